@@ -1,0 +1,240 @@
+//! What a device is, what it can do and where its driver is known to be wrong.
+
+mod flags;
+mod mali;
+mod offline;
+
+use core::fmt;
+
+pub use flags::{Capabilities, Quirks};
+pub use mali::{Architecture, Mali};
+pub use offline::UnknownTarget;
+
+use crate::{GroupLimits, MAX_TENSOR_BYTES, WorkGroup};
+
+/// The OpenCL device type.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DeviceKind {
+    /// A graphics processor.
+    #[default]
+    Gpu,
+    /// The host's processor.
+    Cpu,
+    /// An accelerator, or anything else.
+    Other,
+}
+
+/// Whose defaults a device gets.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    /// A known Mali.
+    Mali(Mali),
+    /// A Mali that is not in our table. It gets small tiles, and is never taken for the newest model.
+    UnknownMali,
+    /// Any other GPU or accelerator.
+    OtherGpu,
+    /// A processor.
+    Cpu,
+}
+
+impl Target {
+    /// The architecture of a known Mali.
+    pub fn architecture(self) -> Option<Architecture> {
+        match self {
+            Self::Mali(mali) => Some(mali.architecture()),
+            _ => None,
+        }
+    }
+
+    /// Whether this is a Mali, known or not.
+    pub fn is_mali(self) -> bool {
+        matches!(self, Self::Mali(_) | Self::UnknownMali)
+    }
+
+    /// The untuned launch settings: (items in a work-group, items that keep one core busy).
+    ///
+    /// The Mali rows follow Arm's guidance (groups of at most 64) and its datasheet (threads per core at 64 registers,
+    /// halved); they are not measured. The last two were measured on an NVIDIA H100 and on PoCL.
+    fn defaults(self) -> (usize, usize) {
+        match (self, self.architecture()) {
+            (_, Some(Architecture::Midgard)) => (32, 64),
+            (_, Some(Architecture::Bifrost)) | (Self::UnknownMali, _) => (64, 192),
+            (_, Some(Architecture::Valhall)) => (64, 384),
+            (_, Some(Architecture::FifthGeneration)) => (64, 512),
+            (Self::Cpu, _) => (32, 4),
+            _ => (128, 256),
+        }
+    }
+}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Mali(mali) => mali.name(),
+            Self::UnknownMali => "unknown Mali",
+            Self::OtherGpu => "other GPU",
+            Self::Cpu => "CPU",
+        })
+    }
+}
+
+/// A release of Arm's driver, such as `r32p1` or `g6p0`. Numbers of different series cannot be compared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Release {
+    /// `'r'` or `'g'`.
+    pub series: char,
+    /// The number after the series.
+    pub major: u16,
+    /// The number after `p`.
+    pub patch: u16,
+}
+
+impl Release {
+    fn find(version: &str) -> Option<Self> {
+        version.split(|letter: char| !letter.is_ascii_alphanumeric()).find_map(|word| {
+            let (major, patch) = word.strip_prefix(['r', 'g'])?.split_once('p')?;
+            Some(Self { series: word.chars().next()?, major: major.parse().ok()?, patch: patch.parse().ok()? })
+        })
+    }
+}
+
+impl fmt::Display for Release {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}p{}", self.series, self.major, self.patch)
+    }
+}
+
+/// Who wrote the driver.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Driver {
+    /// Arm, with the release if the version string has one.
+    Arm(Option<Release>),
+    /// Mesa's Rusticl on Panfrost.
+    Mesa,
+    /// The device is not a Mali.
+    Other,
+}
+
+/// A driver's answers to `clGetDeviceInfo`, as they come. A query that fails keeps its default.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each field is the query of the same name")]
+pub struct DeviceReport<'a> {
+    pub name: &'a str,
+    pub vendor_id: u32,
+    pub version: &'a str,
+    pub extensions: &'a str,
+    pub kind: DeviceKind,
+    pub max_compute_units: u32,
+    pub max_work_group_size: usize,
+    pub max_work_item_sizes: [usize; 3],
+    pub local_mem_size: u64,
+    pub local_mem_is_dedicated: bool,
+    pub max_mem_alloc_size: u64,
+    pub host_unified_memory: bool,
+    pub svm_capabilities: u64,
+    pub scheduling_controls_arm: u64,
+}
+
+/// A device, as kernels and the planner see it.
+///
+/// ```
+/// use bamako_core::{Architecture, DeviceInfo, DeviceReport};
+///
+/// let mut report = DeviceReport::default();
+/// (report.name, report.vendor_id) = ("Mali-LODX r0p0", 0xa867_0000);
+/// let device = DeviceInfo::new(&report);
+/// assert_eq!(device.target.to_string(), "G610");
+/// assert_eq!(device.target.architecture(), Some(Architecture::Valhall));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct DeviceInfo {
+    /// The driver's name for it, cut to fit.
+    pub name: heapless::String<128>,
+    /// Its OpenCL device type.
+    pub kind: DeviceKind,
+    /// Whose defaults it gets.
+    pub target: Target,
+    /// Who wrote its driver.
+    pub driver: Driver,
+    /// The OpenCL version, as (major, minor).
+    pub opencl: (u8, u8),
+    /// Shader cores.
+    pub compute_units: usize,
+    /// What bounds a work-group.
+    pub group_limits: GroupLimits,
+    /// The largest buffer.
+    pub max_allocation: usize,
+    /// What it offers beyond OpenCL C 1.2 over buffers.
+    pub capabilities: Capabilities,
+    /// Its driver's known bugs.
+    pub quirks: Quirks,
+}
+
+impl DeviceInfo {
+    /// Interprets a driver's report. A Mali is identified by its vendor id first, then by its name.
+    pub fn new(report: &DeviceReport) -> Self {
+        let named_mali = report.name.contains("Mali") || report.name.contains("Immortalis");
+        let target = match Mali::identify(report.vendor_id, report.name) {
+            Some(mali) => Target::Mali(mali),
+            None if named_mali => Target::UnknownMali,
+            None if report.kind == DeviceKind::Cpu => Target::Cpu,
+            None => Target::OtherGpu,
+        };
+        let driver = match target.is_mali() {
+            true if report.name.contains("(Pan") => Driver::Mesa,
+            true => Driver::Arm(Release::find(report.version)),
+            false => Driver::Other,
+        };
+        let mut name = heapless::String::new();
+        let _ = report.name.trim().chars().try_for_each(|letter| name.push(letter));
+        let opencl = opencl_version(report.version).unwrap_or((1, 2));
+        let size = |bytes: u64| bytes.min(MAX_TENSOR_BYTES as u64) as usize;
+        Self {
+            name,
+            kind: report.kind,
+            target,
+            driver,
+            opencl,
+            compute_units: report.max_compute_units.max(1) as usize,
+            group_limits: GroupLimits {
+                items: report.max_work_group_size.max(1),
+                extents: report.max_work_item_sizes.map(|extent| extent.max(1)),
+                local_bytes: size(report.local_mem_size),
+            },
+            max_allocation: size(report.max_mem_alloc_size),
+            capabilities: Capabilities::of(report, opencl),
+            quirks: Quirks::of(target, driver),
+        }
+    }
+
+    /// Whether the device has all of these.
+    pub fn has(&self, capabilities: Capabilities) -> bool {
+        self.capabilities.contains(capabilities)
+    }
+
+    /// The number of items in an untuned work-group.
+    pub fn default_group_items(&self) -> usize {
+        self.target.defaults().0.min(self.group_limits.items)
+    }
+
+    /// An untuned work-group for a grid.
+    pub fn default_work_group(&self, grid: [usize; 3]) -> WorkGroup {
+        WorkGroup::filling(grid, self.default_group_items(), usize::MAX)
+    }
+
+    /// How many work-items a launch needs to keep the whole device busy.
+    pub fn saturating_items(&self) -> usize {
+        self.target.defaults().1.saturating_mul(self.compute_units)
+    }
+}
+
+fn opencl_version(version: &str) -> Option<(u8, u8)> {
+    let (major, minor) = version.split_whitespace().nth(1)?.split_once('.')?;
+    Some((major.parse().ok()?, minor.parse().ok()?))
+}

@@ -1,0 +1,156 @@
+//! What tuning decides, and its text form in a tuning file.
+
+use core::{fmt, str::FromStr};
+
+use super::WorkGroup;
+
+bitflags::bitflags! {
+    /// The ways in which kernels for one operator differ, besides their tile.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+    pub struct Features: u16 {
+        /// The items of a work-group each sum a part of the reduction.
+        const SPLIT = 1;
+        /// Products are formed in half precision.
+        const HALF = 1 << 1;
+        /// Shapes are compile-time constants, so the program serves one layer only.
+        const BAKED = 1 << 2;
+        /// Built with Arm's flag for 64 registers per thread.
+        const REGISTERS = 1 << 3;
+        /// Not a kernel: the layers that this one would fuse run faster apart.
+        const APART = 1 << 4;
+    }
+}
+
+/// One of the kernels that can compute a layer. All of them give the same answer, up to rounding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Variant {
+    /// Output pixels, or matrix rows, per work-item.
+    pub rows: u8,
+    /// Output channels, or matrix columns, per work-item.
+    pub columns: u8,
+    /// Everything else.
+    pub features: Features,
+}
+
+impl Variant {
+    /// A tile with no features.
+    pub const fn tile(rows: u8, columns: u8) -> Self {
+        Self { rows, columns, features: Features::empty() }
+    }
+
+    /// This variant with more features.
+    pub const fn with(self, features: Features) -> Self {
+        Self { features: self.features.union(features), ..self }
+    }
+
+    /// This variant with fewer features.
+    pub const fn without(self, features: Features) -> Self {
+        Self { features: self.features.difference(features), ..self }
+    }
+
+    /// Whether it has all of these features.
+    pub const fn has(self, features: Features) -> bool {
+        self.features.contains(features)
+    }
+}
+
+impl Default for Variant {
+    fn default() -> Self {
+        Self::tile(1, 1)
+    }
+}
+
+/// How to run one layer or kernel.
+///
+/// ```
+/// use bamako_core::{Choice, Features, WorkGroup};
+///
+/// let choice: Choice = "4x8+split 8x4x2 -1".parse()?;
+/// assert!(choice.variant.has(Features::SPLIT));
+/// assert_eq!(choice.work_group, Some(WorkGroup([8, 4, 2])));
+/// assert_eq!(choice.to_string(), "4x8+split 8x4x2 -1");
+/// # Ok::<(), bamako_core::ParseChoiceError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub struct Choice {
+    /// The kernel.
+    pub variant: Variant,
+    /// The work-group, or `None` for the kernel's default.
+    pub work_group: Option<WorkGroup>,
+    /// Arm's work-group batch size modifier.
+    pub batch_modifier: i8,
+}
+
+impl From<Variant> for Choice {
+    fn from(variant: Variant) -> Self {
+        Self { variant, ..Self::default() }
+    }
+}
+
+impl fmt::Display for Variant {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.rows, self.columns)?;
+        for (name, _) in self.features.iter_names() {
+            f.write_str("+")?;
+            name.chars().try_for_each(|letter| write!(f, "{}", letter.to_ascii_lowercase()))?;
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Choice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.work_group {
+            Some(group) => write!(f, "{} {group} {}", self.variant, self.batch_modifier),
+            None => write!(f, "{} default {}", self.variant, self.batch_modifier),
+        }
+    }
+}
+
+/// The text is not a [`Choice`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ParseChoiceError;
+
+impl fmt::Display for ParseChoiceError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("expected a variant, a work-group and a batch modifier, such as `4x8+split 8x4x2 0`")
+    }
+}
+
+impl core::error::Error for ParseChoiceError {}
+
+impl FromStr for Choice {
+    type Err = ParseChoiceError;
+
+    fn from_str(text: &str) -> Result<Self, ParseChoiceError> {
+        parse_choice(text).ok_or(ParseChoiceError)
+    }
+}
+
+fn parse_choice(text: &str) -> Option<Choice> {
+    let mut words = text.split_whitespace();
+    let mut parts = words.next()?.split('+');
+    let [rows, columns] = parse_extents(parts.next()?)?;
+    let mut variant = Variant::tile(rows.try_into().ok()?, columns.try_into().ok()?);
+    for part in parts {
+        variant = variant.with(Features::all().iter_names().find(|(name, _)| name.eq_ignore_ascii_case(part))?.1);
+    }
+    let work_group = match words.next()? {
+        "default" => None,
+        extents => Some(WorkGroup(parse_extents(extents)?)),
+    };
+    let batch_modifier = words.next()?.parse().ok().filter(|modifier| (-31..=31).contains(modifier))?;
+    words.next().is_none().then_some(Choice { variant, work_group, batch_modifier })
+}
+
+fn parse_extents<const N: usize>(text: &str) -> Option<[usize; N]> {
+    let mut parts = text.split('x');
+    let mut extents = [0; N];
+    for extent in &mut extents {
+        *extent = parts.next()?.parse::<core::num::NonZeroU16>().ok()?.get().into();
+    }
+    parts.next().is_none().then_some(extents)
+}

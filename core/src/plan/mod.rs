@@ -1,0 +1,50 @@
+//! A compiled network as plain data: programs, buffers, and steps in launch order.
+//!
+//! [`Plan::parse`] checks little-endian bytes at any alignment and reads them in place, so a plan can sit in flash or
+//! in `include_bytes!`. [`Contents::write`] makes such bytes. `docs/plans.md` describes the format.
+//!
+//! A plan holds code. Parsing checks its structure, not what its kernels do, so it must come from a trusted source.
+
+mod codec;
+mod error;
+mod read;
+mod records;
+mod write;
+
+pub use error::PlanError;
+pub use read::Plan;
+pub use records::{Action, Buffer, BufferKind, HostCall, MAX_HOST_OPERANDS, Named, Port, Program, Region, Step};
+pub use write::Contents;
+
+/// The first bytes of every plan.
+pub const MAGIC: &[u8; 8] = b"BMKPLAN\0";
+
+/// The newest format that this release reads, and the one that it writes.
+pub const VERSION: u32 = 1;
+
+/// The magic, the version, the checksum of everything after the header, and the length of the whole plan.
+const HEADER_BYTES: usize = 24;
+
+/// The version of every section so far.
+const SECTION_VERSION: u16 = 1;
+
+/// The flag of a section that a reader must understand.
+const REQUIRED: u16 = 1;
+
+/// The sections that this release knows.
+#[derive(Clone, Copy, Debug)]
+enum Section {
+    Target,
+    Programs,
+    Buffers,
+    Weights,
+    Inputs,
+    Outputs,
+    Parameters,
+    Steps,
+    Metadata,
+}
+
+impl Section {
+    const TAGS: [&[u8; 4]; 9] = [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META"];
+}

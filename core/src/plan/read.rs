@@ -1,0 +1,193 @@
+use core::fmt;
+
+use super::{
+    Action, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region,
+    SECTION_VERSION, Section, Step, VERSION,
+    codec::{BufferEntry, Record, take},
+};
+use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
+
+/// A checked view of a plan's bytes. Every index, slot and offset in it is in range.
+#[derive(Clone, Copy)]
+pub struct Plan<'a> {
+    version: u32,
+    target: &'a str,
+    capabilities: Capabilities,
+    sections: [&'a [u8]; Section::TAGS.len()],
+}
+
+impl<'a> Plan<'a> {
+    /// Checks `bytes`. Whatever follows the plan, such as the rest of a flash partition, is ignored.
+    pub fn parse(bytes: &'a [u8]) -> Result<Self, PlanError> {
+        let mut header = bytes.strip_prefix(MAGIC).ok_or(PlanError::NotAPlan)?;
+        let version: u32 = take(&mut header).ok_or(PlanError::Truncated)?;
+        if version > VERSION {
+            return Err(PlanError::NewerFormat(version));
+        }
+        let checksum: u32 = take(&mut header).ok_or(PlanError::Truncated)?;
+        let length = take::<u64>(&mut header).and_then(|length| usize::try_from(length).ok());
+        let body = length.and_then(|length| bytes.get(HEADER_BYTES..length)).ok_or(PlanError::Truncated)?;
+        if version == 0 || crc32fast::hash(body) != checksum {
+            return Err(PlanError::Damaged);
+        }
+        let sections = split_sections(body)?;
+        let mut target = sections[Section::Target as usize];
+        let (capabilities, target) = take(&mut target).zip(take(&mut target)).ok_or(PlanError::Malformed("target"))?;
+        let plan = Self { version, target, capabilities: Capabilities::from_bits_retain(capabilities), sections };
+        plan.check()?;
+        Ok(plan)
+    }
+
+    /// The format version that it was written in.
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    /// The device that it was compiled for, for people to read.
+    pub fn target(&self) -> &'a str {
+        self.target
+    }
+
+    /// What a device needs to run it.
+    pub fn capabilities(&self) -> Capabilities {
+        self.capabilities
+    }
+
+    /// The programs.
+    pub fn programs(&self) -> impl Iterator<Item = Program<'a>> + use<'a> {
+        self.records(Section::Programs)
+    }
+
+    /// The buffers, in the order of their slots.
+    pub fn buffers(&self) -> impl Iterator<Item = Buffer<'a>> + use<'a> {
+        let plan = *self;
+        (0..).map_while(move |slot| plan.buffer(Slot(slot)))
+    }
+
+    /// The buffer behind a slot.
+    pub fn buffer(&self, slot: Slot) -> Option<Buffer<'a>> {
+        let mut row = self.sections[Section::Buffers as usize].chunks_exact(BufferEntry::BYTES).nth(slot.index())?;
+        let BufferEntry { kind, bytes, weights_start } = take(&mut row)?;
+        if kind != BufferKind::Weights {
+            return Some(Buffer::new(kind, bytes));
+        }
+        let weights = self.sections[Section::Weights as usize].get(usize::try_from(weights_start).ok()?..)?;
+        weights.get(..bytes).map(Buffer::weights)
+    }
+
+    /// The total size of the buffers of one kind. All memory that a network needs is known before any is allocated.
+    pub fn bytes_of(&self, kind: BufferKind) -> u64 {
+        self.buffers().filter(|buffer| buffer.kind == kind).map(|buffer| buffer.bytes as u64).sum()
+    }
+
+    /// The inputs, in the model's order.
+    pub fn inputs(&self) -> impl Iterator<Item = Port<'a>> + use<'a> {
+        self.records(Section::Inputs)
+    }
+
+    /// The outputs, in the model's order.
+    pub fn outputs(&self) -> impl Iterator<Item = Port<'a>> + use<'a> {
+        self.records(Section::Outputs)
+    }
+
+    /// The per-run parameters, with their first values.
+    pub fn parameters(&self) -> impl Iterator<Item = Named<'a>> + use<'a> {
+        self.records(Section::Parameters)
+    }
+
+    /// The steps, in launch order.
+    pub fn steps(&self) -> impl Iterator<Item = Step<'a>> + use<'a> {
+        self.records(Section::Steps)
+    }
+
+    /// The application's own entries.
+    pub fn metadata(&self) -> impl Iterator<Item = Named<'a>> + use<'a> {
+        self.records(Section::Metadata)
+    }
+
+    /// The application's entry of this name.
+    pub fn metadata_value(&self, name: &str) -> Option<&'a [u8]> {
+        self.metadata().find(|entry| entry.name == name).map(|entry| entry.value)
+    }
+
+    fn records<T: Record<'a>>(&self, section: Section) -> impl Iterator<Item = T> + use<'a, T> {
+        let mut bytes = self.sections[section as usize];
+        core::iter::from_fn(move || take(&mut bytes))
+    }
+
+    /// Counts a section's records, all of which must decode and be `valid`.
+    fn count<T: Record<'a>>(
+        &self,
+        section: Section,
+        part: &'static str,
+        valid: impl Fn(&T) -> bool,
+    ) -> Result<u32, PlanError> {
+        let mut bytes = self.sections[section as usize];
+        let mut count = 0u32;
+        while !bytes.is_empty() {
+            take(&mut bytes).filter(&valid).ok_or(PlanError::Malformed(part))?;
+            count = count.saturating_add(1);
+        }
+        Ok(count)
+    }
+
+    fn check(&self) -> Result<(), PlanError> {
+        let slots = self.count(Section::Buffers, "buffer", |entry: &BufferEntry| entry.bytes <= MAX_TENSOR_BYTES)?;
+        if self.buffers().count() != slots as usize {
+            return Err(PlanError::Malformed("range of weights"));
+        }
+        self.count(Section::Inputs, "input", |port: &Port| self.holds(&port.region, &[BufferKind::Input]))?;
+        self.count(Section::Outputs, "output", |port: &Port| self.holds(&port.region, &[BufferKind::Output]))?;
+        self.count(Section::Metadata, "metadata", |_: &Named| true)?;
+        let programs = self.count(Section::Programs, "program", |_: &Program| true)?;
+        let parameters = self.count(Section::Parameters, "parameter", |entry: &Named| !entry.value.is_empty())?;
+        self.count(Section::Steps, "step", |step| self.is_valid(step, programs, parameters)).map(drop)
+    }
+
+    fn is_valid(&self, step: &Step, programs: u32, parameters: u32) -> bool {
+        use BufferKind::{Arena, Input, Output, Weights};
+        let in_range = |argument: &Argument| match *argument {
+            Argument::Scalar(value) => !value.is_empty(),
+            Argument::Parameter(index) => index < parameters,
+            Argument::Buffer(slot) => self.buffer(slot).is_some(),
+            Argument::Offset(slot, bytes) => self.buffer(slot).is_some_and(|buffer| bytes as usize <= buffer.bytes),
+            Argument::Local { fixed, per_item } => fixed > 0 || per_item > 0,
+        };
+        self.holds(&step.output.region, &[Arena, Output])
+            && match &step.action {
+                Action::Launch(program, kernel) => *program < programs && kernel.arguments.iter().all(in_range),
+                Action::Host(call) => {
+                    call.inputs.iter().all(|input| self.holds(input, &[Weights, Arena, Input, Output]))
+                }
+            }
+    }
+
+    fn holds(&self, region: &Region, kinds: &[BufferKind]) -> bool {
+        self.buffer(region.slot)
+            .is_some_and(|buffer| kinds.contains(&buffer.kind) && region.info.buffer_bytes() <= buffer.bytes)
+    }
+}
+
+fn split_sections(mut body: &[u8]) -> Result<[&[u8]; Section::TAGS.len()], PlanError> {
+    let mut sections = [&[][..]; Section::TAGS.len()];
+    while !body.is_empty() {
+        let mut next = || {
+            let (tag, version, flags): (u32, u16, u16) = (take(&mut body)?, take(&mut body)?, take(&mut body)?);
+            let length = usize::try_from(take::<u64>(&mut body)?).ok()?;
+            Some((tag.to_le_bytes(), version, flags, body.split_off(..length)?))
+        };
+        let (tag, version, flags, bytes) = next().ok_or(PlanError::Malformed("section table"))?;
+        match Section::TAGS.iter().position(|known| **known == tag && version == SECTION_VERSION) {
+            Some(index) => sections[index] = bytes,
+            None if flags & REQUIRED != 0 => return Err(PlanError::UnknownSection(tag)),
+            None => {}
+        }
+    }
+    Ok(sections)
+}
+
+impl fmt::Debug for Plan<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Plan").field("version", &self.version).field("target", &self.target).finish_non_exhaustive()
+    }
+}

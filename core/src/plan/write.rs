@@ -1,0 +1,94 @@
+use super::{
+    Buffer, HEADER_BYTES, MAGIC, Named, Port, Program, REQUIRED, SECTION_VERSION, Section, Step, VERSION,
+    codec::{BufferEntry, Record, Sink},
+};
+use crate::Capabilities;
+
+/// Everything that goes into a plan. Indices and slots count within these lists.
+///
+/// ```
+/// use bamako_core::plan::{Contents, Named, Plan};
+///
+/// let mut contents = Contents::default();
+/// contents.metadata = &[Named { name: "model-version", value: b"7" }];
+/// let mut bytes = Vec::new();
+/// contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
+///
+/// assert_eq!(Plan::parse(&bytes)?.metadata_value("model-version"), Some(&b"7"[..]));
+/// # Ok::<(), bamako_core::PlanError>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Contents<'a> {
+    /// The device that it was compiled for, for people to read.
+    pub target: &'a str,
+    /// What a device needs to run it.
+    pub capabilities: Capabilities,
+    /// The programs.
+    pub programs: &'a [Program<'a>],
+    /// The slot table.
+    pub buffers: &'a [Buffer<'a>],
+    /// The inputs, in the model's order.
+    pub inputs: &'a [Port<'a>],
+    /// The outputs, in the model's order.
+    pub outputs: &'a [Port<'a>],
+    /// The per-run parameters.
+    pub parameters: &'a [Named<'a>],
+    /// The steps, in launch order.
+    pub steps: &'a [Step<'a>],
+    /// The application's own entries.
+    pub metadata: &'a [Named<'a>],
+}
+
+impl Contents<'_> {
+    /// Hands the plan's bytes to `sink`, piece by piece. [`Plan::parse`](super::Plan::parse) does the checking.
+    pub fn write(&self, sink: &mut dyn FnMut(&[u8])) {
+        let mut checksum = crc32fast::Hasher::new();
+        let mut length = HEADER_BYTES as u64;
+        self.put_sections(&mut |bytes| {
+            checksum.update(bytes);
+            length += bytes.len() as u64;
+        });
+        sink(MAGIC);
+        VERSION.put(sink);
+        checksum.finalize().put(sink);
+        length.put(sink);
+        self.put_sections(sink);
+    }
+
+    fn put_sections(&self, sink: &mut Sink) {
+        put_section(sink, Section::Target, &|sink| {
+            self.capabilities.bits().put(sink);
+            self.target.put(sink);
+        });
+        put_section(sink, Section::Buffers, &|sink| {
+            let mut weights_start = 0;
+            for buffer in self.buffers {
+                BufferEntry { kind: buffer.kind, bytes: buffer.bytes, weights_start }.put(sink);
+                weights_start += buffer.contents.len() as u64;
+            }
+        });
+        put_records(sink, Section::Inputs, self.inputs);
+        put_records(sink, Section::Outputs, self.outputs);
+        put_records(sink, Section::Parameters, self.parameters);
+        put_records(sink, Section::Steps, self.steps);
+        put_records(sink, Section::Metadata, self.metadata);
+        put_records(sink, Section::Programs, self.programs);
+        put_section(sink, Section::Weights, &|sink| self.buffers.iter().for_each(|buffer| sink(buffer.contents)));
+    }
+}
+
+fn put_records<'a>(sink: &mut Sink, section: Section, records: &[impl Record<'a>]) {
+    put_section(sink, section, &|sink| records.iter().for_each(|record| record.put(sink)));
+}
+
+fn put_section(sink: &mut Sink, section: Section, body: &dyn Fn(&mut Sink)) {
+    let mut length = 0;
+    body(&mut |bytes| length += bytes.len() as u64);
+    sink(Section::TAGS[section as usize]);
+    SECTION_VERSION.put(sink);
+    let flags = if matches!(section, Section::Metadata) { 0 } else { REQUIRED };
+    flags.put(sink);
+    length.put(sink);
+    body(sink);
+}
