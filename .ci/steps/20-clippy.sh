@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+cargo clippy --workspace --all-targets --locked -- -D warnings

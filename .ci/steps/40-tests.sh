@@ -1,0 +1,2 @@
+# shellcheck shell=bash
+board-tests/scripts/test.sh --locked

@@ -1,0 +1,20 @@
+#!/usr/bin/env bash
+# Runs every test and doctest. A machine with no OpenCL driver first gets PoCL, which runs kernels on the CPU.
+# usage: test.sh [ARGUMENTS FOR cargo test]
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+# shellcheck source=apt.sh
+. board-tests/scripts/apt.sh
+
+has_driver() {
+    [ -n "${BAMAKO_OPENCL_LIBRARY:-}${OCL_ICD_VENDORS:-}" ] ||
+        compgen -G '/etc/OpenCL/vendors/*.icd' > /dev/null ||
+        [[ $(/sbin/ldconfig -p) == *libmali* ]]
+}
+
+command -v cc > /dev/null || apt_install gcc libc6-dev
+has_driver || apt_install pocl-opencl-icd ocl-icd-libopencl1
+
+# Otherwise PoCL compiles each kernel again for every work-group size.
+export POCL_WORK_GROUP_SPECIALIZATION=0
+cargo test --workspace --no-fail-fast "$@"
