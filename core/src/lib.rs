@@ -23,6 +23,7 @@ mod device;
 mod launch;
 pub mod plan;
 pub mod planner;
+pub mod profile;
 mod tensor;
 
 pub use device::{

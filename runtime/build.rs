@@ -1,0 +1,13 @@
+//! `cl-sys` always asks the linker for `-lOpenCL`. An empty archive satisfies it, so no OpenCL library is needed to build.
+
+use std::{env, fs, io, path::PathBuf};
+
+fn main() -> io::Result<()> {
+    println!("cargo::rerun-if-changed=build.rs");
+    if env::var_os("CARGO_FEATURE_LINKED").is_none() {
+        let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
+        fs::write(folder.join("libOpenCL.a"), b"!<arch>\n")?;
+        println!("cargo::rustc-link-search=native={}", folder.display());
+    }
+    Ok(())
+}

@@ -1,0 +1,140 @@
+use std::{
+    ops::{Deref, DerefMut},
+    ptr, slice,
+    sync::{Arc, atomic::Ordering},
+};
+
+use cl_sys::*;
+
+use super::{
+    Memory,
+    usage::{Holder, LastUse},
+};
+use crate::{
+    Result,
+    driver::{Event, Queue, Raw, call, create},
+};
+
+/// What the host does with a mapping, which tells a device with memory of its own what to transfer.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Bamako reads it, and unmaps at once.
+    Read,
+    /// Bamako changes part of it, and unmaps at once.
+    Update,
+    /// Bamako writes all of it, and unmaps at once.
+    Overwrite,
+    /// The application holds it for as long as it likes.
+    Lend,
+}
+
+/// The only view of a buffer: no work on it is queued, and none can be.
+pub(crate) struct Mapped<'a> {
+    memory: &'a Memory,
+    /// The queue that mapped it, once one has.
+    queue: Option<Arc<Queue>>,
+    address: Raw,
+}
+
+impl Memory {
+    /// Waits for the work on this buffer, and maps it.
+    ///
+    /// Where that work has an event, `idle_queue` does the mapping, so that later jobs in the same queue do not delay
+    /// it. Work that the application queued by itself is on `main_queue`.
+    pub fn map(&self, access: Access, main_queue: &Arc<Queue>, idle_queue: &Arc<Queue>) -> Result<Mapped<'_>> {
+        let usage = self.usage.take(if access == Access::Lend { Holder::Mapping } else { Holder::Call })?;
+        let end = usage.last.as_ref().map(LastUse::end).transpose();
+        drop(usage);
+        let mut mapped = Mapped { memory: self, queue: None, address: Raw(ptr::null_mut()) };
+        end?.map_or(Ok(()), |end| end.wait())?;
+        if self.exposed.load(Ordering::Relaxed) {
+            main_queue.marker()?.wait()?;
+        }
+        if let Some(address) = self.host_address {
+            mapped.address = address;
+            return Ok(mapped);
+        }
+        let flags = match access {
+            Access::Read => CL_MAP_READ,
+            Access::Overwrite => CL_MAP_WRITE_INVALIDATE_REGION,
+            Access::Update | Access::Lend => CL_MAP_READ | CL_MAP_WRITE,
+        };
+        let ready;
+        (mapped.address, ready) = self.enqueue_map(idle_queue, flags)?;
+        mapped.queue = Some(idle_queue.clone());
+        idle_queue.flush()?;
+        ready.wait().map(|()| mapped)
+    }
+
+    /// The address is valid once the event is complete. A blocking map could not time out.
+    pub(in crate::driver) fn enqueue_map(&self, queue: &Queue, flags: cl_map_flags) -> Result<(Raw, Event)> {
+        let (api, bytes, mut address) = (self.context.api(), self.bytes.max(1), Raw(ptr::null_mut()));
+        let ready = Event::of(&self.context, |event| {
+            // SAFETY: the range is the whole buffer, and the wait list is empty.
+            unsafe {
+                create!(
+                    api,
+                    clEnqueueMapBuffer(queue.raw.0, self.raw.0, CL_FALSE, flags, 0, bytes, 0, ptr::null(), event)
+                )
+            }
+            .map(|mapped| address = mapped)
+        })?;
+        Ok((address, ready))
+    }
+
+    /// # Safety
+    /// `address` must come from `enqueue_map`, and not be used again.
+    pub(in crate::driver) unsafe fn enqueue_unmap(&self, queue: &Queue, address: Raw) -> Result<Event> {
+        // SAFETY: the caller's promise.
+        let unmapped = Event::of(&self.context, |event| unsafe {
+            call!(
+                self.context.api(),
+                clEnqueueUnmapMemObject(queue.raw.0, self.raw.0, address.0, 0, ptr::null(), event)
+            )
+        })?;
+        queue.flush().map(|()| unmapped)
+    }
+}
+
+impl Mapped<'_> {
+    /// Hands the memory back to the device. Dropping does the same, but cannot report a failure.
+    pub fn unmap(mut self) -> Result<()> {
+        self.enqueue_unmap()
+    }
+
+    fn enqueue_unmap(&mut self) -> Result<()> {
+        let Some(queue) = self.queue.take() else { return Ok(()) };
+        // SAFETY: the queue mapped this address, and `self` is about to go.
+        let (event, result) = match unsafe { self.memory.enqueue_unmap(&queue, self.address) } {
+            // The application's own work on its queue cannot wait for our event.
+            Ok(event) if self.memory.exposed.load(Ordering::Relaxed) => (None, event.wait()),
+            Ok(event) => (Some(event), Ok(())),
+            Err(error) => (None, Err(error)),
+        };
+        self.memory.usage.lock().last = Some(LastUse { queue, event });
+        result
+    }
+}
+
+impl Deref for Mapped<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        // SAFETY: `map` returns only once these bytes are mapped, and the tracker admits no other user.
+        unsafe { slice::from_raw_parts(self.address.0.cast(), self.memory.bytes) }
+    }
+}
+
+impl DerefMut for Mapped<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        // SAFETY: as for `deref`.
+        unsafe { slice::from_raw_parts_mut(self.address.0.cast(), self.memory.bytes) }
+    }
+}
+
+impl Drop for Mapped<'_> {
+    fn drop(&mut self) {
+        let _ = self.enqueue_unmap();
+        self.memory.usage.give_back(self.memory.usage.lock());
+    }
+}

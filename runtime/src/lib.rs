@@ -1,0 +1,33 @@
+//! Runs neural networks and single operators on Arm Mali GPUs, and on any other OpenCL 1.2 device.
+//!
+//! A [`Context`] is one device. A [`Network`] runs a compiled [`Plan`] on it, and allocates nothing per frame. The
+//! crate `bamako-model` makes plans from TFLite and ONNX files.
+//!
+//! The driver is found at run time, so building needs no OpenCL library.
+#![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
+
+mod context;
+mod driver;
+mod error;
+mod file;
+mod memory;
+mod network;
+mod pipeline;
+mod profiler;
+mod programs;
+mod scheduler;
+mod sync;
+
+pub use bamako_core as core;
+pub use bamako_core::{Capabilities, DataType, DeviceInfo, Layout, Plan, TensorInfo, TuningMode};
+pub use cl_sys;
+
+pub use context::{Context, ContextOptions, devices};
+pub use driver::{Attempt, Device, Event, Priority, Value};
+pub use error::{Error, Result};
+pub use file::write_atomically;
+pub use memory::{Allocator, Buffer, CacheSync, Mapping, MemoryGroup, MemoryKind, Tensor};
+pub use network::{Input, Job, LayerOutput, LoadOptions, Network, Output, PortKey};
+pub use profiler::{Label, LayerTimes, Profiler, Report, Scope};
+pub use programs::Programs;
+pub use scheduler::{Scheduler, SchedulerOptions};

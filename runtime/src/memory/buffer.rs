@@ -1,0 +1,192 @@
+use std::{
+    fmt,
+    ops::{Deref, DerefMut},
+    sync::{Arc, atomic::Ordering},
+};
+
+use bamako_core::{Capabilities, DeviceInfo};
+use cl_sys::cl_mem;
+
+use crate::{
+    Context, Error, Result,
+    driver::{Access, Mapped, Memory},
+};
+
+/// What lies behind a [`Buffer`]. Kernels take all kinds alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum MemoryKind {
+    /// An ordinary OpenCL buffer. Every device has it.
+    Buffer,
+    /// Coarse-grained shared virtual memory.
+    CoarseSvm,
+    /// Fine-grained shared virtual memory, which maps without cache maintenance.
+    FineSvm,
+    /// Pages of the process, imported as by [`Buffer::import_host`].
+    Host,
+}
+
+impl MemoryKind {
+    /// The kind that is cheapest to map: fine-grained SVM where the device has it and shares the host's memory.
+    pub fn best_for(device: &DeviceInfo) -> Self {
+        if device.has(Capabilities::FINE_SVM | Capabilities::UNIFIED_MEMORY) { Self::FineSvm } else { Self::Buffer }
+    }
+}
+
+/// Supplies the memory of tensors, weights and arenas, to count it, to pool it or to take it from a heap of your own.
+///
+/// ```
+/// use bamako::{Buffer, Context, ContextOptions, MemoryKind};
+///
+/// let options = ContextOptions::default().allocator(|context: &Context, bytes| {
+///     println!("{bytes} bytes");
+///     Buffer::new(context, bytes, MemoryKind::Buffer)
+/// });
+/// # Context::with_options(&options)?;
+/// # Ok::<(), bamako::Error>(())
+/// ```
+pub trait Allocator: Send + Sync {
+    /// A buffer of at least `bytes` that nothing else is using. It is dropped when Bamako is done with it.
+    fn allocate(&self, context: &Context, bytes: usize) -> Result<Buffer>;
+}
+
+impl<F: Fn(&Context, usize) -> Result<Buffer> + Send + Sync> Allocator for F {
+    fn allocate(&self, context: &Context, bytes: usize) -> Result<Buffer> {
+        self(context, bytes)
+    }
+}
+
+/// Bytes that the device can reach. Clones are the same buffer.
+///
+/// Work on one buffer runs in the order in which it was queued, even across queues, and keeps the memory alive.
+#[derive(Clone)]
+pub struct Buffer {
+    pub(crate) memory: Arc<Memory>,
+    pub(crate) context: Context,
+}
+
+impl Buffer {
+    /// Zeroed memory of the given kind. This bypasses the context's [`Allocator`], so an allocator can call it.
+    pub fn new(context: &Context, bytes: usize, kind: MemoryKind) -> Result<Self> {
+        let cl = context.cl();
+        let memory = match kind {
+            MemoryKind::Buffer => Memory::new(cl, bytes),
+            MemoryKind::CoarseSvm => Memory::shared_virtual(cl, bytes, false),
+            MemoryKind::FineSvm => Memory::shared_virtual(cl, bytes, true),
+            MemoryKind::Host => return Ok(Self::wrap(context, Memory::host_pages(cl, bytes)?)),
+        };
+        let buffer = Self::wrap(context, memory?);
+        buffer.fill(0).map(|()| buffer)
+    }
+
+    /// Wraps the application's own buffer, without a copy. Bamako takes a reference of its own.
+    ///
+    /// # Safety
+    /// `buffer` must be a live memory object of the context's OpenCL library, and be wrapped only once. The
+    /// application's own work on it must be on the scheduler's queue or be complete, and none may start while it is mapped.
+    pub unsafe fn from_raw(context: &Context, buffer: cl_mem) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self::wrap(context, unsafe { Memory::adopt(context.cl(), buffer) }?))
+    }
+
+    /// The `cl_mem`, which stays ours. Later work on the scheduler's queue is ordered after ours on this buffer.
+    /// [`from_raw`](Self::from_raw) has the rules for using it.
+    pub fn as_raw(&self) -> Result<cl_mem> {
+        self.memory.claimed(&self.context.scheduler().queue(), || Ok(()))?;
+        self.memory.exposed.store(true, Ordering::Relaxed);
+        Ok(self.memory.as_raw())
+    }
+
+    /// Its size.
+    pub fn bytes(&self) -> usize {
+        self.memory.bytes
+    }
+
+    /// Queues work that sets every byte to `value`.
+    pub fn fill(&self, value: u8) -> Result<()> {
+        let queue = self.context.scheduler().queue();
+        self.memory.claimed(&queue, || queue.fill(&self.memory, self.bytes(), value))
+    }
+
+    /// Waits for the work on this buffer, and lends its bytes. Until the mapping is dropped, every other use of the
+    /// buffer fails with [`Error::Mapped`].
+    pub fn map(&self) -> Result<Mapping<'_>> {
+        self.map_for(Access::Lend).map(Mapping)
+    }
+
+    pub(crate) fn map_for(&self, access: Access) -> Result<Mapped<'_>> {
+        self.memory.map(access, &self.context.scheduler().queue(), self.context.mapping_queue())
+    }
+
+    pub(super) fn wrap(context: &Context, memory: Memory) -> Self {
+        Self { memory: Arc::new(memory), context: context.clone() }
+    }
+
+    /// A buffer from the context's allocator, if it has one.
+    pub(super) fn from_allocator(context: &Context, bytes: usize) -> Option<Result<Self>> {
+        let allocated = context.allocator()?.allocate(context, bytes);
+        Some(allocated.and_then(|buffer| buffer.check_holds(context, bytes).map(|()| buffer)))
+    }
+
+    /// Memory for kernels alone, with undefined contents.
+    pub(crate) fn scratch(context: &Context, bytes: usize) -> Result<Self> {
+        Self::from_allocator(context, bytes)
+            .unwrap_or_else(|| Ok(Self::wrap(context, Memory::new(context.cl(), bytes)?)))
+    }
+
+    /// Memory that kernels only read.
+    pub(crate) fn constant(context: &Context, contents: &[u8]) -> Result<Self> {
+        let Some(buffer) = Self::from_allocator(context, contents.len()).transpose()? else {
+            return Ok(Self::wrap(context, Memory::constant(context.cl(), contents)?));
+        };
+        let mut mapped = buffer.map_for(Access::Update)?;
+        mapped[..contents.len()].copy_from_slice(contents);
+        mapped.unmap()?;
+        Ok(buffer)
+    }
+
+    pub(crate) fn check_holds(&self, context: &Context, needs: usize) -> Result<()> {
+        context.check_owns(&self.context, "buffer")?;
+        if needs <= self.bytes() { Ok(()) } else { Err(Error::BufferTooSmall { bytes: self.bytes(), needs }) }
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.memory, &other.memory)
+    }
+}
+
+impl fmt::Debug for Buffer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Buffer").field("bytes", &self.bytes()).finish_non_exhaustive()
+    }
+}
+
+/// All the bytes of a [`Buffer`], lent to the host until this is dropped.
+pub struct Mapping<'a>(Mapped<'a>);
+
+impl Mapping<'_> {
+    /// Hands the bytes back to the device, as dropping does, and reports a failure.
+    pub fn unmap(self) -> Result<()> {
+        self.0.unmap()
+    }
+}
+
+impl Deref for Mapping<'_> {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl DerefMut for Mapping<'_> {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+}
+
+impl fmt::Debug for Mapping<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mapping").field("bytes", &self.len()).finish()
+    }
+}

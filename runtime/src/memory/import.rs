@@ -1,0 +1,74 @@
+//! Memory that something else allocated, such as a camera's frames.
+
+use std::{ffi::c_void, ptr::NonNull};
+
+use crate::{
+    Buffer, Context, Result,
+    driver::{Import, Memory},
+};
+
+/// Who keeps the CPU's caches in step with a dma-buf.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CacheSync {
+    /// The application brackets each access by the CPU with `DMA_BUF_IOCTL_SYNC`. If only devices touch the pixels,
+    /// there is nothing to do, and this is the quicker choice.
+    Application,
+    /// The driver cleans and invalidates the caches around each use.
+    Driver,
+}
+
+impl Buffer {
+    /// Lets the device use the process's own memory: with `cl_arm_import_memory` on Arm's driver, and with
+    /// `CL_MEM_USE_HOST_PTR` elsewhere. A GPU with memory of its own mirrors it at each [`map`](Self::map) and unmap.
+    ///
+    /// `owner` is dropped once the buffer and all work on it are gone; dropping the buffer waits for that work.
+    ///
+    /// # Safety
+    /// `address` must be valid for reads and writes of `bytes` until `owner` is dropped, and be touched only through
+    /// this buffer meanwhile. Arm's driver wants whole pages that no other import shares.
+    pub unsafe fn import_host(
+        context: &Context,
+        address: NonNull<u8>,
+        bytes: usize,
+        owner: impl Send + 'static,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::import(context, Import::Host(address), bytes, Box::new(owner)) }
+    }
+
+    /// Lets the device use the first `bytes` of a dma-buf. A driver that cannot is an error: nothing is ever copied.
+    /// The descriptor is duplicated, so the caller may close its own.
+    ///
+    /// # Safety
+    /// Nothing else may write to the dma-buf while work on it is queued or it is mapped, nor read it while that work
+    /// writes. [`Job::inputs_released`](crate::Job::inputs_released) tells when a frame can go back to the camera.
+    #[cfg(unix)]
+    pub unsafe fn import_dma_buf(
+        context: &Context,
+        dma_buf: std::os::fd::BorrowedFd,
+        bytes: usize,
+        sync: CacheSync,
+    ) -> Result<Self> {
+        use std::os::fd::AsRawFd;
+
+        let owned = dma_buf.try_clone_to_owned().map_err(|error| crate::Error::io("the dma-buf", &error))?;
+        let source = Import::DmaBuf { descriptor: owned.as_raw_fd(), synchronised: sync == CacheSync::Driver };
+        // SAFETY: the descriptor keeps the memory alive, and the driver checks the size.
+        unsafe { Self::import(context, source, bytes, Box::new(owned)) }
+    }
+
+    /// Lets the device use the first `bytes` of an `AHardwareBuffer`, of which the driver takes a reference.
+    ///
+    /// # Safety
+    /// `buffer` must point to a live `AHardwareBuffer`. The rules of [`import_dma_buf`](Self::import_dma_buf) apply.
+    pub unsafe fn import_hardware_buffer(context: &Context, buffer: NonNull<c_void>, bytes: usize) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::import(context, Import::HardwareBuffer(buffer), bytes, Box::new(())) }
+    }
+
+    unsafe fn import(context: &Context, source: Import, bytes: usize, owner: Box<dyn Send>) -> Result<Self> {
+        // SAFETY: each caller above passes on its own caller's promise.
+        Ok(Self::wrap(context, unsafe { Memory::import(context.cl(), source, bytes, owner) }?))
+    }
+}

@@ -1,0 +1,70 @@
+//! Looking inside a run, to find a wrong layer.
+
+use std::ops::ControlFlow;
+
+use bamako_core::plan::{self, Region};
+
+use super::Network;
+use crate::{Result, Tensor, pipeline::Role};
+
+/// What one layer has just computed.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct LayerOutput<'a> {
+    /// The names of the source model's nodes that the layer computes, joined by ` + `.
+    pub layer: &'a str,
+    /// The kind of operator.
+    pub operator: &'a str,
+    /// The tensor's name in the source model.
+    pub name: &'a str,
+    /// The tensor, in the network's own memory, which later layers reuse. Writing to it changes what they see.
+    pub tensor: Tensor,
+}
+
+pub(super) struct LayerEnd {
+    /// The number of steps up to and including the layer's last.
+    steps: usize,
+    name: String,
+    region: Region,
+}
+
+impl LayerEnd {
+    pub fn of(steps: &[plan::Step]) -> Vec<Self> {
+        let is_last =
+            |&(index, step): &(usize, &plan::Step)| steps.get(index + 1).is_none_or(|next| next.output != step.output);
+        let end = |(index, step): (usize, &plan::Step)| Self {
+            steps: index + 1,
+            name: step.output.name.into(),
+            region: step.output.region,
+        };
+        steps.iter().enumerate().filter(is_last).map(end).collect()
+    }
+}
+
+impl Network {
+    /// Runs the network a layer at a time, and shows each layer's result to `inspect`, which can end the run early.
+    /// No other member of its memory group may run meanwhile.
+    pub fn run_layers<B>(&mut self, mut inspect: impl FnMut(LayerOutput) -> ControlFlow<B>) -> Result<ControlFlow<B>> {
+        let mut done = 0;
+        for end in &self.layers {
+            self.pipeline.begin()?.enqueue(done..end.steps)?;
+            done = end.steps;
+            let (binding, info) = (&self.pipeline.slots()[end.region.slot.index()], end.region.info);
+            let info = info.with_strides(info.strides(), info.offset() + binding.offset / info.data_type().size())?;
+            let (label, tensor) = (&self.pipeline.steps[done - 1].label, Tensor::in_buffer(&binding.buffer, info)?);
+            let flow = inspect(LayerOutput { layer: &label.name, operator: &label.operator, name: &end.name, tensor });
+            if flow.is_break() {
+                return Ok(flow);
+            }
+        }
+        self.enqueue(done, false)?.done.wait().map(ControlFlow::Continue)
+    }
+
+    /// Sets every byte of the arena. With `0xff`, which makes every float NaN, a run shows whether any kernel lets
+    /// memory that it did not write reach a result.
+    pub fn fill_arena(&mut self, value: u8) -> Result<()> {
+        self.pipeline.follow_group();
+        let mut arena = self.pipeline.slots().iter().filter(|slot| matches!(slot.role, Role::Arena | Role::Pooled(_)));
+        arena.try_for_each(|slot| slot.buffer.fill(value))
+    }
+}

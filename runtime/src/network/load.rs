@@ -1,0 +1,157 @@
+use std::sync::Arc;
+
+use bamako_core::{
+    Argument, Plan, Slot,
+    plan::{self, Action, BufferKind},
+};
+
+use super::{
+    Network,
+    inspect::LayerEnd,
+    ports::{InputPort, Port},
+    results::Results,
+};
+use crate::{
+    Buffer, Context, Error, MemoryGroup, Result,
+    pipeline::{Binding, Pipeline, Recipe, Role},
+    profiler::Label,
+};
+
+/// How to load a plan.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct LoadOptions {
+    strict: bool,
+    memory_budget: Option<u64>,
+    memory_group: Option<MemoryGroup>,
+    name: Option<String>,
+}
+
+impl LoadOptions {
+    /// Refuses, with [`Error::StaleBinary`], a plan that lacks a usable binary for any program. Nothing is compiled.
+    pub fn strict(self, strict: bool) -> Self {
+        Self { strict, ..self }
+    }
+
+    /// Refuses, before anything is allocated, a plan whose [`Network::memory_needed`] is above this many bytes.
+    pub fn memory_budget(self, bytes: u64) -> Self {
+        Self { memory_budget: Some(bytes), ..self }
+    }
+
+    /// Takes the arena from this group.
+    pub fn memory_group(self, group: &MemoryGroup) -> Self {
+        Self { memory_group: Some(group.clone()), ..self }
+    }
+
+    /// Names the network's runs in a profile.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: Some(name.into()), ..self }
+    }
+}
+
+impl Network {
+    /// Builds the plan's programs, allocates its memory and sets every argument. The network does not borrow the plan.
+    ///
+    /// # Safety
+    /// A plan holds code, and nothing checks what that code does. It must have been made by Bamako's compiler and come
+    /// from a trusted source, or else its kernels must take the arguments given and stay inside their buffers.
+    pub unsafe fn load(context: &Context, plan: &Plan) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { Self::load_with(context, plan, &LoadOptions::default()) }
+    }
+
+    /// [`load`](Self::load) with options.
+    ///
+    /// # Safety
+    /// As for [`load`](Self::load).
+    pub unsafe fn load_with(context: &Context, plan: &Plan, options: &LoadOptions) -> Result<Self> {
+        check_fit(context, plan, options)?;
+        let (programs, steps): (Vec<_>, Vec<_>) = (plan.programs().collect(), plan.steps().collect());
+        // SAFETY: the caller's promise.
+        let built = unsafe { context.programs().kernels_of(&programs, &steps, options.strict) }?;
+        let stale_binaries = built.iter().filter(|program| program.stale).count();
+        let recipe = Recipe {
+            steps: &steps,
+            kernels: built.into_iter().map(|program| program.kernels).collect(),
+            slots: allocate(context, plan, options.memory_group.as_ref())?,
+            parameters: &plan.parameters().collect::<Vec<_>>(),
+            group: options.memory_group.clone(),
+        };
+        // SAFETY: the caller's promise; each slot has the size that the plan asks for.
+        let pipeline = unsafe { Pipeline::new(context, recipe) }?;
+
+        let port = |port: plan::Port| Port::new(&port, plan, &pipeline);
+        let inputs = plan.inputs().map(|input| InputPort::new(context, port(input))).collect::<Result<_>>()?;
+        let outputs: Vec<_> = plan.outputs().map(port).collect();
+        let is_input = |slot: Slot| plan.buffer(slot).is_some_and(|buffer| buffer.kind == BufferKind::Input);
+        Ok(Self {
+            results: vec![Arc::new(Results::new(context, &outputs)?)],
+            latest: 0,
+            inputs,
+            outputs,
+            inputs_read_after: steps.iter().rposition(|step| uses(step, &is_input)).map_or(0, |last| last + 1),
+            layers: LayerEnd::of(&steps),
+            label: Label::scope(options.name.as_deref().unwrap_or("network")),
+            last_wait: None,
+            stale_binaries,
+            pipeline,
+        })
+    }
+
+    /// The bytes that a network of this plan allocates: weights, arena, inputs and outputs, and their staging memory.
+    /// Each further [`Job`](crate::Job) that is kept at the same time takes the size of the outputs again.
+    pub fn memory_needed(plan: &Plan) -> u64 {
+        let copies =
+            [(BufferKind::Weights, 1), (BufferKind::Arena, 1), (BufferKind::Input, 3), (BufferKind::Output, 2)];
+        let staged = |step: plan::Step| match &step.action {
+            Action::Host(call) => {
+                call.inputs.iter().chain([&step.output.region]).map(|region| region.info.buffer_bytes() as u64).sum()
+            }
+            _ => 0,
+        };
+        copies.iter().map(|&(kind, copies)| plan.bytes_of(kind) * copies).chain(plan.steps().map(staged)).sum()
+    }
+}
+
+fn check_fit(context: &Context, plan: &Plan, options: &LoadOptions) -> Result<()> {
+    let missing = plan.capabilities().difference(context.device().capabilities);
+    if !missing.is_empty() {
+        return Err(Error::MissingCapabilities(missing));
+    }
+    let limit = context.device().max_allocation;
+    if let Some(buffer) = plan.buffers().find(|buffer| buffer.bytes > limit) {
+        return Err(Error::BufferTooLarge { bytes: buffer.bytes, limit });
+    }
+    match options.memory_budget.map(|budget| (Network::memory_needed(plan), budget)) {
+        Some((needs, budget)) if needs > budget => Err(Error::OverBudget { needs, budget }),
+        _ => Ok(()),
+    }
+}
+
+fn allocate(context: &Context, plan: &Plan, group: Option<&MemoryGroup>) -> Result<Vec<Binding>> {
+    let mut pooled = 0;
+    let binding = |buffer: plan::Buffer| {
+        let zeroed = || Buffer::scratch(context, buffer.bytes).and_then(|own| own.fill(0).map(|()| own));
+        Ok(match (buffer.kind, group) {
+            (BufferKind::Weights, _) => Binding::new(Buffer::constant(context, buffer.contents)?, Role::Constant),
+            (BufferKind::Arena, Some(group)) => {
+                pooled += 1;
+                Binding::new(group.reserve(context, pooled - 1, buffer.bytes)?, Role::Pooled(pooled - 1))
+            }
+            (BufferKind::Arena, None) => Binding::new(Buffer::scratch(context, buffer.bytes)?, Role::Arena),
+            (BufferKind::Input, _) => Binding::new(zeroed()?, Role::Input),
+            _ => Binding::new(zeroed()?, Role::Other),
+        })
+    };
+    plan.buffers().map(binding).collect()
+}
+
+fn uses(step: &plan::Step, wanted: &dyn Fn(Slot) -> bool) -> bool {
+    match &step.action {
+        Action::Launch(_, kernel) => {
+            kernel.arguments.iter().any(|argument| matches!(*argument, Argument::Buffer(slot) if wanted(slot)))
+        }
+        Action::Host(call) => call.inputs.iter().any(|input| wanted(input.slot)),
+        _ => true,
+    }
+}

@@ -1,0 +1,150 @@
+//! Running a plan.
+
+mod inspect;
+mod job;
+mod load;
+mod ports;
+mod results;
+
+use std::{
+    fmt,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use bamako_core::TensorInfo;
+
+pub use inspect::LayerOutput;
+pub use job::Job;
+pub use load::LoadOptions;
+pub use ports::{Input, Output, PortKey};
+
+use crate::{Context, Event, Result, pipeline::Pipeline, profiler::Label};
+use ports::{InputPort, Port};
+use results::Results;
+
+/// A loaded plan. Writing inputs, running and reading outputs allocate nothing, and wait for the device once.
+///
+/// ```no_run
+/// use bamako::{Context, Network, Plan};
+///
+/// let bytes = std::fs::read("mobilenet.plan")?;
+/// // SAFETY: our own build made this plan.
+/// let mut network = unsafe { Network::load(&Context::new()?, &Plan::parse(&bytes)?) }?;
+///
+/// let (pixels, mut scores) = (vec![0.0f32; 224 * 224 * 3], vec![0.0f32; 1000]);
+/// network.input(0)?.write(&pixels)?;
+/// network.run()?;
+/// network.output("scores")?.read(&mut scores)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub struct Network {
+    pipeline: Pipeline,
+    inputs: Vec<InputPort>,
+    outputs: Vec<Port>,
+    /// Places for the outputs of a run. A job holds its own; the rest are free.
+    results: Vec<Arc<Results>>,
+    latest: usize,
+    /// The number of steps after which no input is read any more.
+    inputs_read_after: usize,
+    layers: Vec<inspect::LayerEnd>,
+    label: Arc<Label>,
+    last_wait: Option<Duration>,
+    stale_binaries: usize,
+}
+
+impl Network {
+    /// The context that it runs on.
+    pub fn context(&self) -> &Context {
+        &self.pipeline.context
+    }
+
+    /// The name and description of each input, in the model's order.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, &TensorInfo)> {
+        self.inputs.iter().map(|input| (&*input.port.name, &input.port.info))
+    }
+
+    /// The name and description of each output, in the model's order.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, &TensorInfo)> {
+        self.outputs.iter().map(|output| (&*output.name, &output.info))
+    }
+
+    /// The name and present value of each per-run parameter.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.pipeline.parameters()
+    }
+
+    /// Changes a per-run parameter, such as a crop, for the runs that follow. Queued runs keep their value.
+    pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
+        self.pipeline.set_parameter(name, value)
+    }
+
+    /// How many of the plan's binaries this driver could not use, so that their sources stood in.
+    pub fn stale_binaries(&self) -> usize {
+        self.stale_binaries
+    }
+
+    /// Runs the network on the present inputs, and waits for the outputs.
+    pub fn run(&mut self) -> Result<()> {
+        let scheduler = self.context().scheduler().clone();
+        let _scope = scheduler.profiler().map(|profiler| profiler.open(&self.label));
+        let done = self.enqueue(0, false)?.done;
+        let start = Instant::now();
+        done.wait_expecting(self.context().cl().timeout, self.last_wait)?;
+        // One slow run must not make the next one oversleep.
+        let waited = start.elapsed();
+        self.last_wait =
+            Some(self.last_wait.map_or(waited, |last| waited.min(last + last / 4 + Duration::from_millis(1))));
+        scheduler.collect_times();
+        Ok(())
+    }
+
+    /// Queues a run on the present inputs and returns at once, unless the plan has a host step or the scheduler an
+    /// in-flight limit. Inputs, bindings and parameters can be changed for the next run straight away.
+    pub fn submit(&mut self) -> Result<Job> {
+        let scheduler = self.context().scheduler().clone();
+        let _scope = scheduler.profiler().map(|profiler| profiler.open(&self.label));
+        let Enqueued { done, inputs_released } = self.enqueue(0, true)?;
+        Ok(Job::new(done, inputs_released, self.results[self.latest].clone()))
+    }
+
+    /// Enqueues the steps from `first` on and the copying of the outputs, and flushes.
+    fn enqueue(&mut self, first: usize, as_job: bool) -> Result<Enqueued> {
+        self.latest = self.free_results()?;
+        let steps = self.pipeline.steps.len();
+        let mut run = self.pipeline.begin()?;
+        let mut inputs_released = None;
+        if as_job && self.inputs.iter().any(|input| input.port.bound.is_some()) {
+            run.enqueue(first..self.inputs_read_after)?;
+            inputs_released = Some(run.queue.marker()?);
+            run.enqueue(self.inputs_read_after..steps)?;
+        } else {
+            run.enqueue(first..steps)?;
+        }
+        let done = self.results[self.latest].download(&run.queue, &self.outputs)?;
+        run.pipeline.context.scheduler().flush_queue(&run.queue)?;
+        if as_job {
+            run.finish(inputs_released.as_ref().unwrap_or(&done), &done);
+        }
+        Ok(Enqueued { done, inputs_released })
+    }
+
+    fn free_results(&mut self) -> Result<usize> {
+        if let Some(free) = self.results.iter().position(|results| Arc::strong_count(results) == 1) {
+            return Ok(free);
+        }
+        self.results.push(Arc::new(Results::new(self.context(), &self.outputs)?));
+        Ok(self.results.len() - 1)
+    }
+}
+
+struct Enqueued {
+    done: Event,
+    inputs_released: Option<Event>,
+}
+
+impl fmt::Debug for Network {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Network").field("steps", &self.pipeline.steps.len()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,195 @@
+//! A network's inputs and outputs.
+
+use bamako_core::{Plan, Slot, TensorInfo, plan};
+
+use super::{Network, results::Staged};
+use crate::{
+    Buffer, Context, Error, Result, Tensor, Value,
+    driver::{Staging, bytes_of, bytes_of_mut},
+    memory::packing::{check_length, check_values, unpack},
+    pipeline::Pipeline,
+};
+
+/// Names an input or output: its number in the model's order, or its name.
+pub trait PortKey {
+    #[doc(hidden)]
+    fn find(&self, what: &'static str, names: &mut dyn Iterator<Item = &str>) -> Result<usize>;
+}
+
+impl PortKey for usize {
+    fn find(&self, what: &'static str, names: &mut dyn Iterator<Item = &str>) -> Result<usize> {
+        names.nth(*self).map(|_| *self).ok_or_else(|| Error::not_found(what, self))
+    }
+}
+
+impl PortKey for &str {
+    fn find(&self, what: &'static str, mut names: &mut dyn Iterator<Item = &str>) -> Result<usize> {
+        Iterator::position(&mut names, |name| name == *self).ok_or_else(|| Error::not_found(what, self))
+    }
+}
+
+pub(super) struct Port {
+    pub name: String,
+    pub info: TensorInfo,
+    slot: Slot,
+    /// The slot's size, all of which kernels may touch.
+    bytes: usize,
+    pub own: Buffer,
+    pub bound: Option<Tensor>,
+}
+
+impl Port {
+    pub fn new(port: &plan::Port, plan: &Plan, pipeline: &Pipeline) -> Self {
+        let plan::Region { slot, info } = port.region;
+        let bytes = plan.buffer(slot).map_or(0, |buffer| buffer.bytes);
+        Self {
+            name: port.name.into(),
+            info,
+            slot,
+            bytes,
+            own: pipeline.slots()[slot.index()].buffer.clone(),
+            bound: None,
+        }
+    }
+
+    fn bind(&mut self, pipeline: &mut Pipeline, tensor: Option<&Tensor>) -> Result<()> {
+        let (buffer, offset) = match tensor {
+            Some(tensor) => (tensor.buffer(), tensor.offset_from(&self.info)?),
+            None => (&self.own, 0),
+        };
+        buffer.check_holds(&pipeline.context, offset + self.bytes)?;
+        // SAFETY: just checked.
+        unsafe { pipeline.bind(self.slot, buffer, offset) };
+        self.bound = tensor.cloned();
+        Ok(())
+    }
+}
+
+pub(super) struct InputPort {
+    pub port: Port,
+    /// While one is on its way to the device, the next frame goes into the other.
+    staging: Staging,
+    spare: Option<Staging>,
+}
+
+impl InputPort {
+    pub fn new(context: &Context, port: Port) -> Result<Self> {
+        Ok(Self { staging: Staging::new(context.mapping_queue(), port.info.buffer_bytes())?, spare: None, port })
+    }
+}
+
+impl Network {
+    /// An input, by number or name. It keeps its values from run to run.
+    pub fn input(&mut self, key: impl PortKey) -> Result<Input<'_>> {
+        let index = key.find("input", &mut self.inputs().map(|(name, _)| name))?;
+        Ok(Input { input: &mut self.inputs[index], context: &self.pipeline.context })
+    }
+
+    /// An output of the latest run, by number or name.
+    pub fn output(&self, key: impl PortKey) -> Result<Output<'_>> {
+        let index = key.find("output", &mut self.outputs().map(|(name, _)| name))?;
+        Ok(Output { bound: self.outputs[index].bound.as_ref(), staged: &self.results[self.latest].0[index] })
+    }
+
+    /// Makes the following runs read an input from `tensor`, such as an imported camera frame, or with `None` from the
+    /// network's own memory again. Nothing is copied, allocated or compiled.
+    ///
+    /// The tensor must have the input's shape, type and strides, and start a multiple of 16 bytes into its buffer.
+    pub fn bind_input<'t>(&mut self, key: impl PortKey, tensor: impl Into<Option<&'t Tensor>>) -> Result<()> {
+        let index = key.find("input", &mut self.inputs().map(|(name, _)| name))?;
+        self.inputs[index].port.bind(&mut self.pipeline, tensor.into())
+    }
+
+    /// Makes the following runs write an output to `tensor`, under the rules of [`bind_input`](Self::bind_input).
+    /// It must not overlap an input or another output.
+    pub fn bind_output<'t>(&mut self, key: impl PortKey, tensor: impl Into<Option<&'t Tensor>>) -> Result<()> {
+        let index = key.find("output", &mut self.outputs().map(|(name, _)| name))?;
+        let (tensor, slot) = (tensor.into(), self.outputs[index].slot);
+        // A model may list one tensor as several outputs.
+        let mut same_slot = self.outputs.iter_mut().filter(|port| port.slot == slot);
+        same_slot.try_for_each(|port| port.bind(&mut self.pipeline, tensor))
+    }
+}
+
+/// An input of a [`Network`].
+pub struct Input<'a> {
+    input: &'a mut InputPort,
+    context: &'a Context,
+}
+
+impl Input<'_> {
+    /// Its name in the model.
+    pub fn name(&self) -> &str {
+        &self.input.port.name
+    }
+
+    /// Its shape and type.
+    pub fn info(&self) -> &TensorInfo {
+        &self.input.port.info
+    }
+
+    /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
+    pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
+        check_values(self.info(), values)?;
+        self.write_bytes(bytes_of(values))
+    }
+
+    /// Sets all its values from little-endian bytes.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let InputPort { port, staging, spare } = &mut *self.input;
+        if let Some(tensor) = &port.bound {
+            return tensor.write_bytes(bytes);
+        }
+        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
+        if !staging.is_idle() {
+            let new = || Staging::new(self.context.mapping_queue(), port.info.buffer_bytes());
+            *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
+        }
+        unpack(&port.info, bytes, staging.bytes()?);
+        let queue = self.context.scheduler().queue();
+        port.own.memory.claimed(&queue, || staging.upload(&queue, &port.own.memory, 0))
+    }
+}
+
+/// An output of a [`Network`] or a [`Job`](super::Job).
+pub struct Output<'a> {
+    staged: &'a Staged,
+    bound: Option<&'a Tensor>,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn staged(staged: &'a Staged) -> Self {
+        Self { staged, bound: None }
+    }
+
+    /// Its name in the model.
+    pub fn name(&self) -> &'a str {
+        &self.staged.name
+    }
+
+    /// Its shape and type.
+    pub fn info(&self) -> &'a TensorInfo {
+        &self.staged.info
+    }
+
+    /// Gets all its values, in row-major order.
+    pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
+        check_values(self.info(), values)?;
+        self.read_bytes(bytes_of_mut(values))
+    }
+
+    /// Gets all its values as little-endian bytes.
+    pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
+        check_length(self.info().packed_bytes(), bytes.len(), "bytes")?;
+        match self.bound {
+            Some(tensor) => tensor.read_bytes(bytes),
+            None => self.staged.read(bytes),
+        }
+    }
+
+    /// Gets all its values in a new vector.
+    pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
+        let mut values = vec![T::default(); self.info().elements()];
+        self.read(&mut values).map(|()| values)
+    }
+}

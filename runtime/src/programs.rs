@@ -1,0 +1,246 @@
+//! Built programs: in memory, on disk and as bytes.
+//!
+//! A stored program is a plan with nothing but programs in it, so it has the plan's version and checksum. It holds its
+//! whole source, options and driver identity, which are compared in full: the hash in a file's name only finds it.
+
+use std::{
+    fmt, fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
+};
+
+use bamako_core::{
+    Plan,
+    plan::{self, Contents},
+};
+
+use crate::{
+    Error, Result,
+    driver::{ClContext, Kernel, Program},
+    sync::lock,
+    write_atomically,
+};
+
+/// A context's programs. Each source is compiled once for each set of options, however many threads ask for it.
+pub struct Programs {
+    context: Arc<ClContext>,
+    folder: Option<PathBuf>,
+    entries: Mutex<Vec<Arc<Entry>>>,
+    built_from_source: AtomicUsize,
+}
+
+struct Entry {
+    source: String,
+    options: String,
+    /// Locked while the program builds, so that other threads that need it sleep.
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    program: Option<Program>,
+    /// A binary from [`Programs::import`] that has not been needed yet.
+    imported: Vec<u8>,
+    /// The kernels that the stored binary covers, if the program was built from source.
+    stored: Option<Vec<String>>,
+}
+
+/// Kernels of one program.
+pub(crate) struct Kernels {
+    pub kernels: Vec<Kernel>,
+    /// Whether the program came with a binary that this driver cannot use.
+    pub stale: bool,
+}
+
+impl Programs {
+    pub(crate) fn new(context: &Arc<ClContext>, folder: Option<PathBuf>) -> Self {
+        Self { context: context.clone(), folder, entries: Mutex::default(), built_from_source: AtomicUsize::new(0) }
+    }
+
+    /// How many programs this context has compiled from source. A warm start has none.
+    pub fn built_from_source(&self) -> usize {
+        self.built_from_source.load(Ordering::Relaxed)
+    }
+
+    /// Forgets the programs in memory. Networks and functions keep theirs.
+    pub fn clear(&self) {
+        lock(&self.entries).clear();
+    }
+
+    /// The binaries of all programs in memory, for an application that has its own storage.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        let entries = lock(&self.entries).clone();
+        let binaries: Vec<_> = entries.iter().map(|entry| lock(&entry.state).binary()).collect::<Result<_>>()?;
+        let built = entries.iter().zip(&binaries).filter(|(_, binary)| !binary.is_empty());
+        Ok(encode(&built.map(|(entry, binary)| self.record(&entry.source, &entry.options, binary)).collect::<Vec<_>>()))
+    }
+
+    /// Takes the binaries that [`export`](Self::export) gave, and returns how many of them this driver made.
+    /// Damaged bytes are an error, and change nothing.
+    ///
+    /// # Safety
+    /// The bytes hold code. Damage is detected, but they must come from a trusted source.
+    pub unsafe fn import(&self, bytes: &[u8]) -> Result<usize> {
+        let usable = Plan::parse(bytes)?.programs().filter(|program| self.can_use(program));
+        Ok(usable.map(|program| lock(&self.entry(&program).state).imported = program.binary.into()).count())
+    }
+
+    /// The plan with this driver's binaries in it, so that loading it compiles nothing. The sources stay, as a fallback.
+    ///
+    /// # Safety
+    /// As for [`Network::load`](crate::Network::load).
+    pub unsafe fn embed(&self, plan: &Plan) -> Result<Vec<u8>> {
+        let steps: Vec<_> = plan.steps().collect();
+        // SAFETY: the caller's promise.
+        unsafe { self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false) }?;
+        let binary = |program| lock(&self.entry(&program).state).binary();
+        let binaries: Vec<_> = plan.programs().map(binary).collect::<Result<_>>()?;
+        let with_binary = |(program, binary): (_, _)| {
+            let plan::Program { source, options, .. } = program;
+            self.record(source, options, Vec::as_slice(binary))
+        };
+        let programs: Vec<_> = plan.programs().zip(&binaries).map(with_binary).collect();
+        let (buffers, inputs, outputs): (Vec<_>, Vec<_>, Vec<_>) =
+            (plan.buffers().collect(), plan.inputs().collect(), plan.outputs().collect());
+        let (parameters, metadata): (Vec<_>, Vec<_>) = (plan.parameters().collect(), plan.metadata().collect());
+        let mut contents = Contents::default();
+        (contents.target, contents.capabilities) = (plan.target(), plan.capabilities());
+        (contents.programs, contents.buffers, contents.steps) = (&programs, &buffers, &steps);
+        (contents.inputs, contents.outputs) = (&inputs, &outputs);
+        (contents.parameters, contents.metadata) = (&parameters, &metadata);
+        Ok(write(&contents))
+    }
+
+    /// For each program, the kernels of the steps that launch from it, in order. The programs build in parallel.
+    ///
+    /// # Safety
+    /// As for [`kernels`](Self::kernels).
+    pub(crate) unsafe fn kernels_of(
+        &self,
+        programs: &[plan::Program],
+        steps: &[plan::Step],
+        strict: bool,
+    ) -> Result<Vec<Kernels>> {
+        let mut wanted: Vec<_> = programs.iter().map(|&program| (program, Vec::new())).collect();
+        for step in steps {
+            if let plan::Action::Launch(index, descriptor) = &step.action {
+                wanted.get_mut(*index as usize).ok_or(Error::not_found("program", index))?.1.push(descriptor.entry);
+            }
+        }
+        // SAFETY: the caller's promise.
+        let build = |(program, entries): &(plan::Program, Vec<&str>)| unsafe { self.kernels(program, entries, strict) };
+        crate::sync::parallel_map(&wanted, build).into_iter().collect()
+    }
+
+    /// A new kernel for each of `entries`. If `strict`, the program's own binary must be usable.
+    ///
+    /// # Safety
+    /// The program's binary, if it has one, must be what the driver that it names made of its source.
+    pub(crate) unsafe fn kernels(&self, wanted: &plan::Program, entries: &[&str], strict: bool) -> Result<Kernels> {
+        let Some(name) = entries.first() else { return Ok(Kernels { kernels: Vec::new(), stale: false }) };
+        let entry = self.entry(wanted);
+        let mut state = lock(&entry.state);
+        // SAFETY: each binary has passed its checksum and names this driver; its origin is promised by whoever gave it.
+        let load = |binary: &[u8]| unsafe { Program::from_binary(&self.context, name, binary, wanted.options) }.ok();
+
+        let mut own_is_usable = self.can_use(wanted);
+        if own_is_usable && state.program.is_none() {
+            state.program = load(wanted.binary);
+            own_is_usable = state.program.is_some();
+        }
+        if strict && !own_is_usable {
+            return Err(Error::StaleBinary { built_by: wanted.built_by.into() });
+        }
+        let imported = std::mem::take(&mut state.imported);
+        let cached = || Some(imported).filter(|binary| !binary.is_empty()).or_else(|| self.read(wanted));
+        let program = match state.program.take().or_else(|| load(&cached()?)) {
+            Some(program) => program,
+            None => {
+                let program = Program::from_source(&self.context, name, wanted.source, wanted.options)?;
+                self.built_from_source.fetch_add(1, Ordering::Relaxed);
+                state.stored = Some(Vec::new());
+                program
+            }
+        };
+        let program = state.program.insert(program);
+        let kernels = entries.iter().map(|entry| program.kernel(entry)).collect::<Result<_>>()?;
+        self.store(wanted, entries, &mut state);
+        Ok(Kernels { kernels, stale: !own_is_usable && !wanted.binary.is_empty() })
+    }
+
+    fn entry(&self, program: &plan::Program) -> Arc<Entry> {
+        let mut entries = lock(&self.entries);
+        let known = entries.iter().find(|entry| entry.options == program.options && entry.source == program.source);
+        known.cloned().unwrap_or_else(|| {
+            let (source, options) = (program.source.into(), program.options.into());
+            let entry = Arc::new(Entry { source, options, state: Mutex::default() });
+            entries.push(entry.clone());
+            entry
+        })
+    }
+
+    fn can_use(&self, program: &plan::Program) -> bool {
+        !program.binary.is_empty() && program.built_by == self.context.device.identity()
+    }
+
+    fn record<'a>(&'a self, source: &'a str, options: &'a str, binary: &'a [u8]) -> plan::Program<'a> {
+        let mut record = plan::Program::new(source, options);
+        (record.binary, record.built_by) = (binary, self.context.device.identity());
+        record
+    }
+
+    fn path(&self, program: &plan::Program) -> Option<PathBuf> {
+        let mut hasher = DefaultHasher::new();
+        (self.context.device.identity(), program.source, program.options).hash(&mut hasher);
+        Some(self.folder.as_ref()?.join(format!("{:016x}.program", hasher.finish())))
+    }
+
+    fn read(&self, wanted: &plan::Program) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.path(wanted)?).ok()?;
+        let stored = Plan::parse(&bytes).ok()?.programs().next()?;
+        let same = (stored.source, stored.options) == (wanted.source, wanted.options) && self.can_use(&stored);
+        same.then(|| stored.binary.into())
+    }
+
+    /// Writes the binary if it has gained kernels. The cache only saves time, so failures are ignored.
+    fn store(&self, wanted: &plan::Program, entries: &[&str], state: &mut State) -> Option<()> {
+        let (folder, stored) = (self.folder.as_ref()?, state.stored.as_mut()?);
+        let known = stored.len();
+        for entry in entries {
+            if !stored.iter().any(|name| name == entry) {
+                stored.push(entry.to_string());
+            }
+        }
+        (stored.len() > known).then(|| fs::create_dir_all(folder))?.ok()?;
+        let binary = state.binary().ok()?;
+        write_atomically(self.path(wanted)?, &encode(&[self.record(wanted.source, wanted.options, &binary)])).ok()
+    }
+}
+
+impl State {
+    fn binary(&self) -> Result<Vec<u8>> {
+        self.program.as_ref().map_or_else(|| Ok(self.imported.clone()), Program::binary)
+    }
+}
+
+fn encode(programs: &[plan::Program]) -> Vec<u8> {
+    let mut contents = Contents::default();
+    contents.programs = programs;
+    write(&contents)
+}
+
+fn write(contents: &Contents) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
+    bytes
+}
+
+impl fmt::Debug for Programs {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Programs").field("folder", &self.folder).finish_non_exhaustive()
+    }
+}
