@@ -1,0 +1,35 @@
+//! OpenCL's error codes. They are not taken from `cl-sys`, which would link the real library.
+
+pub const DEVICE_NOT_FOUND: i32 = -1;
+pub const COMPILER_NOT_AVAILABLE: i32 = -3;
+pub const MEM_OBJECT_ALLOCATION_FAILURE: i32 = -4;
+pub const OUT_OF_RESOURCES: i32 = -5;
+pub const PROFILING_INFO_NOT_AVAILABLE: i32 = -7;
+pub const MEM_COPY_OVERLAP: i32 = -8;
+pub const MISALIGNED_SUB_BUFFER_OFFSET: i32 = -13;
+pub const EXEC_STATUS_ERROR: i32 = -14;
+pub const INVALID_VALUE: i32 = -30;
+pub const INVALID_PLATFORM: i32 = -32;
+pub const INVALID_DEVICE: i32 = -33;
+pub const INVALID_CONTEXT: i32 = -34;
+pub const INVALID_QUEUE_PROPERTIES: i32 = -35;
+pub const INVALID_COMMAND_QUEUE: i32 = -36;
+pub const INVALID_HOST_PTR: i32 = -37;
+pub const INVALID_MEM_OBJECT: i32 = -38;
+pub const INVALID_BINARY: i32 = -42;
+pub const INVALID_BUILD_OPTIONS: i32 = -43;
+pub const INVALID_PROGRAM: i32 = -44;
+pub const INVALID_PROGRAM_EXECUTABLE: i32 = -45;
+pub const INVALID_KERNEL: i32 = -48;
+pub const INVALID_ARG_INDEX: i32 = -49;
+pub const INVALID_ARG_VALUE: i32 = -50;
+pub const INVALID_KERNEL_ARGS: i32 = -52;
+pub const INVALID_WORK_DIMENSION: i32 = -53;
+pub const INVALID_WORK_GROUP_SIZE: i32 = -54;
+pub const INVALID_WORK_ITEM_SIZE: i32 = -55;
+pub const INVALID_EVENT: i32 = -58;
+pub const INVALID_OPERATION: i32 = -59;
+pub const INVALID_BUFFER_SIZE: i32 = -61;
+pub const INVALID_GLOBAL_WORK_SIZE: i32 = -63;
+pub const INVALID_PROPERTY: i32 = -64;
+pub const PLATFORM_NOT_FOUND: i32 = -1001;

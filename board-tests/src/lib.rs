@@ -1,0 +1,5 @@
+//! What Bamako's tests share. [`Fake`] stands in for a Mali's OpenCL driver.
+
+pub mod fake;
+
+pub use fake::Fake;
