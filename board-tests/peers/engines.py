@@ -1,0 +1,107 @@
+"""How to run each engine once. Every timing comes with a checked answer."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+HERE = Path(__file__).resolve().parent
+ON_NVIDIA = Path("/dev/nvidiactl").exists()
+FP32_TOLERANCE, FP16_TOLERANCE = 1e-4, 2e-2
+
+Result = dict[str, Any]
+
+
+class Failure(Exception):
+    """An engine failed, or gave a wrong answer."""
+
+
+def run(*command: object, **environment: str) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=os.environ | environment)
+    if done.returncode:
+        raise Failure(f"exit status {done.returncode}: {(done.stdout + done.stderr).strip()[-400:]}")
+    return done.stdout
+
+
+def script(name: str, *arguments: object, **environment: str) -> list[Result]:
+    return [json.loads(line) for line in run(sys.executable, HERE / name, *arguments, **environment).splitlines()]
+
+
+def checked(result: Result, tolerance: float = FP32_TOLERANCE) -> Result:
+    if not result["rel_l2_err"] <= tolerance:
+        raise Failure(f"wrong answer, relative error {result['rel_l2_err']:.2g}")
+    return result
+
+
+def caches_in(folder: str) -> dict[str, str]:
+    """Moves Bamako's cache and the drivers' own."""
+    return {name: f"{folder}/{name}" for name in ("BAMAKO_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR")}
+
+
+@dataclass
+class Bamako:
+    """The `bamako` command on one model: a generated one, or that of a case folder."""
+
+    program: Path
+    model: Path
+    work: Path
+    precision: str = "f32"
+
+    @property
+    def is_case(self) -> bool:
+        return self.model.with_name("case.json").exists()
+
+    def options(self, mode: str) -> list[str]:
+        tuning = self.work / f"{self.model.parent.name}-{self.model.stem}-{self.precision}-{mode}.tuning"
+        return ["--precision", self.precision, *([] if mode == "none" else ["--tuning", str(tuning)])]
+
+    def call(self, verb: str, mode: str, *more: object, **environment: str) -> str:
+        inputs = sorted(self.model.parent.glob("input_?.npy")) if self.is_case else [self.model.with_suffix(".npy")]
+        given = [word for path in inputs for word in ("--input", path)]
+        return run(self.program, verb, self.model, *given, *self.options(mode), *more, **environment)
+
+    def tune(self, mode: str) -> float:
+        """The seconds that tuning takes, with every cache empty."""
+        with tempfile.TemporaryDirectory() as caches:
+            start = time.perf_counter()
+            self.call("tune", mode, "--tune", mode, **caches_in(caches))
+            return time.perf_counter() - start
+
+    def check(self, mode: str) -> None:
+        if self.is_case:
+            options = f"--options={shlex.join(self.options(mode))}"
+            judge = HERE.parent / "scripts/run_cases.py"
+            run(sys.executable, judge, self.model.parent, "--bamako", self.program, "--at-least", 1, options)
+            return
+        with tempfile.TemporaryDirectory() as outputs:
+            self.call("run", mode, "--output-dir", outputs)
+            got = np.load(Path(outputs, "output_0.npy")).ravel()
+        want = np.fromfile(self.model.with_suffix(".ref.bin"), np.float32)
+        error = float(np.linalg.norm(got - want) / np.linalg.norm(want))
+        checked({"rel_l2_err": error}, FP32_TOLERANCE if self.precision == "f32" else FP16_TOLERANCE)
+
+    def bench(self, mode: str, runs: int = 300 if ON_NVIDIA else 10, **environment: str) -> Result:
+        return dict(json.loads(self.call("bench", mode, "--json", "--runs", runs, **environment)))
+
+    def layers(self, mode: str) -> list[Result]:
+        return list(json.loads(self.call("profile", mode, "--json"))["layers"])
+
+
+def acl(peers: Path, model: Path, tuned: bool = True, **environment: str) -> Result:
+    # Its tuner fails on the ResNets through this runner, and the G710's rules do not compile on PoCL.
+    options = ["target=g710"] if ON_NVIDIA else []
+    if ON_NVIDIA and tuned and "mobilenet" in model.name:
+        options += ["tune=exhaustive", f"tuner_file={model.with_suffix('.csv')}"]
+    return checked(json.loads(run(peers / "acl", model, "uniform", *options, **environment).splitlines()[-1]))
+
+
+def pytorch(model: Path) -> Result:
+    return checked(script("run_torch.py", model)[-1])
