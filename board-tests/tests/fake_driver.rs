@@ -2,14 +2,16 @@
 
 #![cfg(target_pointer_width = "64")]
 
+use std::ffi::CStr;
 use std::io::Write;
 use std::os::fd::AsRawFd;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use bamako_board_tests::fake::{Action, Device, Fake, Settings};
 use libloading::Library;
 
-const SOURCE: &std::ffi::CStr = c"kernel void add(global int *x, int step) { x[get_global_id(0)] += step; }";
+const SOURCE: &CStr = c"kernel void add(global int *x, int step) { x[get_global_id(0)] += step; }";
 
 /// Calls a function. Every argument fits a register, and a status is the low half of the result.
 macro_rules! cl {
@@ -53,15 +55,15 @@ impl App {
         }
     }
 
-    fn program(&self) -> usize {
-        let source = SOURCE.as_ptr();
+    fn program(&self, source: &CStr) -> usize {
+        let source = source.as_ptr();
         let program = cl!(self, clCreateProgramWithSource(self.context, 1, &raw const source));
         assert_eq!(cl!(self, clBuildProgram(program)) as i32, 0);
         program
     }
 
     fn kernel(&self, buffer: usize) -> usize {
-        let (program, step) = (self.program(), 3);
+        let (program, step) = (self.program(SOURCE), 3);
         let kernel = cl!(self, clCreateKernel(program, c"add".as_ptr()));
         cl!(self, clReleaseProgram(program));
         cl!(self, clSetKernelArg(kernel, 0, size_of::<usize>(), &raw const buffer));
@@ -147,7 +149,7 @@ fn a_kernel_writes_through_an_imported_file() {
 fn only_a_binary_read_after_the_kernel_saves_a_compile() {
     let fake = Fake::dry(Device::g610());
     let app = App::new(&fake);
-    let program = app.program();
+    let program = app.program(SOURCE);
     let early = app.binary(program);
     cl!(app, clCreateKernel(program, c"add".as_ptr()));
     let late = app.binary(program);
@@ -224,4 +226,48 @@ fn symbols_can_be_missing() {
     let (empty, old) = (Fake::without_symbols(), Fake::lacking(&["clSVM"], Settings::default()));
     assert!(!has(&empty, "clGetPlatformIDs") && !has(&empty, "clFinish"));
     assert!(has(&old, "clGetPlatformIDs") && !has(&old, "clSVMAlloc"));
+}
+
+#[test]
+fn svm_runs_arm_s_dot_product_and_must_outlive_its_launch() {
+    let fake = Fake::forwarding(Device::g610());
+    let app = App::new(&fake);
+    let source = c"kernel void k(global int *x) { *x = arm_dot_acc((char4)(-1, 2, 3, 4), (char4)(100), 5); }";
+    let kernel = cl!(app, clCreateKernel(app.program(source), c"k".as_ptr()));
+    let memory = cl!(app, clSVMAlloc(app.context, 1, 4));
+    cl!(app, clSetKernelArgSVMPointer(kernel, 0, memory));
+    app.launch(kernel, 1, 1).unwrap();
+    cl!(app, clEnqueueSVMMap(app.queue, 1, 1, memory, 4));
+    // SAFETY: the allocation is mapped.
+    assert_eq!(unsafe { *(memory as *const i32) }, 805);
+    assert!(app.launch(kernel, 1, 1).is_err());
+    cl!(app, clEnqueueSVMUnmap(app.queue, memory));
+    app.launch(kernel, 1, 1).unwrap();
+    cl!(app, clSVMFree(app.context, memory));
+    assert_eq!(cl!(app, clSVMAlloc(app.context, 1 | 1 << 10, 4)), 0, "the G610 has no fine-grained SVM");
+    assert_eq!(fake.take_violations().len(), 3);
+}
+
+#[test]
+fn printed_text_and_queue_priorities_need_their_extensions() {
+    static PRINTED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
+    extern "C" fn print(text: *const u8, length: usize, _complete: usize, _user_data: usize) {
+        // SAFETY: the driver passes a slice.
+        PRINTED.lock().unwrap().extend(unsafe { std::slice::from_raw_parts(text, length) });
+    }
+    let (printf, priority) = ([0x40B0, print as *const () as usize, 0], [0x1096u64, 4, 0]);
+
+    let mali = Fake::dry(Device::g610());
+    mali.change(|settings| settings.printed = Some("hello".into()));
+    let mut app = App::new(&mali);
+    app.context = cl!(app, clCreateContext(printf.as_ptr(), 1, &raw const app.device));
+    app.queue = cl!(app, clCreateCommandQueueWithProperties(app.context, app.device, priority.as_ptr()));
+    app.launch(app.kernel(app.buffer()), 4, 4).unwrap();
+    assert_eq!((PRINTED.lock().unwrap().as_slice(), mali.stats().priorities), (&b"hello"[..], vec![4]));
+
+    let bare = Fake::dry(Device::bare());
+    let app = App::new(&bare);
+    assert_eq!(cl!(app, clCreateContext(printf.as_ptr(), 1, &raw const app.device)), 0);
+    assert_eq!(cl!(app, clCreateCommandQueueWithProperties(app.context, app.device, priority.as_ptr())), 0);
+    assert_eq!(bare.take_violations().len(), 2);
 }
