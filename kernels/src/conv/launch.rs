@@ -1,0 +1,79 @@
+use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, Features, Shape, Slot, Target};
+
+use super::{
+    Convolution,
+    packing::{Arithmetic, Packing, Reading},
+    tiles,
+};
+use crate::{
+    Emitter, Error,
+    source::{Launch, Tail, byte_offset},
+};
+
+const FILES: &[&str] = &[include_str!("arithmetic.cl"), include_str!("conv.cl")];
+
+impl Convolution<'_> {
+    /// A 1x1 convolution over evenly spaced pixels as one long row, so that no tile is left half empty.
+    pub(super) fn flattened(&self) -> Self {
+        let pointwise = self.taps() == 1 && self.sweep.stride == [1; 2] && self.input_size == self.output_size;
+        let pixels = self.batch * self.input_size[0] * self.input_size[1];
+        let row =
+            Shape::new(&[1, 1, pixels, self.depth * self.groups]).ok().and_then(|row| self.input.info.reshaped(&row));
+        let mut flat = *self;
+        if let Some(row) = row.filter(|_| pointwise && self.sweep.before() == [0; 2]) {
+            (flat.input.info, flat.batch, flat.input_size, flat.output_size) = (row, 1, [1, pixels], [1, pixels]);
+        }
+        flat
+    }
+}
+
+pub(super) fn lower(
+    problem: &Convolution,
+    tail: Tail,
+    device: &DeviceInfo,
+    choice: &Choice,
+    emitter: &mut dyn Emitter,
+) -> Result<(), Error> {
+    let (problem, tile) = (&problem.flattened(), choice.variant);
+    let (input, reading) = (&problem.input.info, Reading::of(problem));
+    let packing = Packing::new(problem, reading, tile.columns.into())?;
+    let packed = emitter.constant(packing.bytes, &mut |buffer| packing.fill(buffer));
+    let (grid, group_width) = (tiles::grid(problem, tile), problem.outputs / problem.groups);
+    let [input_zero, weight_zero] = packing.zero_points();
+
+    let mut launch = Launch::new("conv", FILES, tail, choice);
+    launch.tiled(&tiles::untuned(problem, device));
+    match reading.words {
+        0 => launch.input("input", 0, input),
+        _ => launch.buffer(Slot(0), byte_offset(input)),
+    };
+    launch.buffer(packed, 0).define("ARITHMETIC", reading.arithmetic as u8).define("WORDS", reading.words);
+    launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", problem.groups > 1);
+    launch.flag("RAGGED_GROUPS", problem.groups > 1 && !group_width.is_multiple_of(4));
+    launch.flag("WIDE", device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float);
+    launch.flag("UNROLLS", device.target == Target::OtherGpu).flag("HALF", tile.has(Features::HALF));
+    if tile.has(Features::HALF) {
+        launch.requires(Capabilities::FP16);
+    }
+    if problem.is_quantized() {
+        launch.define("rescale", if problem.round_once { "round_once" } else { "round_twice" });
+    }
+    if reading.arithmetic == Arithmetic::Bytes {
+        let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];
+        let dot = best.iter().position(|&dot| device.has(dot)).unwrap_or(3);
+        launch.requires(best[dot]).define("DOT", dot);
+        launch.flag("UNSIGNED", input.data_type() == DataType::U8).flag("WEIGHT_ZERO", weight_zero != 0);
+    }
+    if tile.has(Features::SPLIT) {
+        launch.share(2, usize::from(tile.rows) * usize::from(tile.columns) * 4);
+    }
+
+    let (sweep, shape) = (&problem.sweep, &mut launch.shape);
+    let bytes = |axis: usize| input.strides()[axis].wrapping_mul(input.data_type().size() as isize);
+    shape.sizes([packing.columns(), packing.group_columns, group_width, grid[1], tiles::row_tiles(problem, tile)]);
+    let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
+    shape.sizes(pairs.into_iter().flatten()).strides(&[bytes(0), bytes(1), bytes(2), bytes(3)]);
+    shape.sizes([problem.depth, reading.steps(problem), packing.panel_bytes, packing.tables, packing.padding]);
+    shape.ints([input_zero, weight_zero, problem.output_quantization().zero_point]).ints(problem.limits());
+    launch.emit(grid, tiles::work_group(problem, tile, device), emitter)
+}

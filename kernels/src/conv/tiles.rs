@@ -1,0 +1,102 @@
+//! Which tiles a device is offered, and which one it gets untuned.
+
+use bamako_core::{Capabilities, DeviceInfo, Features, Target, Variant, WorkGroup};
+
+use super::{
+    Convolution,
+    packing::{Arithmetic, Reading},
+};
+use crate::Variants;
+
+const fn split(rows: u8, columns: u8) -> Variant {
+    Variant::tile(rows, columns).with(Features::SPLIT)
+}
+
+/// A kind of device's tiles, as (pixels, channels).
+struct Tiles {
+    /// Untuned: for a layer that fills the device, for one that does not, and for a single pixel.
+    untuned: [Variant; 3],
+    /// For the tuner, whole and, on a GPU, split.
+    others: &'static [(u8, u8)],
+}
+
+/// Every tile fits Mali's 64 registers; `board-tests` checks that with Mesa's compiler.
+const MALI: Tiles = Tiles {
+    untuned: [Variant::tile(4, 4), split(2, 4), split(1, 4)],
+    others: &[(4, 4), (2, 8), (2, 4), (1, 8), (1, 4)],
+};
+
+const OTHER_GPU: Tiles = Tiles {
+    untuned: [Variant::tile(4, 8), split(4, 4), split(1, 4)],
+    others: &[(8, 8), (7, 8), (4, 8), (8, 4), (7, 4), (4, 4), (2, 4), (1, 4)],
+};
+
+const CPU: Tiles = Tiles {
+    untuned: [Variant::tile(4, 16), Variant::tile(4, 16), Variant::tile(1, 16)],
+    others: &[(7, 16), (6, 16), (4, 16), (8, 8), (7, 8), (4, 8), (1, 16)],
+};
+
+fn tiles(device: &DeviceInfo) -> &'static Tiles {
+    match device.target {
+        Target::Cpu => &CPU,
+        Target::OtherGpu => &OTHER_GPU,
+        _ => &MALI,
+    }
+}
+
+fn halves_multiply(problem: &Convolution, device: &DeviceInfo) -> bool {
+    Reading::of(problem).arithmetic == Arithmetic::Halves && device.has(Capabilities::FP16)
+}
+
+pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3] {
+    let features = if halves_multiply(problem, device) { Features::HALF } else { Features::empty() };
+    tiles(device).untuned.map(|tile| tile.with(features))
+}
+
+pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
+    let problem = &problem.flattened();
+    let [large, small, single] = untuned(problem, device);
+    let steps = Reading::of(problem).steps(problem);
+    let items =
+        |tile: Variant| grid(problem, tile).iter().fold(1, |items: usize, &extent| items.saturating_mul(extent));
+    let first = match problem.output_size[1] {
+        1 => single,
+        _ if items(large) >= device.saturating_items() || steps < 4 => large,
+        _ => small,
+    };
+    let mut variants: Variants = [first].into_iter().collect();
+    let useful = |&&(rows, _): &&(u8, u8)| usize::from(rows) < 2 * problem.output_size[1];
+    for &(rows, columns) in tiles(device).others.iter().filter(useful) {
+        let whole = Variant::tile(rows, columns).with(large.features);
+        let starved = device.target != Target::Cpu && steps > 1 && items(whole) < 4 * device.saturating_items();
+        for variant in [Some(whole), starved.then_some(whole.with(Features::SPLIT))].into_iter().flatten() {
+            if variant != first {
+                let _ = variants.push(variant);
+            }
+        }
+    }
+    variants
+}
+
+/// The tiles in one row of the output. A transposed convolution's tile holds pixels that are a stride apart.
+pub(super) fn row_tiles(problem: &Convolution, tile: Variant) -> usize {
+    let phases = if problem.transposed { problem.sweep.stride[1].min(problem.output_size[1]).max(1) } else { 1 };
+    phases * problem.output_size[1].div_ceil(phases).div_ceil(tile.rows.into())
+}
+
+pub(super) fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
+    let across = (problem.outputs / problem.groups).div_ceil(tile.columns.into()) * problem.groups;
+    [across, (problem.batch * problem.output_size[0]).saturating_mul(row_tiles(problem, tile)), 1]
+}
+
+/// Neighbours in a group share their pixels along x and their weights along y.
+pub(super) fn work_group(problem: &Convolution, tile: Variant, device: &DeviceInfo) -> WorkGroup {
+    let (grid, budget) = (grid(problem, tile), device.default_group_items());
+    if !tile.has(Features::SPLIT) {
+        return WorkGroup::filling(grid, budget, if device.target == Target::Cpu { 1 } else { 8 });
+    }
+    let wanted = (2 * device.saturating_items()).div_ceil(grid[0].saturating_mul(grid[1]).max(1));
+    let parts = 1 << wanted.min(Reading::of(problem).steps(problem) / 2).min(budget / 4).max(1).ilog2();
+    let [x, y, _] = WorkGroup::filling(grid, budget / parts, 8).0;
+    WorkGroup([x, y, parts])
+}

@@ -1,0 +1,234 @@
+//! Element-wise arithmetic as a short list of terms, which the host evaluates and a kernel's tail spells out.
+
+use core::fmt;
+
+use bamako_core::{DataType, Element, Multiplier, heapless};
+
+use super::{Binary, Unary};
+use crate::{Error, Value, error::require};
+
+const MAX_TERMS: usize = 64;
+
+/// The type that a kernel computes in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Float,
+    Int,
+    Long,
+}
+
+impl Class {
+    pub fn of(data_type: DataType) -> Self {
+        match data_type {
+            DataType::F32 | DataType::F16 => Self::Float,
+            DataType::I64 => Self::Long,
+            _ => Self::Int,
+        }
+    }
+
+    pub fn data_type(self) -> DataType {
+        match self {
+            Self::Float => DataType::F32,
+            Self::Int => DataType::I32,
+            Self::Long => DataType::I64,
+        }
+    }
+}
+
+impl fmt::Display for Class {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["float", "int", "long"][*self as usize])
+    }
+}
+
+/// The index of an earlier term.
+pub(crate) type Id = u8;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Term {
+    Input(u8),
+    Constant(Value),
+    Unary(Unary, Id),
+    Binary(Binary, Id, Id),
+    Select(Id, Id, Id),
+    Cast(DataType, Id),
+    /// [`Multiplier::round_twice`].
+    Rescale(Multiplier, Id),
+}
+
+/// What feeds an input of an expression that continues another: an input of the whole, or an [`Expression::value`].
+#[derive(Clone, Copy, Debug)]
+pub struct Link(Linked);
+
+#[derive(Clone, Copy, Debug)]
+enum Linked {
+    Input(usize),
+    Term(Id),
+}
+
+impl Link {
+    /// An input of the combined expression.
+    pub const fn input(index: usize) -> Self {
+        Self(Linked::Input(index))
+    }
+}
+
+/// A function from the elements of some tensors to one element. [`Elementwise::expression`] makes one.
+///
+/// [`Elementwise::expression`]: crate::Elementwise::expression
+#[derive(Clone, Debug, PartialEq)]
+pub struct Expression {
+    pub(super) terms: heapless::Vec<(Term, Class), MAX_TERMS>,
+    pub(super) last: Id,
+    element: Element,
+}
+
+impl Expression {
+    /// Input 0, unchanged.
+    pub fn identity(element: Element) -> Self {
+        let terms = [(Term::Input(0), Class::of(element.data_type()))].into_iter().collect();
+        Self { terms, last: 0, element }
+    }
+
+    /// The type of the value.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// Whether the value is input 0, unchanged.
+    pub fn is_identity(&self) -> bool {
+        self.terms[usize::from(self.last)].0 == Term::Input(0)
+    }
+
+    /// Whether the value depends on this input.
+    pub fn reads(&self, input: usize) -> bool {
+        self.terms.iter().any(|(term, _)| matches!(term, Term::Input(read) if usize::from(*read) == input))
+    }
+
+    /// Refers to this expression's value, in any expression that [`Expression::then`] builds on it.
+    pub fn value(&self) -> Link {
+        Link(Linked::Term(self.last))
+    }
+
+    /// This expression continued with `next`. `source` says what each input of `next` is in the combined expression.
+    pub fn then(&self, next: &Self, mut source: impl FnMut(usize) -> Link) -> Result<Self, Error> {
+        let mut combined = self.clone();
+        let mut ids = [0; MAX_TERMS];
+        for (index, &(term, class)) in next.terms.iter().enumerate() {
+            let moved = |id: Id| ids[usize::from(id)];
+            let term = match term {
+                Term::Input(input) => match source(input.into()).0 {
+                    Linked::Input(input) => Term::Input(input.try_into().map_err(|_| Error::TooComplex)?),
+                    Linked::Term(id) => {
+                        let fits = self.terms.get(usize::from(id)).is_some_and(|earlier| earlier.1 == class);
+                        require(fits, "a linked value must exist and have the type of the input that it feeds")?;
+                        ids[index] = id;
+                        continue;
+                    }
+                },
+                Term::Constant(_) => term,
+                Term::Unary(function, a) => Term::Unary(function, moved(a)),
+                Term::Binary(function, a, b) => Term::Binary(function, moved(a), moved(b)),
+                Term::Select(condition, a, b) => Term::Select(moved(condition), moved(a), moved(b)),
+                Term::Cast(data_type, a) => Term::Cast(data_type, moved(a)),
+                Term::Rescale(multiplier, a) => Term::Rescale(multiplier, moved(a)),
+            };
+            ids[index] = combined.push(term, class)?;
+        }
+        Ok(combined.giving(ids[usize::from(next.last)], next.element))
+    }
+
+    /// An expression with no terms yet. It is complete after [`Expression::giving`].
+    pub(crate) fn empty() -> Self {
+        Self { terms: heapless::Vec::new(), last: 0, element: DataType::F32.into() }
+    }
+
+    pub(crate) fn giving(self, last: Id, element: Element) -> Self {
+        Self { last, element, ..self }
+    }
+
+    pub(crate) fn class(&self) -> Class {
+        self.class_of(self.last)
+    }
+
+    pub(super) fn class_of(&self, id: Id) -> Class {
+        self.terms[usize::from(id)].1
+    }
+
+    /// Whether each input that is read exists, with a type that fits.
+    pub(crate) fn accepts(&self, type_of: impl Fn(usize) -> Option<DataType>) -> bool {
+        self.terms.iter().all(|&(term, class)| match term {
+            Term::Input(input) => type_of(input.into()).map(Class::of) == Some(class),
+            _ => true,
+        })
+    }
+
+    pub(crate) fn evaluate(&self, input: impl Fn(usize) -> Value) -> Value {
+        let mut values = heapless::Vec::<Value, MAX_TERMS>::new();
+        for &(term, class) in &self.terms {
+            let of = |id: Id| values[usize::from(id)];
+            let value = match term {
+                Term::Input(index) => input(index.into()),
+                Term::Constant(value) => value,
+                Term::Unary(function, a) => function.apply(of(a)),
+                Term::Binary(function, a, b) => function.apply(of(a), of(b)),
+                Term::Select(condition, a, b) => of(if of(condition).int() != 0 { a } else { b }),
+                Term::Cast(data_type, a) => of(a).cast(data_type),
+                Term::Rescale(multiplier, a) => Value::Int(multiplier.round_twice(of(a).int() as i32).into()),
+            };
+            let _ = values.push(value.cast(class.data_type()));
+        }
+        values[usize::from(self.last)]
+    }
+
+    pub(crate) fn push(&mut self, term: Term, class: Class) -> Result<Id, Error> {
+        self.terms.push((term, class)).map_err(|_| Error::TooComplex)?;
+        Ok(self.terms.len() as Id - 1)
+    }
+
+    /// A constant of the same class as `like`.
+    pub(crate) fn constant(&mut self, value: Value, like: Id) -> Result<Id, Error> {
+        let class = self.class_of(like);
+        self.push(Term::Constant(value.cast(class.data_type())), class)
+    }
+
+    pub(crate) fn unary(&mut self, function: Unary, a: Id) -> Result<Id, Error> {
+        let class = self.class_of(a);
+        let exists =
+            if class == Class::Float { function.on_floats().is_some() } else { function.on_integers().is_some() };
+        if exists { self.push(Term::Unary(function, a), class) } else { Err(Error::Type(class.data_type())) }
+    }
+
+    pub(crate) fn binary(&mut self, function: Binary, a: Id, b: Id) -> Result<Id, Error> {
+        let class = self.class_of(a);
+        if class == Class::Float && function.on_floats().is_none() {
+            return Err(Error::Type(class.data_type()));
+        }
+        self.push(Term::Binary(function, a, b), if function.compares() { Class::Int } else { class })
+    }
+
+    /// `function(a, value)`.
+    pub(crate) fn with_float(&mut self, function: Binary, a: Id, value: f32) -> Result<Id, Error> {
+        let b = self.constant(Value::Float(value), a)?;
+        self.binary(function, a, b)
+    }
+
+    /// `function(a, value)`.
+    pub(crate) fn with_int(&mut self, function: Binary, a: Id, value: impl Into<i64>) -> Result<Id, Error> {
+        let b = self.constant(Value::Int(value.into()), a)?;
+        self.binary(function, a, b)
+    }
+
+    pub(crate) fn select(&mut self, condition: Id, a: Id, b: Id) -> Result<Id, Error> {
+        self.push(Term::Select(condition, a, b), self.class_of(a))
+    }
+
+    pub(crate) fn cast(&mut self, data_type: DataType, a: Id) -> Result<Id, Error> {
+        let unchanged = self.class_of(a).data_type() == data_type;
+        if unchanged { Ok(a) } else { self.push(Term::Cast(data_type, a), Class::of(data_type)) }
+    }
+
+    pub(crate) fn rescale(&mut self, multiplier: Multiplier, a: Id) -> Result<Id, Error> {
+        self.push(Term::Rescale(multiplier, a), Class::Int)
+    }
+}

@@ -1,0 +1,103 @@
+//! Quantized element-wise arithmetic, rounded as TFLite's reference kernels round it.
+
+use bamako_core::{DataType, Element, Multiplier, Quantization};
+
+use super::{Binary, Expression, Formula, Rounding, Unary, expression::Id};
+use crate::Error;
+
+/// A term with the meaning of its stored values.
+type Quantized = (Id, Quantization);
+
+/// The bits of headroom that a sum's operands get before they are brought to one scale.
+const SUM_SHIFT: u32 = 20;
+
+impl Expression {
+    pub(super) fn dequantize(&mut self, x: Quantized) -> Result<Id, Error> {
+        let centred = self.centred(x)?;
+        let steps = self.cast(DataType::F32, centred)?;
+        self.with_float(Binary::Mul, steps, x.1.scale)
+    }
+
+    pub(super) fn quantize(&mut self, x: Id, output: Element, rounding: Rounding) -> Result<Id, Error> {
+        let steps = self.with_float(Binary::Div, x, quantization(output).scale)?;
+        let rounded = self.unary(if rounding == Rounding::Even { Unary::Round } else { Unary::RoundAway }, steps)?;
+        // Adding the zero point as a float cannot wrap, and is exact wherever the sum fits in 8 bits.
+        let shifted = self.with_float(Binary::Add, rounded, quantization(output).zero_point as f32)?;
+        let whole = self.cast(DataType::I32, shifted)?;
+        self.saturate(whole, output, (f32::NEG_INFINITY, f32::INFINITY))
+    }
+
+    /// The formula in integers alone, if TFLite computes it so.
+    pub(super) fn exact(
+        &mut self,
+        formula: Formula,
+        inputs: &[Quantized],
+        output: Element,
+    ) -> Result<Option<Id>, Error> {
+        let scale = f64::from(quantization(output).scale);
+        let mut bounds = (f32::NEG_INFINITY, f32::INFINITY);
+        let centred = match (formula, inputs) {
+            (Formula::Binary(function @ (Binary::Add | Binary::Sub)), &[a, b]) => {
+                let common = 2.0 * f64::from(a.1.scale.max(b.1.scale));
+                let (a, b) = (self.widened(a, common)?, self.widened(b, common)?);
+                let sum = self.binary(function, a, b)?;
+                self.rescale(Multiplier::new(common / (f64::from(1 << SUM_SHIFT) * scale)), sum)?
+            }
+            (Formula::Binary(Binary::Mul), &[a, b]) => {
+                let factor = a.1.scale * b.1.scale / quantization(output).scale;
+                let (a, b) = (self.centred(a)?, self.centred(b)?);
+                let product = self.binary(Binary::Mul, a, b)?;
+                self.rescale(Multiplier::new(factor.into()), product)?
+            }
+            (Formula::Convert(Rounding::Away), &[x]) => self.requantized(x, scale)?,
+            (Formula::Activation(activation), &[x]) => {
+                let Some(limits) = activation.bounds() else { return Ok(None) };
+                bounds = limits;
+                if Some(x.1) == output.quantization() {
+                    return self.saturate(x.0, output, bounds).map(Some);
+                }
+                self.requantized(x, scale)?
+            }
+            _ => return Ok(None),
+        };
+        let stored = self.with_int(Binary::Add, centred, quantization(output).zero_point)?;
+        self.saturate(stored, output, bounds).map(Some)
+    }
+
+    /// An `I32` times a factor, as stored values of `output`.
+    pub(super) fn rescaled(&mut self, multiplier: Multiplier, x: Id, output: Element) -> Result<Id, Error> {
+        let centred = self.rescale(multiplier, x)?;
+        let stored = self.with_int(Binary::Add, centred, quantization(output).zero_point)?;
+        self.saturate(stored, output, (f32::NEG_INFINITY, f32::INFINITY))
+    }
+
+    fn centred(&mut self, (x, quantization): Quantized) -> Result<Id, Error> {
+        self.with_int(Binary::Sub, x, quantization.zero_point)
+    }
+
+    fn widened(&mut self, x: Quantized, common: f64) -> Result<Id, Error> {
+        let centred = self.centred(x)?;
+        let shifted = self.with_int(Binary::Mul, centred, 1 << SUM_SHIFT)?;
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / common), shifted)
+    }
+
+    fn requantized(&mut self, x: Quantized, scale: f64) -> Result<Id, Error> {
+        let centred = self.centred(x)?;
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / scale), centred)
+    }
+
+    /// Clamps stored values to the type's range and to real `bounds`.
+    fn saturate(&mut self, x: Id, output: Element, bounds: (f32, f32)) -> Result<Id, Error> {
+        let range = output.data_type().range().ok_or(Error::Type(output.data_type()))?;
+        let Quantization { scale, zero_point } = quantization(output);
+        let stored = |real: f32| {
+            (libm::roundf(real / scale) as i64).saturating_add(zero_point.into()).clamp(*range.start(), *range.end())
+        };
+        let raised = self.with_int(Binary::Max, x, stored(bounds.0))?;
+        self.with_int(Binary::Min, raised, stored(bounds.1))
+    }
+}
+
+fn quantization(element: Element) -> Quantization {
+    element.quantization().unwrap_or(Quantization::IDENTITY)
+}

@@ -1,0 +1,89 @@
+//! An expression as OpenCL C. Its constants are arguments, so expressions that differ only in them share a program.
+
+use core::fmt::{self, Write};
+
+use bamako_core::DataType;
+
+use super::{
+    Binary, Class, Expression,
+    expression::{Id, Term},
+};
+
+impl Expression {
+    /// The values of `tail.constants`.
+    pub(crate) fn constant_words(&self) -> impl Iterator<Item = i32> {
+        self.terms.iter().flat_map(|&(term, class)| words(term, class)).flatten()
+    }
+
+    /// The functions that the body calls, if it calls any.
+    pub(crate) fn write_helpers(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        use Binary::{Div, FloorDiv, FloorRem, Pow, Rem};
+        let calls = |term| {
+            matches!(term, Term::Binary(Div | FloorDiv | FloorRem | Pow | Rem, ..) | Term::Cast(DataType::F16, _))
+        };
+        f.write_str(if self.terms.iter().any(|&(term, _)| calls(term)) { include_str!("helpers.cl") } else { "" })
+    }
+
+    /// The statements of a function of `tail` and the inputs `x0`, `x1` and so on.
+    pub(crate) fn write_body(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut word = 0;
+        for (id, &(term, class)) in self.terms.iter().enumerate() {
+            write!(f, "    const {class} t{id} = ")?;
+            self.write_term(f, term, class, word)?;
+            f.write_str(";\n")?;
+            word += words(term, class).iter().flatten().count();
+        }
+        writeln!(f, "    return t{};", self.last)
+    }
+
+    fn write_term(&self, f: &mut fmt::Formatter<'_>, term: Term, class: Class, word: usize) -> fmt::Result {
+        let next = word + 1;
+        let float = |a: Id| self.class_of(a) == Class::Float;
+        let (template, a, b) = match term {
+            Term::Input(input) => return write!(f, "x{input}"),
+            Term::Constant(_) if class == Class::Long => {
+                return write!(f, "upsample(tail.constants[{next}], (uint)tail.constants[{word}])");
+            }
+            Term::Constant(_) => return write!(f, "as_{class}(tail.constants[{word}])"),
+            Term::Select(condition, a, b) => return write!(f, "t{condition} ? t{a} : t{b}"),
+            Term::Rescale(_, a) => {
+                return write!(f, "round_twice(t{a}, tail.constants[{word}], tail.constants[{next}])");
+            }
+            Term::Cast(data_type, a) => (Some(cast(data_type, float(a))), a, a),
+            Term::Unary(function, a) if float(a) => (function.on_floats().map(|rule| rule.0), a, a),
+            Term::Unary(function, a) => (function.on_integers().map(|rule| rule.0), a, a),
+            Term::Binary(function, a, b) if float(a) => (function.on_floats().map(|rule| rule.0), a, b),
+            Term::Binary(function, a, b) => (function.on_integers().map(|rule| rule.0), a, b),
+        };
+        template.unwrap_or_default().chars().try_for_each(|letter| match letter {
+            'A' => write!(f, "t{a}"),
+            'B' => write!(f, "t{b}"),
+            'T' => write!(f, "{}", self.class_of(a)),
+            _ => f.write_char(letter),
+        })
+    }
+}
+
+fn cast(data_type: DataType, from_float: bool) -> &'static str {
+    match (data_type, from_float) {
+        (DataType::F16, _) => "through_half(A)",
+        (DataType::Bool, _) => "A != 0",
+        (DataType::I8, true) => "(char)convert_int_sat(A)",
+        (DataType::I8, false) => "(char)A",
+        (DataType::U8, true) => "(uchar)convert_int_sat(A)",
+        (DataType::U8, false) => "(uchar)A",
+        (DataType::I32, true) => "convert_int_sat(A)",
+        (DataType::I64, true) => "convert_long_sat(A)",
+        _ => "A",
+    }
+}
+
+fn words(term: Term, class: Class) -> [Option<i32>; 2] {
+    match (term, class) {
+        (Term::Constant(value), Class::Float) => [Some(value.float().to_bits() as i32), None],
+        (Term::Constant(value), Class::Int) => [Some(value.int() as i32), None],
+        (Term::Constant(value), Class::Long) => [Some(value.int() as i32), Some((value.int() >> 32) as i32)],
+        (Term::Rescale(multiplier, _), _) => [Some(multiplier.mantissa()), Some(multiplier.shift())],
+        _ => [None; 2],
+    }
+}

@@ -1,0 +1,18 @@
+//! The steps of a plan that run on the CPU.
+
+use bamako_core::TensorInfo;
+
+use crate::{Error, Operand};
+
+/// Runs what [`Emitter::host`](crate::Emitter::host) recorded. `buffer` is the output's whole buffer.
+pub fn run_host_step(
+    operator: &str,
+    version: u32,
+    settings: &[u8],
+    inputs: &[Operand],
+    output: &TensorInfo,
+    buffer: &mut [u8],
+) -> Result<(), Error> {
+    let _ = (operator, version, settings, inputs, output, buffer);
+    Err(Error::Unsupported("this host step"))
+}

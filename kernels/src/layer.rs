@@ -1,0 +1,154 @@
+use core::fmt;
+
+use bamako_core::{Capabilities, Choice, DeviceInfo, Features, Slot, TensorInfo, heapless};
+
+use crate::{Emitter, Error, Expression, Operand, Operator, Value, Variants, error::require, operand::known_from};
+
+/// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
+pub const MAX_SIDE_INPUTS: usize = 5;
+
+/// An operator with its tensors, checked: one unit of tuning, lowering and profiling.
+#[derive(Clone, Debug)]
+pub struct Layer<'a> {
+    operator: &'a dyn Operator,
+    pub(crate) inputs: &'a [Operand<'a>],
+    /// What the operator gives, before the tail.
+    pub(crate) result: TensorInfo,
+    pub(crate) tail: Expression,
+    pub(crate) sides: &'a [Operand<'a>],
+    pub(crate) output: TensorInfo,
+}
+
+impl<'a> Layer<'a> {
+    /// Checks the tensors. The output has the shape and type that the operator infers, at any strides; either float
+    /// type can stand for the other.
+    pub fn new(operator: &'a dyn Operator, inputs: &'a [Operand<'a>], output: TensorInfo) -> Result<Self, Error> {
+        let tail = Expression::identity(operator.infer(inputs)?.element());
+        Self::fused(operator, inputs, tail, &[], output)
+    }
+
+    /// A layer that applies `tail` to each element before it stores it. Input 0 of the tail is the operator's result,
+    /// and the others are `sides`, broadcast to the output's shape.
+    pub fn fused(
+        operator: &'a dyn Operator,
+        inputs: &'a [Operand<'a>],
+        tail: Expression,
+        sides: &'a [Operand<'a>],
+        output: TensorInfo,
+    ) -> Result<Self, Error> {
+        let result = operator.infer(inputs)?;
+        require(output.shape() == result.shape(), "the output must have the shape of the operator's result")?;
+        require(output.is_writable(), "the output's elements must not overlap")?;
+        let (stored, computed) = (output.data_type(), tail.element().data_type());
+        require(stored == computed || stored.is_float() && computed.is_float(), "the output has the wrong type")?;
+        require(operator.takes_tail() || tail.is_identity(), "nothing can be fused behind this operator")?;
+        if sides.len() > MAX_SIDE_INPUTS {
+            return Err(Error::TooComplex);
+        }
+        for side in sides {
+            side.info.broadcast_to(&output.shape())?;
+        }
+        let type_of = |input: usize| match input {
+            0 => Some(result.data_type()),
+            side => sides.get(side - 1).map(|side| side.info.data_type()),
+        };
+        require(tail.accepts(type_of), "the fused expression does not match its inputs")?;
+        Ok(Self { operator, inputs, result, tail, sides, output })
+    }
+
+    /// The operator.
+    pub fn operator(&self) -> &'a dyn Operator {
+        self.operator
+    }
+
+    /// The inputs and then the side inputs, in the order of their slots.
+    pub fn operands(&self) -> impl Iterator<Item = &'a Operand<'a>> + use<'a> {
+        self.inputs.iter().chain(self.sides)
+    }
+
+    /// The output.
+    pub fn output(&self) -> &TensorInfo {
+        &self.output
+    }
+
+    /// The slot after those of the operands.
+    pub fn output_slot(&self) -> Slot {
+        Slot((self.inputs.len() + self.sides.len()) as u32)
+    }
+
+    /// Arithmetic operations; a multiply-add counts as two.
+    pub fn operations(&self) -> u64 {
+        self.operator.operations(self.inputs, &self.result)
+    }
+
+    /// The bytes that must be read and written at least once.
+    pub fn traffic(&self) -> u64 {
+        let bytes = |info: &TensorInfo| info.packed_bytes().min(info.buffer_bytes()) as u64;
+        self.operands().map(|operand| bytes(&operand.info)).sum::<u64>() + bytes(&self.output)
+    }
+
+    /// One line of text that is equal for layers that tune alike.
+    pub fn key(&self) -> impl fmt::Display {
+        Key(self)
+    }
+
+    /// The kernels for this device; the first is the untuned choice.
+    ///
+    /// Each can also be lowered with `BAKED`, and with `REGISTERS` on a device that has `REGISTER_ALLOCATION`.
+    pub fn variants(&self, device: &DeviceInfo) -> Variants {
+        self.operator.variants(self, device)
+    }
+
+    /// Emits the layer's steps. Without a choice, or with one that is not on offer, the untuned one is used.
+    pub fn lower(&self, device: &DeviceInfo, choice: Option<&Choice>, emitter: &mut dyn Emitter) -> Result<(), Error> {
+        if self.output.elements() == 0 {
+            return Ok(());
+        }
+        let variants = self.variants(device);
+        let offered =
+            |choice: &&Choice| variants.contains(&choice.variant.without(Features::BAKED | Features::REGISTERS));
+        let untuned = Choice::from(variants.first().copied().unwrap_or_default());
+        let mut choice = choice.filter(offered).copied().unwrap_or(untuned);
+        if !device.has(Capabilities::REGISTER_ALLOCATION) {
+            choice.variant = choice.variant.without(Features::REGISTERS);
+        }
+        self.operator.lower(self, device, &choice, emitter)
+    }
+
+    /// Computes the layer on the host, into the output's buffer. The contents of every operand must be known.
+    pub fn evaluate(&self, buffer: &mut [u8]) -> Result<(), Error> {
+        known_from(self.inputs, 0)?;
+        known_from(self.sides, 0)?;
+        require(buffer.len() >= self.output.buffer_bytes(), "the output's buffer is too short")?;
+        if self.output.elements() == 0 {
+            return Ok(());
+        }
+        let mut sides = heapless::Vec::<Operand, MAX_SIDE_INPUTS>::new();
+        for side in self.sides {
+            let stretched = side.with_info(side.info.broadcast_to(&self.output.shape())?);
+            sides.push(stretched).map_err(|_| Error::TooComplex)?;
+        }
+        let plain = self.tail.is_identity();
+        self.operator.reference(self.inputs, &self.result, &mut |position, result| {
+            let input = |index: usize| if index == 0 { result } else { sides[index - 1].get(position) };
+            let value: Value = if plain { result } else { self.tail.evaluate(input) };
+            value.write(self.output.data_type(), buffer, self.output.index(position));
+        })
+    }
+}
+
+struct Key<'a>(&'a Layer<'a>);
+
+impl fmt::Display for Key<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let tensor = |f: &mut fmt::Formatter<'_>, info: &TensorInfo| {
+            write!(f, " {}", info.data_type())?;
+            info.shape().iter().enumerate().try_for_each(|(i, extent)| write!(f, "{}{extent}", [":", "x"][i.min(1)]))
+        };
+        f.write_str(self.0.operator.name())?;
+        self.0.operator.describe(f)?;
+        self.0.inputs.iter().take(2).try_for_each(|input| tensor(f, &input.info))?;
+        f.write_str(" to")?;
+        tensor(f, &self.0.output)
+    }
+}

@@ -1,0 +1,50 @@
+//! Bamako's operators. Each has a shape rule, OpenCL kernels and a plain Rust reference. Nothing here allocates.
+//!
+//! An [`Operator`] with its tensors is a [`Layer`]. A layer runs on the host with [`Layer::evaluate`], or becomes
+//! kernel launches with [`Layer::lower`]. Single functions and whole networks both go through that one lowering.
+//!
+//! ```
+//! use bamako_core::{DataType, TensorInfo};
+//! use bamako_kernels::{Activation, Elementwise, Layer, Operand};
+//!
+//! let info = TensorInfo::new(&[2], DataType::F32)?;
+//! let values = [(-1f32).to_le_bytes(), 2f32.to_le_bytes()].concat();
+//! let (relu, inputs) = (Elementwise::from(Activation::Relu), [Operand::constant(info, &values)]);
+//!
+//! let mut result = [0; 8];
+//! Layer::new(&relu, &inputs, info)?.evaluate(&mut result)?;
+//! assert_eq!(result[..], [0f32.to_le_bytes(), 2f32.to_le_bytes()].concat());
+//! # Ok::<(), bamako_kernels::Error>(())
+//! ```
+#![no_std]
+#![forbid(unsafe_code)]
+#![warn(missing_docs)]
+
+mod conv;
+mod depthwise;
+mod elementwise;
+mod error;
+mod host;
+mod layer;
+mod list;
+mod operand;
+mod operator;
+mod pool;
+mod rows;
+mod source;
+mod sweep;
+mod view;
+
+pub use conv::{Conv2d, FullyConnected, TransposedConv2d};
+pub use depthwise::Depthwise;
+pub use elementwise::{Activation, Binary, Elementwise, Expression, Formula, Link, Rounding, Unary};
+pub use error::Error;
+pub use host::run_host_step;
+pub use layer::{Layer, MAX_SIDE_INPUTS};
+pub use list::Op;
+pub use operand::{Operand, Value};
+pub use operator::{Emitter, Operator, Sink, Variants};
+pub use pool::{Pool2d, Pooling};
+pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
+pub use sweep::Sweep;
+pub use view::{Concat, View};

@@ -1,0 +1,61 @@
+//! The list of all operators. Adding one takes a line here.
+
+use crate::{Operator, operator::sealed::Sealed};
+
+macro_rules! operators {
+    ($($name:ident,)*) => {
+        /// Any operator, for a graph to hold. A program that uses this links every kernel; one that names only the
+        /// operators it needs links only those.
+        #[derive(Clone, Debug, PartialEq)]
+        #[non_exhaustive]
+        pub enum Op {
+            $(#[doc = concat!("See [`", stringify!($name), "`](crate::", stringify!($name), ").")] $name(crate::$name),)*
+        }
+
+        impl Op {
+            /// The operator inside.
+            pub fn operator(&self) -> &dyn Operator {
+                match self {
+                    $(Self::$name(operator) => operator,)*
+                }
+            }
+        }
+
+        $(
+            impl Sealed for crate::$name {}
+
+            impl From<crate::$name> for Op {
+                fn from(operator: crate::$name) -> Self {
+                    Self::$name(operator)
+                }
+            }
+        )*
+    };
+}
+
+operators! {
+    ArgExtreme,
+    Concat,
+    Conv2d,
+    Depthwise,
+    Elementwise,
+    FullyConnected,
+    Normalize,
+    Pool2d,
+    Reduce,
+    Softmax,
+    TransposedConv2d,
+    View,
+}
+
+macro_rules! formulas {
+    ($($name:ident),*) => {$(
+        impl From<crate::$name> for Op {
+            fn from(formula: crate::$name) -> Self {
+                Self::Elementwise(formula.into())
+            }
+        }
+    )*};
+}
+
+formulas!(Activation, Binary, Formula, Unary);

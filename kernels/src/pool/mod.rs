@@ -1,0 +1,150 @@
+//! Maximum, average and L2 pooling.
+
+use core::{fmt, ops::Range};
+
+use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
+
+use crate::{
+    Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Value,
+    operand::exactly,
+    source::{Launch, Tail, is_aligned},
+    sweep::{image, new_image, pixel},
+};
+
+/// What is taken from a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Pooling {
+    /// The largest value.
+    Max = 0,
+    /// The mean. Of 8-bit values it is rounded with halves away from zero.
+    Average = 1,
+    /// The root of the mean square. Floats only.
+    L2 = 2,
+}
+
+/// Pooling over the height and width of an image. The result has the input's type.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Pool2d {
+    /// What is taken from a window.
+    pub pooling: Pooling,
+    /// The window's height and width.
+    pub window: [usize; 2],
+    /// How it moves.
+    pub sweep: Sweep,
+    /// Adds a last window that hangs over the padding, if it starts inside the image or the padding before it.
+    pub ceil: bool,
+    /// Whether padding counts as zeros in a mean. Floats only.
+    pub count_padding: bool,
+}
+
+impl Pool2d {
+    /// Pooling with whole windows only, which leaves padding out of a mean.
+    pub const fn new(pooling: Pooling, window: [usize; 2], sweep: Sweep) -> Self {
+        Self { pooling, window, sweep, ceil: false, count_padding: false }
+    }
+
+    /// The pixels along an axis that a mean counts.
+    fn counted(&self, axis: usize, size: usize) -> Range<i64> {
+        let padding = |pixels: [usize; 2]| if self.count_padding { pixels[axis] as i64 } else { 0 };
+        -padding(self.sweep.before())..size as i64 + padding(self.sweep.after())
+    }
+
+    fn count(&self, axis: usize, output: usize, size: usize) -> usize {
+        let first = (output * self.sweep.stride[axis]) as i64 - self.sweep.before()[axis] as i64;
+        let taps = (0..self.window[axis]).map(|tap| first + (tap * self.sweep.dilation[axis]) as i64);
+        taps.filter(|at| self.counted(axis, size).contains(at)).count()
+    }
+
+    fn reduce(&self, values: impl Iterator<Item = Value>, count: usize, data_type: DataType) -> Value {
+        match (self.pooling, data_type.range()) {
+            (Pooling::Max, Some(range)) => Value::Int(values.map(Value::int).fold(*range.start(), i64::max)),
+            (Pooling::Max, None) => Value::Float(values.map(Value::float).fold(f32::NEG_INFINITY, f32::max)),
+            (_, Some(_)) => {
+                let (sum, count) = (values.map(Value::int).sum::<i64>(), count as i64);
+                Value::Int((sum + sum.signum() * (count / 2)) / count)
+            }
+            (Pooling::Average, None) => Value::Float(values.map(Value::float).sum::<f32>() / count as f32),
+            (Pooling::L2, None) => {
+                let squares = values.map(|value| value.float() * value.float()).sum::<f32>();
+                Value::Float(libm::sqrtf(squares / count as f32))
+            }
+        }
+    }
+}
+
+impl Operator for Pool2d {
+    fn name(&self) -> &'static str {
+        "pool2d"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        let [Operand { info, .. }] = exactly(inputs)?;
+        let (_, [batch, height, width, channels]) = image(info)?;
+        let in_integers = self.pooling == Pooling::Max || self.pooling == Pooling::Average && !self.count_padding;
+        if !(info.data_type().is_float() || in_integers && info.data_type().size() == 1) {
+            return Err(Error::Type(info.data_type()));
+        }
+        self.sweep.check(self.window)?;
+        let mut sweep = self.sweep;
+        if self.ceil {
+            sweep.padding.bottom += sweep.stride[0] - 1;
+            sweep.padding.right += sweep.stride[1] - 1;
+        }
+        let mut size = sweep.output_size([height, width], self.window)?;
+        for (axis, extent) in [height, width].into_iter().enumerate() {
+            let starts_outside = (size[axis] - 1) * sweep.stride[axis] >= extent + sweep.before()[axis];
+            size[axis] -= usize::from(self.ceil && starts_outside);
+        }
+        new_image([batch, size[0], size[1], channels], info.element(), info.layout())
+    }
+
+    fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        let (view, [_, height, width, _]) = image(&inputs[0].info)?;
+        let input = inputs[0].with_info(view);
+        for [n, y, x, c, ..] in image(result)?.0.shape().positions() {
+            let taps =
+                |axis, at, size| (0..self.window[axis]).filter_map(move |tap| self.sweep.source(axis, at, tap, size));
+            let values = taps(0, y, height).flat_map(|y| taps(1, x, width).map(move |x| input.get(&[n, y, x, c])));
+            let count = (self.count(0, y, height) * self.count(1, x, width)).max(1);
+            sink(&pixel(result.layout(), [n, y, x, c]), self.reduce(values, count, view.data_type()));
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
+        let (_, [_, output_height, output_width, _]) = image(&layer.result)?;
+        let tail = Tail::of_image(layer)?;
+        let pixels = tail.rows;
+        let (rows, columns) = (self.counted(0, height), self.counted(1, width));
+        let range = input.data_type().range();
+        let mut launch = Launch::new("pool", &[include_str!("pool.cl")], tail, choice);
+        launch.input("input", 0, &input).define("POOLING", self.pooling as u8);
+        launch.flag("VECTOR", is_aligned(&input, 3, 4)).flag("INTEGER", range.is_some());
+        launch.shape.sizes([pixels, channels, output_height, output_width, height, width]).strides(input.strides());
+        launch
+            .shape
+            .sizes([self.window, self.sweep.stride, self.sweep.dilation, self.sweep.before()].into_iter().flatten());
+        launch.shape.ints([rows.start, columns.start, rows.end, columns.end].map(|edge| edge as i32));
+        launch.shape.ints([range.map_or(0, |range| *range.start() as i32)]);
+        let grid = [channels.div_ceil(4), pixels, 1];
+        launch.emit(grid, device.default_work_group(grid), emitter)
+    }
+
+    fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
+        write!(out, " w{}x{}", self.window[0], self.window[1])?;
+        self.sweep.describe(out)
+    }
+
+    fn operations(&self, _: &[Operand], result: &TensorInfo) -> u64 {
+        (result.elements() as u64).saturating_mul(self.window[0] as u64 * self.window[1] as u64)
+    }
+}

@@ -1,0 +1,140 @@
+//! Operators that work along rows: reductions, arg-min and arg-max, softmax and normalisation.
+
+mod normalize;
+mod reduce;
+
+use bamako_core::{
+    Choice, DeviceInfo, MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, WorkGroup, heapless,
+};
+pub use normalize::{Normalization, Normalize, Softmax};
+pub use reduce::{ArgExtreme, Reduce, Reduction};
+
+use crate::{
+    Emitter, Error, Layer,
+    source::{Axes, Launch, Tail},
+};
+
+/// Some of a tensor's axes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AxisSet(u8);
+
+impl AxisSet {
+    /// These axes, counted from the outermost.
+    pub fn new(axes: impl IntoIterator<Item = usize>) -> Self {
+        // An axis that no tensor has becomes the top bit, which `Rows::new` refuses.
+        Self(axes.into_iter().fold(0, |bits, axis| bits | 1 << axis.min(7)))
+    }
+
+    /// Whether `axis` is one of them.
+    pub fn contains(self, axis: usize) -> bool {
+        axis < 8 && self.0 >> axis & 1 == 1
+    }
+}
+
+type AxisList = heapless::Vec<usize, MAX_RANK>;
+
+/// A tensor cut into rows along some of its axes.
+struct Rows {
+    input: TensorInfo,
+    along: AxisSet,
+    /// The axes that count rows, and those within a row, each in the order of memory.
+    outer: AxisList,
+    inner: AxisList,
+}
+
+impl Rows {
+    fn new(input: &TensorInfo, along: AxisSet) -> Result<Self, Error> {
+        if let Some(axis) = (input.rank()..8).find(|&axis| along.contains(axis)) {
+            return Err(TensorError::Axis { axis: axis as i64, rank: input.rank() }.into());
+        }
+        let select =
+            |inside: bool| input.axis_order().into_iter().filter(|&axis| along.contains(axis) == inside).collect();
+        Ok(Self { input: *input, along, outer: select(false), inner: select(true) })
+    }
+
+    /// The input's shape with 1 for the axes within a row, or for the others.
+    fn squashed(&self, within: bool) -> Result<Shape, Error> {
+        let extents = self.input.shape();
+        let squash = |(axis, &extent): (usize, &usize)| if self.along.contains(axis) == within { 1 } else { extent };
+        Ok(Shape::collect(extents.iter().enumerate().map(squash))?)
+    }
+
+    /// Each row's first position, with the positions of its elements.
+    fn each(&self) -> Result<impl Iterator<Item = (Position, impl Fn() -> RowPositions)>, Error> {
+        let row = self.squashed(false)?;
+        Ok(self.squashed(true)?.positions().map(move |start| (start, move || RowPositions { start, row, next: 0 })))
+    }
+
+    /// A launch of `entry`, for a result with a value for each row or, if `whole`, for each element.
+    fn launch<'a>(
+        &self,
+        entry: &'static str,
+        files: &'a [&'static str],
+        layer: &Layer,
+        whole: bool,
+        choice: &Choice,
+    ) -> Result<Launch<'a>, Error> {
+        let counted: AxisList = self.outer.iter().chain(self.inner.iter().filter(|_| whole)).copied().collect();
+        let mut launch = Launch::new(entry, files, Tail::new(layer, &counted, None)?, choice);
+        let (starts, elements) = self.axes();
+        launch
+            .input("input", 0, &self.input)
+            .define("ELEMENT_RANK", elements.rank)
+            .define("PART_AXIS", self.part_axis());
+        launch.share(self.part_axis(), 16).shape.sizes([starts.len(), elements.len()]).axes(&starts).axes(&elements);
+        Ok(launch)
+    }
+
+    fn emit(
+        &self,
+        mut launch: Launch,
+        setting: f32,
+        device: &DeviceInfo,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        launch.shape.float(setting);
+        let (starts, elements) = self.axes();
+        let budget = device.default_group_items();
+        // Sharing a row pays while the device has idle lanes, or where it makes neighbours read adjacent memory.
+        let idle = device.saturating_items().div_ceil(starts.len().max(1));
+        let wanted = match device.target {
+            Target::Cpu => 1,
+            _ => if self.part_axis() == 0 { idle.max(16) } else { idle }.min(elements.len().div_ceil(4)),
+        };
+        let parts = 1 << wanted.clamp(1, budget).ilog2();
+        let rows = (budget / parts).min(starts.len().next_power_of_two());
+        let arrange = |parts, rows| if self.part_axis() == 0 { [parts, rows, 1] } else { [rows, parts, 1] };
+        launch.emit(arrange(1, starts.len()), WorkGroup(arrange(parts, rows)), emitter)
+    }
+
+    fn axes(&self) -> (Axes, Axes) {
+        (Axes::new(&self.input, self.outer.iter().copied()), Axes::new(&self.input, self.inner.iter().copied()))
+    }
+
+    fn part_axis(&self) -> u8 {
+        let elements = self.axes().1;
+        u8::from(elements.strides[elements.rank - 1] != 1)
+    }
+}
+
+/// The positions of one row, in row-major order.
+struct RowPositions {
+    start: Position,
+    row: Shape,
+    next: usize,
+}
+
+impl Iterator for RowPositions {
+    type Item = Position;
+
+    fn next(&mut self) -> Option<Position> {
+        let mut index = Some(self.next).filter(|&next| next < self.row.elements())?;
+        self.next += 1;
+        let mut position = self.start;
+        for (at, &extent) in position.iter_mut().zip(self.row.iter()).rev() {
+            *at += index % extent;
+            index /= extent;
+        }
+        Some(position)
+    }
+}

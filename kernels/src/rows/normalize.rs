@@ -1,0 +1,134 @@
+use bamako_core::{Choice, DeviceInfo, TensorInfo};
+
+use super::{AxisSet, Rows};
+use crate::{Emitter, Error, Layer, Operand, Operator, Sink, Value, operand::exactly};
+
+/// Softmax of floats, over the elements along some axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Softmax {
+    /// The axes of a row.
+    pub axes: AxisSet,
+    /// Multiplies the input.
+    pub beta: f32,
+    /// Gives the logarithm.
+    pub logarithm: bool,
+}
+
+impl Softmax {
+    /// Plain softmax along one axis.
+    pub fn along(axis: usize) -> Self {
+        Self { axes: AxisSet::new([axis]), beta: 1.0, logarithm: false }
+    }
+}
+
+impl Operator for Softmax {
+    fn name(&self) -> &'static str {
+        "softmax"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        like_input(inputs, self.axes)
+    }
+
+    fn reference(&self, inputs: &[Operand], _: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        for (_, positions) in Rows::new(&inputs[0].info, self.axes)?.each()? {
+            let row = || positions().map(|position| f64::from(inputs[0].get(&position).float()));
+            let largest = row().fold(f64::NEG_INFINITY, f64::max);
+            let exponents = || row().map(|x| f64::from(self.beta) * (x - largest));
+            let sum: f64 = exponents().map(libm::exp).sum();
+            for (position, exponent) in positions().zip(exponents()) {
+                let value = if self.logarithm { exponent - libm::log(sum) } else { libm::exp(exponent) / sum };
+                sink(&position, Value::Float(value as f32));
+            }
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
+        let mut launch =
+            rows.launch("softmax", &[include_str!("rows.cl"), include_str!("softmax.cl")], layer, true, choice)?;
+        launch.flag("LOGARITHM", self.logarithm);
+        rows.emit(launch, self.beta, device, emitter)
+    }
+
+    fn works_in_place(&self) -> bool {
+        true
+    }
+}
+
+/// What a row is divided by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Normalization {
+    /// `(x - mean) / sqrt(variance + epsilon)`: layer and instance normalisation, before their scale and bias.
+    Standard,
+    /// `x / max(sqrt(sum of squares), epsilon)`.
+    L2,
+}
+
+/// Normalisation of floats, over the elements along some axes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Normalize {
+    /// What a row is divided by.
+    pub normalization: Normalization,
+    /// The axes of a row.
+    pub axes: AxisSet,
+    /// Keeps the divisor above 0.
+    pub epsilon: f32,
+}
+
+impl Operator for Normalize {
+    fn name(&self) -> &'static str {
+        "normalize"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        like_input(inputs, self.axes)
+    }
+
+    fn reference(&self, inputs: &[Operand], _: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        let rows = Rows::new(&inputs[0].info, self.axes)?;
+        let (length, epsilon) = (rows.squashed(false)?.elements() as f64, f64::from(self.epsilon));
+        let centred = self.normalization == Normalization::Standard;
+        for (_, positions) in rows.each()? {
+            let row = || positions().map(|position| f64::from(inputs[0].get(&position).float()));
+            let mean = if centred { row().sum::<f64>() / length } else { 0.0 };
+            let squares: f64 = row().map(|x| (x - mean) * (x - mean)).sum();
+            let size = if centred { libm::sqrt(squares / length + epsilon) } else { libm::sqrt(squares).max(epsilon) };
+            positions().zip(row()).for_each(|(position, x)| sink(&position, Value::Float(((x - mean) / size) as f32)));
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
+        let files = &[include_str!("rows.cl"), include_str!("normalize.cl")];
+        let mut launch = rows.launch("normalize_rows", files, layer, true, choice)?;
+        launch.flag("CENTRED", self.normalization == Normalization::Standard);
+        rows.emit(launch, self.epsilon, device, emitter)
+    }
+
+    fn works_in_place(&self) -> bool {
+        true
+    }
+}
+
+fn like_input(inputs: &[Operand], axes: AxisSet) -> Result<TensorInfo, Error> {
+    let [Operand { info, .. }] = exactly(inputs)?;
+    Rows::new(info, axes)?;
+    if info.data_type().is_float() { Ok(info.packed(&info.axis_order())?) } else { Err(Error::Type(info.data_type())) }
+}

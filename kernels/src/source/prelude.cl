@@ -1,0 +1,66 @@
+// Starts every program.
+//
+// A tensor is two arguments: a byte pointer and a byte offset. Kernels compute in float, int or long, whatever is
+// stored. A kernel's sizes arrive in a struct of ints named `shape`, and it reads them through SHAPE, which is either
+// that argument or the same numbers baked in.
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("unroll")
+
+typedef global const uchar *Bytes;
+
+// read_T and write_T take an element's index. read4_T and write4_T need it aligned to four elements.
+#define ACCESSORS(name, stored, value)                                                                                 \
+    INLINE value read_##name(Bytes at, int i) { return ((global const stored *)at)[i]; }                               \
+    INLINE value##4 read4_##name(Bytes at, int i) {                                                                    \
+        return convert_##value##4(*(global const stored##4 *)((global const stored *)at + i));                         \
+    }                                                                                                                  \
+    INLINE void write_##name(global uchar *at, int i, value v) { ((global stored *)at)[i] = v; }                       \
+    INLINE void write4_##name(global uchar *at, int i, value##4 v) {                                                   \
+        *(global stored##4 *)((global stored *)at + i) = convert_##stored##4(v);                                       \
+    }
+
+ACCESSORS(f32, float, float)
+ACCESSORS(i8, char, int)
+ACCESSORS(u8, uchar, int)
+ACCESSORS(i32, int, int)
+ACCESSORS(i64, long, long)
+
+INLINE float read_f16(Bytes at, int i) { return vload_half(i, (global const half *)at); }
+INLINE float4 read4_f16(Bytes at, int i) { return vloada_half4(0, (global const half *)at + i); }
+INLINE void write_f16(global uchar *at, int i, float v) { vstore_half(v, i, (global half *)at); }
+INLINE void write4_f16(global uchar *at, int i, float4 v) { vstorea_half4(v, 0, (global half *)at + i); }
+
+// Several axes of a tensor that one index counts through, outermost first. Strides are in elements.
+typedef struct {
+    int rank;
+    int extents[6];
+    int strides[6];
+} Axes;
+
+INLINE int locate_in(const Axes axes, const int rank, int index) {
+    int at = 0;
+    UNROLL for (int axis = 5; axis > 0; --axis) {
+        if (axis < rank) {
+            const int outer = (uint)index / (uint)axes.extents[axis];
+            at += (index - outer * axes.extents[axis]) * axes.strides[axis];
+            index = outer;
+        }
+    }
+    return at + index * axes.strides[0];
+}
+
+// How many elements the one with this index lies from the first.
+INLINE int locate(const Axes axes, int index) { return locate_in(axes, axes.rank, index); }
+
+// The two roundings of a quantization multiplier, as `Multiplier` in bamako-core defines them.
+INLINE int round_twice(int value, int mantissa, int shift) {
+    const int high = ((long)(int)((uint)value << max(shift, 0)) * mantissa + (1 << 30)) >> 31;
+    const int right = max(-shift, 0);
+    const int magnitude = (abs(high) + ((1u << right) >> 1)) >> right;
+    return high < 0 ? -magnitude : magnitude;
+}
+
+INLINE int round_once(int value, int mantissa, int shift) {
+    return ((long)value * mantissa + (1L << (30 - shift))) >> (31 - shift);
+}
