@@ -60,8 +60,11 @@ pub enum Error {
     Io { path: PathBuf, kind: io::ErrorKind, message: String },
     /// A tuning file cannot be read, for this `reason` on this `line`, counted from 1.
     TuningFile { line: usize, reason: String },
+    /// An operator cannot work on the given tensors.
+    #[cfg(feature = "kernels")]
+    Operator(Box<bamako_kernels::Error>),
     /// A tensor cannot be described as asked.
-    Tensor(TensorError),
+    Tensor(Box<TensorError>),
     /// A launch cannot be described, or does not fit the device.
     Launch(LaunchError),
     /// Bytes are not a valid plan or program cache.
@@ -139,6 +142,8 @@ impl fmt::Display for Error {
             Self::HostStep { operator, reason } => write!(f, "the host step `{operator}` cannot run: {reason}"),
             Self::Io { path, message, .. } => write!(f, "{}: {message}", path.display()),
             Self::TuningFile { line, reason } => write!(f, "line {line} of the tuning file: {reason}"),
+            #[cfg(feature = "kernels")]
+            Self::Operator(error) => error.fmt(f),
             Self::Tensor(error) => error.fmt(f),
             Self::Launch(error) => error.fmt(f),
             Self::Plan(error) => error.fmt(f),
@@ -152,9 +157,11 @@ macro_rules! wraps {
     ($($variant:ident($cause:ty)),*) => {$(
         impl From<$cause> for Error {
             fn from(cause: $cause) -> Self {
-                Self::$variant(cause)
+                Self::$variant(cause.into())
             }
         }
     )*};
 }
 wraps!(Tensor(TensorError), Launch(LaunchError), Plan(PlanError));
+#[cfg(feature = "kernels")]
+wraps!(Operator(bamako_kernels::Error));

@@ -10,6 +10,9 @@ mod context;
 mod driver;
 mod error;
 mod file;
+#[cfg(feature = "kernels")]
+mod function;
+mod kernel;
 mod memory;
 mod network;
 mod pipeline;
@@ -17,17 +20,24 @@ mod profiler;
 mod programs;
 mod scheduler;
 mod sync;
+mod tuner;
 
 pub use bamako_core as core;
 pub use bamako_core::{Capabilities, DataType, DeviceInfo, Layout, Plan, TensorInfo, TuningMode};
+#[cfg(feature = "kernels")]
+pub use bamako_kernels as kernels;
 pub use cl_sys;
 
 pub use context::{Context, ContextOptions, devices};
 pub use driver::{Attempt, Device, Event, Priority, Value};
 pub use error::{Error, Result};
 pub use file::write_atomically;
+#[cfg(feature = "kernels")]
+pub use function::{Function, HostTensor};
+pub use kernel::Kernel;
 pub use memory::{Allocator, Buffer, CacheSync, Mapping, MemoryGroup, MemoryKind, Tensor};
 pub use network::{Input, Job, LayerOutput, LoadOptions, Network, Output, PortKey};
 pub use profiler::{Label, LayerTimes, Profiler, Report, Scope};
 pub use programs::Programs;
 pub use scheduler::{Scheduler, SchedulerOptions};
+pub use tuner::{Progress, Tuned, Tuner, Tuning};

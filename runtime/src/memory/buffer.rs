@@ -134,15 +134,26 @@ impl Buffer {
             .unwrap_or_else(|| Ok(Self::wrap(context, Memory::new(context.cl(), bytes)?)))
     }
 
+    /// Stands in for a buffer that is not bound yet, or that no step uses.
+    #[cfg(feature = "kernels")]
+    pub(crate) fn placeholder(context: &Context) -> Result<Self> {
+        Ok(Self::wrap(context, Memory::new(context.cl(), 0)?))
+    }
+
+    /// Sets the first bytes.
+    pub(crate) fn write(&self, contents: &[u8]) -> Result<()> {
+        let mut mapped =
+            self.map_for(if contents.len() == self.bytes() { Access::Overwrite } else { Access::Update })?;
+        mapped[..contents.len()].copy_from_slice(contents);
+        mapped.unmap()
+    }
+
     /// Memory that kernels only read.
     pub(crate) fn constant(context: &Context, contents: &[u8]) -> Result<Self> {
         let Some(buffer) = Self::from_allocator(context, contents.len()).transpose()? else {
             return Ok(Self::wrap(context, Memory::constant(context.cl(), contents)?));
         };
-        let mut mapped = buffer.map_for(Access::Update)?;
-        mapped[..contents.len()].copy_from_slice(contents);
-        mapped.unmap()?;
-        Ok(buffer)
+        buffer.write(contents).map(|()| buffer)
     }
 
     pub(crate) fn check_holds(&self, context: &Context, needs: usize) -> Result<()> {

@@ -1,6 +1,14 @@
-use std::sync::{Arc, Mutex};
+use std::{
+    ops::RangeInclusive,
+    sync::{Arc, Mutex},
+};
 
-use crate::{Buffer, Context, Result, sync::lock};
+use bamako_core::{
+    TensorInfo,
+    planner::{self, Block},
+};
+
+use crate::{Buffer, Context, Error, Result, Tensor, sync::lock};
 
 /// Working memory shared by networks and functions that run in turn. It is as large as its largest member needs.
 ///
@@ -21,6 +29,41 @@ impl MemoryGroup {
     /// The size of the pool.
     pub fn bytes(&self) -> u64 {
         lock(&self.buffers).iter().map(|buffer| buffer.bytes() as u64).sum()
+    }
+
+    /// Tensors in the pool, for passing results from function to function. Each comes with the steps, by any numbering,
+    /// from its first writer to its last reader; tensors whose steps do not meet share memory.
+    ///
+    /// Their contents are undefined at first, and after any other member of the group has run.
+    ///
+    /// ```
+    /// use bamako::{Context, DataType, MemoryGroup, TensorInfo};
+    ///
+    /// let group = MemoryGroup::new(&Context::new()?);
+    /// let kilobyte = TensorInfo::new(&[256], DataType::F32)?;
+    /// let tensors = group.tensors(&[(kilobyte, 0..=1), (kilobyte, 1..=2), (kilobyte, 2..=3)])?;
+    /// assert_eq!((tensors.len(), group.bytes()), (3, 2048));
+    /// # Ok::<(), bamako::Error>(())
+    /// ```
+    pub fn tensors(&self, wanted: &[(TensorInfo, RangeInclusive<usize>)]) -> Result<Vec<Tensor>> {
+        let limit = self.context.device().max_allocation;
+        let mut blocks: Vec<_> =
+            wanted.iter().map(|(info, steps)| Block::new(info.buffer_bytes(), steps.clone())).collect();
+        planner::place(&mut blocks, &mut vec![0; wanted.len() * planner::SCRATCH_PER_BLOCK], limit).map_err(|_| {
+            Error::BufferTooLarge {
+                bytes: wanted.iter().map(|(info, _)| info.buffer_bytes()).fold(0, usize::max),
+                limit,
+            }
+        })?;
+        let size = |index| blocks.iter().filter(|block| block.buffer() == index).map(Block::end).fold(0, usize::max);
+        let count = blocks.iter().map(|block| block.buffer() + 1).fold(0, usize::max);
+        let buffers: Vec<_> =
+            (0..count).map(|index| self.reserve(&self.context, index, size(index))).collect::<Result<_>>()?;
+        let tensor = |((info, _), block): (&(TensorInfo, _), &Block)| {
+            let offset = info.offset() + block.offset() / info.data_type().size();
+            Tensor::in_buffer(&buffers[block.buffer()], info.with_strides(info.strides(), offset)?)
+        };
+        wanted.iter().zip(&blocks).map(tensor).collect()
     }
 
     /// The pool's buffer at `index`, grown to `bytes`. A member asks for its buffers in order, from 0.

@@ -18,6 +18,13 @@ pub fn check_length(expected: usize, given: usize, unit: &'static str) -> Result
     if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
 }
 
+/// The bytes of its buffer from the tensor's lowest element to its highest.
+pub fn span(info: &TensorInfo) -> Range<usize> {
+    let backwards = |(&extent, &stride): (&usize, &isize)| extent.saturating_sub(1) * stride.min(0).unsigned_abs();
+    let lowest = info.offset().saturating_sub(info.shape().iter().zip(info.strides()).map(backwards).sum());
+    (lowest * info.data_type().size()).min(info.buffer_bytes())..info.buffer_bytes()
+}
+
 /// Copies the tensor in `buffer` into `packed`.
 pub fn pack(info: &TensorInfo, buffer: &[u8], packed: &mut [u8]) {
     for_each_run(info, &mut |strided, dense| packed[dense].copy_from_slice(&buffer[strided]));

@@ -13,6 +13,7 @@ use super::{
 };
 use crate::{
     Buffer, Context, Error, MemoryGroup, Result,
+    memory::packing::span,
     pipeline::{Binding, Pipeline, Recipe, Role},
     profiler::Label,
 };
@@ -105,7 +106,7 @@ impl Network {
             [(BufferKind::Weights, 1), (BufferKind::Arena, 1), (BufferKind::Input, 3), (BufferKind::Output, 2)];
         let staged = |step: plan::Step| match &step.action {
             Action::Host(call) => {
-                call.inputs.iter().chain([&step.output.region]).map(|region| region.info.buffer_bytes() as u64).sum()
+                call.inputs.iter().chain([&step.output.region]).map(|region| span(&region.info).len() as u64).sum()
             }
             _ => 0,
         };

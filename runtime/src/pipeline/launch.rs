@@ -1,6 +1,6 @@
 use bamako_core::{Argument, GroupLimits, KernelDescriptor, LaunchRange};
 
-use super::{Binding, Parameter};
+use super::{Binding, OwnedDescriptor, Parameter};
 use crate::{Error, Result, driver::Kernel};
 
 /// A kernel with its arguments set and its range worked out.
@@ -8,9 +8,7 @@ pub(crate) struct Launch {
     pub kernel: Kernel,
     pub range: LaunchRange,
     pub limits: GroupLimits,
-    pub entry: String,
-    /// Without the name and the scalars' bytes, which the kernel has taken.
-    pub descriptor: Box<KernelDescriptor<'static>>,
+    pub descriptor: OwnedDescriptor,
 }
 
 impl Launch {
@@ -19,45 +17,38 @@ impl Launch {
     /// # Safety
     /// The descriptor's arguments must be those that the kernel declares.
     pub unsafe fn new(mut kernel: Kernel, given: &KernelDescriptor) -> Result<Self> {
-        let mut descriptor = Box::new(KernelDescriptor::new("", given.window));
-        (descriptor.grouping, descriptor.work_group) = (given.grouping, given.work_group);
-        descriptor.batch_modifier = given.batch_modifier;
-        for (index, argument) in (0..).zip(&given.arguments) {
-            descriptor.push(match *argument {
+        let descriptor = OwnedDescriptor::new(given);
+        for (index, argument) in (0..).zip(descriptor.borrow().arguments) {
+            if let Argument::Scalar(value) = argument {
                 // SAFETY: the caller's promise.
-                Argument::Scalar(value) => unsafe { kernel.set_value(index, value) }.map(|()| Argument::Scalar(&[]))?,
-                Argument::Parameter(parameter) => Argument::Parameter(parameter),
-                Argument::Buffer(slot) => Argument::Buffer(slot),
-                Argument::Offset(slot, bytes) => Argument::Offset(slot, bytes),
-                Argument::Local { fixed, per_item } => Argument::Local { fixed, per_item },
-                _ => return Err(Error::not_found("kind of argument", index)),
-            })?;
+                unsafe { kernel.set_value(index, value) }?;
+            }
         }
         let limits = kernel.limits()?;
-        let range = descriptor.launch_range(limits)?;
-        let mut launch = Self { kernel, range, limits, entry: given.entry.into(), descriptor };
+        let range = given.launch_range(limits)?;
+        let mut launch = Self { kernel, range, limits, descriptor };
         launch.regroup().map(|()| launch)
     }
 
     /// Applies the descriptor's work-group and batch modifier.
     pub fn regroup(&mut self) -> Result<()> {
-        let range = self.descriptor.launch_range(self.limits)?;
+        let range = self.descriptor.outline.launch_range(self.limits)?;
         let items = range.local.map_or(1, |group| group.items());
         // Until its local memory suits the new work-group, the kernel must not run.
         self.range.global = [0; 3];
-        for (index, argument) in (0..).zip(&self.descriptor.arguments) {
+        for (index, argument) in (0..).zip(&self.descriptor.outline.arguments) {
             if let Argument::Local { fixed, per_item } = *argument {
                 self.kernel.set_local(index, fixed as usize + per_item as usize * items)?;
             }
         }
         self.range = range;
-        self.kernel.set_batch_modifier(self.descriptor.batch_modifier)
+        self.kernel.set_batch_modifier(self.descriptor.outline.batch_modifier)
     }
 
     /// Sets the arguments whose buffers or parameters have changed.
     pub fn refresh(&mut self, slots: &[Binding], parameters: &[Parameter]) -> Result<()> {
         let slot = |slot: bamako_core::Slot| slots.get(slot.index()).ok_or_else(|| Error::not_found("slot", slot.0));
-        for (index, argument) in (0..).zip(&self.descriptor.arguments) {
+        for (index, argument) in (0..).zip(&self.descriptor.outline.arguments) {
             match *argument {
                 Argument::Buffer(id) if slot(id)?.changed => self.kernel.set_memory(index, &slot(id)?.buffer.memory)?,
                 Argument::Offset(id, bytes) if slot(id)?.changed => {

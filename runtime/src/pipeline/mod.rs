@@ -1,6 +1,8 @@
 //! Steps that are ready to enqueue: the engine under networks, functions, users' kernels and the tuner.
 
 mod build;
+mod descriptor;
+#[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
 mod launch;
 
@@ -9,6 +11,7 @@ use std::{ops::Range, sync::Arc};
 use bamako_core::Slot;
 
 pub(crate) use build::Recipe;
+pub(crate) use descriptor::OwnedDescriptor;
 pub(crate) use launch::Launch;
 
 use crate::{
@@ -41,6 +44,10 @@ pub(crate) enum Role {
 impl Binding {
     pub fn new(buffer: Buffer, role: Role) -> Self {
         Self { buffer, offset: 0, role, changed: true }
+    }
+
+    pub fn at(self, offset: usize) -> Self {
+        Self { offset, ..self }
     }
 }
 
@@ -86,7 +93,7 @@ impl Pipeline {
     pub unsafe fn bind(&mut self, slot: Slot, buffer: &Buffer, offset: usize) {
         let binding = &mut self.slots[slot.index()];
         if !binding.buffer.is(buffer) || binding.offset != offset {
-            *binding = Binding { offset, ..Binding::new(buffer.clone(), binding.role) };
+            *binding = Binding::new(buffer.clone(), binding.role).at(offset);
             self.changed = true;
         }
     }
@@ -137,7 +144,9 @@ impl Pipeline {
     fn refresh(&mut self) -> Result<()> {
         for step in &mut self.steps {
             if let Work::Launch(launch) = &mut step.work {
-                launch.refresh(&self.slots, &self.parameters).map_err(|error| error.in_kernel(&launch.entry))?;
+                launch
+                    .refresh(&self.slots, &self.parameters)
+                    .map_err(|error| error.in_kernel(&launch.descriptor.entry))?;
             }
         }
         let address = |slot: usize| Arc::as_ptr(&self.slots[slot].buffer.memory);
@@ -174,7 +183,7 @@ impl Run<'_> {
                 Work::Launch(launch) if launch.range.is_empty() => {}
                 // SAFETY: the pipeline's maker vouched for the kernel, and its buffers are bound and claimed.
                 Work::Launch(launch) => unsafe { scheduler.launch(&self.queue, &launch.kernel, &launch.range, label) }
-                    .map_err(|error| error.in_kernel(&launch.entry))?,
+                    .map_err(|error| error.in_kernel(&launch.descriptor.entry))?,
                 Work::Host(step) => {
                     let _scope = scheduler.profiler().map(|profiler| profiler.open(label));
                     step.run(&self.queue, slots)?;

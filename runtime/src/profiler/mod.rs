@@ -2,6 +2,8 @@
 
 mod json;
 mod report;
+#[cfg(all(feature = "streamline", any(target_os = "linux", target_os = "android")))]
+mod streamline;
 
 use std::{
     cell::Cell,

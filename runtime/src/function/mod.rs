@@ -1,0 +1,157 @@
+//! Operators on their own.
+
+mod host;
+mod lowered;
+
+use std::{fmt, sync::Arc};
+
+use bamako_core::{Choice, DeviceInfo, Slot, TensorInfo};
+use bamako_kernels::{Layer, Operand, Operator};
+
+pub use host::HostTensor;
+pub(crate) use lowered::Lowered;
+
+use crate::{
+    Buffer, Context, Error, Label, Result, Tensor,
+    memory::packing::{check_length, span},
+    pipeline::{Binding, Pipeline, Role},
+};
+
+/// One operator, configured once and run many times. Running allocates and compiles nothing.
+///
+/// Inputs whose contents are given when it is configured, such as weights, are packed then, and are not passed to
+/// [`run`](Self::run). A program that names only the operators it needs links only their kernels.
+///
+/// ```
+/// use bamako::kernels::{Activation, Elementwise};
+/// use bamako::{Context, Function, Tensor};
+///
+/// let context = Context::new()?;
+/// let x = Tensor::from_values(&context, &[3], &[-1.0f32, 0.0, 2.0])?;
+/// let mut relu = Function::new(&context, &Elementwise::from(Activation::Relu), &[(*x.info()).into()], *x.info())?;
+/// relu.run(&[&x], &x)?;
+/// assert_eq!(x.to_vec::<f32>()?, [0.0, 0.0, 2.0]);
+/// # Ok::<(), bamako::Error>(())
+/// ```
+pub struct Function {
+    pipeline: Pipeline,
+    inputs: Vec<(Slot, TensorInfo)>,
+    output: (Slot, TensorInfo),
+    works_in_place: bool,
+    label: Arc<Label>,
+}
+
+impl Function {
+    /// Whether [`new`](Self::new) would accept these arguments. It needs no driver, and allocates nothing.
+    pub fn validate(
+        device: &DeviceInfo,
+        operator: &dyn Operator,
+        inputs: &[Operand],
+        output: TensorInfo,
+    ) -> Result<()> {
+        Ok(Layer::new(operator, inputs, output)?.lower(device, None, &mut lowered::Discard)?)
+    }
+
+    /// Builds the untuned kernel, unless the context has it. [`Operator::infer`] gives a suitable `output`.
+    pub fn new(context: &Context, operator: &dyn Operator, inputs: &[Operand], output: TensorInfo) -> Result<Self> {
+        Self::from_layer(context, &Layer::new(operator, inputs, output)?, None)
+    }
+
+    /// A function for a layer, which may have fused work, with a [`Tuner`](crate::Tuner)'s choice or the caller's own.
+    pub fn from_layer(context: &Context, layer: &Layer, choice: Option<&Choice>) -> Result<Self> {
+        let lowered = Lowered::new(layer, context.device(), choice)?;
+        let placeholder = Buffer::placeholder(context)?;
+        let constant =
+            |contents: &[u8]| Buffer::constant(context, contents).map(|buffer| Binding::new(buffer, Role::Constant));
+        let (mut slots, mut inputs) = (Vec::new(), Vec::new());
+        for (slot, operand) in (0..).map(Slot).zip(layer.operands()) {
+            slots.push(match operand.data {
+                Some(_) if lowered.uses(slot) => constant(contents_of(operand, slot)?)?,
+                Some(_) => Binding::new(placeholder.clone(), Role::Constant),
+                None => {
+                    inputs.push((slot, operand.info));
+                    Binding::new(placeholder.clone(), Role::Other)
+                }
+            });
+        }
+        slots.push(Binding::new(placeholder, Role::Other));
+        for contents in &lowered.constants {
+            slots.push(constant(contents)?);
+        }
+        Ok(Self {
+            // SAFETY: the constants are in place, and `enqueue` binds every other slot to a checked tensor.
+            pipeline: unsafe { lowered.pipeline(context, layer, slots) }?,
+            inputs,
+            output: (layer.output_slot(), *layer.output()),
+            works_in_place: layer.operator().works_in_place(),
+            label: Label::scope(layer.operator().name()),
+        })
+    }
+
+    /// The output that it was configured for.
+    pub fn output(&self) -> &TensorInfo {
+        &self.output.1
+    }
+
+    /// The name and present value of each per-run parameter.
+    pub fn parameters(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.pipeline.parameters()
+    }
+
+    /// Changes a per-run parameter, such as a crop, for the runs that follow.
+    pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
+        self.pipeline.set_parameter(name, value)
+    }
+
+    /// Queues the operator and flushes. Reading the output waits for it.
+    ///
+    /// Each tensor must match the one configured, and start at its offset or a multiple of 16 bytes later. The output may
+    /// be the very tensor that an element-wise operator reads; otherwise its bytes must lie apart from the inputs'.
+    pub fn run(&mut self, inputs: &[&Tensor], output: &Tensor) -> Result<()> {
+        self.enqueue(inputs, output)?;
+        self.pipeline.context.scheduler().flush()
+    }
+
+    /// [`run`](Self::run) without the flush, for all but the last function of a chain.
+    pub fn enqueue(&mut self, inputs: &[&Tensor], output: &Tensor) -> Result<()> {
+        check_length(self.inputs.len(), inputs.len(), "input tensors")?;
+        if inputs.iter().any(|input| overlap(input, output) && !(self.works_in_place && coincide(input, output))) {
+            return Err(Error::Overlap);
+        }
+        for ((slot, info), tensor) in self.inputs.iter().zip(inputs).chain([(&self.output, &output)]) {
+            let offset = tensor.offset_from(info)?;
+            tensor.buffer().check_holds(&self.pipeline.context, 0)?;
+            // SAFETY: the buffer holds the configured tensor from that offset on.
+            unsafe { self.pipeline.bind(*slot, tensor.buffer(), offset) };
+        }
+        let profiler = self.pipeline.context.scheduler().profiler().cloned();
+        let _scope = profiler.as_ref().map(|profiler| profiler.open(&self.label));
+        let steps = self.pipeline.steps.len();
+        self.pipeline.begin()?.enqueue(0..steps)
+    }
+}
+
+/// The part of a constant operand's buffer that holds it.
+pub(crate) fn contents_of<'a>(operand: &Operand<'a>, slot: Slot) -> Result<&'a [u8]> {
+    let contents = operand.data.and_then(|data| data.get(..operand.info.buffer_bytes()));
+    Ok(contents.ok_or(bamako_kernels::Error::NotConstant(slot.index()))?)
+}
+
+fn overlap(a: &Tensor, b: &Tensor) -> bool {
+    a.buffer().is(b.buffer()) && {
+        let (a, b) = (span(a.info()), span(b.info()));
+        a.start.max(b.start) < a.end.min(b.end)
+    }
+}
+
+fn coincide(a: &Tensor, b: &Tensor) -> bool {
+    let (a, b) = (a.info(), b.info());
+    (a.shape(), a.strides(), a.offset(), a.data_type().size())
+        == (b.shape(), b.strides(), b.offset(), b.data_type().size())
+}
+
+impl fmt::Debug for Function {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Function").field(&self.label.name).finish()
+    }
+}

@@ -1,0 +1,21 @@
+//! What stands in for `host.rs` without the feature `kernels`: a host step is refused by name.
+
+use std::sync::Arc;
+
+use bamako_core::plan::{HostCall, Region};
+
+use super::Binding;
+use crate::{Context, Error, Result, driver::Queue};
+
+pub(crate) enum HostStep {}
+
+impl HostStep {
+    pub fn new(_: &Context, call: &HostCall, _: &Region) -> Result<Self> {
+        let reason = "this build of Bamako lacks the feature `kernels`".into();
+        Err(Error::HostStep { operator: call.operator.into(), reason })
+    }
+
+    pub fn run(&mut self, _: &Arc<Queue>, _: &[Binding]) -> Result<()> {
+        match *self {}
+    }
+}
