@@ -40,12 +40,13 @@ impl Code {
         serde_json::from_slice(json).ok().filter(|_| *checksum == crc32fast::hash(json).to_le_bytes())
     }
 
-    /// The name and the number of parameters of each kernel that is not made by a macro.
+    /// The name and the number of parameters of each kernel that has no macro for either.
     pub fn signatures(&self) -> impl Iterator<Item = (&str, usize)> {
         self.source.split("kernel ").skip(1).filter_map(|rest| {
             let (name, rest) = rest.split_once('{')?.0.split_once("void ")?.1.split_once('(')?;
             let parameters = rest.rsplit_once(')')?.0.split(',').filter(|text| !matches!(text.trim(), "" | "void"));
-            Some((name.trim(), parameters.count()))
+            let is_macro = |text: &str| text.split_whitespace().count() == 1 || text.contains(['(', '#']);
+            (!parameters.clone().any(is_macro)).then(|| (name.trim(), parameters.count()))
         })
     }
 }
