@@ -83,7 +83,9 @@ impl Scheduler {
         Self(Arc::new(Shared {
             state: SpinLock::new(State { queue, unflushed: 0 }),
             chain: options.chain.unwrap_or(if mali { MALI_CHAIN } else { usize::MAX }),
-            in_flight: options.in_flight_limit.map(|limit| (limit, Mutex::new(VecDeque::with_capacity(limit.min(1024))))),
+            in_flight: options
+                .in_flight_limit
+                .map(|limit| (limit, Mutex::new(VecDeque::with_capacity(limit.min(1024))))),
             profiler: options.profiler.clone(),
             synchronous: options.synchronous || env::var_os("BAMAKO_SYNC").is_some_and(|value| value == "1"),
         }))

@@ -65,7 +65,7 @@ pub(crate) fn find_devices(libraries: &[PathBuf]) -> Result<Vec<Device>> {
     let mut search = |library: &Path, api: Result<Api, String>| match api.and_then(|api| devices_of(api, library)) {
         Ok(found) => {
             for device in found {
-                if !devices.iter().any(|known| known.id() == device.id()) {
+                if !devices.iter().any(|known| known.id() == device.id() && known.identity() == device.identity()) {
                     devices.push(device);
                 }
             }

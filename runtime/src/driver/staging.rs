@@ -104,5 +104,6 @@ impl Drop for Staging {
         if unsafe { self.memory.enqueue_unmap(&self.queue, self.address) }.is_err() && self.bytes().is_err() {
             self.memory.leak();
         }
+        let _ = self.queue.flush();
     }
 }

@@ -86,7 +86,8 @@ impl Buffer {
     /// application's own work on it must be on the scheduler's queue or be complete, and none may start while it is mapped.
     pub unsafe fn from_raw(context: &Context, buffer: cl_mem) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Self::wrap(context, unsafe { Memory::adopt(context.cl(), buffer) }?))
+        let adopted = Self::wrap(context, unsafe { Memory::adopt(context.cl(), buffer) }?);
+        adopted.as_raw().map(|_| adopted)
     }
 
     /// The `cl_mem`, which stays ours. Later work on the scheduler's queue is ordered after ours on this buffer.

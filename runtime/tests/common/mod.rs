@@ -10,12 +10,12 @@ use bamako::{
 };
 
 pub const SOURCE: &str = "
-#define TENSOR(name) global uchar *name##_base, uint name##_offset
-#define AT(name) ((global float *)(name##_base + name##_offset))[get_global_id(0)]
-kernel void increment(TENSOR(x), TENSOR(y), uint count) {
+#define AT(name) ((global float *)(name + name##_at))[get_global_id(0)]
+kernel void increment(global uchar *x, uint x_at, global uchar *y, uint y_at, uint count) {
     if (get_global_id(0) < count) AT(y) = AT(x) + 1.0f;
 }
-kernel void scale(TENSOR(x), TENSOR(y), uint count, TENSOR(bias), float gain) {
+kernel void scale(global uchar *x, uint x_at, global uchar *y, uint y_at, uint count,
+                  global uchar *bias, uint bias_at, float gain) {
     if (get_global_id(0) < count) AT(y) = AT(x) * gain + AT(bias);
 }";
 

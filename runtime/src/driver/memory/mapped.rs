@@ -1,14 +1,14 @@
 use std::{
     ops::{Deref, DerefMut},
     ptr, slice,
-    sync::{Arc, atomic::Ordering},
+    sync::{Arc, MutexGuard, atomic::Ordering},
 };
 
 use cl_sys::*;
 
 use super::{
     Memory,
-    usage::{Holder, LastUse},
+    usage::{Holder, LastUse, Usage},
 };
 use crate::{
     Result,
@@ -42,7 +42,7 @@ impl Memory {
     /// Where that work has an event, `idle_queue` does the mapping, so that later jobs in the same queue do not delay
     /// it. Work that the application queued by itself is on `main_queue`.
     pub fn map(&self, access: Access, main_queue: &Arc<Queue>, idle_queue: &Arc<Queue>) -> Result<Mapped<'_>> {
-        let usage = self.usage.take(if access == Access::Lend { Holder::Mapping } else { Holder::Call })?;
+        let usage = self.take(if access == Access::Lend { Holder::Mapping } else { Holder::Call })?;
         let end = usage.last.as_ref().map(LastUse::end).transpose();
         drop(usage);
         let mut mapped = Mapped { memory: self, queue: None, address: Raw(ptr::null_mut()) };
@@ -86,13 +86,27 @@ impl Memory {
     /// `address` must come from `enqueue_map`, and not be used again.
     pub(in crate::driver) unsafe fn enqueue_unmap(&self, queue: &Queue, address: Raw) -> Result<Event> {
         // SAFETY: the caller's promise.
-        let unmapped = Event::of(&self.context, |event| unsafe {
+        Event::of(&self.context, |event| unsafe {
             call!(
                 self.context.api(),
                 clEnqueueUnmapMemObject(queue.raw.0, self.raw.0, address.0, 0, ptr::null(), event)
             )
-        })?;
-        queue.flush().map(|()| unmapped)
+        })
+    }
+
+    /// Takes the buffer for `holder`, first repeating an unmap that failed.
+    #[inline]
+    pub(super) fn take(&self, holder: Holder) -> Result<MutexGuard<'_, Usage>> {
+        let mut usage = self.usage.take(holder)?;
+        if let Some((address, last)) = usage.still_mapped.zip(usage.last.as_ref()) {
+            // SAFETY: the address is a mapping whose user is gone.
+            if let Err(error) = unsafe { self.enqueue_unmap(&last.queue, address) } {
+                self.usage.give_back(usage);
+                return Err(error);
+            }
+            usage.still_mapped = None;
+        }
+        Ok(usage)
     }
 }
 
@@ -104,15 +118,21 @@ impl Mapped<'_> {
 
     fn enqueue_unmap(&mut self) -> Result<()> {
         let Some(queue) = self.queue.take() else { return Ok(()) };
+        let mut usage = self.memory.usage.lock();
+        let last = usage.last.insert(LastUse { queue, event: None });
         // SAFETY: the queue mapped this address, and `self` is about to go.
-        let (event, result) = match unsafe { self.memory.enqueue_unmap(&queue, self.address) } {
-            // The application's own work on its queue cannot wait for our event.
-            Ok(event) if self.memory.exposed.load(Ordering::Relaxed) => (None, event.wait()),
-            Ok(event) => (Some(event), Ok(())),
-            Err(error) => (None, Err(error)),
-        };
-        self.memory.usage.lock().last = Some(LastUse { queue, event });
-        result
+        match unsafe { self.memory.enqueue_unmap(&last.queue, self.address) } {
+            Ok(unmapped) => {
+                last.queue.flush()?;
+                let unmapped = last.event.insert(unmapped);
+                // The application's own work on its queue cannot wait for our event.
+                if self.memory.exposed.load(Ordering::Relaxed) { unmapped.wait() } else { Ok(()) }
+            }
+            Err(error) => {
+                usage.still_mapped = Some(self.address);
+                Err(error)
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use super::Memory;
 use crate::{
     Error, Result,
-    driver::{Event, Queue},
+    driver::{Event, Queue, Raw},
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -36,6 +36,8 @@ pub(super) struct Usage {
     holder: Holder,
     waiting: usize,
     pub last: Option<LastUse>,
+    /// A mapping on the last queue that the driver failed to undo.
+    pub still_mapped: Option<Raw>,
 }
 
 #[derive(Default)]
@@ -81,7 +83,7 @@ impl Memory {
     /// A thread that claims several must do so in the order of their addresses.
     #[inline]
     pub fn claim(&self, queue: &Arc<Queue>) -> Result<()> {
-        let mut usage = self.usage.take(Holder::Call)?;
+        let mut usage = self.take(Holder::Call)?;
         match &mut usage.last {
             Some(last) if Arc::ptr_eq(&last.queue, queue) => last.event = None,
             last => {

@@ -1,0 +1,71 @@
+//! Nothing is allocated per frame. The driver's own allocations do not go through Rust's allocator.
+
+use std::{
+    alloc::{GlobalAlloc, Layout, System},
+    cell::Cell,
+};
+
+use bamako::{
+    Context, Function, LoadOptions, MemoryGroup, Profiler, SchedulerOptions, Tensor,
+    kernels::{Activation, Elementwise},
+};
+
+use crate::common::*;
+
+struct Counting;
+
+thread_local!(static ALLOCATIONS: Cell<usize> = const { Cell::new(0) });
+
+// SAFETY: it only counts, and passes each call on.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        // SAFETY: the caller's promise.
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, address: *mut u8, layout: Layout) {
+        // SAFETY: the caller's promise.
+        unsafe { System.dealloc(address, layout) }
+    }
+}
+
+#[global_allocator]
+static COUNTING: Counting = Counting;
+
+fn allocations_of(frame: impl FnMut(usize)) -> usize {
+    let before = ALLOCATIONS.get();
+    (0..20).for_each(frame);
+    ALLOCATIONS.get() - before
+}
+
+#[test]
+fn frames_allocate_nothing_from_the_first_on() {
+    assert_eq!(allocations_of(|_| drop(std::hint::black_box(vec![0u8; 1]))), 20);
+    let base = Context::new().unwrap();
+    for scheduler in
+        [SchedulerOptions::default(), SchedulerOptions::default().profiler(&Profiler::new(16)).in_flight_limit(2)]
+    {
+        let context = base.with_scheduler(&scheduler).unwrap();
+        let mut network =
+            load(&context, &plan(64), &LoadOptions::default().memory_group(&MemoryGroup::new(&context))).unwrap();
+        let ring = [(); 3].map(|()| Tensor::new(&context, vector(64)).unwrap());
+        let mut relu =
+            Function::new(&context, &Elementwise::from(Activation::Relu), &[vector(64).into()], vector(64)).unwrap();
+        let mut values = [0f32; 64];
+        let count = allocations_of(|frame| {
+            network.bind_input("x", None).unwrap();
+            network.input("x").unwrap().write(&values).unwrap();
+            network.run().unwrap();
+            network.output("y").unwrap().read(&mut values).unwrap();
+
+            let tensor = &ring[frame % 3];
+            tensor.write(&values).unwrap();
+            relu.run(&[tensor], tensor).unwrap();
+            network.bind_input(0, tensor).unwrap();
+            network.set_parameter("gain", &(frame as f32).to_le_bytes()).unwrap();
+            network.submit().unwrap().output(0).unwrap().read(&mut values).unwrap();
+        });
+        assert_eq!(count, 0);
+    }
+}
