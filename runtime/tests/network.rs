@@ -4,7 +4,13 @@ mod common;
 
 use std::{io::Read, ops::ControlFlow, os::unix::net::UnixStream, thread};
 
-use bamako::{Context, DataType, Error, LoadOptions, MemoryGroup, Network, Plan, SchedulerOptions, Tensor};
+use bamako::{
+    Capabilities, Context, DataType, Error, LoadOptions, MemoryGroup, Network, Plan, SchedulerOptions, Tensor,
+    core::{
+        Slot,
+        plan::{Action, Buffer, BufferKind, Contents, HostCall, Port, Region, Step},
+    },
+};
 use common::*;
 
 #[test]
@@ -147,4 +153,36 @@ fn a_plan_with_binaries_compiles_nothing() {
     let mut network: Network = load(&context, &embedded, &strict).unwrap();
     assert_right(&mut network, 1.0);
     assert_eq!((context.programs().built_from_source(), network.stale_binaries()), (0, 0));
+}
+
+#[test]
+fn eight_threads_run_their_own_networks_on_one_queue() {
+    let context = Context::new().unwrap();
+    thread::scope(|scope| {
+        for base in 0..8 {
+            let mut network = network(&context, 257);
+            scope.spawn(move || (0..100).for_each(|x| assert_right(&mut network, (100 * base + x) as f32)));
+        }
+    });
+}
+
+#[test]
+fn what_a_plan_needs_and_the_runtime_lacks_is_named() {
+    let context = Context::with_options(&bamako::ContextOptions::default().without(Capabilities::FP16)).unwrap();
+    let message = |contents: Contents| {
+        let mut bytes = Vec::new();
+        contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
+        load(&context, &bytes, &LoadOptions::default()).and_then(|mut network| network.run()).unwrap_err().to_string()
+    };
+    let mut halves = Contents::default();
+    halves.capabilities = Capabilities::FP16;
+    assert_eq!(message(halves), "the device lacks a capability that is needed: FP16");
+
+    let output = Port { name: "y", region: Region { slot: Slot(0), info: vector(1) } };
+    let call = HostCall { operator: "divination", version: 1, settings: &[], inputs: Default::default() };
+    let (buffers, steps) =
+        ([Buffer::new(BufferKind::Output, 4)], [Step::new("layer", "host", output, Action::Host(call))]);
+    let mut on_host = Contents::default();
+    (on_host.buffers, on_host.steps) = (&buffers, &steps);
+    assert!(message(on_host).starts_with("the host step `divination` cannot run: "));
 }

@@ -12,6 +12,7 @@ use std::{
 use bamako::{
     Buffer, CacheSync, Capabilities, Context, DataType, Error, Function, LoadOptions, MemoryKind, Network, Plan,
     Tensor, TensorInfo,
+    core::Slot,
     kernels::{Activation, Elementwise},
 };
 use bamako_board_tests::{
@@ -159,6 +160,19 @@ fn a_mapping_excludes_every_other_use() {
     drop(mapping);
     kernel.run().unwrap();
     assert_eq!(tensor.to_vec::<f32>().unwrap(), [1.0, 8.0]);
+}
+
+#[test]
+fn a_kernel_moves_to_another_tensor_of_its_kind() {
+    let context = Context::new().unwrap();
+    let whole = Tensor::new(&context, vector(8)).unwrap();
+    let [first, second] = [0..4, 4..8].map(|range| whole.view(whole.info().narrowed(0, range).unwrap()).unwrap());
+    let mut kernel = increment(&context, &first).unwrap();
+    kernel.enqueue().unwrap();
+    kernel.bind(Slot(0), &second).unwrap();
+    assert!(kernel.bind(Slot(0), &whole).is_err() && kernel.bind(Slot(1), &first).is_err());
+    (0..2).for_each(|_| kernel.run().unwrap());
+    assert_eq!(whole.to_vec::<f32>().unwrap(), [[1.0; 4], [2.0; 4]].concat());
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::{
     time::Duration,
 };
 
-use bamako::{Context, Error, Priority, Profiler, SchedulerOptions, Tensor, cl_sys};
+use bamako::{Context, Error, Function, Priority, Profiler, SchedulerOptions, Tensor, cl_sys, kernels::Concat};
 use bamako_board_tests::{Fake, fake::Device};
 
 use crate::{common::*, context, increment, options, raw};
@@ -44,6 +44,18 @@ fn row_16_a_launch_fits_the_kernels_own_limit() {
     fake.change(|settings| settings.kernel_group_limit = Some(64));
     assert_right(&mut network(&context(&fake), 1000), 1.0);
     assert!(fake.stats().launches.iter().all(|launch| launch.local == Some([64, 1, 1])));
+}
+
+#[test]
+fn row_16_sixteen_tensors_are_joined_under_that_limit() {
+    let fake = Fake::forwarding(Device::bare());
+    fake.change(|settings| settings.kernel_group_limit = Some(64));
+    let (context, values) = (context(&fake), (0..16 * 300).map(|i| i as f32).collect::<Vec<_>>());
+    let parts: Vec<_> = values.chunks(300).map(|part| Tensor::from_values(&context, &[300], part).unwrap()).collect();
+    let whole = Tensor::new(&context, vector(values.len())).unwrap();
+    let mut concat = Function::new(&context, &Concat { axis: 0 }, &[vector(300).into(); 16], *whole.info()).unwrap();
+    concat.run(&parts.iter().collect::<Vec<_>>(), &whole).unwrap();
+    assert_eq!(whole.to_vec::<f32>().unwrap(), values);
 }
 
 #[test]

@@ -69,7 +69,7 @@ impl Context {
         let cl = queue.context.clone();
         let shared = Shared {
             mapping_queue: Queue::new(&cl, None, false)?,
-            programs: Programs::new(&cl, options.cache_dir.clone()),
+            programs: Programs::new(&cl, options.cache.clone()),
             allocator: options.allocator.clone(),
             cl,
         };

@@ -2,7 +2,10 @@ use std::{env, path::PathBuf, sync::Arc, time::Duration};
 
 use bamako_core::{Capabilities, DeviceKind, Target};
 
-use crate::{Allocator, Device, Error, Result, SchedulerOptions, driver};
+use crate::{
+    Allocator, Device, Error, Result, SchedulerOptions, driver,
+    programs::{Folder, Store},
+};
 
 /// How to make a [`Context`](crate::Context). What is not set here is taken from the environment, where named.
 #[derive(Clone, Default)]
@@ -12,7 +15,7 @@ pub struct ContextOptions {
     device: Option<String>,
     target: Option<Target>,
     disabled: Capabilities,
-    pub(super) cache_dir: Option<PathBuf>,
+    pub(super) cache: Option<Arc<dyn Store>>,
     pub(super) timeout: Option<Duration>,
     pub(super) printf: Option<fn(&str)>,
     pub(super) allocator: Option<Arc<dyn Allocator>>,
@@ -45,7 +48,7 @@ impl ContextOptions {
     ///
     /// The folder holds code that the GPU will run, so only the application's own user should be able to write to it.
     pub fn cache_dir(self, folder: impl Into<PathBuf>) -> Self {
-        Self { cache_dir: Some(folder.into()), ..self }
+        Self { cache: Some(Arc::new(Folder(folder.into()))), ..self }
     }
 
     /// Ends every wait for the device with [`Error::Timeout`] after this long. By default, waits have no end.

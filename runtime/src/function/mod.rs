@@ -61,12 +61,10 @@ impl Function {
     pub fn from_layer(context: &Context, layer: &Layer, choice: Option<&Choice>) -> Result<Self> {
         let lowered = Lowered::new(layer, context.device(), choice)?;
         let placeholder = Buffer::placeholder(context)?;
-        let constant =
-            |contents: &[u8]| Buffer::constant(context, contents).map(|buffer| Binding::new(buffer, Role::Constant));
         let (mut slots, mut inputs) = (Vec::new(), Vec::new());
         for (slot, operand) in (0..).map(Slot).zip(layer.operands()) {
             slots.push(match operand.data {
-                Some(_) if lowered.uses(slot) => constant(contents_of(operand, slot)?)?,
+                Some(_) if lowered.uses(slot) => Binding::constant(context, contents_of(operand, slot)?)?,
                 Some(_) => Binding::new(placeholder.clone(), Role::Constant),
                 None => {
                     inputs.push((slot, operand.info));
@@ -76,7 +74,7 @@ impl Function {
         }
         slots.push(Binding::new(placeholder, Role::Other));
         for contents in &lowered.constants {
-            slots.push(constant(contents)?);
+            slots.push(Binding::constant(context, contents)?);
         }
         Ok(Self {
             // SAFETY: the constants are in place, and `enqueue` binds every other slot to a checked tensor.

@@ -134,7 +134,7 @@ fn allocate(context: &Context, plan: &Plan, group: Option<&MemoryGroup>) -> Resu
     let binding = |buffer: plan::Buffer| {
         let zeroed = || Buffer::scratch(context, buffer.bytes).and_then(|own| own.fill(0).map(|()| own));
         Ok(match (buffer.kind, group) {
-            (BufferKind::Weights, _) => Binding::new(Buffer::constant(context, buffer.contents)?, Role::Constant),
+            (BufferKind::Weights, _) => Binding::constant(context, buffer.contents)?,
             (BufferKind::Arena, Some(group)) => {
                 pooled += 1;
                 Binding::new(group.reserve(context, pooled - 1, buffer.bytes)?, Role::Pooled(pooled - 1))

@@ -1,5 +1,6 @@
 //! Running a plan.
 
+mod access;
 mod inspect;
 mod job;
 mod load;
@@ -14,10 +15,11 @@ use std::{
 
 use bamako_core::TensorInfo;
 
+pub use access::{Input, Output};
 pub use inspect::LayerOutput;
 pub use job::Job;
 pub use load::LoadOptions;
-pub use ports::{Input, Output, PortKey};
+pub use ports::PortKey;
 
 use crate::{Context, Event, Result, pipeline::Pipeline, profiler::Label};
 use ports::{InputPort, Port};

@@ -1,14 +1,9 @@
-//! A network's inputs and outputs.
+//! Finding and binding a network's inputs and outputs.
 
 use bamako_core::{Plan, Slot, TensorInfo, plan};
 
-use super::{Network, results::Staged};
-use crate::{
-    Buffer, Context, Error, Result, Tensor, Value,
-    driver::{Staging, bytes_of, bytes_of_mut},
-    memory::packing::{check_length, check_values, unpack},
-    pipeline::Pipeline,
-};
+use super::{Input, Network, Output};
+use crate::{Buffer, Context, Error, Result, Tensor, driver::Staging, pipeline::Pipeline};
 
 /// Names an input or output: its number in the model's order, or its name.
 pub trait PortKey {
@@ -68,8 +63,8 @@ impl Port {
 pub(super) struct InputPort {
     pub port: Port,
     /// While one is on its way to the device, the next frame goes into the other.
-    staging: Staging,
-    spare: Option<Staging>,
+    pub staging: Staging,
+    pub spare: Option<Staging>,
 }
 
 impl InputPort {
@@ -108,88 +103,5 @@ impl Network {
         // A model may list one tensor as several outputs.
         let mut same_slot = self.outputs.iter_mut().filter(|port| port.slot == slot);
         same_slot.try_for_each(|port| port.bind(&mut self.pipeline, tensor))
-    }
-}
-
-/// An input of a [`Network`].
-pub struct Input<'a> {
-    input: &'a mut InputPort,
-    context: &'a Context,
-}
-
-impl Input<'_> {
-    /// Its name in the model.
-    pub fn name(&self) -> &str {
-        &self.input.port.name
-    }
-
-    /// Its shape and type.
-    pub fn info(&self) -> &TensorInfo {
-        &self.input.port.info
-    }
-
-    /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
-    pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
-        check_values(self.info(), values)?;
-        self.write_bytes(bytes_of(values))
-    }
-
-    /// Sets all its values from little-endian bytes.
-    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let InputPort { port, staging, spare } = &mut *self.input;
-        if let Some(tensor) = &port.bound {
-            return tensor.write_bytes(bytes);
-        }
-        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
-        if !staging.is_idle() {
-            let new = || Staging::new(self.context.mapping_queue(), port.info.buffer_bytes());
-            *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
-        }
-        unpack(&port.info, bytes, staging.bytes()?);
-        let queue = self.context.scheduler().queue();
-        port.own.memory.claimed(&queue, || staging.upload(&queue, &port.own.memory, 0))
-    }
-}
-
-/// An output of a [`Network`] or a [`Job`](super::Job).
-pub struct Output<'a> {
-    staged: &'a Staged,
-    bound: Option<&'a Tensor>,
-}
-
-impl<'a> Output<'a> {
-    pub(super) fn staged(staged: &'a Staged) -> Self {
-        Self { staged, bound: None }
-    }
-
-    /// Its name in the model.
-    pub fn name(&self) -> &'a str {
-        &self.staged.name
-    }
-
-    /// Its shape and type.
-    pub fn info(&self) -> &'a TensorInfo {
-        &self.staged.info
-    }
-
-    /// Gets all its values, in row-major order.
-    pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
-        check_values(self.info(), values)?;
-        self.read_bytes(bytes_of_mut(values))
-    }
-
-    /// Gets all its values as little-endian bytes.
-    pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
-        check_length(self.info().packed_bytes(), bytes.len(), "bytes")?;
-        match self.bound {
-            Some(tensor) => tensor.read_bytes(bytes),
-            None => self.staged.read(bytes),
-        }
-    }
-
-    /// Gets all its values in a new vector.
-    pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
-        let mut values = vec![T::default(); self.info().elements()];
-        self.read(&mut values).map(|()| values)
     }
 }

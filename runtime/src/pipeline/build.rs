@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use bamako_core::plan::{self, Action, Named};
 
-use super::{Binding, Launch, Parameter, Pipeline, Role, Step, Work, host::HostStep};
+use super::{Binding, Launch, Parameter, Pipeline, Step, Work, host::HostStep};
 use crate::{Context, Error, MemoryGroup, Result, driver::Kernel, profiler::Label};
 
 /// What a pipeline is made from.
@@ -38,11 +38,6 @@ impl Pipeline {
                 };
                 steps.push(Step { label: label.clone(), work });
             }
-        }
-        // Puts their uploads before our launches, once and for all.
-        let queue = context.scheduler().queue();
-        for constant in recipe.slots.iter().filter(|slot| slot.role == Role::Constant) {
-            constant.buffer.memory.claimed(&queue, || Ok(()))?;
         }
         let parameter = |first: &Named| Parameter { name: first.name.into(), value: first.value.into(), changed: true };
         let mut pipeline = Self {

@@ -46,6 +46,12 @@ impl Binding {
         Self { buffer, offset: 0, role, changed: true }
     }
 
+    pub fn constant(context: &Context, contents: &[u8]) -> Result<Self> {
+        // An allocator may have kept a clone of the buffer.
+        let role = if context.allocator().is_some() { Role::Other } else { Role::Constant };
+        Ok(Self::new(Buffer::constant(context, contents)?, role))
+    }
+
     pub fn at(self, offset: usize) -> Self {
         Self { offset, ..self }
     }

@@ -1,34 +1,30 @@
 //! Built programs: in memory, on disk and as bytes.
-//!
-//! A stored program is a plan with nothing but programs in it, so it has the plan's version and checksum. It holds its
-//! whole source, options and driver identity, which are compared in full: the hash in a file's name only finds it.
+
+mod bytes;
+mod folder;
 
 use std::{
-    fmt, fs,
-    hash::{DefaultHasher, Hash, Hasher},
-    path::PathBuf,
+    fmt,
     sync::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
 };
 
-use bamako_core::{
-    Plan,
-    plan::{self, Contents},
-};
+use bamako_core::plan;
+
+pub(crate) use folder::{Folder, Store};
 
 use crate::{
     Error, Result,
     driver::{ClContext, Kernel, Program},
-    sync::lock,
-    write_atomically,
+    sync::{lock, parallel_map},
 };
 
 /// A context's programs. Each source is compiled once for each set of options, however many threads ask for it.
 pub struct Programs {
     context: Arc<ClContext>,
-    folder: Option<PathBuf>,
+    store: Option<Arc<dyn Store>>,
     entries: Mutex<Vec<Arc<Entry>>>,
     built_from_source: AtomicUsize,
 }
@@ -57,8 +53,8 @@ pub(crate) struct Kernels {
 }
 
 impl Programs {
-    pub(crate) fn new(context: &Arc<ClContext>, folder: Option<PathBuf>) -> Self {
-        Self { context: context.clone(), folder, entries: Mutex::default(), built_from_source: AtomicUsize::new(0) }
+    pub(crate) fn new(context: &Arc<ClContext>, store: Option<Arc<dyn Store>>) -> Self {
+        Self { context: context.clone(), store, entries: Mutex::default(), built_from_source: AtomicUsize::new(0) }
     }
 
     /// How many programs this context has compiled from source. A warm start has none.
@@ -69,50 +65,6 @@ impl Programs {
     /// Forgets the programs in memory. Networks and functions keep theirs.
     pub fn clear(&self) {
         lock(&self.entries).clear();
-    }
-
-    /// The binaries of all programs in memory, for an application that has its own storage.
-    pub fn export(&self) -> Result<Vec<u8>> {
-        let entries = lock(&self.entries).clone();
-        let binaries: Vec<_> = entries.iter().map(|entry| lock(&entry.state).binary()).collect::<Result<_>>()?;
-        let built = entries.iter().zip(&binaries).filter(|(_, binary)| !binary.is_empty());
-        Ok(encode(&built.map(|(entry, binary)| self.record(&entry.source, &entry.options, binary)).collect::<Vec<_>>()))
-    }
-
-    /// Takes the binaries that [`export`](Self::export) gave, and returns how many of them this driver made.
-    /// Damaged bytes are an error, and change nothing.
-    ///
-    /// # Safety
-    /// The bytes hold code. Damage is detected, but they must come from a trusted source.
-    pub unsafe fn import(&self, bytes: &[u8]) -> Result<usize> {
-        let usable = Plan::parse(bytes)?.programs().filter(|program| self.can_use(program));
-        Ok(usable.map(|program| lock(&self.entry(&program).state).imported = program.binary.into()).count())
-    }
-
-    /// The plan with this driver's binaries in it, so that loading it compiles nothing. The sources stay, as a fallback.
-    ///
-    /// # Safety
-    /// As for [`Network::load`](crate::Network::load).
-    pub unsafe fn embed(&self, plan: &Plan) -> Result<Vec<u8>> {
-        let steps: Vec<_> = plan.steps().collect();
-        // SAFETY: the caller's promise.
-        unsafe { self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false) }?;
-        let binary = |program| lock(&self.entry(&program).state).binary();
-        let binaries: Vec<_> = plan.programs().map(binary).collect::<Result<_>>()?;
-        let with_binary = |(program, binary): (_, _)| {
-            let plan::Program { source, options, .. } = program;
-            self.record(source, options, Vec::as_slice(binary))
-        };
-        let programs: Vec<_> = plan.programs().zip(&binaries).map(with_binary).collect();
-        let (buffers, inputs, outputs): (Vec<_>, Vec<_>, Vec<_>) =
-            (plan.buffers().collect(), plan.inputs().collect(), plan.outputs().collect());
-        let (parameters, metadata): (Vec<_>, Vec<_>) = (plan.parameters().collect(), plan.metadata().collect());
-        let mut contents = Contents::default();
-        (contents.target, contents.capabilities) = (plan.target(), plan.capabilities());
-        (contents.programs, contents.buffers, contents.steps) = (&programs, &buffers, &steps);
-        (contents.inputs, contents.outputs) = (&inputs, &outputs);
-        (contents.parameters, contents.metadata) = (&parameters, &metadata);
-        Ok(write(&contents))
     }
 
     /// For each program, the kernels of the steps that launch from it, in order. The programs build in parallel.
@@ -133,7 +85,7 @@ impl Programs {
         }
         // SAFETY: the caller's promise.
         let build = |(program, entries): &(plan::Program, Vec<&str>)| unsafe { self.kernels(program, entries, strict) };
-        crate::sync::parallel_map(&wanted, build).into_iter().collect()
+        parallel_map(&wanted, build).into_iter().collect()
     }
 
     /// A new kernel for each of `entries`. If `strict`, the program's own binary must be usable.
@@ -156,7 +108,11 @@ impl Programs {
             return Err(Error::StaleBinary { built_by: wanted.built_by.into() });
         }
         let imported = std::mem::take(&mut state.imported);
-        let cached = || Some(imported).filter(|binary| !binary.is_empty()).or_else(|| self.read(wanted));
+        let cached = || {
+            Some(imported)
+                .filter(|binary| !binary.is_empty())
+                .or_else(|| self.store.as_ref()?.read(&self.record(wanted.source, wanted.options, &[])))
+        };
         let program = match state.program.take().or_else(|| load(&cached()?)) {
             Some(program) => program,
             None => {
@@ -168,7 +124,7 @@ impl Programs {
         };
         let program = state.program.insert(program);
         let kernels = entries.iter().map(|entry| program.kernel(entry)).collect::<Result<_>>()?;
-        self.store(wanted, entries, &mut state);
+        self.keep(wanted, entries, &mut state);
         Ok(Kernels { kernels, stale: !own_is_usable && !wanted.binary.is_empty() })
     }
 
@@ -193,31 +149,17 @@ impl Programs {
         record
     }
 
-    fn path(&self, program: &plan::Program) -> Option<PathBuf> {
-        let mut hasher = DefaultHasher::new();
-        (self.context.device.identity(), program.source, program.options).hash(&mut hasher);
-        Some(self.folder.as_ref()?.join(format!("{:016x}.program", hasher.finish())))
-    }
-
-    fn read(&self, wanted: &plan::Program) -> Option<Vec<u8>> {
-        let bytes = fs::read(self.path(wanted)?).ok()?;
-        let stored = Plan::parse(&bytes).ok()?.programs().next()?;
-        let same = (stored.source, stored.options) == (wanted.source, wanted.options) && self.can_use(&stored);
-        same.then(|| stored.binary.into())
-    }
-
     /// Writes the binary if it has gained kernels. The cache only saves time, so failures are ignored.
-    fn store(&self, wanted: &plan::Program, entries: &[&str], state: &mut State) -> Option<()> {
-        let (folder, stored) = (self.folder.as_ref()?, state.stored.as_mut()?);
+    fn keep(&self, wanted: &plan::Program, entries: &[&str], state: &mut State) -> Option<()> {
+        let (store, stored) = (self.store.as_ref()?, state.stored.as_mut()?);
         let known = stored.len();
         for entry in entries {
             if !stored.iter().any(|name| name == entry) {
                 stored.push(entry.to_string());
             }
         }
-        (stored.len() > known).then(|| fs::create_dir_all(folder))?.ok()?;
-        let binary = state.binary().ok()?;
-        write_atomically(self.path(wanted)?, &encode(&[self.record(wanted.source, wanted.options, &binary)])).ok()
+        let binary = (stored.len() > known).then(|| state.binary())?.ok()?;
+        store.write(&self.record(wanted.source, wanted.options, &binary)).ok()
     }
 }
 
@@ -227,20 +169,8 @@ impl State {
     }
 }
 
-fn encode(programs: &[plan::Program]) -> Vec<u8> {
-    let mut contents = Contents::default();
-    contents.programs = programs;
-    write(&contents)
-}
-
-fn write(contents: &Contents) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
-    bytes
-}
-
 impl fmt::Debug for Programs {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Programs").field("folder", &self.folder).finish_non_exhaustive()
+        f.debug_struct("Programs").field("built_from_source", &self.built_from_source).finish_non_exhaustive()
     }
 }

@@ -1,0 +1,93 @@
+//! Writing inputs and reading outputs.
+
+use bamako_core::TensorInfo;
+
+use super::{ports::InputPort, results::Staged};
+use crate::{
+    Context, Result, Tensor, Value,
+    driver::{Staging, bytes_of, bytes_of_mut},
+    memory::packing::{check_length, check_values, unpack},
+};
+
+/// An input of a [`Network`](super::Network).
+pub struct Input<'a> {
+    pub(super) input: &'a mut InputPort,
+    pub(super) context: &'a Context,
+}
+
+impl Input<'_> {
+    /// Its name in the model.
+    pub fn name(&self) -> &str {
+        &self.input.port.name
+    }
+
+    /// Its shape and type.
+    pub fn info(&self) -> &TensorInfo {
+        &self.input.port.info
+    }
+
+    /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
+    pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
+        check_values(self.info(), values)?;
+        self.write_bytes(bytes_of(values))
+    }
+
+    /// Sets all its values from little-endian bytes.
+    pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
+        let InputPort { port, staging, spare } = &mut *self.input;
+        if let Some(tensor) = &port.bound {
+            return tensor.write_bytes(bytes);
+        }
+        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
+        if !staging.is_idle() {
+            let new = || Staging::new(self.context.mapping_queue(), port.info.buffer_bytes());
+            *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
+        }
+        unpack(&port.info, bytes, staging.bytes()?);
+        let queue = self.context.scheduler().queue();
+        port.own.memory.claimed(&queue, || staging.upload(&queue, &port.own.memory, 0))
+    }
+}
+
+/// An output of a [`Network`](super::Network) or a [`Job`](super::Job).
+pub struct Output<'a> {
+    pub(super) staged: &'a Staged,
+    pub(super) bound: Option<&'a Tensor>,
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn staged(staged: &'a Staged) -> Self {
+        Self { staged, bound: None }
+    }
+
+    /// Its name in the model.
+    pub fn name(&self) -> &'a str {
+        &self.staged.name
+    }
+
+    /// Its shape and type.
+    pub fn info(&self) -> &'a TensorInfo {
+        &self.staged.info
+    }
+
+    /// Gets all its values, in row-major order.
+    pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
+        check_values(self.info(), values)?;
+        self.read_bytes(bytes_of_mut(values))
+    }
+
+    /// Gets all its values as little-endian bytes.
+    pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
+        check_length(self.info().packed_bytes(), bytes.len(), "bytes")?;
+        match self.bound {
+            Some(tensor) => tensor.read_bytes(bytes),
+            None => self.staged.read(bytes),
+        }
+    }
+
+    /// Gets all its values in a new vector.
+    pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
+        let mut values = vec![T::default(); self.info().elements()];
+        self.read(&mut values).map(|()| values)
+    }
+}

@@ -1,0 +1,67 @@
+//! Binaries as bytes. They are stored as a plan with nothing but programs in it, so they have its version and checksum.
+
+use bamako_core::{
+    Plan,
+    plan::{self, Contents},
+};
+
+use super::Programs;
+use crate::{Result, sync::lock};
+
+impl Programs {
+    /// The binaries of all programs in memory, for an application that has its own storage.
+    pub fn export(&self) -> Result<Vec<u8>> {
+        let entries = lock(&self.entries).clone();
+        let binaries: Vec<_> = entries.iter().map(|entry| lock(&entry.state).binary()).collect::<Result<_>>()?;
+        let built = entries.iter().zip(&binaries).filter(|(_, binary)| !binary.is_empty());
+        Ok(encode(&built.map(|(entry, binary)| self.record(&entry.source, &entry.options, binary)).collect::<Vec<_>>()))
+    }
+
+    /// Takes the binaries that [`export`](Self::export) gave, and returns how many of them this driver made.
+    /// Damaged bytes are an error, and change nothing.
+    ///
+    /// # Safety
+    /// The bytes hold code. Damage is detected, but they must come from a trusted source.
+    pub unsafe fn import(&self, bytes: &[u8]) -> Result<usize> {
+        let usable = Plan::parse(bytes)?.programs().filter(|program| self.can_use(program));
+        Ok(usable.map(|program| lock(&self.entry(&program).state).imported = program.binary.into()).count())
+    }
+
+    /// The plan with this driver's binaries in it, so that loading it compiles nothing. The sources stay, as a fallback.
+    ///
+    /// # Safety
+    /// As for [`Network::load`](crate::Network::load).
+    pub unsafe fn embed(&self, plan: &Plan) -> Result<Vec<u8>> {
+        let steps: Vec<_> = plan.steps().collect();
+        // SAFETY: the caller's promise.
+        unsafe { self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false) }?;
+        let binary = |program| lock(&self.entry(&program).state).binary();
+        let binaries: Vec<_> = plan.programs().map(binary).collect::<Result<_>>()?;
+        let with_binary = |(program, binary): (_, _)| {
+            let plan::Program { source, options, .. } = program;
+            self.record(source, options, Vec::as_slice(binary))
+        };
+        let programs: Vec<_> = plan.programs().zip(&binaries).map(with_binary).collect();
+        let (buffers, inputs, outputs): (Vec<_>, Vec<_>, Vec<_>) =
+            (plan.buffers().collect(), plan.inputs().collect(), plan.outputs().collect());
+        let (parameters, metadata): (Vec<_>, Vec<_>) = (plan.parameters().collect(), plan.metadata().collect());
+        let mut contents = Contents::default();
+        (contents.target, contents.capabilities) = (plan.target(), plan.capabilities());
+        (contents.programs, contents.buffers, contents.steps) = (&programs, &buffers, &steps);
+        (contents.inputs, contents.outputs) = (&inputs, &outputs);
+        (contents.parameters, contents.metadata) = (&parameters, &metadata);
+        Ok(write(&contents))
+    }
+}
+
+pub(super) fn encode(programs: &[plan::Program]) -> Vec<u8> {
+    let mut contents = Contents::default();
+    contents.programs = programs;
+    write(&contents)
+}
+
+fn write(contents: &Contents) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
+    bytes
+}

@@ -1,0 +1,48 @@
+//! Binaries on disk. A file holds its whole source, options and driver identity, which are compared in full: the hash in
+//! its name only finds it.
+
+use std::{
+    fs,
+    hash::{DefaultHasher, Hash, Hasher},
+    path::PathBuf,
+};
+
+use bamako_core::{Plan, plan::Program};
+
+use super::bytes::encode;
+use crate::{Error, Result, write_atomically};
+
+/// A trait, so that an application that names no folder links none of this.
+pub(crate) trait Store: Send + Sync {
+    /// The binary with the source, options and maker of `wanted`.
+    fn read(&self, wanted: &Program) -> Option<Vec<u8>>;
+
+    fn write(&self, program: &Program) -> Result<()>;
+}
+
+pub(crate) struct Folder(pub PathBuf);
+
+impl Folder {
+    fn path(&self, program: &Program) -> PathBuf {
+        let mut hasher = DefaultHasher::new();
+        key(program).hash(&mut hasher);
+        self.0.join(format!("{:016x}.program", hasher.finish()))
+    }
+}
+
+fn key<'a>(program: &Program<'a>) -> [&'a str; 3] {
+    [program.built_by, program.source, program.options]
+}
+
+impl Store for Folder {
+    fn read(&self, wanted: &Program) -> Option<Vec<u8>> {
+        let bytes = fs::read(self.path(wanted)).ok()?;
+        let stored = Plan::parse(&bytes).ok()?.programs().next()?;
+        (key(&stored) == key(wanted) && !stored.binary.is_empty()).then(|| stored.binary.into())
+    }
+
+    fn write(&self, program: &Program) -> Result<()> {
+        fs::create_dir_all(&self.0).map_err(|error| Error::io(&self.0, &error))?;
+        write_atomically(self.path(program), &encode(&[*program]))
+    }
+}
