@@ -1,6 +1,6 @@
 use core::fmt;
 
-use super::{MAX_RANK, MAX_TENSOR_BYTES, Shape};
+use super::{MAX_RANK, MAX_TENSOR_BYTES};
 
 /// Why a tensor cannot be described as asked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +24,8 @@ pub enum TensorError {
         /// The axis sliced.
         axis: usize,
     },
-    /// The two shapes do not broadcast.
-    Broadcast(Shape, Shape),
+    /// Two shapes do not broadcast; holds the extents that clash.
+    Broadcast(usize, usize),
     /// The strides are not one per axis, or reach before the start of the buffer.
     Strides,
     /// A scale that is not positive and finite, or a zero point that the type cannot hold.
@@ -40,7 +40,7 @@ impl fmt::Display for TensorError {
             Self::Axis { axis, rank } => write!(f, "a tensor of rank {rank} has no axis {axis}"),
             Self::Permutation => f.write_str("a permutation must name each axis once"),
             Self::OutOfRange { axis } => write!(f, "a slice reaches outside axis {axis}"),
-            Self::Broadcast(a, b) => write!(f, "shapes {a} and {b} do not broadcast"),
+            Self::Broadcast(a, b) => write!(f, "an axis of {a} elements does not broadcast with one of {b}"),
             Self::Strides => f.write_str("strides must be one per axis and stay inside the buffer"),
             Self::Quantization => {
                 f.write_str("quantization needs an integer type, a positive scale and a zero point that the type holds")

@@ -85,7 +85,7 @@ impl Shape {
             *extent = match (aligned(self, axis), aligned(other, axis)) {
                 (a, b) if a == b || b == 1 => a,
                 (1, b) => b,
-                _ => return Err(TensorError::Broadcast(*self, *other)),
+                (a, b) => return Err(TensorError::Broadcast(a, b)),
             };
         }
         Self::new(&extents[..rank])

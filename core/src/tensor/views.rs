@@ -58,10 +58,12 @@ impl TensorInfo {
 
     /// The view that repeats this tensor to fill `shape`, under NumPy's rule.
     pub fn broadcast_to(&self, shape: &Shape) -> Result<Self, TensorError> {
-        if self.shape.broadcast(shape)? != *shape {
-            return Err(TensorError::Broadcast(self.shape, *shape));
+        let added = shape.rank().checked_sub(self.rank());
+        let added = added.ok_or(TensorError::Axis { axis: shape.rank() as i64, rank: shape.rank() })?;
+        if let Some((&from, &to)) = self.shape.iter().zip(&shape[added..]).find(|&(&from, &to)| from != to && from != 1)
+        {
+            return Err(TensorError::Broadcast(from, to));
         }
-        let added = shape.rank() - self.rank();
         let mut strides = [0; MAX_RANK];
         for axis in (0..self.rank()).filter(|&axis| self.shape[axis] == shape[added + axis]) {
             strides[added + axis] = self.strides[axis];

@@ -1,0 +1,79 @@
+//! The usual layers, each as the operators that compute it best.
+
+use bamako_core::Shape;
+use bamako_kernels::{
+    AxisSet, Binary, Conv2d, Depthwise, FullyConnected, Pool2d, Pooling, Reduce, Reduction, Sweep, Unary, View,
+};
+
+use super::{Graph, TensorId};
+use crate::Error;
+
+impl Graph {
+    /// A convolution of `inputs`, which [`Conv2d`] describes. One with a group for each channel becomes depthwise.
+    pub fn conv2d(&mut self, conv: Conv2d, inputs: &[TensorId]) -> Result<TensorId, Error> {
+        let image = inputs.first().map(|&image| self.info(image)).transpose()?;
+        let channels = image.and_then(|image| image.shape().get(self.layout.axes()[3]).copied());
+        if conv.groups == 1 || channels != Some(conv.groups) {
+            return self.add(conv, inputs);
+        }
+        let mut depthwise = Depthwise::new(conv.sweep);
+        depthwise.output = conv.output;
+        self.add(depthwise, inputs)
+    }
+
+    /// `x` times the transpose of constant `weights` of (outputs, inputs), plus a constant bias.
+    pub fn fully_connected(
+        &mut self,
+        x: TensorId,
+        weights: TensorId,
+        bias: Option<TensorId>,
+    ) -> Result<TensorId, Error> {
+        self.add(FullyConnected::default(), &[x, weights].into_iter().chain(bias).collect::<Vec<_>>())
+    }
+
+    /// Batch normalisation along `axis`, from vectors of (scale, bias, mean, variance). Compiling folds it into a
+    /// convolution before it.
+    pub fn batch_norm(
+        &mut self,
+        x: TensorId,
+        axis: usize,
+        [scale, bias, mean, variance]: [TensorId; 4],
+        epsilon: f32,
+    ) -> Result<TensorId, Error> {
+        let epsilon = self.floats(&[], &[epsilon])?;
+        let padded = self.add(Binary::Add, &[variance, epsilon])?;
+        let deviation = self.add(Unary::Sqrt, &[padded])?;
+        let factor = self.add(Binary::Div, &[scale, deviation])?;
+        let drift = self.add(Binary::Mul, &[mean, factor])?;
+        let offset = self.add(Binary::Sub, &[bias, drift])?;
+
+        let shape = self.info(x)?.shape();
+        let mut column = vec![shape.extent(axis)?];
+        column.resize(shape.rank() - axis, 1);
+        let (factor, offset) = (self.reshape(factor, &column)?, self.reshape(offset, &column)?);
+        let scaled = self.add(Binary::Mul, &[x, factor])?;
+        self.add(Binary::Add, &[scaled, offset])
+    }
+
+    /// Pooling over square windows that leaves padding out.
+    pub fn pool2d(&mut self, x: TensorId, pooling: Pooling, window: usize, sweep: Sweep) -> Result<TensorId, Error> {
+        self.add(Pool2d::new(pooling, [window; 2], sweep), &[x])
+    }
+
+    /// The mean of each channel of a float image. The height and width stay, as 1.
+    pub fn global_average_pool(&mut self, x: TensorId) -> Result<TensorId, Error> {
+        let [_, height, width, _] = self.layout.axes();
+        self.add(Reduce { reduction: Reduction::Mean, axes: AxisSet::new([height, width]) }, &[x])
+    }
+
+    /// The same elements in row-major order under another shape.
+    pub fn reshape(&mut self, x: TensorId, shape: &[usize]) -> Result<TensorId, Error> {
+        self.add(View::Reshape(Shape::new(shape)?), &[x])
+    }
+
+    /// The tensor whose axis `i` is axis `order[i]` of `x`.
+    pub fn transpose(&mut self, x: TensorId, order: &[usize]) -> Result<TensorId, Error> {
+        let order = order.try_into().map_err(|_| bamako_core::TensorError::Rank(order.len()))?;
+        self.add(View::Transpose(order), &[x])
+    }
+}

@@ -1,0 +1,190 @@
+//! A network as a list of tensors, each made by one operator from earlier ones.
+
+mod constants;
+mod layers;
+
+use std::sync::Arc;
+
+use bamako_core::{Element, Layout, TensorInfo};
+use bamako_kernels::{Op, Operand};
+
+use crate::Error;
+
+/// A tensor of a [`Graph`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TensorId(pub(crate) usize);
+
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Input,
+    /// A buffer that views share.
+    Constant(Arc<Vec<u8>>),
+    Computed(Op, Vec<TensorId>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    /// The tensor's name in the source model, or nothing if it has none there.
+    pub name: String,
+    /// The source model's node that it belongs to.
+    pub layer: Arc<str>,
+    /// Row-major with no gaps, unless it is a constant.
+    pub info: TensorInfo,
+    pub source: Source,
+}
+
+impl Node {
+    pub fn inputs(&self) -> &[TensorId] {
+        match &self.source {
+            Source::Computed(_, inputs) => inputs,
+            _ => &[],
+        }
+    }
+
+    pub fn op(&self) -> Option<&Op> {
+        match &self.source {
+            Source::Computed(op, _) => Some(op),
+            _ => None,
+        }
+    }
+
+    pub fn operand(&self) -> Operand<'_> {
+        match &self.source {
+            Source::Constant(data) => Operand::constant(self.info, data),
+            _ => self.info.into(),
+        }
+    }
+
+    pub fn error(&self, cause: bamako_kernels::Error) -> Error {
+        let operator = self.op().map_or("tensor", |op| op.operator().name());
+        Error::Node { node: self.layer.to_string(), operator, cause }
+    }
+}
+
+/// A network under construction. Each operator is checked as it is added, and one whose inputs are all constants is
+/// computed at once. See the [crate's example](crate).
+#[derive(Clone, Debug)]
+pub struct Graph {
+    layout: Layout,
+    pub(crate) nodes: Vec<Node>,
+    pub(crate) inputs: Vec<TensorId>,
+    pub(crate) outputs: Vec<(String, TensorId)>,
+    layer: Option<Arc<str>>,
+    /// The bytes that folding constants may still produce.
+    folding_budget: usize,
+}
+
+impl Graph {
+    /// An empty graph whose images and filters have their axes in `layout`.
+    pub fn new(layout: Layout) -> Self {
+        let folding_budget = constants::FREE_FOLDING_BYTES;
+        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, folding_budget }
+    }
+
+    /// How operators on images read the axes.
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    /// Declares the next input.
+    pub fn input(&mut self, name: &str, shape: &[usize], element: impl Into<Element>) -> Result<TensorId, Error> {
+        let id = self.push(TensorInfo::new(shape, element)?, Source::Input);
+        self.nodes[id.0].name = name.into();
+        self.inputs.push(id);
+        Ok(id)
+    }
+
+    /// Declares the next output.
+    pub fn output(&mut self, name: &str, tensor: TensorId) -> Result<(), Error> {
+        self.name(tensor, name)?;
+        self.outputs.push((name.into(), tensor));
+        Ok(())
+    }
+
+    /// Names the layer that the operators added from now on belong to, for errors and the profiler.
+    pub fn layer(&mut self, name: &str) -> &mut Self {
+        self.layer = Some(name.into());
+        self
+    }
+
+    /// Names a tensor that has no name yet, so that it can be found, compared or made an output.
+    pub fn name(&mut self, tensor: TensorId, name: &str) -> Result<(), Error> {
+        if self.node(tensor)?.name.is_empty() {
+            self.nodes[tensor.0].name = name.into();
+        }
+        Ok(())
+    }
+
+    /// Applies an operator.
+    pub fn add(&mut self, op: impl Into<Op>, inputs: &[TensorId]) -> Result<TensorId, Error> {
+        let op = op.into();
+        let operands =
+            inputs.iter().map(|&input| Ok(self.node(input)?.operand())).collect::<Result<Vec<_>, Error>>()?;
+        let refuse =
+            |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
+        let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
+        let Some((info, data)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
+            return Ok(self.push(info, Source::Computed(op, inputs.to_vec())));
+        };
+        if Arc::strong_count(&data) == 1 {
+            self.folding_budget = self.folding_budget.saturating_sub(data.len());
+        }
+        Ok(self.push(info, Source::Constant(data)))
+    }
+
+    /// A tensor's shape and type.
+    pub fn info(&self, tensor: TensorId) -> Result<TensorInfo, Error> {
+        Ok(self.node(tensor)?.info)
+    }
+
+    /// The inputs, with their names.
+    pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, TensorInfo)> {
+        self.inputs.iter().map(|id| (self.nodes[id.0].name.as_str(), self.nodes[id.0].info))
+    }
+
+    /// The outputs, with their names.
+    pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, TensorInfo)> {
+        let plain = |info: TensorInfo| info.contiguous().unwrap_or(info);
+        self.outputs.iter().map(move |(name, id)| (name.as_str(), plain(self.nodes[id.0].info)))
+    }
+
+    pub(crate) fn node(&self, tensor: TensorId) -> Result<&Node, Error> {
+        self.nodes.get(tensor.0).ok_or_else(|| Error::Invalid("a tensor belongs to another graph".into()))
+    }
+
+    /// A graph with the same settings and no tensors.
+    pub(crate) fn emptied(&self) -> Self {
+        Self { folding_budget: self.folding_budget, ..Self::new(self.layout) }
+    }
+
+    pub(crate) fn current_layer(&self) -> &str {
+        self.layer.as_deref().unwrap_or_default()
+    }
+
+    /// How often each tensor is read by an output or by a node that an output needs. Dead tensors have 0.
+    pub(crate) fn uses(&self) -> Vec<usize> {
+        let mut uses = vec![0; self.nodes.len()];
+        self.outputs.iter().for_each(|(_, id)| uses[id.0] += 1);
+        for (index, node) in self.nodes.iter().enumerate().rev() {
+            if uses[index] > 0 {
+                node.inputs().iter().for_each(|input| uses[input.0] += 1);
+            }
+        }
+        uses
+    }
+
+    pub(crate) fn operands(&self, node: &Node) -> Vec<Operand<'_>> {
+        node.inputs().iter().map(|input| self.nodes[input.0].operand()).collect()
+    }
+
+    fn layer_name(&self, op: Option<&Op>) -> Arc<str> {
+        let kind = op.map_or("tensor", |op| op.operator().name());
+        self.layer.clone().unwrap_or_else(|| format!("{kind}_{}", self.nodes.len()).into())
+    }
+
+    fn push(&mut self, info: TensorInfo, source: Source) -> TensorId {
+        let layer = self.layer_name(if let Source::Computed(op, _) = &source { Some(op) } else { None });
+        self.nodes.push(Node { name: String::new(), layer, info: info.with_layout(self.layout), source });
+        TensorId(self.nodes.len() - 1)
+    }
+}

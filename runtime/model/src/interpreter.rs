@@ -1,0 +1,75 @@
+//! The `host` device: a graph as it was built, through each operator's reference.
+
+use std::borrow::Cow;
+
+use bamako_kernels::{Layer, Operand, View};
+
+use crate::{Error, Graph, graph::Source};
+
+impl Graph {
+    /// Runs the graph on the CPU, with no pass applied. It is slow, and is what devices are checked against.
+    ///
+    /// Inputs and outputs are little-endian bytes in row-major order.
+    pub fn run_on_host(&self, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>, Error> {
+        self.trace_on_host(inputs, &mut |_, _| {})
+    }
+
+    /// [`Graph::run_on_host`], showing each named tensor to `observe` once it is computed.
+    pub fn trace_on_host(
+        &self,
+        inputs: &[&[u8]],
+        observe: &mut dyn FnMut(&str, Operand),
+    ) -> Result<Vec<Vec<u8>>, Error> {
+        let mut buffers = self.bind(inputs)?;
+        let mut uses = self.uses();
+        for (index, node) in self.nodes.iter().enumerate() {
+            let Some(op) = node.op().filter(|_| uses[index] > 0) else { continue };
+            let operand = |id: &crate::TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
+            let operands: Vec<_> = node.inputs().iter().map(operand).collect();
+            let mut result = vec![0; node.info.packed_bytes()];
+            let layer = Layer::new(op.operator(), &operands, node.info);
+            layer.and_then(|layer| layer.evaluate(&mut result)).map_err(|cause| node.error(cause))?;
+            if !node.name.is_empty() {
+                observe(&node.name, Operand::constant(node.info, &result));
+            }
+            buffers[index] = result.into();
+            for input in node.inputs() {
+                uses[input.0] -= 1;
+                if uses[input.0] == 0 {
+                    buffers[input.0] = Cow::default();
+                }
+            }
+        }
+        let packed = |(_, id): &(String, crate::TensorId)| {
+            let node = &self.nodes[id.0];
+            let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
+            let (source, mut bytes) = ([Operand::constant(node.info, &buffers[id.0])], vec![0; info.packed_bytes()]);
+            Layer::new(&copy, &source, info)
+                .and_then(|layer| layer.evaluate(&mut bytes))
+                .map_err(|cause| node.error(cause))?;
+            Ok(bytes)
+        };
+        self.outputs.iter().map(packed).collect()
+    }
+
+    /// A buffer for each tensor, with the inputs and constants filled in.
+    fn bind<'a>(&'a self, inputs: &[&'a [u8]]) -> Result<Vec<Cow<'a, [u8]>>, Error> {
+        if inputs.len() != self.inputs.len() {
+            return Err(Error::Invalid(format!("the model takes {} inputs, not {}", self.inputs.len(), inputs.len())));
+        }
+        let initial =
+            |source: &'a Source| if let Source::Constant(data) = source { data[..].into() } else { Cow::default() };
+        let mut buffers: Vec<Cow<[u8]>> = self.nodes.iter().map(|node| initial(&node.source)).collect();
+        for (id, &bytes) in self.inputs.iter().zip(inputs) {
+            let (name, info) = (&self.nodes[id.0].name, self.nodes[id.0].info);
+            if bytes.len() != info.packed_bytes() {
+                let (expected, given) = (info.packed_bytes(), bytes.len());
+                return Err(Error::Invalid(format!(
+                    "input `{name}` is {info} and takes {expected} bytes, not {given}"
+                )));
+            }
+            buffers[id.0] = bytes.into();
+        }
+        Ok(buffers)
+    }
+}

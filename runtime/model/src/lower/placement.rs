@@ -1,0 +1,137 @@
+//! Decides where tensors should be written so that concatenations, reshapes and outputs need no copy.
+//!
+//! Going forwards, each operator says which order in memory it prefers. Going backwards, each reader that needs a
+//! tensor in a certain place pins it there, if that does not slow the tensor's other readers.
+
+use bamako_core::{DataType, TensorInfo};
+use bamako_kernels::{Op, Operand, View};
+
+use super::{Place, Storage};
+use crate::{Error, Graph, Options, Precision, TensorId, passes::fusion::Fused};
+
+pub(super) struct Placement<'a> {
+    graph: &'a Graph,
+    uses: Vec<usize>,
+    /// For each tensor, whether a float is stored as a half.
+    halved: Vec<bool>,
+    preferred: Vec<TensorInfo>,
+    pub pinned: Vec<Option<Place>>,
+}
+
+impl<'a> Placement<'a> {
+    pub fn new(graph: &'a Graph, layers: &[Fused], options: &Options) -> Result<Self, Error> {
+        let mut placement = Self {
+            graph,
+            uses: graph.uses(),
+            halved: halved(graph, layers, options)?,
+            preferred: graph.nodes.iter().map(|node| node.info).collect(),
+            pinned: vec![None; graph.nodes.len()],
+        };
+        for layer in layers {
+            let node = &graph.nodes[layer.anchor.0];
+            let operand = |id: &TensorId| Operand { info: placement.preferred[id.0], ..graph.nodes[id.0].operand() };
+            let operands: Vec<_> = node.inputs().iter().map(operand).collect();
+            let view = match node.op() {
+                Some(Op::View(view)) => view.of(&operands[0].info).map_err(|cause| node.error(cause))?,
+                _ => None,
+            };
+            placement.preferred[layer.result.0] = view.map_or_else(|| placement.fresh(layer, &operands), Ok)?;
+        }
+        for (index, (_, id)) in graph.outputs.iter().enumerate() {
+            placement.pin(*id, Place { storage: Storage::Output(index), info: graph.nodes[id.0].info.contiguous()? });
+        }
+        layers.iter().rev().try_for_each(|layer| placement.pin_inputs(layer))?;
+        Ok(placement)
+    }
+
+    /// A new tensor for a layer's result, in the order that its operator prefers for these inputs.
+    pub fn fresh(&self, layer: &Fused, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        let (anchor, result) = (&self.graph.nodes[layer.anchor.0], self.graph.nodes[layer.result.0].info);
+        let inferred =
+            anchor.op().map_or(Ok(result), |op| op.operator().infer(inputs)).map_err(|cause| anchor.error(cause))?;
+        let half = self.halved[layer.result.0] && result.data_type() == DataType::F32;
+        Ok(inferred
+            .with_element(if half { DataType::F16.into() } else { result.element() })?
+            .with_layout(result.layout()))
+    }
+
+    fn pin_inputs(&mut self, layer: &Fused) -> Result<(), Error> {
+        let (node, id) = (&self.graph.nodes[layer.anchor.0], layer.result.0);
+        match (node.op(), node.inputs()) {
+            (Some(Op::Concat(concat)), inputs) => {
+                let own = Place { storage: Storage::Block(id), info: self.preferred[id] };
+                let whole = self.pinned[id].get_or_insert(own).clone();
+                let mut start = 0;
+                for &input in inputs {
+                    let end = start + self.preferred[input.0].shape()[concat.axis];
+                    self.pin(input, whole.with_info(whole.info.narrowed(concat.axis, start..end)?));
+                    start = end;
+                }
+            }
+            (Some(Op::View(view)), &[input]) => {
+                let source = self.preferred[input.0];
+                match self.pinned[id].clone() {
+                    Some(target) => undo(view, &target.info, &source)
+                        .into_iter()
+                        .for_each(|info| self.pin(input, target.with_info(info))),
+                    None if matches!(view.of(&source), Ok(None)) => {
+                        self.pin(input, Place { storage: Storage::Block(input.0), info: source.contiguous()? });
+                    }
+                    None => {}
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn pin(&mut self, id: TensorId, place: Place) {
+        let preferred = &self.preferred[id.0];
+        let harmless = self.uses[id.0] == 1 || vector_axis(&place.info) == vector_axis(preferred);
+        let keeps_precision = place.info.data_type().size() >= preferred.data_type().size();
+        if self.graph.nodes[id.0].op().is_some() && self.pinned[id.0].is_none() && harmless && keeps_precision {
+            self.pinned[id.0] = Some(place);
+        }
+    }
+}
+
+/// Where a view's input must lie for its result to be `target`.
+fn undo(view: &View, target: &TensorInfo, input: &TensorInfo) -> Option<TensorInfo> {
+    match view {
+        View::Reshape(_) => target.reshaped(&input.shape()),
+        View::Transpose(order) => {
+            let inverse: Option<Vec<_>> =
+                (0..order.len()).map(|axis| order.iter().position(|&from| from == axis)).collect();
+            target.permuted(&inverse?).ok()
+        }
+        _ => None,
+    }
+}
+
+/// The axis that is adjacent in memory, and whether it starts at a multiple of four everywhere.
+fn vector_axis(info: &TensorInfo) -> Option<(usize, bool)> {
+    let mut long = (0..info.rank()).filter(|&axis| info.shape()[axis] > 1);
+    let axis = long.clone().find(|&axis| info.strides()[axis] == 1)?;
+    Some((axis, info.offset().is_multiple_of(4) && long.all(|other| other == axis || info.strides()[other] % 4 == 0)))
+}
+
+/// A layer that is kept in fp32 needs its inputs so too, since their type chooses the arithmetic.
+fn halved(graph: &Graph, layers: &[Fused], options: &Options) -> Result<Vec<bool>, Error> {
+    let mut halved = vec![options.precision == Precision::F16; graph.nodes.len()];
+    for name in &options.keep_f32 {
+        let named = |layer: &&Fused| {
+            layer.layer.split(" + ").any(|part| part == name) || graph.nodes[layer.result.0].name == *name
+        };
+        let mut kept = layers.iter().filter(named).peekable();
+        kept.peek().ok_or_else(|| Error::Invalid(format!("there is no layer `{name}` to keep in fp32")))?;
+        for layer in kept {
+            for &id in graph.nodes[layer.anchor.0].inputs().iter().chain(&layer.sides).chain([&layer.result]) {
+                let viewed = |id: &TensorId| {
+                    matches!(graph.nodes[id.0].op(), Some(Op::View(_))).then(|| graph.nodes[id.0].inputs()[0])
+                };
+                std::iter::successors(Some(id), viewed).for_each(|id| halved[id.0] = false);
+            }
+        }
+    }
+    Ok(halved)
+}

@@ -1,0 +1,100 @@
+//! Gathers element-wise operators into the tail of the operator before them.
+
+use std::collections::{BTreeMap, HashMap};
+
+use bamako_kernels::{Expression, Link, MAX_SIDE_INPUTS, Op};
+
+use super::join_layers;
+use crate::{Graph, TensorId};
+
+/// Nodes that run as one layer.
+#[derive(Clone, Debug)]
+pub(crate) struct Fused {
+    /// The node whose kernel runs.
+    pub anchor: TensorId,
+    /// The tensor that is stored.
+    pub result: TensorId,
+    pub tail: Expression,
+    pub sides: Vec<TensorId>,
+    pub layer: String,
+}
+
+/// The live nodes as layers, in an order that they can run in.
+pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
+    let uses = graph.uses();
+    let mut taken = vec![false; graph.nodes.len()];
+    let mut layers = Vec::new();
+    for index in (0..graph.nodes.len()).rev() {
+        if uses[index] > 0 && !taken[index] && graph.nodes[index].op().is_some() {
+            layers.push(grow(graph, TensorId(index), &uses, &mut taken));
+        }
+    }
+    layers.reverse();
+    layers
+}
+
+fn is_elementwise(graph: &Graph, id: TensorId) -> bool {
+    matches!(graph.nodes[id.0].op(), Some(Op::Elementwise(_)))
+}
+
+/// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
+fn grow(graph: &Graph, result: TensorId, uses: &[usize], taken: &mut [bool]) -> Fused {
+    let node = &graph.nodes[result.0];
+    let tail = Expression::identity(node.info.element());
+    let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
+    let (mut members, mut kernel) = (vec![result], None);
+    let mut reads = BTreeMap::<TensorId, usize>::new();
+    let note_reads = |reads: &mut BTreeMap<_, _>, id: TensorId| {
+        let inputs = graph.nodes[id.0].inputs().iter().filter(|_| is_elementwise(graph, id));
+        inputs.for_each(|&input| *reads.entry(input).or_default() += 1);
+    };
+    note_reads(&mut reads, result);
+    while let Some((id, count)) = reads.pop_last() {
+        let candidate = &graph.nodes[id.0];
+        // A view costs nothing by itself, so it would only take the place of a real kernel.
+        let can_anchor = |op: &Op| kernel.is_none() && op.operator().takes_tail() && !matches!(op, Op::View(_));
+        let joins = candidate.op().is_some_and(|op| is_elementwise(graph, id) || can_anchor(op));
+        if !joins || count < uses[id.0] || candidate.info.shape() != node.info.shape() {
+            continue;
+        }
+        let next_kernel = if is_elementwise(graph, id) { kernel } else { Some(id) };
+        members.push(id);
+        match assemble(graph, &members, next_kernel.unwrap_or(id)) {
+            Some(larger) => (fused, kernel, taken[id.0]) = (larger, next_kernel, true),
+            None => {
+                members.pop();
+                continue;
+            }
+        }
+        note_reads(&mut reads, id);
+    }
+    fused
+}
+
+/// `members`, latest first, as one layer, unless they are too much for one kernel.
+fn assemble(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<Fused> {
+    let mut tail = Expression::identity(graph.nodes[anchor.0].info.element());
+    let mut links = HashMap::from([(anchor, tail.value())]);
+    let mut sides = Vec::new();
+    let own_expression = |id: TensorId| match graph.nodes[id.0].op()? {
+        Op::Elementwise(op) => op.expression(&graph.operands(&graph.nodes[id.0])).ok(),
+        _ => None,
+    };
+    for &member in members.iter().rev().filter(|&&member| member != anchor) {
+        let inputs = graph.nodes[member.0].inputs();
+        let link = |input: usize| {
+            *links.entry(inputs[input]).or_insert_with(|| {
+                sides.push(inputs[input]);
+                Link::input(sides.len())
+            })
+        };
+        tail = tail.then(&own_expression(member)?, link).ok()?;
+        links.insert(member, tail.value());
+    }
+    // An element-wise anchor's own terms share the kernel's one expression with the tail.
+    if let Some(own) = own_expression(anchor) {
+        own.then(&tail, Link::input).ok()?;
+    }
+    let layer = join_layers(members.iter().rev().map(|member| &*graph.nodes[member.0].layer));
+    (sides.len() <= MAX_SIDE_INPUTS).then(|| Fused { anchor, result: members[0], tail, sides, layer })
+}

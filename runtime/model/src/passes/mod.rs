@@ -1,0 +1,72 @@
+//! Rewrites that keep a graph's results and make it cheaper to run.
+
+mod affine;
+pub(crate) mod fusion;
+mod patterns;
+
+use bamako_kernels::Op;
+
+use crate::{Error, Graph, TensorId, graph::Source};
+
+/// Drops dead nodes, and replaces the patterns that `affine` and `patterns` know.
+pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
+    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new() };
+    let old_uses = old.uses();
+    let mut moved = vec![TensorId(usize::MAX); old.nodes.len()];
+    for (index, node) in old.nodes.iter().enumerate() {
+        let id = match &node.source {
+            Source::Computed(..) | Source::Constant(_) if old_uses[index] == 0 => continue,
+            Source::Computed(op, inputs) => {
+                rewriter.graph.layer(&node.layer);
+                rewriter.add(op, &inputs.iter().map(|input| moved[input.0]).collect::<Vec<_>>())?
+            }
+            _ => {
+                rewriter.graph.nodes.push(node.clone());
+                TensorId(rewriter.graph.nodes.len() - 1)
+            }
+        };
+        rewriter.graph.name(id, &node.name)?;
+        rewriter.uses.resize(rewriter.graph.nodes.len(), 1);
+        rewriter.uses[id.0] = old_uses[index];
+        moved[index] = id;
+    }
+    rewriter.graph.inputs = old.inputs.iter().map(|id| moved[id.0]).collect();
+    rewriter.graph.outputs = old.outputs.iter().map(|(name, id)| (name.clone(), moved[id.0])).collect();
+    Ok(rewriter.graph)
+}
+
+/// The new graph, while it is copied node by node. A rewrite adds a new node, and leaves the ones it replaces dead.
+struct Rewriter {
+    graph: Graph,
+    /// How often the old graph reads each of the new tensors.
+    uses: Vec<usize>,
+}
+
+impl Rewriter {
+    fn add(&mut self, op: &Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
+        for rewrite in [Self::fold_affine, Self::global_pool, Self::layer_norm] {
+            if let Some(id) = rewrite(self, op, inputs)? {
+                return Ok(id);
+            }
+        }
+        self.graph.add(op.clone(), inputs)
+    }
+
+    fn producer(&self, id: TensorId) -> Option<(&Op, &[TensorId])> {
+        let node = &self.graph.nodes[id.0];
+        Some((node.op()?, node.inputs()))
+    }
+
+    /// Lets what is added next carry the name of `earlier`'s layer too.
+    fn absorb(&mut self, earlier: TensorId) {
+        let layer = join_layers([&*self.graph.nodes[earlier.0].layer, self.graph.current_layer()]);
+        self.graph.layer(&layer);
+    }
+}
+
+/// The names of fused layers as one, without repeats.
+pub(crate) fn join_layers<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
+    let mut parts: Vec<&str> = names.into_iter().flat_map(|name| name.split(" + ")).collect();
+    parts.dedup();
+    parts.join(" + ")
+}

@@ -1,0 +1,79 @@
+//! Groups of operators that one kernel computes better.
+
+use bamako_core::Border;
+use bamako_kernels::{
+    Activation, AxisSet, Binary, Formula, Normalization, Normalize, Op, Pooling, Reduce, Reduction, Unary,
+};
+
+use super::Rewriter;
+use crate::{Error, TensorId};
+
+fn formula(op: &Op) -> Option<Formula> {
+    match op {
+        Op::Elementwise(op) if op.output.is_none_or(|output| output.data_type().is_float()) => Some(op.formula),
+        _ => None,
+    }
+}
+
+pub(super) fn binary(op: &Op) -> Option<Binary> {
+    if let Formula::Binary(function) = formula(op)? { Some(function) } else { None }
+}
+
+impl Rewriter {
+    /// A float average over the whole image is a reduction, which shares its sum among many work-items.
+    pub(super) fn global_pool(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
+        let (Op::Pool2d(pool), &[x]) = (op, inputs) else { return Ok(None) };
+        let (info, [_, height, width, _]) = (self.graph.info(x)?, self.graph.layout().axes());
+        let whole =
+            pool.window == [info.shape()[height], info.shape()[width]] && pool.sweep.padding == Border::default();
+        let applies = whole && pool.pooling == Pooling::Average && info.data_type().is_float();
+        applies.then(|| self.graph.global_average_pool(x)).transpose()
+    }
+
+    /// `(x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon)`, as exporters spell layer normalisation.
+    pub(super) fn layer_norm(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
+        let Some((x, first, normalize)) = self.match_layer_norm(op, inputs) else { return Ok(None) };
+        self.absorb(first);
+        self.graph.add(normalize, &[x]).map(Some)
+    }
+
+    fn match_layer_norm(&self, op: &Op, inputs: &[TensorId]) -> Option<(TensorId, TensorId, Normalize)> {
+        let (centred, padded) = match (binary(op)?, inputs) {
+            (Binary::Div, &[centred, root]) => (centred, self.made_by(root, Unary::Sqrt)?[0]),
+            (Binary::Mul, &[centred, root]) => (centred, self.made_by(root, Unary::Rsqrt)?[0]),
+            _ => return None,
+        };
+        let (&[x, mean], &[variance, epsilon]) =
+            (self.made_by(centred, Binary::Sub)?, self.made_by(padded, Binary::Add)?)
+        else {
+            return None;
+        };
+        let (squares, axes) = self.mean_of(variance)?;
+        let is_square = self.made_by(squares, Binary::Mul) == Some(&[centred, centred])
+            || self.made_by(squares, Activation::Square) == Some(&[centred])
+            || self.made_by(squares, Binary::SquaredDifference) == Some(&[x, mean])
+            || self.made_by(squares, Binary::Pow).is_some_and(|of| of[0] == centred && self.scalar(of[1]) == Some(2.0));
+        let normalize = Normalize { normalization: Normalization::Standard, axes, epsilon: self.scalar(epsilon)? };
+        let [info, epsilon] = [x, epsilon].map(|id| self.graph.nodes[id.0].info);
+        let fits = info.data_type().is_float() && epsilon.rank() <= info.rank();
+        (is_square && fits && self.mean_of(mean)? == (x, axes)).then_some((x, mean, normalize))
+    }
+
+    /// The inputs of the operator that makes `id`, if it computes `wanted`.
+    fn made_by(&self, id: TensorId, wanted: impl Into<Formula>) -> Option<&[TensorId]> {
+        let (op, inputs) = self.producer(id)?;
+        (formula(op)? == wanted.into()).then_some(inputs)
+    }
+
+    fn mean_of(&self, id: TensorId) -> Option<(TensorId, AxisSet)> {
+        match self.producer(id)? {
+            (&Op::Reduce(Reduce { reduction: Reduction::Mean, axes }), &[x]) => Some((x, axes)),
+            _ => None,
+        }
+    }
+
+    fn scalar(&self, id: TensorId) -> Option<f32> {
+        let first = self.graph.known(id)?.next()?;
+        (self.graph.nodes[id.0].info.elements() == 1).then(|| first.float())
+    }
+}
