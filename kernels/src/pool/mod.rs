@@ -7,7 +7,7 @@ use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
 use crate::{
     Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Value,
     operand::exactly,
-    source::{Launch, Tail, is_aligned},
+    source::{CHANNELS, Launch, Tail, is_aligned},
     sweep::{image, new_image, pixel},
 };
 
@@ -126,7 +126,7 @@ impl Operator for Pool2d {
         let pixels = tail.rows;
         let (rows, columns) = (self.counted(0, height), self.counted(1, width));
         let range = input.data_type().range();
-        let mut launch = Launch::new("pool", &[include_str!("pool.cl")], tail, choice);
+        let mut launch = Launch::new("pool", &[CHANNELS, include_str!("pool.cl")], tail, choice);
         launch.input("input", 0, &input).define("POOLING", self.pooling as u8);
         launch.flag("VECTOR", is_aligned(&input, 3, 4)).flag("INTEGER", range.is_some());
         launch.shape.sizes([pixels, channels, output_height, output_width, height, width]).strides(input.strides());

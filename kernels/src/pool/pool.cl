@@ -1,6 +1,6 @@
 // Pooling. A work-item computes four channels of one output pixel.
 //
-// POOLING: 0 maximum, 1 average, 2 L2. VECTOR: the input's channels can be read four at a time.
+// POOLING: 0 maximum, 1 average, 2 L2.
 
 typedef struct {
     int pixels, channels, output_height, output_width;
@@ -10,15 +10,6 @@ typedef struct {
     int counted_top, counted_left, counted_bottom, counted_right;
     int lowest;
 } Pool;
-
-INLINE input4_t read_channels(Bytes input, const Pool pool, int at, int channel) {
-#if VECTOR
-    return read4_input(input, at + channel);
-#else
-    const int4 i = at + min(channel + (int4)(0, 1, 2, 3), pool.channels - 1) * pool.channel_stride;
-    return (input4_t)(read_input(input, i.s0), read_input(input, i.s1), read_input(input, i.s2), read_input(input, i.s3));
-#endif
-}
 
 kernel void pool(Bytes input, uint input_offset, const Pool shape, TAIL_PARAMETERS) {
     const Pool pool = SHAPE;
@@ -48,7 +39,7 @@ kernel void pool(Bytes input, uint input_offset, const Pool shape, TAIL_PARAMETE
             input4_t value = neutral;
             if ((uint)y < pool.height && (uint)x < pool.width) {
                 const int at = batch * pool.batch_stride + y * pool.row_stride + x * pool.pixel_stride;
-                value = read_channels(input + input_offset, pool, at, channel);
+                value = read_channels(input + input_offset, at, channel, pool.channels, pool.channel_stride);
             }
 #if POOLING == 0
             result = value > result ? value : result;

@@ -17,6 +17,9 @@ pub(crate) use tail::Tail;
 
 use crate::{Emitter, Error, elementwise::Class};
 
+/// A header for kernels that read an image named `input` four channels at a time.
+pub(crate) const CHANNELS: &str = include_str!("channels.cl");
+
 /// The `int` fields of a struct that a kernel takes by value.
 #[derive(Clone, Default)]
 pub(crate) struct Words {

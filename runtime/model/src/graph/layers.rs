@@ -1,8 +1,9 @@
 //! The usual layers, each as the operators that compute it best.
 
-use bamako_core::Shape;
+use bamako_core::{DataType, Element, Shape};
 use bamako_kernels::{
-    AxisSet, Binary, Conv2d, Depthwise, FullyConnected, Pool2d, Pooling, Reduce, Reduction, Sweep, Unary, View,
+    AxisSet, Binary, Conv2d, Depthwise, Elementwise, Formula, FullyConnected, MatMul, Pool2d, Pooling, Reduce,
+    Reduction, Rounding, Sweep, Unary, View,
 };
 
 use super::{Graph, TensorId};
@@ -29,6 +30,47 @@ impl Graph {
         bias: Option<TensorId>,
     ) -> Result<TensorId, Error> {
         self.add(FullyConnected::default(), &[x, weights].into_iter().chain(bias).collect::<Vec<_>>())
+    }
+
+    /// NumPy's matrix product: a vector is a row on the left and a column on the right, and leading axes broadcast.
+    pub fn matmul(&mut self, a: TensorId, b: TensorId) -> Result<TensorId, Error> {
+        let (left, right) = (self.info(a)?, self.info(b)?);
+        if self.known(b).is_some() && right.rank() == 2 && (1..=4).contains(&left.rank()) && left.data_type().is_float()
+        {
+            let weights = self.transpose(b, &[1, 0])?;
+            return self.fully_connected(a, weights, None);
+        }
+        let a = if left.rank() == 1 { self.reshape(a, &[1, left.elements()])? } else { a };
+        let b = if right.rank() == 1 { self.reshape(b, &[right.elements(), 1])? } else { b };
+        let product = self.add(MatMul, &[a, b])?;
+        if left.rank() > 1 && right.rank() > 1 {
+            return Ok(product);
+        }
+        let mut shape = self.info(product)?.shape().to_vec();
+        let matrix = shape.split_off(shape.len() - 2);
+        shape.extend(
+            matrix.into_iter().zip([left, right]).filter(|(_, side)| side.rank() > 1).map(|(extent, _)| extent),
+        );
+        self.reshape(product, &shape)
+    }
+
+    /// Applies `body` to the real numbers that `inputs` mean, and converts its result to `output`. This gives quantized
+    /// tensors to an operator that takes only floats.
+    pub fn in_floats(
+        &mut self,
+        inputs: &[TensorId],
+        output: impl Into<Element>,
+        body: impl FnOnce(&mut Self, &[TensorId]) -> Result<TensorId, Error>,
+    ) -> Result<TensorId, Error> {
+        let real =
+            inputs.iter().map(|&input| self.convert(input, DataType::F32.into())).collect::<Result<Vec<_>, _>>()?;
+        let result = body(self, &real)?;
+        self.convert(result, output.into())
+    }
+
+    fn convert(&mut self, x: TensorId, element: Element) -> Result<TensorId, Error> {
+        let same = self.info(x)?.element() == element;
+        if same { Ok(x) } else { self.add(Elementwise::giving(Formula::Convert(Rounding::Away), element), &[x]) }
     }
 
     /// Batch normalisation along `axis`, from vectors of (scale, bias, mean, variance). Compiling folds it into a

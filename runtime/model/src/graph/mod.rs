@@ -2,6 +2,7 @@
 
 mod constants;
 mod layers;
+mod rearrange;
 
 use std::sync::Arc;
 

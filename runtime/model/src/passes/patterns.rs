@@ -2,7 +2,8 @@
 
 use bamako_core::Border;
 use bamako_kernels::{
-    Activation, AxisSet, Binary, Formula, Normalization, Normalize, Op, Pooling, Reduce, Reduction, Unary,
+    Activation, AxisSet, Binary, Conv2d, Depthwise, Formula, Normalization, Normalize, Op, Pad, Padding, Pooling,
+    Reduce, Reduction, Unary,
 };
 
 use super::Rewriter;
@@ -20,6 +21,31 @@ pub(super) fn binary(op: &Op) -> Option<Binary> {
 }
 
 impl Rewriter {
+    /// Zeros added around an image are padding that a convolution can supply by itself.
+    pub(super) fn fold_padding(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
+        let mut op = op.clone();
+        let (Op::Conv2d(Conv2d { sweep, .. }) | Op::Depthwise(Depthwise { sweep, .. })) = &mut op else {
+            return Ok(None);
+        };
+        let Some((&Op::Pad(Pad { before, after, padding: Padding::Constant(value) }), &[x])) = self.producer(inputs[0])
+        else {
+            return Ok(None);
+        };
+        let (info, [batch, height, width, channels]) = (self.graph.info(x)?, self.graph.layout().axes());
+        let zero = info.quantization().map_or(0.0, |quantization| quantization.zero_point as f32);
+        if value.float() != zero
+            || info.elements() == 0
+            || [batch, channels].iter().any(|&axis| before[axis] + after[axis] > 0)
+        {
+            return Ok(None);
+        }
+        let Border { top, bottom, left, right } = &mut sweep.padding;
+        (*top, *bottom) = (*top + before[height], *bottom + after[height]);
+        (*left, *right) = (*left + before[width], *right + after[width]);
+        self.absorb(inputs[0]);
+        self.graph.add(op, &[&[x], &inputs[1..]].concat()).map(Some)
+    }
+
     /// A float average over the whole image is a reduction, which shares its sum among many work-items.
     pub(super) fn global_pool(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
         let (Op::Pool2d(pool), &[x]) = (op, inputs) else { return Ok(None) };

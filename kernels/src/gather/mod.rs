@@ -1,0 +1,123 @@
+//! Picking slices of a tensor by indices that are data.
+
+use core::ops::Range;
+
+use bamako_core::{Choice, DeviceInfo, MAX_RANK, Shape, TensorInfo, heapless};
+
+use crate::{
+    Emitter, Error, Layer, Operand, Operator, Sink,
+    error::require,
+    operand::exactly,
+    source::{Axes, Launch, Tail},
+};
+
+/// Slices of the first input, picked by the integers of the second.
+///
+/// The result's axes are the data's up to `axis`, the indices' after the batch, and the data's after those indexed. A
+/// negative index counts from the end. One that is still outside is clamped, so no data can make it read elsewhere.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Gather {
+    /// The first axis that is indexed.
+    pub axis: usize,
+    /// This many leading axes are common to the data and the indices.
+    pub batch_axes: usize,
+    /// The indices' last axis holds coordinates for consecutive axes of the data.
+    pub tuples: bool,
+}
+
+impl Gather {
+    /// Each index picks a slice along `axis`.
+    pub const fn along(axis: usize) -> Self {
+        Self { axis, batch_axes: 0, tuples: false }
+    }
+
+    /// Gather-nd: each tuple picks a slice along the axes that follow the batch.
+    pub const fn tuples(batch_axes: usize) -> Self {
+        Self { axis: batch_axes, batch_axes, tuples: true }
+    }
+
+    /// The data's axes that are indexed, and the indices' axes that the result gets.
+    fn ranges(&self, data: &TensorInfo, indices: &TensorInfo) -> Result<(Range<usize>, Range<usize>), Error> {
+        let counted = indices.rank().checked_sub(self.tuples.into()).filter(|&rank| rank >= self.batch_axes);
+        let counted = counted.ok_or(Error::Invalid("the indices have too few dimensions"))?;
+        let indexed = self.axis..self.axis.saturating_add(if self.tuples { indices.shape()[counted] } else { 1 });
+        require(
+            self.batch_axes <= self.axis && indexed.end <= data.rank(),
+            "the indexed axes must exist and follow the batch",
+        )?;
+        require(data.shape()[..self.batch_axes] == indices.shape()[..self.batch_axes], "the batch axes must agree")?;
+        Ok((indexed, self.batch_axes..counted))
+    }
+}
+
+impl Operator for Gather {
+    fn name(&self) -> &'static str {
+        "gather"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        let [data, indices] = exactly(inputs)?.map(|input| input.info);
+        require(!indices.data_type().is_float(), "indices must be integers")?;
+        let (indexed, counted) = self.ranges(&data, &indices)?;
+        let (from, by) = (data.shape(), indices.shape());
+        let shape =
+            Shape::collect(from[..indexed.start].iter().chain(&by[counted]).chain(&from[indexed.end..]).copied())?;
+        require(data.elements() > 0 || shape.elements() == 0, "nothing can be picked from an empty tensor")?;
+        Ok(TensorInfo::new(&shape, data.element())?.with_layout(data.layout()))
+    }
+
+    fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        let [data, indices] = exactly(inputs)?;
+        let (indexed, counted) = self.ranges(&data.info, &indices.info)?;
+        let slice_start = self.axis + counted.len();
+        for position in result.shape().positions() {
+            let (mut from, mut by) = (position, [0; MAX_RANK + 1]);
+            by[..self.batch_axes].copy_from_slice(&position[..self.batch_axes]);
+            by[counted.clone()].copy_from_slice(&position[self.axis..slice_start]);
+            from[self.axis..].fill(0);
+            from[indexed.end..data.info.rank()].copy_from_slice(&position[slice_start..result.rank()]);
+            for axis in indexed.clone() {
+                by[counted.end] = axis - self.axis;
+                let (given, extent) = (indices.get(&by).int(), data.info.shape()[axis] as i64);
+                from[axis] = if given < 0 { given + extent } else { given }.clamp(0, extent - 1) as usize;
+            }
+            sink(&position, data.get(&from));
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let [data, indices] = &exactly(layer.inputs)?.map(|input| input.info);
+        let (indexed, counted) = self.ranges(data, indices)?;
+        let (outer, slice) = (Axes::new(data, self.batch_axes..self.axis), Axes::new(data, indexed.end..data.rank()));
+        let picks = Axes::new(indices, counted.clone());
+        let rows = layer.result.elements() / slice.len();
+        let tail = Tail::new(layer, &(0..layer.result.rank()).collect::<heapless::Vec<_, MAX_RANK>>(), None)?;
+        let mut launch = Launch::new("gather", &[include_str!("gather.cl")], tail, choice);
+        launch.input("data", 0, data).input("indices", 1, indices).define("COORDINATES", indexed.len());
+        let coordinate_stride = indices.strides().get(counted.end).copied().unwrap_or(0);
+        let shape = &mut launch.shape;
+        shape.sizes([rows, slice.len(), outer.len(), picks.len()]).strides(&[coordinate_stride]);
+        shape.axes(&Axes::new(data, 0..self.batch_axes)).axes(&outer).axes(&slice);
+        shape.axes(&Axes::new(indices, 0..self.batch_axes)).axes(&picks);
+        let unused = || core::iter::repeat_n(0, MAX_RANK - indexed.len());
+        shape
+            .sizes(data.shape()[indexed.clone()].iter().copied().chain(unused()))
+            .strides(&data.strides()[indexed.clone()])
+            .sizes(unused());
+        // Only x can be long on every device, so single elements count their rows there.
+        let (grid, element_axis) = if slice.len() == 1 { ([rows, 1, 1], 1) } else { ([slice.len(), rows, 1], 0) };
+        launch.define("ELEMENT_AXIS", element_axis).emit(grid, device.default_work_group(grid), emitter)
+    }
+
+    fn operations(&self, _: &[Operand], result: &TensorInfo) -> u64 {
+        result.elements() as u64
+    }
+}

@@ -1,0 +1,97 @@
+//! The matrix product of two tensors that are known only at run time.
+
+use bamako_core::{Choice, DataType, DeviceInfo, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless};
+
+use crate::{
+    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    error::require,
+    operand::exactly,
+    source::{Axes, Launch, Tail, is_aligned},
+};
+
+/// `[.., M, K]` times `[.., K, N]`, of floats, `I32` or `I64`. The leading axes broadcast.
+///
+/// With a constant right side, [`FullyConnected`](crate::FullyConnected) is faster.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct MatMul;
+
+/// Both operands, stretched over their common batch.
+fn stretched(inputs: &[Operand]) -> Result<[TensorInfo; 2], Error> {
+    let [a, b] = exactly(inputs)?.map(|input| input.info);
+    require(a.rank() >= 2 && b.rank() >= 2, "the operands of a matrix product need at least 2 dimensions")?;
+    require(a.shape()[a.rank() - 1] == b.shape()[b.rank() - 2], "the inner dimensions of a matrix product must agree")?;
+    let leading = |info: &TensorInfo| Shape::new(&info.shape()[..info.rank() - 2]);
+    let batch = leading(&a)?.broadcast(&leading(&b)?)?;
+    let stretch = |info: TensorInfo| {
+        info.broadcast_to(&Shape::collect(batch.iter().chain(&info.shape()[info.rank() - 2..]).copied())?)
+    };
+    Ok([stretch(a)?, stretch(b)?])
+}
+
+impl Operator for MatMul {
+    fn name(&self) -> &'static str {
+        "matmul"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        let [a, b] = stretched(inputs)?;
+        let (left, right) = (a.data_type(), b.data_type());
+        require(left == right || left.is_float() && right.is_float(), "the operands must have one type")?;
+        if left.size() == 1 {
+            return Err(Error::Type(left));
+        }
+        let last = a.rank() - 1;
+        Ok(TensorInfo::new(&a.shape().with_extent(last, b.shape()[last])?, left)?.with_layout(a.layout()))
+    }
+
+    fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        let ([a, b], last) = (stretched(inputs)?, result.rank() - 1);
+        for position in result.shape().positions() {
+            let pairs = (0..a.shape()[last]).map(|k| {
+                let (mut left, mut right) = (position, position);
+                (left[last], right[last - 1]) = (k, k);
+                (inputs[0].at(a.index(&left)), inputs[1].at(b.index(&right)))
+            });
+            let value = match result.data_type() {
+                DataType::F32 | DataType::F16 => {
+                    Value::Float(pairs.map(|(x, y)| f64::from(x.float()) * f64::from(y.float())).sum::<f64>() as f32)
+                }
+                data_type => {
+                    Value::Int(pairs.fold(0i64, |sum, (x, y)| sum.wrapping_add(x.int().wrapping_mul(y.int()))))
+                        .cast(data_type)
+                }
+            };
+            sink(&position, value);
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let ([a, b], last) = (stretched(layer.inputs)?, layer.result.rank() - 1);
+        let (rows, columns, depth) = (a.shape()[last - 1], b.shape()[last], a.shape()[last]);
+        let batches = [&a, &b].map(|operand| Axes::new(operand, 0..last - 1));
+        let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
+        let mut launch = Launch::new("matmul", &[include_str!("matmul.cl")], tail, choice);
+        launch.input("a", 0, &a).input("b", 1, &b).flag("A_DEPTH", is_aligned(&a, last, 4));
+        launch.flag("B_DEPTH", is_aligned(&b, last - 1, 4)).flag("B_COLUMNS", is_aligned(&b, last, 4));
+        launch.shape.sizes([batches[0].len(), rows, columns, depth]);
+        launch
+            .shape
+            .strides(&a.strides()[last - 1..])
+            .strides(&b.strides()[last - 1..])
+            .axes(&batches[0])
+            .axes(&batches[1]);
+        let grid = [columns.div_ceil(4), rows.div_ceil(4), batches[0].len()];
+        launch.emit(grid, WorkGroup::filling(grid, device.default_group_items().min(64), 8), emitter)
+    }
+
+    fn operations(&self, inputs: &[Operand], result: &TensorInfo) -> u64 {
+        2 * result.elements() as u64 * inputs[0].info.shape().last().map_or(0, |&depth| depth as u64)
+    }
+}

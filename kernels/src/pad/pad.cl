@@ -1,0 +1,39 @@
+// Padding. A work-item writes one element; x counts along the last of RANK axes.
+//
+// MODE: 0 a constant, 1 the edge, 2 mirrored at the edge's centre, 3 mirrored behind the edge, 4 wrapped around.
+
+typedef struct {
+    int rows, columns;
+    int output_extents[6], extents[6], before[6], strides[6];
+    int value, start, value_high;
+} Pad;
+
+INLINE int source(int at, int extent) {
+    const int period = MODE == 2 ? max(2 * extent - 2, 1) : MODE == 3 ? 2 * extent : extent;
+    const int phase = MODE < 2 ? clamp(at, 0, max(extent - 1, 0)) : (at % period + period) % period;
+    return MODE < 2 || phase < extent ? phase : period - phase - (MODE == 3);
+}
+
+kernel void pad(Bytes input, uint input_offset, const Pad shape, TAIL_PARAMETERS) {
+    const Pad pad = SHAPE;
+    const int column = get_global_id(0), row = get_global_id(1);
+    if (column >= pad.columns || row >= pad.rows) {
+        return;
+    }
+    int at = pad.start, outer = row;
+    bool inside = true;
+    UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {
+        const int position = (axis == RANK - 1 ? column : outer % pad.output_extents[axis]) - pad.before[axis];
+        outer = axis == RANK - 1 ? outer : outer / pad.output_extents[axis];
+        inside = inside && (uint)position < pad.extents[axis];
+        at += source(position, pad.extents[axis]) * pad.strides[axis];
+    }
+    input += input_offset;
+#if MAYBE_IN_PLACE
+    // In place, the inner pixels are already there, and other work-items are reading them.
+    if (inside && input == tensor0 + offset0) {
+        return;
+    }
+#endif
+    store1(TAIL_ARGUMENTS, row, column, MODE != 0 || inside ? read_input(input, at) : CONSTANT);
+}

@@ -1,0 +1,43 @@
+// Resizing. A work-item computes four channels of one output pixel.
+//
+// The table has an entry for each output row and then for each column: the offsets of the two nearest input lines, and
+// the second one's weight. BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
+
+typedef struct {
+    int pixels, channels, output_height, output_width, batch_stride, channel_stride;
+} Resize;
+
+// Bytes must round as they do on the host.
+#pragma OPENCL FP_CONTRACT OFF
+
+kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offset, const Resize shape, TAIL_PARAMETERS) {
+    const Resize resize = SHAPE;
+    const int channel = get_global_id(0) * 4, pixel = get_global_id(1);
+    if (channel >= resize.channels || pixel >= resize.pixels) {
+        return;
+    }
+    const int line = pixel / resize.output_width, batch = line / resize.output_height;
+    const int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
+    const int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
+#define CORNER(at) read_channels(input + input_offset, batch * resize.batch_stride + at, channel, resize.channels, resize.channel_stride)
+#if BLEND == 0
+    const result4_t result = CORNER(y.s0 + x.s0);
+#elif BLEND == 3
+    const int down = as_float(y.s2) * 1024, right = as_float(x.s2) * 1024;
+    const int4 sum = (CORNER(y.s0 + x.s0) * (1024 - down) + CORNER(y.s1 + x.s0) * down) * (1024 - right) +
+                     (CORNER(y.s0 + x.s1) * (1024 - down) + CORNER(y.s1 + x.s1) * down) * right;
+    const result4_t result = (sum + (sum > 0 ? (int4)(1 << 19) : (int4)(-(1 << 19)))) / (1 << 20);
+#else
+    const float down = as_float(y.s2), right = as_float(x.s2);
+    const float4 sum = convert_float4(CORNER(y.s0 + x.s0)) * (1 - down) * (1 - right) +
+                       convert_float4(CORNER(y.s1 + x.s0)) * down * (1 - right) +
+                       convert_float4(CORNER(y.s0 + x.s1)) * (1 - down) * right +
+                       convert_float4(CORNER(y.s1 + x.s1)) * down * right;
+#if BLEND == 2
+    const result4_t result = convert_int4(sum + 0.5f);
+#else
+    const result4_t result = sum;
+#endif
+#endif
+    store4(TAIL_ARGUMENTS, pixel, channel, result);
+}
