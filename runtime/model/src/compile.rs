@@ -1,9 +1,13 @@
 //! From a graph to a plan or a loaded network.
 
-use bamako::{Context, Network};
+use bamako::{Context, Network, Tuner, Tuning};
 use bamako_core::{DeviceInfo, Plan};
 
-use crate::{Error, Graph, lower, passes};
+use crate::{
+    Error, Graph,
+    lower::{self, Task},
+    passes,
+};
 
 /// How the inner float tensors and weights are stored. Inputs and outputs keep the model's own types.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +28,8 @@ pub struct Options {
     pub precision: Precision,
     /// The layers, by the name of a node or of its result, that stay in fp32 within an fp16 network.
     pub keep_f32: Vec<String>,
+    /// Measured choices, from [`Graph::tune`] or a tuning file. Layers without one get the device's defaults.
+    pub tuning: Tuning,
     /// The application's own entries, which the plan carries.
     pub metadata: Vec<(String, Vec<u8>)>,
 }
@@ -46,6 +52,17 @@ impl Graph {
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
         let graph = passes::simplify(self)?;
         let tasks = lower::schedule(&graph, options)?;
-        lower::write_plan(&graph, &tasks, &vec![None; tasks.len()], device, options)
+        let choose = |task: &Task| Ok(options.tuning.get(device, task.as_layer(&task.operands())?.key()));
+        let choices = tasks.iter().map(choose).collect::<Result<Vec<_>, Error>>()?;
+        lower::write_plan(&graph, &tasks, &choices, device, options)
+    }
+
+    /// Measures the layers that `options.tuning` has no choice for, and adds the results to it.
+    pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
+        let tasks = lower::schedule(&passes::simplify(self)?, options)?;
+        let operands: Vec<_> = tasks.iter().map(Task::operands).collect();
+        let layers = tasks.iter().zip(&operands).map(|(task, operands)| task.as_layer(operands));
+        tuner.tune_layers(&layers.collect::<Result<Vec<_>, _>>()?, &mut options.tuning)?;
+        Ok(())
     }
 }
