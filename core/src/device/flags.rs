@@ -72,7 +72,7 @@ impl Capabilities {
 }
 
 bitflags::bitflags! {
-    /// Driver bugs that Bamako works around. They are known from other projects' reports, not from our own runs.
+    /// Driver bugs that Bamako works around. Arm's are known from other projects' reports, not from our own runs.
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
     pub struct Quirks: u32 {
         /// Waiting on a profiling queue can hang (LiteRT on the T628; Arm Compute Library's COMPMID-5136, up to driver
@@ -83,11 +83,19 @@ bitflags::bitflags! {
         const COMPILES_ON_CREATE_KERNEL = 1 << 1;
         /// Profiled launches leak memory in Arm's driver while they pile up (LiteRT). Remedy: wait after every few.
         const PROFILED_LAUNCHES_LEAK = 1 << 2;
+        /// Two builds at once crash Oclgrind. Remedy: build one program at a time.
+        const PARALLEL_BUILDS_CRASH = 1 << 3;
+        /// Oclgrind's record of what is initialised shrinks to the host's last store, which after a fill is one pattern.
+        /// A new buffer inherits the record of a freed one. Remedy: write whole buffers instead, and every new one.
+        const FILLS_UNTRACKED = 1 << 4;
     }
 }
 
 impl Quirks {
-    pub(super) fn of(target: Target, driver: Driver) -> Self {
+    pub(super) fn of(name: &str, target: Target, driver: Driver) -> Self {
+        if name.starts_with("Oclgrind") {
+            return Self::PARALLEL_BUILDS_CRASH | Self::FILLS_UNTRACKED;
+        }
         let Driver::Arm(release) = driver else { return Self::empty() };
         let t600 = matches!(target, Target::Mali(mali) if mali.name().starts_with("T6"));
         let early = matches!(release, Some(Release { series: 'r', major: ..=8, .. }));

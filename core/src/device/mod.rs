@@ -209,7 +209,7 @@ impl DeviceInfo {
             },
             max_allocation: size(report.max_mem_alloc_size),
             capabilities: Capabilities::of(report, opencl),
-            quirks: Quirks::of(target, driver),
+            quirks: Quirks::of(report.name, target, driver),
         }
     }
 

@@ -45,7 +45,7 @@ impl DeviceInfo {
             group_limits: GroupLimits { items: 256, extents: [256; 3], local_bytes: 32 << 10 },
             max_allocation: 128 << 20,
             capabilities: capabilities | Capabilities::UNIFIED_MEMORY,
-            quirks: Quirks::of(Target::Mali(mali), driver),
+            quirks: Quirks::of(mali.name(), Target::Mali(mali), driver),
         })
     }
 }

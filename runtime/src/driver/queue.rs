@@ -114,6 +114,26 @@ impl Queue {
             return Ok(());
         }
         let (api, pattern) = (self.context.api(), (&raw const value).cast());
+        if self.context.device.info.quirks.contains(Quirks::FILLS_UNTRACKED) {
+            let (contents, target, none) = (vec![value; bytes], memory.as_raw(), ptr::null_mut());
+            // SAFETY: the call blocks until it has copied the bytes.
+            return unsafe {
+                call!(
+                    api,
+                    clEnqueueWriteBuffer(
+                        self.raw.0,
+                        target,
+                        CL_TRUE,
+                        0,
+                        bytes,
+                        contents.as_ptr().cast(),
+                        0,
+                        none,
+                        none
+                    )
+                )
+            };
+        }
         // SAFETY: the driver copies the pattern at once, and checks the range.
         unsafe {
             call!(

@@ -4,7 +4,7 @@ use std::{
     sync::{Arc, atomic::Ordering},
 };
 
-use bamako_core::{Capabilities, DeviceInfo};
+use bamako_core::{Capabilities, DeviceInfo, Quirks};
 use cl_sys::cl_mem;
 
 use crate::{
@@ -131,8 +131,12 @@ impl Buffer {
 
     /// Memory for kernels alone, with undefined contents.
     pub(crate) fn scratch(context: &Context, bytes: usize) -> Result<Self> {
-        Self::from_allocator(context, bytes)
-            .unwrap_or_else(|| Ok(Self::wrap(context, Memory::new(context.cl(), bytes)?)))
+        let own = || Ok(Self::wrap(context, Memory::new(context.cl(), bytes)?));
+        let buffer = Self::from_allocator(context, bytes).unwrap_or_else(own)?;
+        if context.device().quirks.contains(Quirks::FILLS_UNTRACKED) {
+            buffer.fill(0xff)?;
+        }
+        Ok(buffer)
     }
 
     /// Stands in for a buffer that is not bound yet, or that no step uses.

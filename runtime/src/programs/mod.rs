@@ -11,7 +11,7 @@ use std::{
     },
 };
 
-use bamako_core::plan;
+use bamako_core::{Quirks, plan};
 
 pub(crate) use folder::{Folder, Store};
 
@@ -27,6 +27,8 @@ pub struct Programs {
     store: Option<Arc<dyn Store>>,
     entries: Mutex<Vec<Arc<Entry>>>,
     built_from_source: AtomicUsize,
+    /// Held for each build, on a driver that cannot do two at once.
+    turn: Option<Mutex<()>>,
 }
 
 struct Entry {
@@ -54,7 +56,14 @@ pub(crate) struct Kernels {
 
 impl Programs {
     pub(crate) fn new(context: &Arc<ClContext>, store: Option<Arc<dyn Store>>) -> Self {
-        Self { context: context.clone(), store, entries: Mutex::default(), built_from_source: AtomicUsize::new(0) }
+        let turn = context.device.info().quirks.contains(Quirks::PARALLEL_BUILDS_CRASH).then(Mutex::default);
+        Self {
+            context: context.clone(),
+            store,
+            turn,
+            entries: Mutex::default(),
+            built_from_source: AtomicUsize::new(0),
+        }
     }
 
     /// How many programs this context has compiled from source. A warm start has none.
@@ -95,7 +104,7 @@ impl Programs {
     pub(crate) unsafe fn kernels(&self, wanted: &plan::Program, entries: &[&str], strict: bool) -> Result<Kernels> {
         let Some(name) = entries.first() else { return Ok(Kernels { kernels: Vec::new(), stale: false }) };
         let entry = self.entry(wanted);
-        let mut state = lock(&entry.state);
+        let (mut state, _turn) = (lock(&entry.state), self.turn.as_ref().map(lock));
         // SAFETY: each binary has passed its checksum and names this driver; its origin is promised by whoever gave it.
         let load = |binary: &[u8]| unsafe { Program::from_binary(&self.context, name, binary, wanted.options) }.ok();
 
