@@ -1,0 +1,110 @@
+use bamako::kernels::{Binary, Conv2d, Depthwise, FullyConnected, MatMul, Sweep, TransposedConv2d};
+use bamako_core::{Border, DataType, Element};
+
+use super::{Case, Input, quantized, real_elements, tensor};
+
+const UNEVEN: Sweep =
+    Sweep { stride: [2, 1], dilation: [1, 2], padding: Border { top: 1, bottom: 0, left: 2, right: 3 } };
+
+/// An image and the constants for a filter of this shape: per channel for `I8`, and per tensor for `U8`.
+pub(super) fn operands(image: &[usize], filter: &[usize], element: Element) -> Vec<Input> {
+    let (outputs, depth) = (filter[0], filter[1..].iter().product::<usize>().max(1));
+    // Keeps most results inside the output's range.
+    let scale = 0.01 / (depth as f32).sqrt();
+    let constants = match element.data_type() {
+        DataType::I8 => vec![
+            tensor(filter, DataType::I8),
+            tensor(&[outputs], DataType::I32),
+            tensor(&[outputs], DataType::F32).within(scale / 4.0, scale),
+        ],
+        DataType::U8 => vec![tensor(filter, quantized(DataType::U8, scale, 133)), tensor(&[outputs], DataType::I32)],
+        _ => vec![tensor(filter, DataType::F32), tensor(&[outputs], DataType::F32)],
+    };
+    [tensor(image, element)].into_iter().chain(constants.into_iter().map(Input::constant)).collect()
+}
+
+/// Every tile in every arithmetic, with a partial tile on both axes.
+pub(super) fn tiles() -> Vec<Case> {
+    let case = |element: Element| {
+        let inputs = operands(&[3, 3, 9, 80], &[20, 2, 2, 80], element);
+        Case::new(element.data_type().name(), Conv2d::new(UNEVEN), inputs).in_every_variant()
+    };
+    real_elements().map(case).into()
+}
+
+/// Every way to read channels, and each kind of layer.
+pub(super) fn shapes() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for element in real_elements() {
+        let mut add =
+            |name: &str, case: Case| cases.push(Case { name: format!("{name} {}", element.data_type()), ..case });
+        let conv = |op: Conv2d, image: &[usize], filter: &[usize]| Case::new("", op, operands(image, filter, element));
+        let mut planar = operands(&[3, 9, 7, 3], &[5, 3, 3, 3], element);
+        (planar[0], planar[1]) = (planar[0].planar(), planar[1].planar());
+        add("three planes", Case::new("", Conv2d::new(Sweep::new(2, 1)), planar).scattered());
+        let pointwise = conv(Conv2d::new(Sweep::default()), &[3, 5, 3, 12], &[8, 1, 1, 12]);
+        add("pointwise with a residual", pointwise.then(Binary::Add, tensor(&[3, 5, 3, 8], element)));
+
+        let mut grouped = Conv2d::new(Sweep::new(1, 1));
+        grouped.groups = 3;
+        add("ragged groups", conv(grouped, &[1, 4, 5, 24], &[15, 3, 3, 8]));
+        let mut transposed = TransposedConv2d::new(Sweep { stride: [2, 3], ..UNEVEN });
+        (transposed.groups, transposed.extra) = (2, [1, 0]);
+        add("transposed", Case::new("", transposed, operands(&[3, 3, 6, 16], &[8, 3, 4, 8], element)));
+
+        let mut dense = FullyConnected::default();
+        dense.round_once = element.data_type() == DataType::I8;
+        add("one row", Case::new("", dense, operands(&[1, 272], &[129, 272], element)));
+        add("rows with gaps", {
+            let mut inputs = operands(&[3, 5, 7], &[127, 6], element);
+            inputs[0] = inputs[0].viewed(|info| info.narrowed(2, 1..7)?.narrowed(1, 0..4));
+            Case::new("", dense, inputs)
+        });
+    }
+    let product = |name: &str, a: Input, b: Input| Case::new(name, MatMul, [a, b]);
+    let floats = |shape: &[usize]| tensor(shape, DataType::F32);
+    cases.extend([
+        Case::new("no depth", FullyConnected::default(), operands(&[3, 0], &[5, 0], DataType::F32.into())),
+        product("vectors along columns", floats(&[3, 1, 5, 8]), floats(&[2, 8, 12])).then(Binary::Mul, floats(&[12])),
+        product("vectors along depth", floats(&[3, 5, 8]), floats(&[3, 7, 8]).viewed(|info| info.permuted(&[0, 2, 1]))),
+        product("halves", tensor(&[3, 5, 7], DataType::F16), floats(&[7, 4])).scattered(),
+        product("integers", tensor(&[3, 5, 7], DataType::I32), tensor(&[7, 3], DataType::I32)),
+    ]);
+    cases
+}
+
+/// Products of every M, N and K that straddle a vector, with constant and with run-time weights.
+pub fn small_products() -> Vec<Case> {
+    const SIZES: [usize; 7] = [1, 2, 3, 4, 5, 7, 17];
+    let sizes = SIZES.iter().flat_map(|&m| SIZES.iter().flat_map(move |&n| SIZES.map(|k| (m, n, k))));
+    let both = |(m, n, k): (usize, usize, usize)| {
+        let run_time = [tensor(&[m, k], DataType::F32), tensor(&[k, n], DataType::F32)];
+        let packed = operands(&[m, k], &[n, k], DataType::F32.into());
+        [
+            Case::new(format!("{m}x{n}x{k}"), FullyConnected::default(), packed),
+            Case::new(format!("{m}x{n}x{k} at run time"), MatMul, run_time),
+        ]
+    };
+    sizes.flat_map(both).collect()
+}
+
+pub(super) fn depthwise() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for element in real_elements() {
+        let case = |name: &str, sweep, image: &[usize], filter: &[usize]| {
+            Case::new(
+                format!("{name} {}", element.data_type()),
+                Depthwise::new(sweep),
+                operands(image, filter, element),
+            )
+        };
+        cases.push(case("3x3", Sweep::new(1, 1), &[3, 5, 9, 12], &[12, 3, 3, 1]).in_every_variant());
+        cases.push(case("dilated with a multiplier", UNEVEN, &[3, 6, 7, 3], &[9, 2, 3, 1]).scattered());
+        if element.data_type() != DataType::U8 {
+            cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &[1, 7, 19, 8], &[8, 5, 5, 1]).in_every_variant());
+        } else {
+            cases.push(case("17x17", Sweep::new(1, 1), &[1, 16, 17, 4], &[4, 17, 17, 1]));
+        }
+    }
+    cases
+}

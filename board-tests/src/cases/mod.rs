@@ -1,0 +1,102 @@
+//! Operators on awkward shapes, checked on a device against the host reference.
+
+mod check;
+mod convolutions;
+mod elementwise;
+mod movement;
+mod rows;
+
+use bamako::kernels::{Elementwise, Op};
+use bamako_core::{DataType, Element, Layout, TensorInfo};
+pub use convolutions::small_products;
+
+/// Makes the cases of one family.
+pub type Family = fn() -> Vec<Case>;
+
+/// Every family, by name.
+pub const FAMILIES: &[(&str, Family)] = &[
+    ("conv_tiles", convolutions::tiles),
+    ("conv_shapes", convolutions::shapes),
+    ("depthwise", convolutions::depthwise),
+    ("elementwise", elementwise::cases),
+    ("movement", movement::cases),
+    ("rows", rows::cases),
+];
+
+/// One operator with the description of its inputs. Their contents are seeded.
+#[derive(Clone, Debug)]
+pub struct Case {
+    /// Tells it from the others of its family.
+    pub name: String,
+    op: Op,
+    inputs: Vec<Input>,
+    /// A binary operator that is fused behind it, with its second input.
+    tail: Option<(Elementwise, Input)>,
+    /// The output is row-major with gaps, and not as the operator prefers it.
+    scattered: bool,
+    every_variant: bool,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Input {
+    info: TensorInfo,
+    constant: bool,
+    /// The lowest and highest stored value.
+    range: (f32, f32),
+}
+
+impl Case {
+    fn new(name: impl Into<String>, op: impl Into<Op>, inputs: impl IntoIterator<Item = Input>) -> Self {
+        let inputs = inputs.into_iter().collect();
+        Self { name: name.into(), op: op.into(), inputs, tail: None, scattered: false, every_variant: false }
+    }
+
+    fn then(self, op: impl Into<Elementwise>, side: Input) -> Self {
+        Self { tail: Some((op.into(), side)), ..self }
+    }
+
+    fn scattered(self) -> Self {
+        Self { scattered: true, ..self }
+    }
+
+    fn in_every_variant(self) -> Self {
+        Self { every_variant: true, ..self }
+    }
+}
+
+fn tensor(shape: &[usize], element: impl Into<Element>) -> Input {
+    let info = TensorInfo::new(shape, element).expect("the cases are small");
+    let range = match info.data_type() {
+        DataType::I32 | DataType::I64 => (-1000.0, 1000.0),
+        other => other.range().map_or((-1.0, 1.0), |range| (*range.start() as f32, *range.end() as f32)),
+    };
+    Input { info, constant: false, range }
+}
+
+impl Input {
+    fn constant(self) -> Self {
+        Self { constant: true, ..self }
+    }
+
+    fn within(self, low: f32, high: f32) -> Self {
+        Self { range: (low, high), ..self }
+    }
+
+    fn viewed(self, view: impl FnOnce(TensorInfo) -> Result<TensorInfo, bamako_core::TensorError>) -> Self {
+        Self { info: view(self.info).expect("the cases' views are valid"), ..self }
+    }
+
+    /// An `Nhwc` image as a row-major `Nchw` one.
+    fn planar(self) -> Self {
+        self.viewed(|info| info.viewed_as(Layout::Nchw)?.contiguous())
+    }
+}
+
+fn quantized(data_type: DataType, scale: f32, zero_point: i32) -> Element {
+    Element::quantized(data_type, scale, zero_point).expect("the cases' quantizations are valid")
+}
+
+/// One element of each kind that image operators take.
+fn real_elements() -> [Element; 4] {
+    [DataType::F32.into(), DataType::F16.into(), quantized(DataType::I8, 0.02, -7), quantized(DataType::U8, 0.03, 120)]
+}

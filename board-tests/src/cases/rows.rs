@@ -1,0 +1,45 @@
+use bamako::kernels::{
+    ArgExtreme, AxisSet, Binary, LocalResponse, Normalization, Normalize, Reduce, Reduction, Softmax,
+};
+use bamako_core::DataType;
+
+use super::{Case, tensor};
+
+pub(super) fn cases() -> Vec<Case> {
+    let floats = tensor(&[3, 37, 5, 129], DataType::F32).within(-3.0, 3.0);
+    let reduce = |reduction, axes: &[usize]| Reduce { reduction, axes: AxisSet::new(axes.iter().copied()) };
+    let normalize = |normalization, axes: &[usize]| Normalize {
+        normalization,
+        axes: AxisSet::new(axes.iter().copied()),
+        epsilon: 1e-3,
+    };
+    let arg = |axis, largest, last| ArgExtreme { axis, largest, last };
+    let mut log_softmax = Softmax::along(1);
+    (log_softmax.logarithm, log_softmax.beta) = (true, 0.5);
+    let few = |data_type| tensor(&[3, 67, 5], data_type).within(0.0, 9.0);
+    vec![
+        Case::new("mean of an image", reduce(Reduction::Mean, &[1, 2]), [floats]).in_every_variant(),
+        Case::new("sum of split axes", reduce(Reduction::Sum, &[1, 3]), [floats]).scattered(),
+        Case::new("L2 of everything", reduce(Reduction::L2, &[0, 1]), [tensor(&[3, 127], DataType::F16)]),
+        Case::new("sum of bytes", reduce(Reduction::Sum, &[1]), [tensor(&[3, 127], DataType::U8)]),
+        Case::new("mean of integers", reduce(Reduction::Mean, &[0]), [tensor(&[3, 127], DataType::I32)]),
+        Case::new("minimum", reduce(Reduction::Min, &[1]), [tensor(&[3, 127], DataType::I64)]),
+        Case::new("maximum of nothing", reduce(Reduction::Max, &[1]), [tensor(&[3, 0], DataType::F32)]),
+        Case::new("product", reduce(Reduction::Product, &[2]), [floats]),
+        Case::new("sum of squares", reduce(Reduction::SumOfSquares, &[3]), [floats]),
+        Case::new("first arg-max", arg(1, true, false), [few(DataType::U8)]),
+        Case::new("last arg-min", arg(1, false, true), [few(DataType::I64)]),
+        Case::new("arg-max of floats", arg(3, true, false), [floats]),
+        Case::new("softmax", Softmax::along(3), [floats]).in_every_variant(),
+        Case::new("log-softmax", log_softmax, [floats]).scattered(),
+        Case::new("layer norm", normalize(Normalization::Standard, &[3]), [floats])
+            .then(Binary::Mul, tensor(&[129], DataType::F32)),
+        Case::new("instance norm", normalize(Normalization::Standard, &[1, 2]), [tensor(&[3, 7, 9, 5], DataType::F16)]),
+        Case::new("L2 norm", normalize(Normalization::L2, &[1]), [floats]),
+        Case::new(
+            "local response",
+            LocalResponse { axis: 2, reach: [1, 2], bias: 1.0, alpha: 0.3, beta: 0.75 },
+            [floats],
+        ),
+    ]
+}
