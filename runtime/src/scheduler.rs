@@ -1,7 +1,10 @@
 use std::{
     collections::VecDeque,
     env, fmt, mem,
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicUsize, Ordering},
+    },
 };
 
 use bamako_core::LaunchRange;
@@ -65,6 +68,8 @@ pub struct Scheduler(Arc<Shared>);
 
 struct Shared {
     state: SpinLock<State>,
+    /// The address of the state's queue, so that a launch need not take the lock to see that it is unchanged.
+    current: AtomicUsize,
     chain: usize,
     /// The limit and the launches under it. A thread waits for room while it holds this lock, so it is a sleeping one.
     in_flight: Option<(usize, Mutex<VecDeque<Event>>)>,
@@ -81,6 +86,7 @@ impl Scheduler {
     pub(crate) fn new(queue: Arc<Queue>, options: &SchedulerOptions) -> Self {
         let mali = queue.context.device.info().target.is_mali();
         Self(Arc::new(Shared {
+            current: AtomicUsize::new(Arc::as_ptr(&queue).addr()),
             state: SpinLock::new(State { queue, unflushed: 0 }),
             chain: options.chain.unwrap_or(if mali { MALI_CHAIN } else { usize::MAX }),
             in_flight: options
@@ -132,12 +138,19 @@ impl Scheduler {
         // SAFETY: the caller's promise.
         let adopted = unsafe { Queue::adopt(&self.queue().context, queue) }?;
         self.sync()?;
-        let old = mem::replace(&mut self.0.state.lock().queue, adopted);
+        let mut state = self.0.state.lock();
+        self.0.current.store(Arc::as_ptr(&adopted).addr(), Ordering::Relaxed);
+        let old = mem::replace(&mut state.queue, adopted);
+        drop(state);
         // Another thread may have used it meanwhile.
         old.flush()
     }
 
     #[inline]
+    pub(crate) fn is_on(&self, queue: &Arc<Queue>) -> bool {
+        self.0.current.load(Ordering::Relaxed) == Arc::as_ptr(queue).addr()
+    }
+
     pub(crate) fn queue(&self) -> Arc<Queue> {
         self.0.state.lock().queue.clone()
     }

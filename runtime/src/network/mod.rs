@@ -118,13 +118,13 @@ impl Network {
         let mut inputs_released = None;
         if as_job && self.inputs.iter().any(|input| input.port.bound.is_some()) {
             run.enqueue(first..self.inputs_read_after)?;
-            inputs_released = Some(run.queue.marker()?);
+            inputs_released = Some(run.queue().marker()?);
             run.enqueue(self.inputs_read_after..steps)?;
         } else {
             run.enqueue(first..steps)?;
         }
-        let done = self.results[self.latest].download(&run.queue, &self.outputs)?;
-        run.pipeline.context.scheduler().flush_queue(&run.queue)?;
+        let done = self.results[self.latest].download(run.queue(), &self.outputs)?;
+        run.pipeline.context.scheduler().flush_queue(run.queue())?;
         if as_job {
             run.finish(inputs_released.as_ref().unwrap_or(&done), &done);
         }

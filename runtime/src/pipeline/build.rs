@@ -43,6 +43,7 @@ impl Pipeline {
         let mut pipeline = Self {
             context: context.clone(),
             steps,
+            queue: context.scheduler().queue(),
             claims: Vec::with_capacity(recipe.slots.len()),
             slots: recipe.slots,
             parameters: recipe.parameters.iter().map(parameter).collect(),

@@ -5,17 +5,19 @@ mod descriptor;
 #[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
 mod launch;
+mod run;
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use bamako_core::Slot;
 
 pub(crate) use build::Recipe;
 pub(crate) use descriptor::OwnedDescriptor;
 pub(crate) use launch::Launch;
+use run::Run;
 
 use crate::{
-    Buffer, Context, Error, Event, MemoryGroup, Result, driver::Queue, memory::packing::check_length, profiler::Label,
+    Buffer, Context, Error, MemoryGroup, Result, driver::Queue, memory::packing::check_length, profiler::Label,
 };
 
 /// What stands behind a slot.
@@ -77,6 +79,8 @@ pub(crate) enum Work {
 pub(crate) struct Pipeline {
     pub context: Context,
     pub steps: Vec<Step>,
+    /// The queue of its latest run.
+    queue: Arc<Queue>,
     slots: Vec<Binding>,
     parameters: Vec<Parameter>,
     group: Option<MemoryGroup>,
@@ -118,20 +122,28 @@ impl Pipeline {
     /// Brings the kernels' arguments up to date, and claims the buffers for the scheduler's queue.
     #[inline]
     pub fn begin(&mut self) -> Result<Run<'_>> {
-        self.begin_on(self.context.scheduler().queue())
+        if !self.context.scheduler().is_on(&self.queue) {
+            self.queue = self.context.scheduler().queue();
+        }
+        self.claim()
+    }
+
+    pub fn begin_on(&mut self, queue: Arc<Queue>) -> Result<Run<'_>> {
+        self.queue = queue;
+        self.claim()
     }
 
     #[inline]
-    pub fn begin_on(&mut self, queue: Arc<Queue>) -> Result<Run<'_>> {
+    fn claim(&mut self) -> Result<Run<'_>> {
         if self.group.is_some() {
             self.follow_group();
         }
         if self.changed {
             self.refresh()?;
         }
-        let mut run = Run { pipeline: self, queue, claimed: 0 };
+        let mut run = Run { pipeline: self, claimed: 0 };
         while let Some(&slot) = run.pipeline.claims.get(run.claimed) {
-            run.pipeline.slots[slot].buffer.memory.claim(&run.queue)?;
+            run.pipeline.slots[slot].buffer.memory.claim(run.queue())?;
             run.claimed += 1;
         }
         Ok(run)
@@ -169,53 +181,5 @@ impl Pipeline {
         self.parameters.iter_mut().for_each(|parameter| parameter.changed = false);
         self.changed = false;
         Ok(())
-    }
-}
-
-/// A pipeline whose buffers are claimed.
-pub(crate) struct Run<'a> {
-    pub pipeline: &'a mut Pipeline,
-    pub queue: Arc<Queue>,
-    claimed: usize,
-}
-
-impl Run<'_> {
-    #[inline]
-    pub fn enqueue(&mut self, steps: Range<usize>) -> Result<()> {
-        let Pipeline { context, steps: all, slots, .. } = &mut *self.pipeline;
-        let scheduler = context.scheduler();
-        for Step { label, work } in &mut all[steps] {
-            match work {
-                Work::Launch(launch) if launch.range.is_empty() => {}
-                // SAFETY: the pipeline's maker vouched for the kernel, and its buffers are bound and claimed.
-                Work::Launch(launch) => unsafe { scheduler.launch(&self.queue, &launch.kernel, &launch.range, label) }
-                    .map_err(|error| error.in_kernel(&launch.descriptor.entry))?,
-                Work::Host(step) => {
-                    let _scope = scheduler.profiler().map(|profiler| profiler.open(label));
-                    step.run(&self.queue, slots)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Ends the claims with flushed events, so that the buffers' next users do not wait for later work in the queue.
-    pub fn finish(mut self, inputs_released: &Event, done: &Event) {
-        self.release(|role| Some(if role == Role::Input { inputs_released } else { done }));
-    }
-
-    #[inline]
-    fn release<'e>(&mut self, event: impl Fn(Role) -> Option<&'e Event>) {
-        for &slot in &self.pipeline.claims[..std::mem::take(&mut self.claimed)] {
-            let binding = &self.pipeline.slots[slot];
-            binding.buffer.memory.release(event(binding.role));
-        }
-    }
-}
-
-impl Drop for Run<'_> {
-    #[inline]
-    fn drop(&mut self) {
-        self.release(|_| None);
     }
 }
