@@ -1,9 +1,46 @@
+use std::{io, path::PathBuf};
+
 use bamako_core::{PlanError, TensorError, planner::PlannerError};
+
+use crate::{Format, UnsupportedNode};
 
 /// Why a model cannot be built, imported or compiled.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// A model's file, or one that it names, cannot be read.
+    #[error("cannot read {}: {cause}", path.display())]
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        cause: io::Error,
+    },
+    /// The file holds something else; says what it is.
+    #[error("the file is {0}")]
+    NotAModel(&'static str),
+    /// The file starts like a model, but breaks its format's rules or a limit.
+    #[error("the {format} model is truncated or damaged: {cause}")]
+    Damaged {
+        /// What it starts like.
+        format: Format,
+        /// What is wrong.
+        cause: String,
+    },
+    /// The crate was built without this format's feature.
+    #[error("this build has no {0} importer")]
+    FormatDisabled(Format),
+    /// The model is valid, but Bamako cannot run these nodes.
+    #[error("the model has unsupported nodes:{}", .0.iter().map(|node| format!("\n  {node}")).collect::<String>())]
+    Unsupported(Vec<UnsupportedNode>),
+    /// A node needs the contents of an input while compiling, and they were not given.
+    #[error("node `{node}` needs the values of input `{input}` while compiling; give that input")]
+    NeedsInput {
+        /// The input's name.
+        input: String,
+        /// The node's name.
+        node: String,
+    },
     /// An operator refuses its inputs.
     #[error("node `{node}` ({operator}): {cause}")]
     Node {
@@ -35,6 +72,7 @@ impl Error {
     /// Whether the model is valid, and only Bamako falls short.
     pub fn is_unsupported(&self) -> bool {
         match self {
+            Self::Unsupported(_) | Self::FormatDisabled(_) => true,
             Self::Node { cause, .. } => cause.is_unsupported(),
             Self::Tensor(cause) => matches!(cause, TensorError::Rank(_)),
             _ => false,

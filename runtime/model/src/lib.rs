@@ -24,12 +24,16 @@
 mod compile;
 mod error;
 mod graph;
+mod import;
 mod interpreter;
 mod lower;
+mod model;
 mod passes;
 
 pub use bamako_core::{Border, DataType, Element, Layout, Shape, TensorInfo};
 pub use bamako_kernels::{self as kernels, Activation, Binary, Op, Pooling, Sweep, Unary};
 pub use compile::{Options, Precision};
 pub use error::Error;
-pub use graph::{Graph, TensorId};
+pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};
+pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
+pub use model::Model;

@@ -1,9 +1,8 @@
 //! Making, reading and folding constants.
 
-use std::sync::Arc;
-
 use bamako_core::{DataType, Element, TensorInfo};
 use bamako_kernels::{Layer, Op, Operand, Value};
+use bytes::Bytes;
 
 use super::{Graph, Source, TensorId};
 use crate::Error;
@@ -13,7 +12,7 @@ use crate::Error;
 pub(super) const FREE_FOLDING_BYTES: usize = 16 << 20;
 const FOLDING_BYTES_PER_GIVEN_BYTE: usize = 32;
 
-type Folded = (TensorInfo, Arc<Vec<u8>>);
+type Folded = (TensorInfo, Bytes);
 
 impl Graph {
     /// A constant from its little-endian bytes, in row-major order.
@@ -23,6 +22,16 @@ impl Graph {
         element: impl Into<Element>,
         bytes: Vec<u8>,
     ) -> Result<TensorId, Error> {
+        self.shared_constant(shape, element, bytes.into())
+    }
+
+    /// A constant that may be a slice of the model's file.
+    pub(crate) fn shared_constant(
+        &mut self,
+        shape: &[usize],
+        element: impl Into<Element>,
+        bytes: Bytes,
+    ) -> Result<TensorId, Error> {
         let info = TensorInfo::new(shape, element)?;
         if bytes.len() != info.packed_bytes() {
             let (expected, given) = (info.packed_bytes(), bytes.len());
@@ -30,7 +39,7 @@ impl Graph {
         }
         self.folding_budget =
             self.folding_budget.saturating_add(bytes.len().saturating_mul(FOLDING_BYTES_PER_GIVEN_BYTE));
-        Ok(self.push(info, Source::Constant(Arc::new(bytes))))
+        Ok(self.push(info, Source::Constant(bytes)))
     }
 
     /// A constant of `F32`.
@@ -49,6 +58,27 @@ impl Graph {
         let mut bytes = vec![0; values.len() * element.data_type().size()];
         values.iter().enumerate().for_each(|(index, value)| value.write(element.data_type(), &mut bytes, index));
         self.constant(shape, element, bytes)
+    }
+
+    /// A constant with `value(i)` as its `i`th element. It is paid for like folding, since no file holds it.
+    pub fn generate(
+        &mut self,
+        shape: &[usize],
+        data_type: DataType,
+        mut value: impl FnMut(usize) -> Value,
+    ) -> Result<TensorId, Error> {
+        let info = TensorInfo::new(shape, data_type)?;
+        let cause = bamako_kernels::Error::Unsupported("a computed constant of this size");
+        let too_large = || Error::Node { node: self.current_layer().into(), operator: "constant", cause };
+        self.folding_budget = self.folding_budget.checked_sub(info.packed_bytes()).ok_or_else(too_large)?;
+        let mut bytes = vec![0; info.packed_bytes()];
+        (0..info.elements()).for_each(|index| value(index).write(data_type, &mut bytes, index));
+        Ok(self.push(info, Source::Constant(bytes.into())))
+    }
+
+    /// Whether a tensor's values are known while compiling.
+    pub fn is_constant(&self, tensor: TensorId) -> bool {
+        self.known(tensor).is_some()
     }
 
     /// The stored values of a tensor in row-major order, if it is a constant.
@@ -80,6 +110,6 @@ impl Graph {
         }
         let mut bytes = vec![0; result.packed_bytes()];
         layer.evaluate(&mut bytes)?;
-        Ok(Some((result, Arc::new(bytes))))
+        Ok(Some((result, bytes.into())))
     }
 }

@@ -3,11 +3,15 @@
 mod constants;
 mod layers;
 mod rearrange;
+mod recurrent;
+mod shorthand;
 
 use std::sync::Arc;
 
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
+use bytes::Bytes;
+pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 
 use crate::Error;
 
@@ -19,7 +23,7 @@ pub struct TensorId(pub(crate) usize);
 pub(crate) enum Source {
     Input,
     /// A buffer that views share.
-    Constant(Arc<Vec<u8>>),
+    Constant(Bytes),
     Computed(Op, Vec<TensorId>),
 }
 
@@ -127,7 +131,7 @@ impl Graph {
         let Some((info, data)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
             return Ok(self.push(info, Source::Computed(op, inputs.to_vec())));
         };
-        if Arc::strong_count(&data) == 1 {
+        if data.is_unique() {
             self.folding_budget = self.folding_budget.saturating_sub(data.len());
         }
         Ok(self.push(info, Source::Constant(data)))

@@ -1,6 +1,6 @@
 //! Lowers each task, and writes what comes out as a plan.
 
-use std::{collections::HashMap, fmt, sync::Arc};
+use std::{collections::HashMap, fmt};
 
 use bamako_core::{
     Argument, Capabilities, Choice, DeviceInfo, KernelDescriptor, Slot, TensorInfo,
@@ -62,7 +62,7 @@ struct Writer {
     arena: Arena,
     weights: Weights,
     /// The constants that a kernel reads as they are, by their address.
-    uploaded: HashMap<*const Vec<u8>, (Slot, usize)>,
+    uploaded: HashMap<*const [u8], (Slot, usize)>,
     programs: HashMap<(String, String), u32>,
     capabilities: Capabilities,
     parameters: Vec<(String, Vec<u8>)>,
@@ -84,9 +84,9 @@ impl Writer {
                 (Slot((self.first_arena + buffer) as u32), offset)
             }
             Storage::Constant(data) => {
-                let known = self.uploaded.get(&Arc::as_ptr(data)).copied();
+                let known = self.uploaded.get(&(&raw const data[..])).copied();
                 let place = known.unwrap_or_else(|| self.store(data.len(), &mut |buffer| buffer.copy_from_slice(data)));
-                *self.uploaded.entry(Arc::as_ptr(data)).or_insert(place)
+                *self.uploaded.entry(&raw const data[..]).or_insert(place)
             }
         }
     }

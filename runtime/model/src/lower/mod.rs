@@ -6,7 +6,7 @@ mod placement;
 mod schedule;
 mod weights;
 
-use std::sync::Arc;
+use bytes::Bytes;
 
 use bamako_core::TensorInfo;
 use bamako_kernels::{Expression, Layer, Op, Operand};
@@ -22,7 +22,7 @@ pub(crate) enum Storage {
     Output(usize),
     /// A block of the arena. The number only tells blocks apart.
     Block(usize),
-    Constant(Arc<Vec<u8>>),
+    Constant(Bytes),
 }
 
 /// A tensor, with its offset from the start of its storage.

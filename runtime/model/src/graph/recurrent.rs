@@ -1,0 +1,245 @@
+//! LSTM, GRU and plain recurrent layers, unrolled into fully connected layers and element-wise work.
+
+use bamako_core::DataType;
+use bamako_kernels::{
+    Activation,
+    Binary::{Add, Greater, Mul, Sub},
+    Concat, Formula, Value,
+};
+
+use super::{Graph, TensorId};
+use crate::Error;
+
+/// The most tensors that a graph may hold while steps are unrolled into it; about 8,000 LSTM steps.
+const MAX_TENSORS: usize = 200_000;
+
+/// What one step computes. The rows of the weights and biases hold its gates in the order given here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Cell {
+    /// One gate, which is the new state.
+    Plain,
+    /// Update, reset and candidate.
+    Gru {
+        /// The reset gate multiplies the state's product with its weights, and not the state.
+        reset_after: bool,
+    },
+    /// Input, output, forget and candidate.
+    Lstm(Coupling),
+}
+
+/// Whether one of an LSTM's gates is one minus another. Its rows must still be there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Coupling {
+    /// Each has its own weights.
+    Separate,
+    /// As in ONNX.
+    ForgetFromInput,
+    /// As in TFLite.
+    InputFromForget,
+}
+
+/// One direction of a recurrent layer over floats. Weights and biases are constants.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Recurrent {
+    /// What one step computes.
+    pub cell: Cell,
+    /// (gates x units, features), and a bias.
+    pub input_weights: (TensorId, Option<TensorId>),
+    /// (gates x units, width of the hidden state), and a bias.
+    pub hidden_weights: (TensorId, Option<TensorId>),
+    /// For the gates, the candidate, and an LSTM's cell on its way out. A plain cell uses the first.
+    pub activations: [Activation; 3],
+    /// Bounds what goes into the gates and the candidate.
+    pub gate_clip: Option<f32>,
+    /// Bounds an LSTM's cell.
+    pub cell_clip: Option<f32>,
+    /// What an LSTM's input, output and forget gates see of its cell, each of (units).
+    pub peepholes: [Option<TensorId>; 3],
+    /// Weights and a bias that the hidden state goes through after each step.
+    pub projection: Option<(TensorId, Option<TensorId>)>,
+    /// Bounds the hidden state.
+    pub hidden_clip: Option<f32>,
+    /// Runs from the last step to the first.
+    pub reverse: bool,
+    /// The steps in each sequence of the batch. Past them the state rests and the output is 0.
+    pub lengths: Option<TensorId>,
+}
+
+/// What passes from step to step, each of (batch, width). `None` stands for zeros.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RecurrentState {
+    /// The step's output.
+    pub hidden: Option<TensorId>,
+    /// An LSTM's memory.
+    pub cell: Option<TensorId>,
+}
+
+impl Recurrent {
+    /// A forward layer with the usual activations and no biases.
+    pub fn new(cell: Cell, input_weights: TensorId, hidden_weights: TensorId) -> Self {
+        let tanh = Activation::Tanh { alpha: 1.0, beta: 1.0 };
+        Self {
+            cell,
+            input_weights: (input_weights, None),
+            hidden_weights: (hidden_weights, None),
+            activations: [if cell == Cell::Plain { tanh } else { Activation::Sigmoid }, tanh, tanh],
+            gate_clip: None,
+            cell_clip: None,
+            peepholes: [None; 3],
+            projection: None,
+            hidden_clip: None,
+            reverse: false,
+            lengths: None,
+        }
+    }
+}
+
+impl Cell {
+    /// How many gates its weights hold.
+    pub const fn gates(self) -> usize {
+        match self {
+            Self::Plain => 1,
+            Self::Gru { .. } => 3,
+            Self::Lstm(_) => 4,
+        }
+    }
+}
+
+impl Graph {
+    /// Runs a layer over `x` of (steps, batch, features). Returns each step's hidden state, as (steps, batch, width),
+    /// and the last state.
+    pub fn recurrent(
+        &mut self,
+        layer: &Recurrent,
+        x: TensorId,
+        first: RecurrentState,
+    ) -> Result<(TensorId, RecurrentState), Error> {
+        let (input, weights) = (self.info(x)?, self.info(layer.hidden_weights.0)?.shape());
+        let (&[steps @ 1..=usize::MAX, batch, _], &[rows, width]) = (&*input.shape(), &*weights) else {
+            return Err(Error::Invalid(format!("a recurrent layer cannot run over {input} with weights of {weights}")));
+        };
+        let units = rows / layer.cell.gates();
+        let mut zeros = |width| self.filled(&[batch, width], input.data_type(), Value::Int(0));
+        let rest = zeros(width)?;
+        let mut state = [first.hidden.unwrap_or(rest), first.cell.unwrap_or(zeros(units)?)];
+        // The input's share of every step is one large product.
+        let driven = self.fully_connected(x, layer.input_weights.0, layer.input_weights.1)?;
+        let mut outputs = Vec::new();
+        for step in (0..steps).map(|step| if layer.reverse { steps - 1 - step } else { step }) {
+            if self.nodes.len() > MAX_TENSORS {
+                let cause = bamako_kernels::Error::Unsupported("a sequence this long");
+                return Err(Error::Node { node: self.current_layer().into(), operator: "recurrent", cause });
+            }
+            let drive = self.pick(driven, 0, step)?;
+            let mut next = Step { graph: self, layer, units }.run(drive, state)?;
+            let mut output = next[0];
+            if let Some(lengths) = layer.lengths {
+                let (column, now) =
+                    (self.reshape(lengths, &[batch, 1])?, self.scalar(DataType::I32, Value::Int(step as i64))?);
+                let column = self.cast(column, DataType::I32)?;
+                let live = self.add(Greater, &[column, now])?;
+                let mut keep = |new, old| self.add(Formula::Select, &[live, new, old]);
+                (output, next) = (keep(output, rest)?, [keep(next[0], state[0])?, keep(next[1], state[1])?]);
+            }
+            outputs.push(self.reshape(output, &[1, batch, width])?);
+            state = next;
+        }
+        if layer.reverse {
+            outputs.reverse();
+        }
+        let last =
+            RecurrentState { hidden: Some(state[0]), cell: matches!(layer.cell, Cell::Lstm(_)).then_some(state[1]) };
+        Ok((self.add(Concat { axis: 0 }, &outputs)?, last))
+    }
+}
+
+struct Step<'a> {
+    graph: &'a mut Graph,
+    layer: &'a Recurrent,
+    units: usize,
+}
+
+impl Step<'_> {
+    fn run(&mut self, drive: TensorId, [hidden, mut cell]: [TensorId; 2]) -> Result<[TensorId; 2], Error> {
+        let (weights, bias) = self.layer.hidden_weights;
+        let echo = self.graph.fully_connected(hidden, weights, bias)?;
+        let sums = self.graph.add(Add, &[echo, drive])?;
+        let mut hidden = match self.layer.cell {
+            Cell::Plain => self.activate(0, sums)?,
+            Cell::Gru { reset_after } => self.gru([drive, echo, sums], hidden, reset_after)?,
+            Cell::Lstm(coupling) => {
+                cell = self.lstm_cell(sums, cell, coupling)?;
+                let (gate, squashed) = (self.gate(sums, 1, cell)?, self.graph.add(self.layer.activations[2], &[cell])?);
+                self.graph.add(Mul, &[gate, squashed])?
+            }
+        };
+        if let Some((weights, bias)) = self.layer.projection {
+            hidden = self.graph.fully_connected(hidden, weights, bias)?;
+        }
+        Ok([self.clip(hidden, self.layer.hidden_clip)?, cell])
+    }
+
+    fn gru(
+        &mut self,
+        [drive, echo, sums]: [TensorId; 3],
+        hidden: TensorId,
+        reset_after: bool,
+    ) -> Result<TensorId, Error> {
+        let (update, reset) = (self.gate(sums, 0, hidden)?, self.gate(sums, 1, hidden)?);
+        let recalled = if reset_after {
+            let echo = self.part(echo, 1, 2)?;
+            self.graph.add(Mul, &[echo, reset])?
+        } else {
+            let (weights, bias) = self.layer.hidden_weights;
+            let (weights, bias) = (self.part(weights, 0, 2)?, bias.map(|bias| self.part(bias, 0, 2)).transpose()?);
+            let kept = self.graph.add(Mul, &[hidden, reset])?;
+            self.graph.fully_connected(kept, weights, bias)?
+        };
+        let drive = self.part(drive, 1, 2)?;
+        let sum = self.graph.add(Add, &[recalled, drive])?;
+        let candidate = self.activate(1, sum)?;
+        let distance = self.graph.add(Sub, &[hidden, candidate])?;
+        let held = self.graph.add(Mul, &[distance, update])?;
+        self.graph.add(Add, &[candidate, held])
+    }
+
+    fn lstm_cell(&mut self, sums: TensorId, cell: TensorId, coupling: Coupling) -> Result<TensorId, Error> {
+        let (mut input, mut forget) = (self.gate(sums, 0, cell)?, self.gate(sums, 2, cell)?);
+        let complement = Activation::Linear { alpha: -1.0, beta: 1.0 };
+        match coupling {
+            Coupling::Separate => {}
+            Coupling::ForgetFromInput => forget = self.graph.add(complement, &[input])?,
+            Coupling::InputFromForget => input = self.graph.add(complement, &[forget])?,
+        }
+        let sum = self.part(sums, 1, 3)?;
+        let candidate = self.activate(1, sum)?;
+        let terms = [self.graph.add(Mul, &[forget, cell])?, self.graph.add(Mul, &[input, candidate])?];
+        let cell = self.graph.add(Add, &terms)?;
+        self.clip(cell, self.layer.cell_clip)
+    }
+
+    fn gate(&mut self, sums: TensorId, gate: usize, cell: TensorId) -> Result<TensorId, Error> {
+        let mut sum = self.part(sums, 1, gate)?;
+        if let Some(peephole) = self.layer.peepholes[gate] {
+            let seen = self.graph.add(Mul, &[cell, peephole])?;
+            sum = self.graph.add(Add, &[sum, seen])?;
+        }
+        self.activate(0, sum)
+    }
+
+    fn part(&mut self, x: TensorId, axis: usize, gate: usize) -> Result<TensorId, Error> {
+        self.graph.narrow(x, axis, gate * self.units..(gate + 1) * self.units)
+    }
+
+    fn activate(&mut self, activation: usize, sum: TensorId) -> Result<TensorId, Error> {
+        let sum = self.clip(sum, self.layer.gate_clip)?;
+        self.graph.add(self.layer.activations[activation], &[sum])
+    }
+
+    fn clip(&mut self, x: TensorId, bound: Option<f32>) -> Result<TensorId, Error> {
+        bound.map_or(Ok(x), |bound| self.graph.add(Activation::Clamp { min: -bound, max: bound }, &[x]))
+    }
+}

@@ -1,0 +1,107 @@
+//! Tells model files apart, and hands each to its importer.
+
+#[cfg(feature = "onnx")]
+mod onnx;
+
+use std::{fmt, path::Path};
+
+use bamako_core::{Plan, PlanError, TensorInfo};
+use bytes::Bytes;
+
+use crate::{Error, Model};
+
+/// A format of model files.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// TensorFlow Lite, which is also called LiteRT.
+    Tflite,
+    /// ONNX.
+    Onnx,
+}
+
+impl Format {
+    /// The operators that this build imports, by their names in the format.
+    pub fn operators(self) -> Vec<&'static str> {
+        match self {
+            #[cfg(feature = "onnx")]
+            Self::Onnx => onnx::operator_names().collect(),
+            #[allow(unreachable_patterns, reason = "it depends on the features")]
+            _ => Vec::new(),
+        }
+    }
+
+    fn of(bytes: &[u8]) -> Result<Self, Error> {
+        let what = match bytes {
+            [] => "empty",
+            [_, _, _, _, b'T', b'F', b'L', b'3', ..] => return Ok(Self::Tflite),
+            [_, _, _, _, b'O', b'R', b'T', b'M', ..] => "in ONNX Runtime's own format; use the .onnx file",
+            // Protocol buffers have no signature, but fields come in order, and the first is the small IR version.
+            [0x08, 1..0x40, ..] => return Ok(Self::Onnx),
+            _ if bytes.starts_with(b"version https://git-lfs") => "a Git LFS pointer; `git lfs pull` fetches the model",
+            _ if !matches!(Plan::parse(bytes), Err(PlanError::NotAPlan)) => "a compiled plan, not a model",
+            _ => "neither a TFLite nor an ONNX model",
+        };
+        Err(Error::NotAModel(what))
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Tflite => "TFLite",
+            Self::Onnx => "ONNX",
+        })
+    }
+}
+
+/// What a model is imported for.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ImportOptions {
+    /// The first inputs, in the model's order. Their shapes fix its dynamic dimensions, which are otherwise 1.
+    pub inputs: Vec<GivenInput>,
+    /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
+    pub outputs: Vec<String>,
+}
+
+/// An input that a model will be run on.
+#[derive(Clone, Debug)]
+pub struct GivenInput {
+    /// Its shape and type.
+    pub info: TensorInfo,
+    /// Its little-endian bytes in row-major order.
+    ///
+    /// They are read only if an operator needs this input while compiling, as a shape, axes or a filter. That operator
+    /// then keeps these values, whatever is written to the input later.
+    pub data: Option<Vec<u8>>,
+}
+
+/// A part of a valid model that Bamako cannot run.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct UnsupportedNode {
+    /// The node's name in the source model.
+    pub node: String,
+    /// Its operator's name in the source format.
+    pub operator: String,
+    /// What is missing.
+    pub reason: String,
+}
+
+impl fmt::Display for UnsupportedNode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` ({}): {}", self.node, self.operator, self.reason)
+    }
+}
+
+/// `folder` is where the file lies, if it is one.
+#[cfg_attr(not(feature = "onnx"), allow(unused_variables))]
+pub(crate) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
+    match Format::of(&bytes)? {
+        #[cfg(feature = "onnx")]
+        Format::Onnx => onnx::import(bytes, folder, options),
+        #[allow(unreachable_patterns, reason = "it depends on the features")]
+        format => Err(Error::FormatDisabled(format)),
+    }
+}

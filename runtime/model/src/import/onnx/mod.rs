@@ -1,0 +1,204 @@
+//! The ONNX importer. It walks the nodes that the outputs need, and `operators` maps each onto the graph.
+
+mod attributes;
+mod node;
+mod operators;
+mod order;
+mod proto;
+mod qdq;
+mod tensors;
+mod values;
+
+use std::{collections::HashMap, path::Path};
+
+use bamako_core::Layout;
+use bytes::Bytes;
+pub(super) use operators::names as operator_names;
+
+use self::{
+    node::Node,
+    proto::damaged,
+    tensors::{Declared, Store},
+    values::Value,
+};
+use crate::{Error, Format, Graph, ImportOptions, Model, TensorId, UnsupportedNode};
+
+/// Before this, operators broadcast by other rules.
+const FIRST_OPSET: i64 = 7;
+
+pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
+    let model = proto::decode(bytes)?;
+    let source = model.graph.as_ref().ok_or_else(|| damaged("it holds no graph"))?;
+    let opset = model.opset_import.iter().find(|set| is_standard(&set.domain)).map(|set| set.version);
+    if model.opset_import.is_empty() {
+        return Err(damaged("it names no operator set"));
+    }
+    let outputs: Vec<&str> = match &options.outputs[..] {
+        [] => source.output.iter().map(|output| output.name.as_str()).collect(),
+        names => names.iter().map(String::as_str).collect(),
+    };
+    let mut importer = Importer {
+        graph: Graph::new(Layout::Nchw),
+        opset: opset.unwrap_or(FIRST_OPSET),
+        options,
+        store: Store::new(folder),
+        values: HashMap::new(),
+        readers: HashMap::new(),
+        declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
+        bound: HashMap::new(),
+        operators: Vec::new(),
+        unsupported: Vec::new(),
+        failure: None,
+    };
+    importer.declare_inputs(source)?;
+    let results = importer.walk(source, &outputs)?;
+    importer.finish(&outputs, results)
+}
+
+struct Importer<'m> {
+    graph: Graph,
+    opset: i64,
+    options: &'m ImportOptions,
+    store: Store<'m>,
+    values: HashMap<&'m str, Value<'m>>,
+    /// The needed nodes that read each tensor. `None` stands for a graph's output.
+    readers: HashMap<&'m str, Vec<Option<&'m proto::Node>>>,
+    declared: HashMap<&'m str, &'m proto::ValueInfo>,
+    /// The constants that stand for tensors whose values were needed while compiling.
+    bound: HashMap<TensorId, TensorId>,
+    operators: Vec<&'m str>,
+    unsupported: Vec<UnsupportedNode>,
+    /// The first error of another kind. The walk goes on past it, so that every unsupported node is found.
+    failure: Option<Error>,
+}
+
+impl<'m> Importer<'m> {
+    fn declare_inputs(&mut self, source: &'m proto::Graph) -> Result<(), Error> {
+        self.declare_weights(source);
+        // Old exporters list the weights among the inputs too.
+        let inputs: Vec<_> = source.input.iter().filter(|input| !self.values.contains_key(&*input.name)).collect();
+        if self.options.inputs.len() > inputs.len() {
+            return Err(invalid(format!("the model takes {} inputs, not {}", inputs.len(), self.options.inputs.len())));
+        }
+        for (index, input) in inputs.into_iter().enumerate() {
+            let info = Declared::of(input).and_then(|declared| declared.fixed(self.options.inputs.get(index)));
+            let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
+            let value = self.noting(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
+            self.values.insert(&input.name, value);
+        }
+        Ok(())
+    }
+
+    fn declare_weights(&mut self, source: &'m proto::Graph) {
+        self.values.extend(source.initializer.iter().map(|tensor| (tensor.name.as_str(), Value::Stored(tensor))));
+    }
+
+    /// Adds the nodes that `outputs` need, and returns those tensors. One is `None` if a noted error hides it.
+    fn walk(&mut self, source: &'m proto::Graph, outputs: &[&'m str]) -> Result<Vec<Option<TensorId>>, Error> {
+        if !source.sparse_initializer.is_empty() {
+            self.noting::<()>("weights", "graph", Err(unsupported("sparse tensors are not supported")));
+        }
+        let mut nodes = order::needed(source, outputs)?;
+        outputs.iter().for_each(|name| self.readers.entry(name).or_default().push(None));
+        for &node in &nodes {
+            order::reads(node).into_iter().for_each(|name| self.readers.entry(name).or_default().push(Some(node)));
+        }
+        // Constants come first, so that a node can look ahead at how its result is quantized.
+        nodes.sort_by_key(|node| node.op_type != "Constant");
+        for node in nodes {
+            self.operators.push(&node.op_type);
+            self.graph.layer(order::label(node));
+            let outcome = self.add_node(node);
+            if self.noting(order::label(node), &node.op_type, outcome) != Some(true) {
+                node.output.iter().for_each(|name| self.stand_in(name));
+            }
+        }
+        let mut result = |name| {
+            let tensor = self.tensor(name);
+            self.noting(name, "output", tensor).flatten()
+        };
+        Ok(outputs.iter().map(|name| result(name)).collect())
+    }
+
+    /// Returns false if an earlier error hides one of its inputs.
+    fn add_node(&mut self, source: &'m proto::Node) -> Result<bool, Error> {
+        if !is_standard(&source.domain) {
+            return Err(unsupported(format!("operators of the domain `{}` are not supported", source.domain)));
+        }
+        let mapping = operators::find(&source.op_type).ok_or_else(|| unsupported("the operator is not supported"))?;
+        if self.opset < FIRST_OPSET && operators::changed_in_opset_7(source) {
+            return Err(unsupported(format!("opset {} is older than {FIRST_OPSET}", self.opset)));
+        }
+        if source.input.iter().any(|name| matches!(self.values.get(&**name), Some(Value::Unknown))) {
+            return Ok(false);
+        }
+        let mut node = Node::new(self, source);
+        if !node.add_quantized(mapping)? {
+            node.read_inputs()?;
+            let result = mapping(&mut node)?;
+            node.give(0, result)?;
+        }
+        node.finish().map(|()| true)
+    }
+
+    /// Lets the nodes behind a failed one be checked too, where the model declares the tensor between them.
+    fn stand_in(&mut self, name: &'m str) {
+        let info = self.declared.get(name).and_then(|value| Declared::of(value).ok()?.exact());
+        let tensor = info.and_then(|info| self.graph.input(name, &info.shape(), info.element()).ok());
+        self.values.insert(name, tensor.map_or(Value::Unknown, Value::Tensor));
+    }
+
+    /// Notes an error as that of a node.
+    fn noting<T>(&mut self, node: &str, operator: &str, outcome: Result<T, Error>) -> Option<T> {
+        let error = match outcome {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        let reason = match &error {
+            Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
+            Error::Node { cause, .. } => cause.to_string(),
+            other => other.to_string(),
+        };
+        if error.is_unsupported() {
+            self.unsupported.push(UnsupportedNode { node: node.into(), operator: operator.into(), reason });
+            return None;
+        }
+        self.failure.get_or_insert(match error {
+            Error::Read { .. } | Error::Damaged { .. } | Error::NeedsInput { .. } => error,
+            _ if matches!(operator, "input" | "output") => invalid(format!("{operator} `{node}`: {reason}")),
+            _ => invalid(format!("node `{node}` ({operator}): {reason}")),
+        });
+        None
+    }
+
+    fn finish(mut self, names: &[&str], results: Vec<Option<TensorId>>) -> Result<Model, Error> {
+        if !self.unsupported.is_empty() {
+            return Err(Error::Unsupported(self.unsupported));
+        }
+        self.failure.map_or(Ok(()), Err)?;
+        if names.is_empty() {
+            return Err(damaged("its graph has no outputs"));
+        }
+        for (name, tensor) in names.iter().zip(results.into_iter().flatten()) {
+            self.graph.output(name, tensor)?;
+        }
+        Ok(Model::new(Format::Onnx, self.graph, self.operators))
+    }
+}
+
+fn is_standard(domain: &str) -> bool {
+    matches!(domain, "" | "ai.onnx")
+}
+
+/// A refusal of something valid. The walk adds which node it is.
+fn unsupported(reason: impl Into<String>) -> Error {
+    Error::Unsupported(vec![UnsupportedNode { node: String::new(), operator: String::new(), reason: reason.into() }])
+}
+
+fn invalid(rule: impl Into<String>) -> Error {
+    Error::Invalid(rule.into())
+}
+
+fn require(holds: bool, rule: &str) -> Result<(), Error> {
+    if holds { Ok(()) } else { Err(invalid(rule)) }
+}

@@ -1,0 +1,78 @@
+//! Operators whose results are known while compiling.
+
+use bamako_kernels::{Value, View};
+
+use crate::{
+    DataType, Error, Shape, TensorId,
+    import::onnx::{Node, invalid, require, tensors, unsupported},
+};
+
+pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
+    if let Some(tensor) = n.attributes.tensor("value") {
+        n.importer.stored(tensor)
+    } else if let Some(value) = n.attributes.float("value_float") {
+        n.graph().floats(&[], &[value])
+    } else if let Some(values) = n.attributes.floats("value_floats") {
+        n.graph().floats(&[values.len()], values)
+    } else if let Some(value) = n.attributes.int("value_int") {
+        n.graph().scalar(DataType::I64, Value::Int(value))
+    } else if let Some(values) = n.attributes.ints("value_ints") {
+        n.graph().shared_constant(&[values.len()], DataType::I64, tensors::joined(values, i64::to_le_bytes))
+    } else {
+        Err(unsupported("strings and sparse tensors are not supported"))
+    }
+}
+
+pub fn constant_of_shape(n: &mut Node) -> Result<TensorId, Error> {
+    let shape = Shape::new(&tensors::extents(&n.required_ints(0)?)?)?;
+    let value = match n.attributes.tensor("value") {
+        Some(tensor) => n.importer.stored(tensor)?,
+        None => n.graph().floats(&[], &[0.0])?,
+    };
+    let value = n.reshape(value, &[])?;
+    n.add(View::Broadcast(shape), &[value])
+}
+
+pub fn shape(n: &mut Node) -> Result<TensorId, Error> {
+    let (_, shape) = n.shaped(0)?;
+    let rank = shape.rank() as i64;
+    let bound =
+        |name, default| n.attributes.int(name).map_or(default, |at| if at < 0 { at + rank } else { at }.clamp(0, rank));
+    let extents = shape.get(bound("start", 0) as usize..bound("end", rank) as usize).unwrap_or_default();
+    n.graph().generate(&[extents.len()], DataType::I64, |axis| Value::Int(extents[axis] as i64))
+}
+
+pub fn size(n: &mut Node) -> Result<TensorId, Error> {
+    let elements = n.shaped(0)?.1.elements();
+    n.graph().scalar(DataType::I64, Value::Int(elements as i64))
+}
+
+pub fn range(n: &mut Node) -> Result<TensorId, Error> {
+    n.attributes.ignore(&["stash_type"]);
+    let (Some(start), Some(limit), Some(step)) = (n.scalar(0)?, n.scalar(1)?, n.scalar(2)?) else {
+        return Err(invalid("a range needs a start, a limit and a step"));
+    };
+    require(step.float() != 0.0, "the step must not be 0")?;
+    let data_type = n.data_type(n.input(0)?)?;
+    let wide = |value: Value| if data_type.is_float() { f64::from(value.float()) } else { value.int() as f64 };
+    let count = ((wide(limit) - wide(start)) / wide(step)).ceil() as usize;
+    n.graph().generate(&[count], data_type, |index| match start {
+        Value::Float(start) => Value::Float(start + index as f32 * step.float()),
+        Value::Int(start) => Value::Int(start.wrapping_add(step.int().wrapping_mul(index as i64))),
+    })
+}
+
+pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    require(shape.rank() == 2, "the input must be a matrix")?;
+    let data_type = n.attributes.int("dtype").map_or(n.data_type(x), tensors::data_type)?;
+    let diagonal = n.attributes.int("k").unwrap_or(0);
+    let on_diagonal = |index: usize| (index % shape[1]) as i64 - (index / shape[1]) as i64 == diagonal;
+    n.graph().generate(&shape, data_type, |index| Value::Int(on_diagonal(index).into()))
+}
+
+/// 0, 1, 2 and so on along the first axis of `shape`, whose other extents are 1.
+pub fn counting(n: &mut Node, count: usize, axes_after: usize, data_type: DataType) -> Result<TensorId, Error> {
+    let shape: Vec<_> = [count].into_iter().chain(std::iter::repeat_n(1, axes_after)).collect();
+    n.graph().generate(&shape, data_type, |index| Value::Int(index as i64))
+}

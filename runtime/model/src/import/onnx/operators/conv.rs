@@ -1,0 +1,185 @@
+//! Convolutions in one and two dimensions, and the window settings that they share with pooling.
+
+use bamako_kernels::{Conv2d, TransposedConv2d, Value};
+
+use crate::{
+    Border, DataType, Error, Sweep, TensorId,
+    import::onnx::{Node, invalid, require, tensors, unsupported},
+};
+
+/// Above this, sums and products of settings could overflow.
+const MAX_SETTING: usize = 1 << 24;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum AutoPad {
+    Explicit,
+    Valid,
+    SameUpper,
+    SameLower,
+}
+
+/// How a window moves along one axis.
+#[derive(Clone, Copy)]
+pub struct Track {
+    pub size: usize,
+    pub window: usize,
+    pub stride: usize,
+    pub dilation: usize,
+    pub padding: [usize; 2],
+}
+
+impl Track {
+    /// An axis of one pixel, which makes a line into an image.
+    pub const FLAT: Self = Self { size: 1, window: 1, stride: 1, dilation: 1, padding: [0; 2] };
+
+    /// The tracks of a node whose window has this size, with only explicit padding.
+    pub fn all(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
+        let (_, shape) = n.shaped(0)?;
+        let rank = window.len();
+        require(
+            rank > 0 && shape.rank() == rank + 2,
+            "the window must have one size for each axis after the channels",
+        )?;
+        let (strides, dilations) = (list(n, "strides", rank, 1)?, list(n, "dilations", rank, 1)?);
+        require(!strides.contains(&0) && !window.contains(&0), "strides and window sizes must be positive")?;
+        let modes = [
+            ("NOTSET", AutoPad::Explicit),
+            ("VALID", AutoPad::Valid),
+            ("SAME_UPPER", AutoPad::SameUpper),
+            ("SAME_LOWER", AutoPad::SameLower),
+        ];
+        let (mode, pads) = (n.attributes.choice("auto_pad", &modes)?, list(n, "pads", 2 * rank, 0)?);
+        let track = |axis: usize| Self {
+            size: shape[2 + axis],
+            window: window[axis],
+            stride: strides[axis],
+            dilation: dilations[axis],
+            padding: if mode == AutoPad::Explicit { [pads[axis], pads[rank + axis]] } else { [0; 2] },
+        };
+        Ok(((0..rank).map(track).collect(), mode))
+    }
+
+    /// The tracks of a convolution or a pool, with automatic padding worked out.
+    pub fn padded(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
+        let (mut tracks, mode) = Self::all(n, window)?;
+        for track in tracks.iter_mut().filter(|_| matches!(mode, AutoPad::SameUpper | AutoPad::SameLower)) {
+            let last_start = track.size.saturating_sub(1) / track.stride * track.stride;
+            track.split(last_start.saturating_add(track.reach()).saturating_sub(track.size), mode);
+        }
+        Ok((tracks, mode))
+    }
+
+    fn reach(&self) -> usize {
+        (self.window - 1).saturating_mul(self.dilation).saturating_add(1)
+    }
+
+    fn split(&mut self, padding: usize, mode: AutoPad) {
+        let before = if mode == AutoPad::SameUpper { padding / 2 } else { padding.div_ceil(2) };
+        self.padding = [before, padding - before];
+    }
+}
+
+pub fn sweep([rows, columns]: [Track; 2]) -> Sweep {
+    let ([top, bottom], [left, right]) = (rows.padding, columns.padding);
+    Sweep {
+        stride: [rows.stride, columns.stride],
+        dilation: [rows.dilation, columns.dilation],
+        padding: Border { top, bottom, left, right },
+    }
+}
+
+/// An attribute with `length` small sizes.
+pub fn list(n: &Node, name: &str, length: usize, default: usize) -> Result<Vec<usize>, Error> {
+    let values = n.attributes.ints(name).filter(|values| !values.is_empty());
+    let values = values.map_or(Ok(vec![default; length]), tensors::extents)?;
+    let fits = values.len() == length && values.iter().all(|&value| value <= MAX_SETTING);
+    if fits { Ok(values) } else { Err(invalid(format!("`{name}` must hold {length} sizes of at most {MAX_SETTING}"))) }
+}
+
+pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
+    let (filter, window, groups) = filter(n)?;
+    let (tracks, _) = Track::padded(n, &window)?;
+    let mut conv = Conv2d::new(sweep(pair(&tracks, Track::FLAT)?));
+    (conv.groups, conv.output) = (groups, n.quantized_result);
+    let inputs = operands(n, filter)?;
+    let image = n.graph().conv2d(conv, &inputs)?;
+    like_input(n, image)
+}
+
+pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
+    let (filter, window, groups) = filter(n)?;
+    let (mut tracks, mode) = Track::all(n, &window)?;
+    let mut extra = list(n, "output_padding", tracks.len(), 0)?;
+    let wanted = match n.attributes.ints("output_shape").filter(|sizes| !sizes.is_empty()) {
+        // Some exporters list the batch and the channels too.
+        Some(sizes) => tensors::extents(&sizes[sizes.len().saturating_sub(tracks.len())..])?,
+        None if matches!(mode, AutoPad::Explicit | AutoPad::Valid) => Vec::new(),
+        None => tracks.iter().map(|track| track.size.saturating_mul(track.stride)).collect(),
+    };
+    for ((track, extra), wanted) in tracks.iter_mut().zip(&mut extra).zip(wanted) {
+        let whole = track
+            .size
+            .saturating_sub(1)
+            .saturating_mul(track.stride)
+            .saturating_add(track.reach())
+            .saturating_add(*extra);
+        track.split(whole.saturating_sub(wanted), mode);
+        *extra += wanted.saturating_sub(whole);
+    }
+    let mut conv = TransposedConv2d::new(sweep(pair(&tracks, Track::FLAT)?));
+    (conv.groups, conv.extra) = (groups, pair(&extra, 0)?);
+
+    // ONNX has (inputs, outputs of a group, ..), and the kernel (outputs, inputs of a group, ..).
+    let shape = n.shape(filter)?;
+    let (depth, taps) = (shape[0] / groups, window.iter().product());
+    let grouped = n.reshape(filter, &[groups, depth, shape[1], taps])?;
+    let swapped = n.transpose(grouped, &[0, 2, 1, 3])?;
+    let filter = n.reshape(swapped, &[&[groups * shape[1], depth], &window[..]].concat())?;
+    let inputs = operands(n, filter)?;
+    let image = n.add(conv, &inputs)?;
+    like_input(n, image)
+}
+
+/// The filter, its window and the number of groups.
+fn filter(n: &mut Node) -> Result<(TensorId, Vec<usize>, usize), Error> {
+    let window = n.shaped(1)?.1.get(2..).unwrap_or_default().to_vec();
+    pair(&window, 1)?;
+    let declared = n.attributes.ints("kernel_shape").map(tensors::extents).transpose()?;
+    require(declared.is_none_or(|declared| declared == window), "`kernel_shape` must match the filter")?;
+    let groups = n.attributes.int("group").map_or(Ok(1), |_| n.attributes.positive("group"))?;
+    Ok((n.constant(1)?, window, groups))
+}
+
+/// Values for (height, width). A line is an image of one row.
+pub fn pair<T: Copy>(values: &[T], flat: T) -> Result<[T; 2], Error> {
+    match *values {
+        [] => Err(invalid("there must be an axis after the channels")),
+        [width] => Ok([flat, width]),
+        [height, width] => Ok([height, width]),
+        _ => Err(unsupported("windows of more than two dimensions are not supported")),
+    }
+}
+
+fn operands(n: &mut Node, filter: TensorId) -> Result<Vec<TensorId>, Error> {
+    let mut operands = vec![as_image(n, n.input(0)?)?, as_image(n, filter)?];
+    let bias = n.optional_constant(2)?;
+    operands.extend(bias_and_scales(n, bias, n.shape(filter)?[0])?);
+    Ok(operands)
+}
+
+/// The operands that follow a filter. Scales cannot come without a bias.
+pub fn bias_and_scales(n: &mut Node, mut bias: Option<TensorId>, outputs: usize) -> Result<Vec<TensorId>, Error> {
+    if bias.is_none() && n.filter_scales.is_some() {
+        bias = Some(n.graph().filled(&[outputs], DataType::I32, Value::Int(0))?);
+    }
+    Ok(bias.into_iter().chain(n.filter_scales).collect())
+}
+
+pub fn as_image(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
+    if let [batch, channels, width] = *n.shape(x)? { n.reshape(x, &[batch, channels, 1, width]) } else { Ok(x) }
+}
+
+/// Undoes [`as_image`], if the node's input is a line.
+pub fn like_input(n: &mut Node, image: TensorId) -> Result<TensorId, Error> {
+    if n.shaped(0)?.1.rank() == 3 { n.graph().pick(image, 2, 0) } else { Ok(image) }
+}

@@ -1,0 +1,132 @@
+//! Operators that pick or place elements.
+
+use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
+
+use super::{constants::counting, elementwise::or_zero};
+use crate::{
+    DataType, Error, TensorId,
+    import::onnx::{Node, invalid, node::axes, require, tensors::extents},
+};
+
+pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
+    let (mut x, shape) = n.shaped(0)?;
+    let (Some(starts), Some(ends)) = (n.setting("starts", 1)?, n.setting("ends", 2)?) else {
+        return Err(invalid("the starts or the ends are missing"));
+    };
+    let list = n.setting("axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
+    let steps = n.ints(4)?.unwrap_or_else(|| vec![1; starts.len()]);
+    require([&ends, &list, &steps].iter().all(|other| other.len() == starts.len()), "the lists must have one length")?;
+    require(!steps.contains(&0), "a step must not be 0")?;
+    for (index, axis) in axes(&list, shape.rank())?.into_iter().enumerate().filter(|&(_, axis)| shape[axis] > 0) {
+        let extent = shape[axis] as i64;
+        let (step, from_end) = (steps[index].clamp(-extent, extent), |at: i64| if at < 0 { at + extent } else { at });
+        let shift = i64::from(step < 0);
+        let start = from_end(starts[index]).clamp(0, extent - shift);
+        let end = from_end(ends[index]).clamp(-shift, extent - shift);
+        let count = (((end - start) * step.signum()).max(0) as usize).div_ceil(step.unsigned_abs() as usize);
+        x = n.add(View::Slice { axis, start: start as usize, count, step: step as isize }, &[x])?;
+    }
+    Ok(x)
+}
+
+pub fn split(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, shape), axis, parts) = (n.shaped(0)?, n.axis(0)?, n.source.output.len());
+    require(n.attributes.int("num_outputs").is_none_or(|count| count == parts as i64), "`num_outputs` is wrong")?;
+    let even = shape[axis].div_ceil(parts);
+    let sizes = match n.setting("split", 1)?.filter(|sizes| !sizes.is_empty()) {
+        Some(sizes) => extents(&sizes)?,
+        None => (0..parts).map(|part| even.min(shape[axis].saturating_sub(part * even))).collect(),
+    };
+    let total = sizes.iter().try_fold(0usize, |total, &size| total.checked_add(size));
+    require(sizes.len() == parts && total == Some(shape[axis]), "the parts must add up to the axis")?;
+    let (mut start, mut first) = (0, None);
+    for (output, size) in sizes.into_iter().enumerate() {
+        let part = n.graph().narrow(x, axis, start..start + size)?;
+        n.give(output, part)?;
+        (start, first) = (start + size, first.or(Some(part)));
+    }
+    Ok(first.unwrap_or(x))
+}
+
+pub fn gather(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, shape), (indices, picks), axis) = (n.shaped(0)?, n.shaped(1)?, n.axis(0)?);
+    let known = n.short_list(indices).unwrap_or_default();
+    let known = known.into_iter().map(|index| position(index.int(), shape[axis])).collect::<Result<Vec<_>, _>>()?;
+    // One known index is a view, which costs nothing.
+    let [index] = known[..] else { return n.add(Gather::along(axis), &[x, indices]) };
+    let slice = n.graph().narrow(x, axis, index..index + 1)?;
+    n.reshape(slice, &[&shape[..axis], &picks, &shape[axis + 1..]].concat())
+}
+
+fn position(index: i64, extent: usize) -> Result<usize, Error> {
+    let at = usize::try_from(if index < 0 { index + extent as i64 } else { index }).ok().filter(|&at| at < extent);
+    at.ok_or_else(|| invalid(format!("index {index} is outside an axis of {extent}")))
+}
+
+pub fn gather_nd(n: &mut Node) -> Result<TensorId, Error> {
+    let batch_axes = extents(&[n.attributes.int("batch_dims").unwrap_or(0)])?[0];
+    n.add(Gather::tuples(batch_axes), &n.all_inputs()?)
+}
+
+pub fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
+    let ((mut x, shape), (indices, picks), axis) = (n.shaped(0)?, n.shaped(1)?, n.axis(0)?);
+    require(shape.rank() == picks.rank(), "the data and the indices must have one rank")?;
+    // With the axis last, all the others are a batch.
+    let last = shape.rank() - 1;
+    for other in (0..=last).filter(|&other| other != axis && picks[other] != shape[other]) {
+        x = n.graph().narrow(x, other, 0..picks[other])?;
+    }
+    let mut order: Vec<_> = (0..=last).collect();
+    order.swap(axis, last);
+    let (inputs, mut gather) = ([n.transpose(x, &order)?, n.transpose(indices, &order)?], Gather::along(last));
+    gather.batch_axes = last;
+    let picked = n.add(gather, &inputs)?;
+    n.transpose(picked, &order)
+}
+
+/// With indices that are known, scattering is gathering from the data and the updates together.
+pub fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
+    n.attributes.choice("reduction", &[("none", ())])?;
+    let ((x, shape), depth) = (n.shaped(0)?, n.shaped(1)?.1.last().copied().unwrap_or(0));
+    require((1..=shape.rank()).contains(&depth), "an index must have from one coordinate to one for each axis")?;
+    let (slots, length) = (shape[..depth].iter().product(), shape[depth..].iter().product());
+    let indices = n.required_ints(1)?;
+    let mut updated = std::collections::HashMap::new();
+    for (update, tuple) in indices.chunks(depth).enumerate() {
+        let mut coordinates = tuple.iter().zip(shape.iter());
+        let slot =
+            coordinates.try_fold(0, |slot, (&index, &extent)| position(index, extent).map(|at| slot * extent + at))?;
+        updated.insert(slot, slots + update);
+    }
+    let sources =
+        n.graph().generate(&[slots], DataType::I32, |slot| Value::Int(*updated.get(&slot).unwrap_or(&slot) as i64))?;
+    let parts = [n.reshape(x, &[slots, length])?, n.reshape(n.input(2)?, &[indices.len() / depth, length])?];
+    let both = n.add(Concat { axis: 0 }, &parts)?;
+    let rows = n.add(Gather::along(0), &[both, sources])?;
+    n.reshape(rows, &shape)
+}
+
+pub fn one_hot(n: &mut Node) -> Result<TensorId, Error> {
+    let ((indices, shape), depth) = (n.shaped(0)?, n.scalar(1)?.map_or(0, Value::int));
+    require(depth > 0, "the depth must be positive")?;
+    let axis = axes(&[n.attributes.int("axis").unwrap_or(-1)], shape.rank() + 1)?[0];
+    let indices = n.reshape(indices, &[&shape[..axis], &[1], &shape[axis..]].concat())?;
+    let classes = counting(n, extents(&[depth])?[0], shape.rank() - axis, DataType::I64)?;
+    let (indices, depth) = (n.cast(indices, DataType::I64)?, n.graph().scalar(DataType::I64, Value::Int(depth))?);
+    let from_end = n.add(Binary::Sub, &[classes, depth])?;
+    let matches = [n.add(Binary::Equal, &[indices, classes])?, n.add(Binary::Equal, &[indices, from_end])?];
+    let (hot, values) = (n.add(Binary::Or, &matches)?, n.input(2)?);
+    let inputs = [hot, n.graph().pick(values, 0, 1)?, n.graph().pick(values, 0, 0)?];
+    n.add(Formula::Select, &inputs)
+}
+
+pub fn trilu(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let [.., rows, columns] = *shape else { return Err(invalid("the input must have at least 2 dimensions")) };
+    let diagonal = n.scalar(1)?.map_or(0, Value::int).clamp(-(rows as i64), columns as i64);
+    let edges = n.graph().generate(&[rows, 1], DataType::I32, |row| Value::Int(row as i64 + diagonal))?;
+    let across = counting(n, columns, 0, DataType::I32)?;
+    let side = if n.attributes.flag("upper", true) { Binary::GreaterOrEqual } else { Binary::LessOrEqual };
+    let kept = n.add(side, &[across, edges])?;
+    or_zero(n, kept, x)
+}

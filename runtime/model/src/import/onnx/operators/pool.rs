@@ -1,0 +1,75 @@
+//! Pooling over windows and over whole images.
+
+use bamako_kernels::{AxisSet, Binary, Pool2d, Pooling, Reduce, Reduction, Unary};
+
+use super::conv::{AutoPad, Track, as_image, like_input, list, pair, sweep};
+use crate::{
+    Error, TensorId,
+    import::onnx::{Node, require, unsupported},
+};
+
+pub fn pool(n: &mut Node, pooling: Pooling) -> Result<TensorId, Error> {
+    // The order bears only on the indices, which are refused.
+    n.attributes.ignore(&["storage_order"]);
+    slide(n, n.input(0)?, pooling, n.attributes.flag("count_include_pad", false))
+}
+
+pub fn lp(n: &mut Node) -> Result<TensorId, Error> {
+    if n.attributes.flag("ceil_mode", false) {
+        return Err(unsupported("`ceil_mode` is not supported"));
+    }
+    let taps: f32 = window(n)?.iter().map(|&size| size as f32).product();
+    norm(n, |n, powers| {
+        let mean = slide(n, powers, Pooling::Average, true)?;
+        n.with(Binary::Mul, mean, taps)
+    })
+}
+
+pub fn global(n: &mut Node, reduction: Reduction) -> Result<TensorId, Error> {
+    over_image(n, n.input(0)?, reduction)
+}
+
+pub fn global_lp(n: &mut Node) -> Result<TensorId, Error> {
+    norm(n, |n, powers| over_image(n, powers, Reduction::Sum))
+}
+
+fn over_image(n: &mut Node, x: TensorId, reduction: Reduction) -> Result<TensorId, Error> {
+    n.add(Reduce { reduction, axes: AxisSet::new(2..n.shape(x)?.rank()) }, &[x])
+}
+
+fn norm(n: &mut Node, sum: impl FnOnce(&mut Node, TensorId) -> Result<TensorId, Error>) -> Result<TensorId, Error> {
+    let p = n.attributes.int("p").unwrap_or(2) as f32;
+    require(p > 0.0, "`p` must be positive")?;
+    let sizes = n.add(Unary::Abs, &[n.input(0)?])?;
+    let powers = n.with(Binary::Pow, sizes, p)?;
+    let total = sum(n, powers)?;
+    n.with(Binary::Pow, total, p.recip())
+}
+
+fn window(n: &Node) -> Result<Vec<usize>, Error> {
+    list(n, "kernel_shape", n.shaped(0)?.1.rank().saturating_sub(2), 0)
+}
+
+fn slide(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding: bool) -> Result<TensorId, Error> {
+    let (tracks, mode) = Track::padded(n, &window(n)?)?;
+    let ceil = n.attributes.flag("ceil_mode", false) && mode == AutoPad::Explicit;
+    let over = |tracks: [Track; 2]| {
+        let mut pool = Pool2d::new(pooling, tracks.map(|track| track.window), sweep(tracks));
+        (pool.ceil, pool.count_padding) = (ceil, count_padding);
+        pool
+    };
+    if let Ok(tracks) = pair(&tracks, Track::FLAT) {
+        let image = as_image(n, x)?;
+        let pooled = n.add(over(tracks), &[image])?;
+        return like_input(n, pooled);
+    }
+    // A maximum or a mean over a box can be taken along one axis after another.
+    for (axis, track) in (2..).zip(tracks) {
+        let shape = n.shape(x)?;
+        let lines =
+            n.reshape(x, &[1, shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()])?;
+        let pooled = n.add(over([track, Track::FLAT]), &[lines])?;
+        x = n.reshape(pooled, &shape.with_extent(axis, n.shape(pooled)?[2])?)?;
+    }
+    Ok(x)
+}

@@ -1,0 +1,100 @@
+//! Reductions and running totals.
+
+use bamako_core::MAX_RANK;
+use bamako_kernels::{ArgExtreme, AxisSet, Binary, Pad, Padding, Reduce, Reduction, Unary, Value};
+
+use super::{constants::counting, elementwise::or_zero, shapes::without};
+use crate::{
+    DataType, Error, TensorId,
+    import::onnx::{Node, invalid, node::axes},
+};
+
+pub fn plain(n: &mut Node, reduction: Reduction) -> Result<TensorId, Error> {
+    along_axes(n, |n, x, axes| n.add(Reduce { reduction, axes }, &[x]))
+}
+
+pub fn l1(n: &mut Node) -> Result<TensorId, Error> {
+    along_axes(n, |n, x, axes| sum_of(n, Unary::Abs, x, axes))
+}
+
+pub fn log_sum(n: &mut Node) -> Result<TensorId, Error> {
+    let sum = plain(n, Reduction::Sum)?;
+    n.add(Unary::Log, &[sum])
+}
+
+pub fn log_sum_exp(n: &mut Node) -> Result<TensorId, Error> {
+    along_axes(n, |n, x, axes| {
+        let largest = n.add(Reduce { reduction: Reduction::Max, axes }, &[x])?;
+        let size = n.add(Unary::Abs, &[largest])?;
+        let finite = n.with(Binary::Less, size, f32::INFINITY)?;
+        let shift = or_zero(n, finite, largest)?;
+        let shifted = n.add(Binary::Sub, &[x, shift])?;
+        let sum = sum_of(n, Unary::Exp, shifted, axes)?;
+        let logarithm = n.add(Unary::Log, &[sum])?;
+        n.add(Binary::Add, &[logarithm, shift])
+    })
+}
+
+pub fn sum_of(n: &mut Node, function: Unary, x: TensorId, axes: AxisSet) -> Result<TensorId, Error> {
+    let terms = n.add(function, &[x])?;
+    n.add(Reduce { reduction: Reduction::Sum, axes }, &[terms])
+}
+
+fn along_axes(
+    n: &mut Node,
+    reduce: impl FnOnce(&mut Node, TensorId, AxisSet) -> Result<TensorId, Error>,
+) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let mut reduced = axes(&n.setting("axes", 1)?.unwrap_or_default(), shape.rank())?;
+    if !n.attributes.flag("noop_with_empty_axes", false) && reduced.is_empty() {
+        reduced = (0..shape.rank()).collect();
+    }
+    let result = reduce(n, x, AxisSet::new(reduced.iter().copied()))?;
+    let result = n.cast(result, n.data_type(x)?)?;
+    keeping_dimensions(n, result, &reduced)
+}
+
+fn keeping_dimensions(n: &mut Node, x: TensorId, reduced: &[usize]) -> Result<TensorId, Error> {
+    if n.attributes.flag("keepdims", true) { Ok(x) } else { n.reshape(x, &without(&n.shape(x)?, reduced)) }
+}
+
+pub fn arg_extreme(n: &mut Node, largest: bool) -> Result<TensorId, Error> {
+    let (axis, last) = (n.axis(0)?, n.attributes.flag("select_last_index", false));
+    let indices = n.add(ArgExtreme { axis, largest, last }, &[n.input(0)?])?;
+    let indices = n.cast(indices, DataType::I64)?;
+    keeping_dimensions(n, indices, &[axis])
+}
+
+pub fn hardmax(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let row = super::normalize::softmax_axes(n)?;
+    let parts = [&shape[..row.start], &shape[row.clone()], &shape[row.end..]].map(|part| part.iter().product());
+    let rows = n.reshape(x, &parts)?;
+    let best = n.add(ArgExtreme { axis: 1, largest: true, last: false }, &[rows])?;
+    let places = counting(n, parts[1], 1, DataType::I32)?;
+    let hot = n.add(Binary::Equal, &[best, places])?;
+    let hot = n.cast(hot, n.data_type(x)?)?;
+    n.reshape(hot, &shape)
+}
+
+/// A running sum or product. Each step doubles the stretch that an element covers.
+pub fn cumulative(n: &mut Node, function: Binary) -> Result<TensorId, Error> {
+    let (mut x, shape) = n.shaped(0)?;
+    let axis = shape.axis(n.scalar(1)?.ok_or_else(|| invalid("the axis is missing"))?.int())?;
+    let reverse = n.attributes.flag("reverse", false);
+    let delayed = |n: &mut Node, x, steps: usize| {
+        let neutral = Padding::Constant(Value::Int((function == Binary::Mul).into()));
+        let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: neutral };
+        (if reverse { &mut pad.after } else { &mut pad.before })[axis] = steps;
+        let rest = n.graph().narrow(x, axis, if reverse { steps..shape[axis] } else { 0..shape[axis] - steps })?;
+        n.add(pad, &[rest])
+    };
+    if n.attributes.flag("exclusive", false) && shape[axis] > 0 {
+        x = delayed(n, x, 1)?;
+    }
+    for steps in (0..usize::BITS).map(|power| 1 << power).take_while(|&steps| steps < shape[axis]) {
+        let earlier = delayed(n, x, steps)?;
+        x = n.add(function, &[x, earlier])?;
+    }
+    Ok(x)
+}

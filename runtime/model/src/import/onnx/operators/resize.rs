@@ -1,0 +1,234 @@
+//! Resize and Upsample. Nearest and bilinear sampling of an image has a kernel; the rest is a filter along each axis.
+
+use bamako_kernels::{
+    Activation, AxisSet, Binary, Coordinates, Gather, Reduce, Reduction, Resize, Sampling, Unary, Value,
+};
+
+use crate::{
+    DataType, Error, TensorId,
+    import::onnx::{Node, invalid, node::axes, require, tensors::extents, unsupported},
+};
+
+/// An axis that changes.
+#[derive(Clone, Copy)]
+struct Stretch {
+    from: usize,
+    to: usize,
+    scale: f64,
+    /// The part of the input that a crop covers, from 0 to 1.
+    region: [f64; 2],
+}
+
+#[derive(Clone, Copy)]
+struct Method {
+    /// `None` crops.
+    coordinates: Option<Coordinates>,
+    sampling: Sampling,
+    /// The coefficient of a cubic filter, which replaces the linear one.
+    cubic: Option<f64>,
+    antialias: bool,
+    exclude_outside: bool,
+    /// What a crop finds outside the input.
+    outside: f32,
+}
+
+pub fn resize(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, method) = (n.input(0)?, method(n)?);
+    let (stretches, data_type) = (stretches(n, method)?, n.data_type(x)?);
+    let changed: Vec<_> = (0..stretches.len()).filter(|&axis| stretches[axis].changes()).collect();
+    let blends = method.sampling == Sampling::Linear;
+    if !blends || data_type.is_float() {
+        return apply(n, x, &stretches, &changed, method);
+    }
+    let range = data_type.range().filter(|_| data_type.size() == 1);
+    let range = range.ok_or_else(|| unsupported(format!("blending {data_type} is not supported")))?;
+    let x = n.cast(x, DataType::F32)?;
+    let x = apply(n, x, &stretches, &changed, method)?;
+    let x = n.add(Unary::Round, &[x])?;
+    let x = n.add(Activation::Clamp { min: *range.start() as f32, max: *range.end() as f32 }, &[x])?;
+    n.cast(x, data_type)
+}
+
+fn apply(
+    n: &mut Node,
+    x: TensorId,
+    stretches: &[Stretch],
+    changed: &[usize],
+    method: Method,
+) -> Result<TensorId, Error> {
+    let plain = method.cubic.is_none() && !method.antialias && stretches.len() == 4 && !changed.is_empty();
+    // The height and width are where ONNX has them, or where a model that came from TensorFlow does.
+    let orders = [([0, 1, 2, 3], [0, 1, 2, 3]), ([0, 3, 1, 2], [0, 2, 3, 1])];
+    let orders = orders.into_iter().find(|(order, _)| plain && changed.iter().all(|axis| order[2..].contains(axis)));
+    let (Some(coordinates), Some((order, back))) = (method.coordinates, orders) else {
+        return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, stretches[axis], method));
+    };
+    let plane = [stretches[order[2]], stretches[order[3]]];
+    let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, method.sampling);
+    let is_ratio = plane.iter().all(|stretch| stretch.scale == stretch.to as f64 / stretch.from as f64);
+    resize.scale = Some(plane.map(|stretch| stretch.scale as f32))
+        .filter(|_| !is_ratio || coordinates != Coordinates::AlignCorners);
+    if order == back {
+        return n.add(resize, &[x]);
+    }
+    let image = n.transpose(x, &order)?;
+    let resized = n.add(resize, &[image])?;
+    n.transpose(resized, &back)
+}
+
+fn method(n: &Node) -> Result<Method, Error> {
+    use {Coordinates::*, Sampling::*};
+    let attributes = &n.attributes;
+    let places = [
+        ("half_pixel", Some(HalfPixel)),
+        ("half_pixel_symmetric", Some(HalfPixelSymmetric)),
+        ("pytorch_half_pixel", Some(PytorchHalfPixel)),
+        ("align_corners", Some(AlignCorners)),
+        ("asymmetric", Some(Asymmetric)),
+        ("tf_half_pixel_for_nn", Some(TfHalfPixel)),
+        ("tf_crop_and_resize", None),
+    ];
+    let roundings = [("round_prefer_floor", HalfDown), ("round_prefer_ceil", HalfUp), ("floor", Floor), ("ceil", Ceil)];
+    let (coordinates, nearest) = match is_old(n) {
+        true => (Some(Asymmetric), Floor),
+        false => (
+            attributes.choice("coordinate_transformation_mode", &places)?,
+            attributes.choice("nearest_mode", &roundings)?,
+        ),
+    };
+    let cubic = Some(attributes.float("cubic_coeff_a").unwrap_or(-0.75).into());
+    let modes = [
+        ("nearest", (nearest, None)),
+        ("linear", (Linear, None)),
+        ("bilinear", (Linear, None)),
+        ("cubic", (Linear, cubic)),
+    ];
+    let (sampling, cubic) = attributes.choice("mode", &modes)?;
+    Ok(Method {
+        coordinates,
+        sampling,
+        cubic,
+        antialias: attributes.flag("antialias", false) && sampling == Linear,
+        exclude_outside: attributes.flag("exclude_outside", false),
+        outside: attributes.float("extrapolation_value").unwrap_or(0.0),
+    })
+}
+
+/// Before opset 11 there are only scales.
+fn is_old(n: &Node) -> bool {
+    n.opset() < 11 || n.source.op_type == "Upsample"
+}
+
+fn stretches(n: &mut Node, method: Method) -> Result<Vec<Stretch>, Error> {
+    let shape = n.shaped(0)?.1;
+    let listed = n.attributes.ints("axes").map_or(Ok((0..shape.rank()).collect()), |list| axes(list, shape.rank()))?;
+    let scales = match n.attributes.floats("scales") {
+        Some(scales) => scales.to_vec(),
+        None => n.floats(if is_old(n) { 1 } else { 2 })?.unwrap_or_default(),
+    };
+    let sizes = extents(&n.ints(3)?.unwrap_or_default())?;
+    let region = if method.coordinates.is_none() { n.floats(1)?.unwrap_or_default() } else { Vec::new() };
+    require(scales.len().max(sizes.len()) == listed.len(), "there must be a scale or a size for each axis")?;
+    require(scales.is_empty() || sizes.is_empty(), "there cannot be both scales and sizes")?;
+    require(region.is_empty() || region.len() == 2 * listed.len(), "the region must have two bounds for each axis")?;
+
+    let ratios = || listed.iter().zip(&sizes).map(|(&axis, &size)| size as f64 / shape[axis] as f64);
+    let policies =
+        [("stretch", None), ("not_larger", ratios().reduce(f64::min)), ("not_smaller", ratios().reduce(f64::max))];
+    let common = n.attributes.choice("keep_aspect_ratio_policy", &policies)?;
+    let mut all: Vec<_> =
+        shape.iter().map(|&from| Stretch { from, to: from, scale: 1.0, region: [0.0, 1.0] }).collect();
+    for (index, &axis) in listed.iter().enumerate() {
+        let (stretch, from) = (&mut all[axis], shape[axis] as f64);
+        (stretch.scale, stretch.to) = match (sizes.get(index), common) {
+            (_, Some(scale)) => (scale, (scale * from + 0.5) as usize),
+            (Some(&size), None) => (if size == shape[axis] { 1.0 } else { size as f64 / from }, size),
+            // In fp32, as exporters and ONNX's shape inference have it.
+            (None, None) => (scales[index].into(), (scales[index] * from as f32) as usize),
+        };
+        if !(stretch.scale > 0.0 && stretch.scale.is_finite()) || stretch.changes() && stretch.from == 0 {
+            return Err(invalid(format!("an axis of {} cannot be scaled by {}", stretch.from, stretch.scale)));
+        }
+        if !region.is_empty() {
+            stretch.region = [region[index], region[listed.len() + index]].map(f64::from);
+        }
+    }
+    Ok(all)
+}
+
+impl Stretch {
+    fn changes(&self) -> bool {
+        self.to != self.from || self.scale != 1.0 || self.region != [0.0, 1.0]
+    }
+
+    /// Where an output element lies in the input.
+    fn position(&self, output: usize, coordinates: Option<Coordinates>) -> f64 {
+        let (x, from, [start, end]) = (output as f64, self.from as f64, self.region);
+        let (unrounded, centred) = (self.scale * from, (x + 0.5) / self.scale - 0.5);
+        match coordinates {
+            None if self.to == 1 => (start + end) / 2.0 * (from - 1.0),
+            None => (start + x * (end - start) / (unrounded - 1.0)) * (from - 1.0),
+            Some(Coordinates::AlignCorners | Coordinates::PytorchHalfPixel) if self.to == 1 => 0.0,
+            Some(Coordinates::AlignCorners) => x * (from - 1.0) / (unrounded - 1.0),
+            Some(Coordinates::Asymmetric) => x / self.scale,
+            Some(Coordinates::HalfPixelSymmetric) => from / 2.0 * (1.0 - self.to as f64 / unrounded) + centred,
+            Some(Coordinates::TfHalfPixel) => centred + 0.5,
+            Some(_) => centred,
+        }
+    }
+}
+
+impl Method {
+    /// The weight of an element at this distance.
+    fn weight(&self, distance: f64) -> f64 {
+        match (self.cubic, distance.abs()) {
+            (None, d) => (1.0 - d).max(0.0),
+            (Some(a), d @ ..=1.0) => ((a + 2.0) * d - (a + 3.0)) * d * d + 1.0,
+            (Some(a), d @ ..2.0) => a * (((d - 5.0) * d + 8.0) * d - 4.0),
+            _ => 0.0,
+        }
+    }
+}
+
+/// Resizes one axis: each output element is a weighted sum of a few that are gathered.
+fn filter(n: &mut Node, x: TensorId, axis: usize, stretch: Stretch, method: Method) -> Result<TensorId, Error> {
+    let (shape, last) = (n.shape(x)?, stretch.from as f64 - 1.0);
+    let narrowing = if method.antialias { stretch.scale.min(1.0) } else { 1.0 };
+    let radius = (if method.cubic.is_some() { 2.0 } else { 1.0 } / narrowing).ceil();
+    let taps = if method.sampling == Sampling::Linear { (2.0 * radius) as usize } else { 1 };
+    let position = |output| stretch.position(output, method.coordinates);
+    let source = |output, tap: usize| match (method.sampling, position(output)) {
+        (Sampling::Linear, at) => at.floor() - radius + 1.0 + tap as f64,
+        (Sampling::Floor, at) => at.floor(),
+        (Sampling::Ceil, at) => at.ceil(),
+        (Sampling::HalfDown, at) => (at - 0.5).ceil(),
+        (_, at) => (at + 0.5).floor(),
+    };
+    let index = |entry: usize| Value::Int(source(entry / taps, entry % taps).clamp(0.0, last) as i64);
+    let indices = n.graph().generate(&[stretch.to, taps], DataType::I32, index)?;
+    let lines = n.reshape(x, &[shape[..axis].iter().product(), stretch.from, shape[axis + 1..].iter().product()])?;
+    let mut result = n.add(Gather::along(1), &[lines, indices])?;
+    if taps > 1 {
+        let weight = |output, tap| match source(output, tap) {
+            at if method.exclude_outside && !(0.0..=last).contains(&at) => 0.0,
+            at => method.weight((at - position(output)) * narrowing),
+        };
+        let mut total = 1.0;
+        let weights = n.graph().generate(&[stretch.to, taps, 1], DataType::F32, |entry| {
+            if entry % taps == 0 {
+                total = (0..taps).map(|tap| weight(entry / taps, tap)).sum();
+            }
+            Value::Float(if total == 0.0 { 0.0 } else { weight(entry / taps, entry % taps) / total } as f32)
+        })?;
+        let terms = n.add(Binary::Mul, &[result, weights])?;
+        result = n.add(Reduce { reduction: Reduction::Sum, axes: AxisSet::new([2]) }, &[terms])?;
+    }
+    if method.coordinates.is_none() {
+        let is_inside = |output| Value::Int((0.0..=last).contains(&position(output)).into());
+        let (inside, data_type) =
+            (n.graph().generate(&[stretch.to, 1, 1], DataType::Bool, is_inside)?, n.data_type(x)?);
+        let outside = n.graph().scalar(data_type, Value::Float(method.outside))?;
+        result = n.add(bamako_kernels::Formula::Select, &[inside, result, outside])?;
+    }
+    n.reshape(result, &shape.with_extent(axis, stretch.to)?)
+}

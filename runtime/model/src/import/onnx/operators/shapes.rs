@@ -1,0 +1,125 @@
+//! Operators that rearrange, join and pad.
+
+use bamako_core::MAX_RANK;
+use bamako_kernels::{Concat, Pad, Padding, Value, View};
+
+use crate::{
+    Error, Shape, TensorId,
+    import::onnx::{Node, invalid, node::axes, require, tensors::extents},
+};
+
+pub fn reshape(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, old), wanted) = (n.shaped(0)?, n.required_ints(1)?);
+    let copies_zeros = !n.attributes.flag("allowzero", false);
+    let extent = |(axis, &extent): (usize, &i64)| match extent {
+        0 if copies_zeros => Ok(old.extent(axis)?),
+        -1 => Ok(1),
+        _ => Ok(extents(&[extent])?[0]),
+    };
+    let mut shape = Shape::new(&wanted.iter().enumerate().map(extent).collect::<Result<Vec<_>, Error>>()?)?;
+    require(wanted.iter().filter(|&&extent| extent == -1).count() <= 1, "only one size can be left open")?;
+    if let Some(open) = wanted.iter().position(|&extent| extent == -1) {
+        shape = shape.with_extent(open, old.elements().checked_div(shape.elements()).unwrap_or(1))?;
+    }
+    if shape.elements() != old.elements() {
+        return Err(invalid(format!("a tensor of {old} cannot be reshaped to {wanted:?}")));
+    }
+    n.reshape(x, &shape)
+}
+
+pub fn flatten(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let axis = n.attributes.int("axis").unwrap_or(1);
+    let (outer, inner) = shape.split_at(if axis == shape.rank() as i64 { shape.rank() } else { shape.axis(axis)? });
+    n.reshape(x, &[outer.iter().product(), inner.iter().product()])
+}
+
+pub fn squeeze(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let dropped = match n.setting("axes", 1)?.filter(|list| !list.is_empty()) {
+        Some(list) => axes(&list, shape.rank())?,
+        None => (0..shape.rank()).filter(|&axis| shape[axis] == 1).collect(),
+    };
+    require(dropped.iter().all(|&axis| shape[axis] == 1), "only an axis of one element can be dropped")?;
+    n.reshape(x, &without(&shape, &dropped))
+}
+
+pub fn without(shape: &Shape, axes: &[usize]) -> Vec<usize> {
+    (0..shape.rank()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect()
+}
+
+pub fn unsqueeze(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, shape), list) = (n.shaped(0)?, n.setting("axes", 1)?.ok_or_else(|| invalid("the axes are missing"))?);
+    let mut added = axes(&list, shape.rank() + list.len())?;
+    added.sort_unstable();
+    let mut shape = shape.to_vec();
+    added.into_iter().for_each(|axis| shape.insert(axis, 1));
+    n.reshape(x, &shape)
+}
+
+pub fn transpose(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let reversed = Ok((0..shape.rank()).rev().collect());
+    let order = n.attributes.ints("perm").map_or(reversed, |order| axes(order, shape.rank()))?;
+    n.transpose(x, &order)
+}
+
+pub fn concat(n: &mut Node) -> Result<TensorId, Error> {
+    n.add(Concat { axis: n.axis(1)? }, &n.all_inputs()?)
+}
+
+pub fn expand(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, shape) = n.shaped(0)?;
+    let wanted = Shape::new(&extents(&n.required_ints(1)?)?)?;
+    n.add(View::Broadcast(shape.broadcast(&wanted)?), &[x])
+}
+
+pub fn tile(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, repeats) = (n.input(0)?, extents(&n.required_ints(1)?)?);
+    n.graph().tile(x, &repeats)
+}
+
+pub fn depth_to_space(n: &mut Node) -> Result<TensorId, Error> {
+    let (x, block, channel_first) = (n.input(0)?, n.attributes.positive("blocksize")?, is_channel_first(n)?);
+    n.graph().depth_to_space(x, block, channel_first)
+}
+
+pub fn space_to_depth(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, old), block) = (n.shaped(0)?, n.attributes.positive("blocksize")?);
+    let deep = n.graph().space_to_depth(x, block)?;
+    if !is_channel_first(n)? {
+        return Ok(deep);
+    }
+    let shape = n.shape(deep)?;
+    let split = n.reshape(deep, &[shape[0], block.saturating_mul(block), old[1], shape[2], shape[3]])?;
+    let swapped = n.transpose(split, &[0, 2, 1, 3, 4])?;
+    n.reshape(swapped, &shape)
+}
+
+fn is_channel_first(n: &Node) -> Result<bool, Error> {
+    n.attributes.choice("mode", &[("DCR", false), ("CRD", true)])
+}
+
+pub fn pad(n: &mut Node) -> Result<TensorId, Error> {
+    let (mut x, shape) = n.shaped(0)?;
+    let widths = n.setting("pads", 1)?.ok_or_else(|| invalid("the pads are missing"))?;
+    let padded = n.ints(3)?.map_or(Ok((0..shape.rank()).collect()), |list| axes(&list, shape.rank()))?;
+    require(widths.len() == 2 * padded.len(), "there must be two pads for each axis")?;
+    let given = n.list(2)?.and_then(|values| values.first().copied());
+    let constant = Padding::Constant(n.attributes.float("value").map(Value::Float).or(given).unwrap_or(Value::Int(0)));
+    let modes =
+        [("constant", constant), ("edge", Padding::Edge), ("reflect", Padding::Reflect), ("wrap", Padding::Wrap)];
+    let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: n.attributes.choice("mode", &modes)? };
+    let size = |width: i64| usize::try_from(width.unsigned_abs()).unwrap_or(usize::MAX);
+    for (index, &axis) in padded.iter().enumerate() {
+        let sides = [widths[index], widths[padded.len() + index]];
+        [pad.before[axis], pad.after[axis]] = sides.map(|width| size(width.max(0)));
+        // A negative pad cuts.
+        let [start, end] = sides.map(|width| size(width.min(0)));
+        require(start.saturating_add(end) <= shape[axis], "the pads cut off more than there is")?;
+        if start + end > 0 {
+            x = n.graph().narrow(x, axis, start..shape[axis] - end)?;
+        }
+    }
+    if [pad.before, pad.after] == [[0; MAX_RANK]; 2] { Ok(x) } else { n.add(pad, &[x]) }
+}

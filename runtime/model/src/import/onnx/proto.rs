@@ -1,0 +1,203 @@
+//! The fields of `onnx.proto` that the importer reads. Weights are slices of the file, not copies.
+
+use bytes::{Buf, Bytes};
+use prost::{
+    Message,
+    encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field},
+};
+
+use crate::{Error, Format};
+
+/// The memory that a file's structure may take once it is decoded; about 100,000 nodes.
+const MAX_STRUCTURE_BYTES: usize = 96 << 20;
+/// Messages within messages. A graph within a node takes three levels.
+const MAX_NESTING: usize = 64;
+
+#[derive(Message)]
+pub struct Model {
+    #[prost(message, optional, tag = "7")]
+    pub graph: Option<Graph>,
+    #[prost(message, repeated, tag = "8")]
+    pub opset_import: Vec<OperatorSet>,
+}
+
+#[derive(Message)]
+pub struct OperatorSet {
+    #[prost(string, tag = "1")]
+    pub domain: String,
+    #[prost(int64, tag = "2")]
+    pub version: i64,
+}
+
+#[derive(Message)]
+pub struct Graph {
+    #[prost(message, repeated, tag = "1")]
+    pub node: Vec<Node>,
+    #[prost(message, repeated, tag = "5")]
+    pub initializer: Vec<Tensor>,
+    #[prost(message, repeated, tag = "11")]
+    pub input: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "12")]
+    pub output: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "13")]
+    pub value_info: Vec<ValueInfo>,
+    #[prost(message, repeated, tag = "15")]
+    pub sparse_initializer: Vec<()>,
+}
+
+#[derive(Message)]
+pub struct Node {
+    #[prost(string, repeated, tag = "1")]
+    pub input: Vec<String>,
+    #[prost(string, repeated, tag = "2")]
+    pub output: Vec<String>,
+    #[prost(string, tag = "3")]
+    pub name: String,
+    #[prost(string, tag = "4")]
+    pub op_type: String,
+    #[prost(message, repeated, tag = "5")]
+    pub attribute: Vec<Attribute>,
+    #[prost(string, tag = "7")]
+    pub domain: String,
+}
+
+#[derive(Message)]
+pub struct Attribute {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(float, tag = "2")]
+    pub f: f32,
+    #[prost(int64, tag = "3")]
+    pub i: i64,
+    #[prost(bytes = "vec", tag = "4")]
+    pub s: Vec<u8>,
+    #[prost(message, optional, boxed, tag = "5")]
+    pub t: Option<Box<Tensor>>,
+    #[prost(message, optional, boxed, tag = "6")]
+    pub g: Option<Box<Graph>>,
+    #[prost(float, repeated, tag = "7")]
+    pub floats: Vec<f32>,
+    #[prost(int64, repeated, tag = "8")]
+    pub ints: Vec<i64>,
+    #[prost(bytes = "vec", repeated, tag = "9")]
+    pub strings: Vec<Vec<u8>>,
+    #[prost(int32, tag = "20")]
+    pub kind: i32,
+}
+
+#[derive(Message)]
+pub struct Tensor {
+    #[prost(int64, repeated, tag = "1")]
+    pub dims: Vec<i64>,
+    #[prost(int32, tag = "2")]
+    pub data_type: i32,
+    #[prost(float, repeated, tag = "4")]
+    pub float_data: Vec<f32>,
+    #[prost(int32, repeated, tag = "5")]
+    pub int32_data: Vec<i32>,
+    #[prost(int64, repeated, tag = "7")]
+    pub int64_data: Vec<i64>,
+    #[prost(string, tag = "8")]
+    pub name: String,
+    #[prost(bytes = "bytes", tag = "9")]
+    pub raw_data: Bytes,
+    #[prost(message, repeated, tag = "13")]
+    pub external_data: Vec<Entry>,
+    #[prost(int32, tag = "14")]
+    pub data_location: i32,
+}
+
+#[derive(Message)]
+pub struct Entry {
+    #[prost(string, tag = "1")]
+    pub key: String,
+    #[prost(string, tag = "2")]
+    pub value: String,
+}
+
+#[derive(Message)]
+pub struct ValueInfo {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(message, optional, tag = "2")]
+    pub kind: Option<Type>,
+}
+
+#[derive(Message)]
+pub struct Type {
+    #[prost(message, optional, tag = "1")]
+    pub tensor_type: Option<TensorType>,
+}
+
+#[derive(Message)]
+pub struct TensorType {
+    #[prost(int32, tag = "1")]
+    pub elem_type: i32,
+    #[prost(message, optional, tag = "2")]
+    pub shape: Option<Dimensions>,
+}
+
+#[derive(Message)]
+pub struct Dimensions {
+    #[prost(message, repeated, tag = "1")]
+    pub dim: Vec<Dimension>,
+}
+
+#[derive(Message)]
+pub struct Dimension {
+    #[prost(int64, optional, tag = "1")]
+    pub value: Option<i64>,
+}
+
+pub fn decode(bytes: Bytes) -> Result<Model, Error> {
+    weigh(&bytes, Part::Model, 0, &mut { MAX_STRUCTURE_BYTES }).map_err(damaged)?;
+    Model::decode(bytes).map_err(damaged)
+}
+
+pub fn damaged(cause: impl ToString) -> Error {
+    Error::Damaged { format: Format::Onnx, cause: cause.to_string() }
+}
+
+#[derive(Clone, Copy)]
+enum Part {
+    Model,
+    Graph,
+    Node,
+    Attribute,
+    Tensor,
+    ValueInfo,
+    Type,
+    TensorType,
+    Dimensions,
+}
+
+/// Charges `budget` for what decoding will allocate: an empty message takes two bytes in a file, and many in memory.
+fn weigh(mut bytes: &[u8], part: Part, depth: usize, budget: &mut usize) -> Result<(), Box<dyn std::error::Error>> {
+    if depth > MAX_NESTING {
+        return Err("its graphs are nested too deeply".into());
+    }
+    while !bytes.is_empty() {
+        let (tag, wire_type) = decode_key(&mut bytes)?;
+        if wire_type != WireType::LengthDelimited {
+            skip_field(wire_type, tag, &mut bytes, DecodeContext::default())?;
+            continue;
+        }
+        let length = usize::try_from(decode_varint(&mut bytes)?)?;
+        let field = bytes.get(..length).ok_or("a field reaches past the end")?;
+        bytes.advance(length);
+        let (size, inner) = match (part, tag) {
+            (Part::Model, 7) | (Part::Attribute, 6) => (size_of::<Graph>(), Some(Part::Graph)),
+            (Part::Graph, 1) => (size_of::<Node>(), Some(Part::Node)),
+            (Part::Graph, 5) | (Part::Attribute, 5) => (size_of::<Tensor>(), Some(Part::Tensor)),
+            (Part::Graph, 11..=13) => (size_of::<ValueInfo>(), Some(Part::ValueInfo)),
+            (Part::Node, 5) => (size_of::<Attribute>(), Some(Part::Attribute)),
+            (Part::ValueInfo, 2) => (0, Some(Part::Type)),
+            (Part::Type, 1) => (0, Some(Part::TensorType)),
+            (Part::TensorType, 2) => (0, Some(Part::Dimensions)),
+            _ => (size_of::<Entry>(), None),
+        };
+        *budget = budget.checked_sub(size).ok_or("it has more nodes, tensors and attributes than the limit")?;
+        inner.map_or(Ok(()), |inner| weigh(field, inner, depth + 1, budget))?;
+    }
+    Ok(())
+}

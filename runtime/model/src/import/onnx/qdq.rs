@@ -1,0 +1,237 @@
+//! Runs the operators between `DequantizeLinear` and `QuantizeLinear` on the integers.
+//!
+//! Dequantizing is put off. A node that has an integer kernel takes the integers, and leaves its result as if it were
+//! dequantized, so that the `QuantizeLinear` behind it has nothing to do. Any other node gets floats.
+
+use bamako_core::{DataType, Element};
+use bamako_kernels::{self as kernels, Binary, Elementwise, Formula, Rounding};
+
+use super::{Node, Value, attributes::Attributes, operators::Mapping, proto, tensors};
+use crate::{Error, Graph, TensorId};
+
+/// These only move or select the values of their first input.
+const KEEP_VALUES: &[&str] = &[
+    "DepthToSpace",
+    "Expand",
+    "Flatten",
+    "Gather",
+    "Identity",
+    "MaxPool",
+    "Relu",
+    "Reshape",
+    "Slice",
+    "SpaceToDepth",
+    "Squeeze",
+    "Tile",
+    "Transpose",
+    "Unsqueeze",
+];
+
+/// Real numbers, held as integers.
+#[derive(Clone, Copy)]
+pub struct Quantized {
+    /// It carries the zero point, and the scale if there is only one.
+    pub integers: TensorId,
+    /// An axis, and the scales along it.
+    pub channels: Option<(usize, TensorId)>,
+    pub real: DataType,
+}
+
+impl Quantized {
+    pub fn reals(self, graph: &mut Graph) -> Result<TensorId, Error> {
+        let convert = |to| Elementwise::giving(Formula::Convert(Rounding::Even), to);
+        let Some((axis, scales)) = self.channels else { return graph.add(convert(self.real), &[self.integers]) };
+        let steps = graph.add(convert(DataType::F32), &[self.integers])?;
+        let mut column = vec![graph.info(scales)?.elements()];
+        column.resize(graph.info(steps)?.rank() - axis, 1);
+        let scales = graph.reshape(scales, &column)?;
+        graph.add(Elementwise::giving(Binary::Mul, self.real), &[steps, scales])
+    }
+}
+
+impl<'m> Node<'_, 'm> {
+    /// Adds the node on integers, and returns whether that was possible.
+    pub(super) fn add_quantized(&mut self, mapping: Mapping) -> Result<bool, Error> {
+        let operator = &*self.source.op_type;
+        if operator == "DequantizeLinear" {
+            let Some(quantized) = self.postponed()? else { return Ok(false) };
+            self.define(0, Value::Dequantized(quantized, None));
+            return Ok(true);
+        }
+        let Some(x) = self.quantized(0).filter(|x| x.channels.is_none()) else { return Ok(false) };
+        let element = self.info(x.integers)?.element();
+        let operands = match operator {
+            _ if element.data_type().size() != 1 => None,
+            "QuantizeLinear" if self.target(self.source)? == Some(element) => {
+                self.attributes.ignore(&["axis", "saturate", "output_dtype", "block_size", "precision"]);
+                return self.give(0, x.integers).map(|()| true);
+            }
+            _ if KEEP_VALUES.contains(&operator) => Some(vec![x.integers]),
+            "Clip" if self.has_constant_bounds(self.source)? && self.next_target()? == Some(element) => {
+                Some(vec![x.integers])
+            }
+            "Concat" => self.all_quantized(|other| other == element),
+            "Add" | "Sub" | "Mul" => {
+                self.quantized_result = self.next_target()?;
+                self.quantized_result.and(self.all_quantized(|other| other.data_type().size() == 1))
+            }
+            "Conv" | "Gemm" | "MatMul" => self.weighted(x.integers)?,
+            _ => None,
+        };
+        let Some(operands) = operands else {
+            (self.quantized_result, self.filter_scales) = (None, None);
+            return Ok(false);
+        };
+        let count = self.source.input.len();
+        let input = |index| operands.get(index).map_or_else(|| self.read(index), |&operand| Ok(Some(operand)));
+        self.inputs = (0..count).map(input).collect::<Result<_, _>>()?;
+        let integers = mapping(self)?;
+        self.define(0, Value::Dequantized(Quantized { integers, ..x }, None));
+        Ok(true)
+    }
+
+    /// What a `DequantizeLinear` stands for, if an integer kernel could use it.
+    fn postponed(&mut self) -> Result<Option<Quantized>, Error> {
+        let (Some(name), Some(scales)) = (self.source.input.first(), self.read(1)?) else { return Ok(None) };
+        let (Some(x), zeros) = (self.importer.tensor(name)?, self.read(2)?) else { return Ok(None) };
+        let axis = self.attributes.int("axis").unwrap_or(1);
+        if self.attributes.flag("block_size", false) || self.attributes.flag("output_dtype", false) {
+            return Ok(None);
+        }
+        self.as_quantized(x, scales, zeros, axis)
+    }
+
+    /// `x` with constant scales, and zero points that are all the same.
+    pub fn as_quantized(
+        &mut self,
+        x: TensorId,
+        scales: TensorId,
+        zeros: Option<TensorId>,
+        axis: i64,
+    ) -> Result<Option<Quantized>, Error> {
+        let (info, shape, real) = (self.info(x)?, self.shape(scales)?, self.data_type(scales)?);
+        let axis = info.shape().axis(axis).ok().filter(|&axis| shape == [info.shape()[axis]] && shape.elements() > 1);
+        if !real.is_float() || shape.elements() != 1 && (axis.is_none() || !self.is_constant(x)) {
+            return Ok(None);
+        }
+        let zero = zeros.map_or(Some(0), |zeros| self.uniform(zeros).map(|zero| zero.int() as i32));
+        let valid = |scale: f32| Element::quantized(info.data_type(), scale, zero?).ok();
+        let element = match axis {
+            Some(_) => {
+                self.short_list(scales).filter(|all| all.iter().all(|it| valid(it.float()).is_some())).and(valid(1.0))
+            }
+            None => self.uniform(scales).and_then(|scale| valid(scale.float())),
+        };
+        let Some(element) = element else { return Ok(None) };
+        Ok(Some(Quantized { integers: self.cast(x, element)?, channels: axis.map(|axis| (axis, scales)), real }))
+    }
+
+    /// The integer operands of a node with weights, which also sets its result's type and its filter's scales.
+    fn weighted(&mut self, x: TensorId) -> Result<Option<Vec<TensorId>>, Error> {
+        let Some(filter) = self.quantized(1).filter(|filter| self.is_constant(filter.integers)) else {
+            return Ok(None);
+        };
+        let info = self.info(filter.integers)?;
+        let is_conv = self.source.op_type == "Conv";
+        let axis = usize::from(!is_conv && !self.attributes.flag("transB", false));
+        let scaled =
+            ["alpha", "beta"].iter().any(|name| self.attributes.float(name).is_some_and(|factor| factor != 1.0));
+        let fits = (info.rank() == 2 || is_conv && info.rank() > 2) && info.data_type().size() == 1;
+        if scaled || !fits || filter.channels.is_some_and(|(along, _)| along != axis) {
+            return Ok(None);
+        }
+        (self.quantized_result, self.filter_scales) = (self.next_target()?, filter.channels.map(|(_, scales)| scales));
+        let mut operands = vec![x, filter.integers];
+        if let Some(bias) = self.read(2)? {
+            let Some(bias) = self.integer_bias(bias, x, filter.integers, info.shape()[axis])? else { return Ok(None) };
+            operands.push(bias);
+        }
+        Ok(self.quantized_result.map(|_| operands))
+    }
+
+    /// A real bias in the steps of the integer sums, whatever scale it was stored with.
+    fn integer_bias(
+        &mut self,
+        bias: TensorId,
+        x: TensorId,
+        filter: TensorId,
+        outputs: usize,
+    ) -> Result<Option<TensorId>, Error> {
+        let Some(reals) = self.short_list(bias).filter(|reals| reals.len() == outputs) else { return Ok(None) };
+        let scale = |tensor| Ok::<_, Error>(self.info(tensor)?.quantization().map_or(1.0, |it| f64::from(it.scale)));
+        let (step, scales) =
+            (scale(x)? * scale(filter)?, self.filter_scales.and_then(|scales| self.short_list(scales)));
+        let steps = reals.iter().enumerate().map(|(channel, real)| {
+            let step = step * scales.as_ref().map_or(1.0, |scales| scales[channel].float().into());
+            let steps = (f64::from(real.float()) / step).round();
+            (steps.abs() < f64::from(1 << 30)).then_some(kernels::Value::Int(steps as i64))
+        });
+        let is_row = self.shape(bias)?.last() == Some(&outputs);
+        let steps = steps.collect::<Option<Vec<_>>>().filter(|_| is_row);
+        steps.map(|steps| self.graph().values(&[outputs], DataType::I32, &steps)).transpose()
+    }
+
+    fn quantized(&self, index: usize) -> Option<Quantized> {
+        let value = self.importer.values.get(&**self.source.input.get(index)?)?;
+        if let Value::Dequantized(quantized, _) = value { Some(*quantized) } else { None }
+    }
+
+    fn all_quantized(&self, accepts: impl Fn(Element) -> bool) -> Option<Vec<TensorId>> {
+        let integers = |index| {
+            let Quantized { integers, channels, .. } = self.quantized(index)?;
+            (channels.is_none() && accepts(self.info(integers).ok()?.element())).then_some(integers)
+        };
+        (0..self.source.input.len()).map(integers).collect()
+    }
+
+    /// The type that this node's result is quantized to, if nothing else reads it. A clamp may lie between, since
+    /// clamping and rounding commute.
+    fn next_target(&mut self) -> Result<Option<Element>, Error> {
+        let mut next = self.only_reader(self.source);
+        if let Some(clamp) = next.filter(|node| matches!(&*node.op_type, "Relu" | "Clip")) {
+            next = self.only_reader(clamp);
+        }
+        next.filter(|node| node.op_type == "QuantizeLinear").map_or(Ok(None), |node| self.target(node))
+    }
+
+    fn only_reader(&self, node: &proto::Node) -> Option<&'m proto::Node> {
+        let name = node.output.first()?;
+        let [Some(reader)] = self.importer.readers.get(&**name)?[..] else { return None };
+        (reader.input.first() == Some(name)).then_some(reader)
+    }
+
+    fn has_constant_bounds(&mut self, clip: &'m proto::Node) -> Result<bool, Error> {
+        let mut bounds = clip.input.iter().skip(1).filter(|name| !name.is_empty());
+        bounds.try_fold(true, |all, name| Ok(all && self.single(name)?.is_some()))
+    }
+
+    /// The result type of a `QuantizeLinear` with one constant scale and zero point.
+    pub fn target(&mut self, quantize: &'m proto::Node) -> Result<Option<Element>, Error> {
+        let Some((scale, _)) = quantize.input.get(1).map_or(Ok(None), |name| self.single(name))? else {
+            return Ok(None);
+        };
+        let zero =
+            match (quantize.input.get(2).filter(|name| !name.is_empty()), Attributes::of(quantize).int("output_dtype"))
+            {
+                (Some(name), _) => self.single(name)?,
+                (None, None | Some(0)) => Some((kernels::Value::Int(0), DataType::U8)),
+                (None, Some(code)) => {
+                    tensors::data_type(code).ok().map(|data_type| (kernels::Value::Int(0), data_type))
+                }
+            };
+        let zero = zero.filter(|(_, data_type)| data_type.size() == 1);
+        Ok(zero.and_then(|(zero, data_type)| Element::quantized(data_type, scale.float(), zero.int() as i32).ok()))
+    }
+
+    /// The value of a constant with one element, if it exists by now.
+    fn single(&mut self, name: &'m str) -> Result<Option<(kernels::Value, DataType)>, Error> {
+        let Ok(Some(tensor)) = self.importer.tensor(name) else { return Ok(None) };
+        let info = self.info(tensor)?;
+        Ok(self.uniform(tensor).filter(|_| info.elements() == 1).map(|value| (value, info.data_type())))
+    }
+
+    fn uniform(&self, tensor: TensorId) -> Option<kernels::Value> {
+        let values = self.short_list(tensor)?;
+        values.first().copied().filter(|first| values.iter().all(|value| value == first))
+    }
+}
