@@ -41,7 +41,7 @@ macro_rules! families {
     };
 }
 
-families!(conv_tiles, conv_shapes, depthwise, elementwise, movement, rows);
+families!(conv_tiles, conv_shapes, depthwise, elementwise, frames, movement, rows);
 
 #[test]
 fn row_14_small_products_on_a_device_with_no_extensions() {

@@ -20,6 +20,7 @@
 #![warn(missing_docs)]
 
 mod device;
+mod framing;
 mod launch;
 pub mod plan;
 pub mod planner;
@@ -30,6 +31,7 @@ pub use device::{
     Architecture, Capabilities, DeviceInfo, DeviceKind, DeviceReport, Driver, Mali, Quirks, Release, Target,
     UnknownTarget,
 };
+pub use framing::{CropError, Fit, Framing, Rect, Rotation};
 pub use heapless;
 pub use launch::{
     Argument, Choice, Features, GroupLimits, Grouping, KernelDescriptor, LaunchError, LaunchRange, MAX_ARGUMENTS,

@@ -42,6 +42,7 @@ operators! {
     FillBorder,
     FullyConnected,
     Gather,
+    InputStage,
     LocalResponse,
     MatMul,
     Normalize,

@@ -54,6 +54,8 @@ pub enum Error {
     WrongTensor { expected: Box<TensorInfo>, given: Box<TensorInfo>, respect: &'static str },
     /// An output shares memory with an input in a way that the operator does not allow, or with itself.
     Overlap,
+    /// A crop does not fit its frame.
+    Crop(bamako_core::CropError),
     /// The plan has a host step for this `operator`, which this build cannot run, for this `reason`.
     HostStep { operator: String, reason: String },
     /// Reading or writing `path` failed.
@@ -139,6 +141,7 @@ impl fmt::Display for Error {
                 write!(f, "the tensor {given} differs from the expected {expected} in its {respect}")
             }
             Self::Overlap => f.write_str("the output overlaps itself, or an input that the operator still needs"),
+            Self::Crop(error) => error.fmt(f),
             Self::HostStep { operator, reason } => write!(f, "the host step `{operator}` cannot run: {reason}"),
             Self::Io { path, message, .. } => write!(f, "{}: {message}", path.display()),
             Self::TuningFile { line, reason } => write!(f, "line {line} of the tuning file: {reason}"),

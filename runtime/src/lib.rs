@@ -23,7 +23,9 @@ mod sync;
 mod tuner;
 
 pub use bamako_core as core;
-pub use bamako_core::{Capabilities, DataType, DeviceInfo, Layout, Plan, TensorInfo, TuningMode};
+pub use bamako_core::{
+    Capabilities, DataType, DeviceInfo, Fit, Framing, Layout, Plan, Rect, Rotation, TensorInfo, TuningMode,
+};
 #[cfg(feature = "kernels")]
 pub use bamako_kernels as kernels;
 pub use cl_sys;

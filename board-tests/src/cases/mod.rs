@@ -3,6 +3,7 @@
 mod check;
 mod convolutions;
 mod elementwise;
+mod frames;
 mod movement;
 mod rows;
 
@@ -19,6 +20,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("conv_shapes", convolutions::shapes),
     ("depthwise", convolutions::depthwise),
     ("elementwise", elementwise::cases),
+    ("frames", frames::cases),
     ("movement", movement::cases),
     ("rows", rows::cases),
 ];

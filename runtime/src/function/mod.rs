@@ -5,7 +5,7 @@ mod lowered;
 
 use std::{fmt, sync::Arc};
 
-use bamako_core::{Choice, DeviceInfo, Slot, TensorInfo};
+use bamako_core::{Choice, DeviceInfo, Framing, Rect, Slot, TensorInfo};
 use bamako_kernels::{Layer, Operand, Operator};
 
 pub use host::HostTensor;
@@ -96,9 +96,15 @@ impl Function {
         self.pipeline.parameters()
     }
 
-    /// Changes a per-run parameter, such as a crop, for the runs that follow.
+    /// Changes a per-run parameter for the runs that follow.
     pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
         self.pipeline.set_parameter(name, value)
+    }
+
+    /// Makes the following runs of an [`InputStage`](bamako_kernels::InputStage) look at this part of the frame, and
+    /// returns the map from their image back to the frame.
+    pub fn set_crop(&mut self, crop: Rect) -> Result<Framing> {
+        self.pipeline.set_crop(0, crop)
     }
 
     /// Queues the operator and flushes. Reading the output waits for it.

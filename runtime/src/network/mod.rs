@@ -13,7 +13,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bamako_core::TensorInfo;
+use bamako_core::{Framing, Rect, TensorInfo};
 
 pub use access::{Input, Output};
 pub use inspect::LayerOutput;
@@ -76,9 +76,20 @@ impl Network {
         self.pipeline.parameters()
     }
 
-    /// Changes a per-run parameter, such as a crop, for the runs that follow. Queued runs keep their value.
+    /// Changes a per-run parameter for the runs that follow. Queued runs keep their value.
     pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
         self.pipeline.set_parameter(name, value)
+    }
+
+    /// How an input that takes frames is cropped at present, with the map from the network's image back to the frame.
+    pub fn framing(&self, input: impl PortKey) -> Result<Framing> {
+        self.pipeline.framing(input.find("input", &mut self.inputs().map(|(name, _)| name))?)
+    }
+
+    /// Makes the runs that follow look at this part of an input's frame. Queued runs keep their crop.
+    pub fn set_crop(&mut self, input: impl PortKey, crop: Rect) -> Result<Framing> {
+        let input = input.find("input", &mut self.inputs().map(|(name, _)| name))?;
+        self.pipeline.set_crop(input, crop)
     }
 
     /// How many of the plan's binaries this driver could not use, so that their sources stood in.

@@ -2,6 +2,7 @@
 
 mod build;
 mod descriptor;
+mod framing;
 #[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
 mod launch;
