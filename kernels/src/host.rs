@@ -2,7 +2,7 @@
 
 use bamako_core::TensorInfo;
 
-use crate::{Error, Operand};
+use crate::{Detections, Error, Layer, Operand};
 
 /// Runs what [`Emitter::host`](crate::Emitter::host) recorded. `buffer` is the output's whole buffer.
 pub fn run_host_step(
@@ -13,6 +13,10 @@ pub fn run_host_step(
     output: &TensorInfo,
     buffer: &mut [u8],
 ) -> Result<(), Error> {
-    let _ = (operator, version, settings, inputs, output, buffer);
-    Err(Error::Unsupported("this host step"))
+    match (operator, version) {
+        (Detections::NAME, Detections::VERSION) => {
+            Layer::new(&Detections::decode(settings)?, inputs, *output)?.evaluate(buffer)
+        }
+        _ => Err(Error::Unsupported("this host step")),
+    }
 }

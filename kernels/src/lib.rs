@@ -22,6 +22,7 @@
 
 mod conv;
 mod depthwise;
+mod detection;
 mod elementwise;
 mod error;
 mod frame;
@@ -43,6 +44,7 @@ mod view;
 
 pub use conv::{Conv2d, FullyConnected, TransposedConv2d};
 pub use depthwise::Depthwise;
+pub use detection::Detections;
 pub use elementwise::{Activation, Binary, Elementwise, Expression, Formula, Link, Rounding, Unary};
 pub use error::Error;
 pub use frame::{ColourMatrix, ColourRange, Frame, InputStage, PixelFormat, Plane};

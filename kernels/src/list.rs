@@ -38,6 +38,7 @@ operators! {
     Concat,
     Conv2d,
     Depthwise,
+    Detections,
     Elementwise,
     FillBorder,
     FullyConnected,
