@@ -52,6 +52,11 @@ impl Graph {
         self.outputs.iter().map(packed).collect()
     }
 
+    /// How many operators [`Graph::run_on_host`] computes.
+    pub fn host_steps(&self) -> usize {
+        self.nodes.iter().zip(self.uses()).filter(|(node, uses)| node.op().is_some() && *uses > 0).count()
+    }
+
     /// A buffer for each tensor, with the inputs and constants filled in.
     fn bind<'a>(&'a self, inputs: &[&'a [u8]]) -> Result<Vec<Cow<'a, [u8]>>, Error> {
         if inputs.len() != self.inputs.len() {

@@ -29,6 +29,7 @@ mod interpreter;
 mod lower;
 mod model;
 mod passes;
+mod verify;
 
 pub use bamako_core::{Border, DataType, Element, Layout, Shape, TensorInfo};
 pub use bamako_kernels::{self as kernels, Activation, Binary, Op, Pooling, Sweep, Unary};
@@ -37,3 +38,4 @@ pub use error::Error;
 pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
 pub use model::Model;
+pub use verify::Comparison;

@@ -1,0 +1,97 @@
+//! The commands, and the options that they share.
+
+use std::path::PathBuf;
+
+use bamako::TuningMode;
+use bamako_model::Precision;
+use clap::{
+    Args, Parser, Subcommand,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+
+use crate::commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify};
+
+/// Runs neural networks on Arm Mali GPUs, and on any other OpenCL device.
+#[derive(Parser)]
+#[command(name = "bamako", version, after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 unsupported model.")]
+pub struct Arguments {
+    #[command(subcommand)]
+    pub command: Command,
+    #[command(flatten)]
+    pub settings: Settings,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Lists the OpenCL devices, or why there are none
+    Devices(Devices),
+    /// Shows a model's inputs, outputs, operators and memory; needs no driver
+    Inspect(Inspect),
+    /// Runs a model once, and writes its outputs or prints the top classes
+    Run(Run),
+    /// Times a model: writing its inputs, running it and reading its outputs
+    Bench(Bench),
+    /// Times each layer on the device
+    Profile(Profile),
+    /// Searches for each layer's fastest kernel, and writes a tuning file
+    Tune(Tune),
+    /// Writes a plan, for this device or for a named Mali
+    Compile(Compile),
+    /// Compares each layer on the device with the host, and names the first that diverges
+    Verify(Verify),
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Shared options")]
+pub struct Settings {
+    /// Part of a device's name, or `host` for the slow reference on the CPU
+    #[arg(long, global = true, env = "BAMAKO_DEVICE", value_name = "TEXT")]
+    pub device: Option<String>,
+    /// How float tensors are stored
+    #[arg(long, global = true, default_value = "f32", value_parser = precisions())]
+    pub precision: Precision,
+    /// Keeps this layer in fp32 within an fp16 network; can be repeated
+    #[arg(long, global = true, value_name = "LAYER")]
+    pub keep_f32: Vec<String>,
+    /// How hard to search for each layer's fastest kernel [default: none, and normal in `tune`]
+    #[arg(long, global = true, value_name = "MODE", value_parser = tuning_modes())]
+    pub tune: Option<TuningMode>,
+    /// The file that holds what tuning has found
+    #[arg(long, global = true, value_name = "FILE")]
+    pub tuning: Option<PathBuf>,
+    /// Where built programs are kept [default: `bamako` in the user's cache folder]
+    #[arg(long, global = true, env = "BAMAKO_CACHE_DIR", value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// Builds every program from its source, and keeps none
+    #[arg(long, global = true)]
+    pub no_cache: bool,
+}
+
+/// A model and what is fed to it.
+#[derive(Args)]
+pub struct ModelArguments {
+    /// A TFLite, ONNX or plan file
+    pub model: PathBuf,
+    /// A .npy file or a photo for each input, in the model's order
+    #[arg(long = "input", value_name = "FILE")]
+    pub inputs: Vec<PathBuf>,
+    /// Ends the model at this tensor, which becomes an output; can be repeated
+    #[arg(long, value_name = "TENSOR")]
+    pub cut: Vec<String>,
+    /// Subtracted from a photo's values, which are 0 to 255: one number, or one for each channel
+    #[arg(long, value_name = "R,G,B", value_delimiter = ',', allow_negative_numbers = true)]
+    pub mean: Vec<f32>,
+    /// Divides a photo's values after that
+    #[arg(long, value_name = "R,G,B", value_delimiter = ',')]
+    pub std: Vec<f32>,
+}
+
+fn precisions() -> impl TypedValueParser<Value = Precision> {
+    PossibleValuesParser::new(["f32", "f16"]).map(|name| if name == "f16" { Precision::F16 } else { Precision::F32 })
+}
+
+fn tuning_modes() -> impl TypedValueParser<Value = TuningMode> {
+    let modes = || TuningMode::ALL.iter().copied();
+    PossibleValuesParser::new(modes().map(TuningMode::name))
+        .map(move |name| modes().find(|mode| mode.name() == name).unwrap_or_default())
+}

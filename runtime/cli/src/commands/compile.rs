@@ -1,0 +1,67 @@
+use std::{fs, io::Write, path::PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use bamako::{DeviceInfo, Plan};
+use bamako_model::Options;
+use clap::Args;
+use indicatif::HumanBytes;
+
+use super::Footprint;
+use crate::{
+    Usage,
+    arguments::{ModelArguments, Settings},
+    files::named,
+    subject::Source,
+};
+
+#[derive(Args)]
+pub struct Compile {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// The plan file to write
+    #[arg(long, value_name = "FILE")]
+    output: PathBuf,
+    /// Compiles for this Mali, such as g610, g610:arm or g52:mesa, with no device present
+    #[arg(long, value_name = "GPU", value_parser = DeviceInfo::for_target)]
+    target: Option<DeviceInfo>,
+    /// Leaves out the device's binaries
+    #[arg(long)]
+    no_binaries: bool,
+    /// An entry for the plan to carry, as NAME=TEXT or NAME=@FILE; can be repeated
+    #[arg(long, value_name = "NAME=VALUE", value_parser = entry)]
+    metadata: Vec<(String, String)>,
+}
+
+impl Compile {
+    pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let (source, _) = Source::open(&self.model)?;
+        let (graph, mut metadata) = (source.graph("compiling")?, Vec::new());
+        for (name, value) in &self.metadata {
+            let file = value.strip_prefix('@').map(|path| fs::read(path).with_context(named(path.as_ref())));
+            metadata.push((name.clone(), file.unwrap_or_else(|| Ok(value.as_bytes().into()))?));
+        }
+        let carrying = |mut options: Options| {
+            options.metadata = metadata;
+            options
+        };
+        let bytes = if let Some(target) = &self.target {
+            ensure!(
+                !settings.measures(),
+                Usage("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
+            );
+            graph.plan_for(target, &carrying(settings.options()?))?
+        } else {
+            let context = settings.context()?;
+            let bytes = graph.plan(&context, &carrying(settings.tuned_options(graph, &context)?))?;
+            // SAFETY: the plan was just made from our own kernels.
+            if self.no_binaries { bytes } else { unsafe { context.programs().embed(&Plan::parse(&bytes)?) }? }
+        };
+        bamako::write_atomically(&self.output, &bytes)?;
+        let (plan, size) = (Plan::parse(&bytes)?, HumanBytes(bytes.len() as u64));
+        Ok(writeln!(out, "{}: {size}, for {}\n{}", self.output.display(), plan.target(), Footprint::of(&plan))?)
+    }
+}
+
+fn entry(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=TEXT or NAME=@FILE")
+}

@@ -1,0 +1,96 @@
+use std::{collections::BTreeMap, io::Write};
+
+use anyhow::Result;
+use bamako::{DeviceInfo, Network, Plan, TensorInfo};
+use clap::Args;
+use indicatif::HumanBytes;
+use serde_json::{Value as Json, json};
+
+use super::{Footprint, printable};
+use crate::{
+    arguments::{ModelArguments, Settings},
+    subject::Source,
+};
+
+#[derive(Args)]
+pub struct Inspect {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// The Mali for which a model's launches and memory are worked out
+    #[arg(long, value_name = "GPU", default_value = "g610", value_parser = DeviceInfo::for_target)]
+    target: DeviceInfo,
+    /// Prints JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Inspect {
+    pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let result = self.describe(settings, out);
+        if self.json
+            && let Some(bamako_model::Error::Unsupported(nodes)) = result.as_ref().err().and_then(|e| e.downcast_ref())
+        {
+            let entry = |node: &bamako_model::UnsupportedNode| json!({ "node": node.node, "operator": node.operator, "reason": node.reason });
+            writeln!(out, "{:#}", json!({ "unsupported": nodes.iter().map(entry).collect::<Json>() }))?;
+        }
+        result
+    }
+
+    fn describe(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let (source, _) = Source::open(&self.model)?;
+        let [inputs, outputs] = source.ports()?;
+        let mut operators = BTreeMap::<String, usize>::new();
+        let compiled;
+        let plan = match &source {
+            Source::Model(model) => {
+                operators.extend(model.operators().map(|(name, count)| (name.into(), count)));
+                compiled = model.graph().plan_for(&self.target, &settings.options()?)?;
+                Plan::parse(&compiled)?
+            }
+            Source::Plan(bytes) => {
+                let plan = Plan::parse(bytes)?;
+                plan.steps().for_each(|step| *operators.entry(step.operator.into()).or_default() += 1);
+                plan
+            }
+        };
+        let (footprint, memory) = (Footprint::of(&plan), Network::memory_needed(&plan));
+        let operations = plan.steps().map(|step| step.operations).fold(0, u64::saturating_add);
+        let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
+
+        if self.json {
+            let mut report = json!({
+                "inputs": inputs.iter().map(port).collect::<Json>(),
+                "outputs": outputs.iter().map(port).collect::<Json>(),
+                "operators": operators,
+                "unsupported": [],
+                "target": plan.target(),
+                "operations": operations,
+                "memory_bytes": memory,
+                "metadata": metadata().collect::<Json>(),
+            });
+            footprint.add_to(&mut report);
+            return Ok(writeln!(out, "{report:#}")?);
+        }
+        for (title, ports) in [("input", inputs), ("output", outputs)] {
+            for (index, (name, info)) in ports.iter().enumerate() {
+                writeln!(out, "{title} {index}: {}  {} {}", printable(name), info.element(), info.shape())?;
+            }
+        }
+        writeln!(out, "operators:")?;
+        operators.iter().try_for_each(|(name, count)| writeln!(out, "{count:6}  {}", printable(name)))?;
+        metadata()
+            .try_for_each(|(name, value)| writeln!(out, "metadata {}: {:.80}", printable(name), printable(&value)))?;
+        writeln!(out, "on {}: {footprint}", printable(plan.target()))?;
+        Ok(writeln!(
+            out,
+            "{} of memory in all, {:.1} million operations a run",
+            HumanBytes(memory),
+            operations as f64 / 1e6
+        )?)
+    }
+}
+
+fn port((name, info): &(String, TensorInfo)) -> Json {
+    let quantization = info.quantization().map(|q| json!({ "scale": q.scale, "zero_point": q.zero_point }));
+    json!({ "name": name, "type": info.data_type().name(), "shape": *info.shape(), "quantization": quantization })
+}

@@ -1,0 +1,71 @@
+use std::{io::Write, num::NonZeroU16, path::PathBuf};
+
+use anyhow::Result;
+use bamako::{LayerTimes, Plan, Profiler, SchedulerOptions};
+use clap::Args;
+use serde_json::{Value as Json, json};
+
+use crate::{
+    arguments::{ModelArguments, Settings},
+    engine::Engine,
+    subject::Subject,
+};
+
+const WARM_UP_RUNS: usize = 2;
+
+#[derive(Args)]
+pub struct Profile {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// How many runs to record
+    #[arg(long, value_name = "N", default_value = "10")]
+    runs: NonZeroU16,
+    /// Writes a Chrome trace, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Prints JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Profile {
+    pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let subject = Subject::open(&self.model)?;
+        let context = settings.context()?;
+        let plan = settings.plan(&subject.source, &context)?;
+        let runs = usize::from(self.runs.get());
+        let profiler = Profiler::new((Plan::parse(&plan)?.steps().count() + 1) * runs);
+        let context = context.with_scheduler(&SchedulerOptions::default().profiler(&profiler))?;
+        let mut engine = Engine::on_device(&subject, &context, plan)?;
+
+        (0..WARM_UP_RUNS).try_for_each(|_| engine.run())?;
+        profiler.clear();
+        (0..runs).try_for_each(|_| engine.run())?;
+        let report = profiler.report();
+
+        if let Some(path) = &self.trace {
+            bamako::write_atomically(path, report.to_chrome_trace().as_bytes())?;
+        }
+        if self.json {
+            let layers: Json = report.layers().iter().map(to_json).collect();
+            return Ok(writeln!(out, "{:#}", json!({ "device": engine.device_name(), "layers": layers }))?);
+        }
+        Ok(writeln!(out, "{}\n{report}", engine.device_name())?)
+    }
+}
+
+fn to_json(layer: &LayerTimes) -> Json {
+    let [min, mean, max] = [layer.times.min(), layer.times.mean(), layer.times.max()].map(|time| time as f64 / 1e6);
+    json!({
+        "name": layer.label.name,
+        "operator": layer.label.operator,
+        "min_ms": min,
+        "mean_ms": mean,
+        "max_ms": max,
+        "share": layer.share,
+        "gflops": layer.gflops(),
+        "gbps": layer.gigabytes_per_second(),
+        "operations": layer.label.operations,
+        "bytes": layer.label.traffic,
+    })
+}

@@ -1,0 +1,66 @@
+use std::{fs, io::Write, path::PathBuf};
+
+use anyhow::{Context, Result};
+use bamako::kernels::Operand;
+use clap::{ArgGroup, Args};
+
+use super::printable;
+use crate::{
+    arguments::{ModelArguments, Settings},
+    engine::Engine,
+    files::{Array, labels, named},
+    subject::{Source, Subject},
+};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("results").required(true).multiple(true)))]
+pub struct Run {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// Writes output_0.npy, output_1.npy and so on into this folder
+    #[arg(long, value_name = "DIR", group = "results")]
+    output_dir: Option<PathBuf>,
+    /// Prints the top classes of the first output, with the names on this file's lines
+    #[arg(long, value_name = "FILE", group = "results")]
+    labels: Option<PathBuf>,
+    /// How many classes to print
+    #[arg(long, value_name = "N", default_value_t = 5, requires = "labels")]
+    top: usize,
+}
+
+impl Run {
+    pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let (source, given) = Source::open(&self.model)?;
+        let subject = Subject::new(source, given, &self.model)?;
+        let [_, ports] = subject.source.ports()?;
+        let classes = ports.first().map_or(0, |(_, info)| info.elements());
+        let labels =
+            self.labels.as_ref().map(|path| labels::read(path, classes).with_context(named(path))).transpose()?;
+
+        let mut engine = Engine::new(&subject, settings)?;
+        engine.run()?;
+        let outputs = ports.iter().zip(&engine.outputs);
+        let outputs = outputs.map(|((_, info), bytes)| Ok(Operand::constant(info.contiguous()?, bytes)));
+        let outputs = outputs.collect::<Result<Vec<_>>>()?;
+
+        if let Some(folder) = &self.output_dir {
+            fs::create_dir_all(folder).with_context(named(folder))?;
+            for (index, &output) in outputs.iter().enumerate() {
+                Array::save(output, &folder.join(format!("output_{index}.npy")))?;
+            }
+        }
+        if let Some((labels, scores)) = labels.zip(outputs.first()) {
+            let mut ranked: Vec<_> = real_values(scores).zip(labels).collect();
+            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            for (score, label) in ranked.iter().take(self.top) {
+                writeln!(out, "{score:8.4}  {}", printable(label))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn real_values(tensor: &Operand) -> impl Iterator<Item = f32> {
+    let stored = tensor.info.shape().positions().map(|position| tensor.get(&position));
+    stored.map(|value| tensor.info.quantization().map_or(value.float(), |q| q.dequantize(value.int() as i32)))
+}

@@ -1,0 +1,45 @@
+//! What Linux tells of the load.
+
+use std::{fs, path::Path, time::Duration};
+
+use rustix::time::{ClockId, clock_gettime};
+
+/// The time that all threads of this process, the driver's among them, have spent on a CPU.
+pub fn cpu_time() -> Duration {
+    clock_gettime(ClockId::ProcessCPUTime).try_into().unwrap_or_default()
+}
+
+pub fn gpu_megahertz() -> Option<f64> {
+    Some(of_gpu("/sys/class/devfreq", "name", "cur_freq")? / 1e6)
+}
+
+pub fn gpu_celsius() -> Option<f64> {
+    Some(of_gpu("/sys/class/thermal", "type", "temp")? / 1e3)
+}
+
+/// The number in the file `reading` of the entry of `class` whose file `name` speaks of a GPU.
+fn of_gpu(class: impl AsRef<Path>, name: &str, reading: &str) -> Option<f64> {
+    fs::read_dir(class).ok()?.flatten().find_map(|entry| {
+        let text = |file: &str| fs::read_to_string(entry.path().join(file)).ok();
+        let name = text(name)?.to_lowercase();
+        ["gpu", "mali"].iter().any(|word| name.contains(word)).then(|| text(reading)?.trim().parse().ok())?
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_the_gpus_zone_among_others() {
+        let class = tempfile::tempdir().unwrap();
+        assert_eq!(of_gpu(&class, "type", "temp"), None);
+        for (zone, name, reading) in [("0", "soc-thermal\n", "41000\n"), ("5", "gpu-thermal\n", "52500\n")] {
+            let zone = class.path().join(zone);
+            fs::create_dir(&zone).unwrap();
+            fs::write(zone.join("type"), name).unwrap();
+            fs::write(zone.join("temp"), reading).unwrap();
+        }
+        assert_eq!(of_gpu(&class, "type", "temp"), Some(52500.0));
+    }
+}

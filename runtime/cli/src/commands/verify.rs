@@ -1,0 +1,70 @@
+use std::{
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use bamako::Plan;
+use bamako_model::Comparison;
+use clap::Args;
+
+use super::printable;
+use crate::{
+    arguments::{ModelArguments, Settings},
+    engine::load,
+    files::{Array, named},
+    subject::Subject,
+};
+
+#[derive(Args)]
+pub struct Verify {
+    #[command(flatten)]
+    model: ModelArguments,
+    /// Writes each layer's tensor into this folder, as the device and as the host computed it
+    #[arg(long, value_name = "DIR")]
+    dump: Option<PathBuf>,
+}
+
+impl Verify {
+    pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let subject = Subject::open(&self.model)?;
+        let (graph, context) = (subject.source.graph("comparing with the host")?, settings.context()?);
+        let mut network = load(&context, &Plan::parse(&settings.plan(&subject.source, &context)?)?)?;
+        if let Some(folder) = &self.dump {
+            fs::create_dir_all(folder).with_context(named(folder))?;
+        }
+
+        writeln!(out, "{}\n         error tolerance  operator           layer", context.device().name)?;
+        let (mut count, mut first_wrong, mut written) = (0, None, Ok(()));
+        graph.verify(&mut network, &subject.input_slices(), &mut |comparison| {
+            if comparison.diverges() {
+                first_wrong.get_or_insert_with(|| printable(comparison.layer));
+            }
+            if written.is_ok() {
+                written = self.report(count, comparison, out);
+            }
+            count += 1;
+        })?;
+        written?;
+        match first_wrong {
+            Some(layer) => bail!("the first layer that diverges is `{layer}`"),
+            None => Ok(writeln!(out, "all {count} layers agree with the host")?),
+        }
+    }
+
+    fn report(&self, index: usize, comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
+        let Comparison { error, tolerance, operator, .. } = comparison;
+        let (layer, mark) = (printable(comparison.layer), if comparison.diverges() { "  DIVERGES" } else { "" });
+        writeln!(out, "{index:4} {error:9.1e} {tolerance:9.0e}  {operator:18} {layer}{mark}")?;
+        self.dump.as_ref().map_or(Ok(()), |folder| dump(index, comparison, folder))
+    }
+}
+
+fn dump(index: usize, comparison: &Comparison, folder: &Path) -> Result<()> {
+    // The name comes from the model, so it must not be able to leave the folder.
+    let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
+    let name: String = comparison.tensor.chars().map(plain).take(100).collect();
+    Array::save(comparison.device, &folder.join(format!("{index:04}_{name}.npy")))?;
+    Array::save(comparison.host, &folder.join(format!("{index:04}_{name}.host.npy")))
+}

@@ -1,0 +1,144 @@
+//! What runs a model: a network on a device, or the host reference.
+
+use std::borrow::Cow;
+
+use anyhow::{Context as _, Result, ensure};
+use bamako::{Context, ContextOptions, Network, Plan, Tuner, Tuning, TuningMode};
+use bamako_model::{Graph, Options};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::{
+    Usage,
+    arguments::Settings,
+    subject::{Source, Subject},
+};
+
+impl Settings {
+    pub fn on_host(&self) -> bool {
+        self.device.as_deref().is_some_and(|device| device.eq_ignore_ascii_case("host"))
+    }
+
+    pub fn context(&self) -> Result<Context> {
+        ensure!(!self.on_host(), Usage("this command needs an OpenCL device, which `host` is not"));
+        let mut options = ContextOptions::default();
+        if let Some(device) = &self.device {
+            options = options.device(device);
+        }
+        let cache = self.cache_dir.clone().or_else(|| Some(dirs::cache_dir()?.join("bamako")));
+        if let Some(folder) = cache.filter(|_| !self.no_cache) {
+            options = options.cache_dir(folder);
+        }
+        Ok(Context::with_options(&options)?)
+    }
+
+    pub fn options(&self) -> Result<Options> {
+        let mut options = Options::default();
+        options.precision = self.precision;
+        options.keep_f32 = self.keep_f32.clone();
+        if let Some(path) = &self.tuning {
+            let tuning = if self.measures() { Tuning::load_or_default(path) } else { Tuning::load(path) };
+            options.tuning = tuning.context("--tuning")?;
+        }
+        Ok(options)
+    }
+
+    pub fn measures(&self) -> bool {
+        self.tune.unwrap_or_default() != TuningMode::None
+    }
+
+    /// The options, after whatever search `--tune` asks for. Its results go to the tuning file, if one is named.
+    pub fn tuned_options(&self, graph: &Graph, context: &Context) -> Result<Options> {
+        let mut options = self.options()?;
+        if !self.measures() {
+            return Ok(options);
+        }
+        // A file that cannot be written is found out before the long search.
+        let save = |tuning: &Tuning| self.tuning.as_ref().map(|path| tuning.save(path)).transpose();
+        save(&options.tuning)?;
+        let style = ProgressStyle::with_template("tuning {bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
+        let bar = ProgressBar::no_length().with_style(style);
+        let mut tuner = Tuner::new(context, self.tune.unwrap_or_default()).progress(|progress| {
+            bar.set_length(progress.total as u64);
+            bar.set_position(progress.done as u64);
+            bar.set_message(progress.task.to_string());
+        });
+        let searched = graph.tune(&mut tuner, &mut options);
+        bar.finish_and_clear();
+        save(&options.tuning)?;
+        Ok(searched.map(|()| options)?)
+    }
+
+    /// The plan that `source` is, or that it compiles to on the context's device.
+    pub fn plan<'a>(&self, source: &'a Source, context: &Context) -> Result<Cow<'a, [u8]>> {
+        Ok(match source {
+            Source::Plan(bytes) => bytes.into(),
+            Source::Model(model) => model.graph().plan(context, &self.tuned_options(model.graph(), context)?)?.into(),
+        })
+    }
+}
+
+pub fn load(context: &Context, plan: &Plan) -> Result<Network> {
+    // SAFETY: the plan was just compiled, or the user named its file, and `docs/cli.md` says that it must be trusted.
+    let network = unsafe { Network::load(context, plan) }?;
+    if network.stale_binaries() > 0 {
+        eprintln!(
+            "note: {} of the plan's binaries are for another driver; their sources were built",
+            network.stale_binaries()
+        );
+    }
+    Ok(network)
+}
+
+/// A model that is ready to run on its inputs.
+pub struct Engine<'a> {
+    inputs: Vec<&'a [u8]>,
+    pub backend: Backend<'a>,
+    /// The bytes of each output of the latest run.
+    pub outputs: Vec<Vec<u8>>,
+}
+
+pub enum Backend<'a> {
+    Host(&'a Graph),
+    Device { network: Box<Network>, plan: Cow<'a, [u8]> },
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(subject: &'a Subject, settings: &Settings) -> Result<Self> {
+        if !settings.on_host() {
+            let context = settings.context()?;
+            return Self::on_device(subject, &context, settings.plan(&subject.source, &context)?);
+        }
+        let backend = Backend::Host(subject.source.graph("the host device")?);
+        Ok(Self { inputs: subject.input_slices(), backend, outputs: Vec::new() })
+    }
+
+    pub fn on_device(subject: &'a Subject, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
+        let network = Box::new(load(context, &Plan::parse(&plan)?)?);
+        let outputs = network.outputs().map(|(_, info)| vec![0; info.packed_bytes()]).collect();
+        Ok(Self { inputs: subject.input_slices(), backend: Backend::Device { network, plan }, outputs })
+    }
+
+    pub fn device_name(&self) -> &str {
+        match &self.backend {
+            Backend::Host(_) => "host",
+            Backend::Device { network, .. } => &network.context().device().name,
+        }
+    }
+
+    /// Writes the inputs, runs, and reads the outputs.
+    pub fn run(&mut self) -> Result<()> {
+        match &mut self.backend {
+            Backend::Host(graph) => self.outputs = graph.run_on_host(&self.inputs)?,
+            Backend::Device { network, .. } => {
+                for (index, bytes) in self.inputs.iter().enumerate() {
+                    network.input(index)?.write_bytes(bytes)?;
+                }
+                network.run()?;
+                for (index, bytes) in self.outputs.iter_mut().enumerate() {
+                    network.output(index)?.read_bytes(bytes)?;
+                }
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,51 @@
+//! The files that users bring: arrays, photos and labels.
+
+pub mod labels;
+mod npy;
+mod photo;
+
+use std::{fs, path::Path};
+
+use anyhow::{Result, bail, ensure};
+use bamako::TensorInfo;
+use image::DynamicImage;
+
+use crate::arguments::ModelArguments;
+pub use npy::Array;
+
+/// The contents of an `--input`.
+pub enum Input {
+    Array(Array),
+    Photo(DynamicImage),
+}
+
+impl Input {
+    /// The kind of file is told by its content.
+    pub fn read(path: &Path) -> Result<Self> {
+        let bytes = fs::read(path)?;
+        if bytes.starts_with(npy::MAGIC) {
+            Array::parse(&bytes).map(Self::Array)
+        } else if image::guess_format(&bytes).is_ok() {
+            photo::decode(&bytes).map(Self::Photo)
+        } else {
+            bail!("not a .npy file, nor a JPEG or PNG photo")
+        }
+    }
+
+    /// The bytes that the model's input of this name and description takes.
+    pub fn into_bytes(self, (name, wanted): &(String, TensorInfo), arguments: &ModelArguments) -> Result<Vec<u8>> {
+        match self {
+            Self::Array(Array { info, bytes }) => {
+                let fits = (info.data_type(), info.shape()) == (wanted.data_type(), wanted.shape());
+                ensure!(fits, "the file holds {info}, but the input `{name}` is {wanted}");
+                Ok(bytes)
+            }
+            Self::Photo(photo) => photo::to_tensor(&photo, wanted, &arguments.mean, &arguments.std),
+        }
+    }
+}
+
+/// Says which file an error is about.
+pub fn named(path: &Path) -> impl Fn() -> String {
+    move || path.display().to_string()
+}

@@ -1,0 +1,68 @@
+//! Photos as the input of an image model.
+
+use std::io::Cursor;
+
+use anyhow::{Result, bail, ensure};
+use bamako::{DataType, Layout, TensorInfo, kernels::Value};
+use image::{DynamicImage, ImageDecoder, ImageReader, imageops::FilterType};
+
+use crate::Usage;
+
+/// ImageNet's statistics, which nearly all models from PyTorch expect.
+const IMAGENET_MEAN: [f32; 3] = [123.675, 116.28, 103.53];
+const IMAGENET_STD: [f32; 3] = [58.395, 57.12, 57.375];
+
+/// Decodes a photo and turns it upright.
+pub fn decode(bytes: &[u8]) -> Result<DynamicImage> {
+    let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+    let orientation = decoder.orientation()?;
+    let mut photo = DynamicImage::from_decoder(decoder)?;
+    photo.apply_orientation(orientation);
+    Ok(photo)
+}
+
+/// Scales the photo to cover the input, cuts off what hangs over, and normalises it. An 8-bit input takes the pixels
+/// as they are, unless a `mean` or `std` is given.
+pub fn to_tensor(photo: &DynamicImage, info: &TensorInfo, mean: &[f32], std: &[f32]) -> Result<Vec<u8>> {
+    let as_image = |layout: Layout| match info.with_layout(layout).viewed_as(Layout::Nhwc).ok()?.shape()[..] {
+        [1, height, width, channels @ (1 | 3)] if height > 1 && width > 1 => Some((layout, [height, width, channels])),
+        _ => None,
+    };
+    // Converters often keep the other framework's order at a model's input.
+    let Some((layout, [height, width, channels])) =
+        [info.layout(), Layout::Nchw, Layout::Nhwc].into_iter().find_map(as_image)
+    else {
+        bail!("the input is {info}, which is not one grey or RGB image of a fixed size; give a .npy file");
+    };
+    let counts_fit = [mean, std].iter().all(|values| values.len() <= 1 || values.len() == channels);
+    ensure!(counts_fit, Usage("--mean and --std take one number, or one for each of the input's channels"));
+    ensure!(!std.contains(&0.0), Usage("--std cannot be 0"));
+    let is_raw = !info.data_type().is_float() && mean.is_empty() && std.is_empty();
+    let (usual_mean, usual_std) = match layout {
+        _ if !(mean.is_empty() && std.is_empty()) => ([0.0; 3], [1.0; 3]),
+        Layout::Nchw if channels == 3 => (IMAGENET_MEAN, IMAGENET_STD),
+        _ => ([127.5; 3], [127.5; 3]),
+    };
+    let of = |given: &[f32], usual: [f32; 3], channel: usize| {
+        *given.get(channel).or(given.first()).unwrap_or(&usual[channel])
+    };
+
+    let plain: DynamicImage = if channels == 1 { photo.to_luma8().into() } else { photo.to_rgb8().into() };
+    let pixels = plain.resize_to_fill(width as u32, height as u32, FilterType::Triangle).into_bytes();
+    let (view, mut bytes) =
+        (info.contiguous()?.with_layout(layout).viewed_as(Layout::Nhwc)?, vec![0; info.packed_bytes()]);
+    for (position, pixel) in view.shape().positions().zip(pixels) {
+        let real = (f32::from(pixel) - of(mean, usual_mean, position[3])) / of(std, usual_std, position[3]);
+        let value = match (info.data_type(), info.data_type().range()) {
+            (DataType::I8, _) if is_raw => Value::Int(i64::from(pixel) - 128),
+            _ if is_raw => Value::Int(pixel.into()),
+            (_, Some(range)) => {
+                let stored = info.quantization().map_or(real, |q| real / q.scale + q.zero_point as f32);
+                Value::Int((stored.round() as i64).clamp(*range.start(), *range.end()))
+            }
+            (_, None) => Value::Float(real),
+        };
+        value.write(info.data_type(), &mut bytes, view.index(&position));
+    }
+    Ok(bytes)
+}

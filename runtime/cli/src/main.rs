@@ -1,0 +1,59 @@
+//! The `bamako` command. `docs/cli.md` is its manual.
+
+mod arguments;
+mod commands;
+mod engine;
+mod files;
+mod subject;
+
+use std::{
+    io::{self, Write},
+    process::ExitCode,
+    time::Instant,
+};
+
+use clap::Parser;
+
+use arguments::{Arguments, Command};
+
+const FAILED: u8 = 1;
+const WRONG_USAGE: u8 = 2;
+const UNSUPPORTED: u8 = 3;
+
+/// Options that contradict each other, in a way that the parser cannot see.
+#[derive(Debug)]
+struct Usage(&'static str);
+
+impl std::fmt::Display for Usage {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.0)
+    }
+}
+
+impl std::error::Error for Usage {}
+
+fn main() -> ExitCode {
+    let started = Instant::now();
+    let Arguments { command, settings } = Arguments::parse();
+    let out = &mut io::stdout().lock();
+    let result = match &command {
+        Command::Devices(devices) => devices.execute(out),
+        Command::Inspect(inspect) => inspect.execute(&settings, out),
+        Command::Run(run) => run.execute(&settings, out),
+        Command::Bench(bench) => bench.execute(&settings, started, out),
+        Command::Profile(profile) => profile.execute(&settings, out),
+        Command::Tune(tune) => tune.execute(&settings, out),
+        Command::Compile(compile) => compile.execute(&settings, out),
+        Command::Verify(verify) => verify.execute(&settings, out),
+    };
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    let reader_left = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
+    if !reader_left {
+        let _ = writeln!(io::stderr(), "error: {error:#}");
+    }
+    ExitCode::from(match error.downcast_ref::<bamako_model::Error>() {
+        Some(error) if error.is_unsupported() => UNSUPPORTED,
+        _ if error.is::<Usage>() => WRONG_USAGE,
+        _ => FAILED,
+    })
+}

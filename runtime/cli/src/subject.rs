@@ -1,0 +1,135 @@
+//! The model or plan that a command works on, with a value for each of its inputs.
+
+use std::{
+    fs::{self, File},
+    io::Read,
+    path::Path,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use bamako::{DataType, Plan, TensorInfo, core::plan, kernels::Value};
+use bamako_model::{GivenInput, Graph, ImportOptions, Model};
+
+use crate::{
+    Usage,
+    arguments::ModelArguments,
+    files::{Array, Input, named},
+};
+
+pub enum Source {
+    Model(Box<Model>),
+    Plan(Vec<u8>),
+}
+
+pub struct Subject {
+    pub source: Source,
+    /// The bytes of each input.
+    pub inputs: Vec<Vec<u8>>,
+}
+
+pub type Ports = Vec<(String, TensorInfo)>;
+
+impl Source {
+    /// Opens the model with its dynamic dimensions fixed by the inputs, which are returned too.
+    pub fn open(arguments: &ModelArguments) -> Result<(Self, Vec<Input>)> {
+        let inputs = arguments.inputs.iter().map(|path| Input::read(path).with_context(named(path)));
+        match inputs.collect::<Result<Vec<_>>>() {
+            Ok(inputs) => Ok((Self::open_for(arguments, &inputs)?, inputs)),
+            // What the model alone shows comes first: its inputs may be of a type that cannot even be read.
+            Err(of_input) => match Self::open_for(arguments, &[]) {
+                Err(error) if error.downcast_ref().is_some_and(bamako_model::Error::is_unsupported) => Err(error),
+                _ => Err(of_input),
+            },
+        }
+    }
+
+    fn open_for(arguments: &ModelArguments, inputs: &[Input]) -> Result<Self> {
+        let path = &arguments.model;
+        if is_plan(path).with_context(named(path))? {
+            ensure!(arguments.cut.is_empty(), Usage("a plan cannot be cut; give the model that it was made from"));
+            let bytes = fs::read(path).with_context(named(path))?;
+            Plan::parse(&bytes).with_context(named(path))?;
+            return Ok(Self::Plan(bytes));
+        }
+        let given = |input: &Input| match input {
+            Input::Array(Array { info, bytes }) => Some(GivenInput { info: *info, data: Some(bytes.clone()) }),
+            Input::Photo(_) => None,
+        };
+        let mut options = ImportOptions::default();
+        options.inputs = inputs.iter().map(given).collect::<Option<_>>().unwrap_or_default();
+        options.outputs = arguments.cut.clone();
+        Ok(Self::Model(Box::new(Model::open(path, &options)?)))
+    }
+
+    /// The graph, for a `purpose` that a plan cannot serve.
+    pub fn graph(&self, purpose: &str) -> Result<&Graph> {
+        match self {
+            Self::Model(model) => Ok(model.graph()),
+            Self::Plan(_) => bail!("a plan is already compiled for a device; {purpose} needs the TFLite or ONNX file"),
+        }
+    }
+
+    /// The inputs and the outputs.
+    pub fn ports(&self) -> Result<[Ports; 2]> {
+        Ok(match self {
+            Self::Model(model) => {
+                let owned = |(name, info): (&str, TensorInfo)| (name.into(), info);
+                [model.graph().inputs().map(owned).collect(), model.graph().outputs().map(owned).collect()]
+            }
+            Self::Plan(bytes) => {
+                let (plan, owned) = (Plan::parse(bytes)?, |port: plan::Port| (port.name.into(), port.region.info));
+                [plan.inputs().map(owned).collect(), plan.outputs().map(owned).collect()]
+            }
+        })
+    }
+}
+
+impl Subject {
+    /// Without any `--input`, the inputs are seeded data.
+    pub fn open(arguments: &ModelArguments) -> Result<Self> {
+        let (source, given) = Source::open(arguments)?;
+        if !given.is_empty() {
+            return Self::new(source, given, arguments);
+        }
+        let ([ports, _], mut random) = (source.ports()?, fastrand::Rng::with_seed(1));
+        Ok(Self { inputs: ports.iter().map(|(_, info)| seeded(info, &mut random)).collect(), source })
+    }
+
+    /// Checks that `given` is what the model takes.
+    pub fn new(source: Source, given: Vec<Input>, arguments: &ModelArguments) -> Result<Self> {
+        let [ports, _] = source.ports()?;
+        if given.len() != ports.len() {
+            let list: String = ports.iter().map(|(name, info)| format!("\n  {name}: {info}")).collect();
+            bail!("the model takes {} inputs, but {} were given with --input:{list}", ports.len(), given.len());
+        }
+        let fit = |((input, path), port): ((Input, &Path), &(String, TensorInfo))| {
+            input.into_bytes(port, arguments).with_context(named(path))
+        };
+        let paths = arguments.inputs.iter().map(AsRef::as_ref);
+        Ok(Self { inputs: given.into_iter().zip(paths).zip(&ports).map(fit).collect::<Result<_>>()?, source })
+    }
+
+    pub fn input_slices(&self) -> Vec<&[u8]> {
+        self.inputs.iter().map(Vec::as_slice).collect()
+    }
+}
+
+fn is_plan(path: &Path) -> Result<bool> {
+    let mut start = Vec::new();
+    File::open(path)?.take(plan::MAGIC.len() as u64).read_to_end(&mut start)?;
+    Ok(start == plan::MAGIC)
+}
+
+/// Wide integers are often indices or masks, for which 0 and 1 are valid.
+fn seeded(info: &TensorInfo, random: &mut fastrand::Rng) -> Vec<u8> {
+    let mut bytes = vec![0; info.packed_bytes()];
+    for index in 0..info.elements() {
+        let value = match info.data_type() {
+            DataType::F32 | DataType::F16 => Value::Float(random.f32() * 2.0 - 1.0),
+            DataType::I8 | DataType::U8 => Value::Int(random.u8(..).into()),
+            _ => Value::Int(random.bool().into()),
+        };
+        value.write(info.data_type(), &mut bytes, index);
+    }
+    bytes
+}
