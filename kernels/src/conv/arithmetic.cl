@@ -3,7 +3,7 @@
 //
 // ARITHMETIC  a word holds   sums are
 //     0       a float        float
-//     1       two halves     float. With HALF, the products of one step are added up as halves first.
+//     1       two halves     float. With HALF, runs of 32 products are added up as halves first.
 //     2       four bytes     int
 //     3       one byte       int
 
@@ -14,22 +14,27 @@ typedef struct {
     int output_height, output_width, height, width, filter_height, filter_width;
     int stride_y, stride_x, dilation_y, dilation_x, top, left;
     int batch_bytes, row_bytes, pixel_bytes, channel_bytes;
-    int depth, steps, panel_bytes, tables, padding;
+    int depth, tap_bytes, panel_bytes, tables, padding;
+    // From one load of weights to the next. Mesa builds each constant offset in three instructions, and this once.
+    uint vector_bytes;
     int input_zero, weight_zero, output_zero, lowest, highest;
 } Conv;
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)
 
-INLINE uint4 load_words(Bytes at) {
+// Mesa's compiler would sum a chain of pointer offsets anew for each load. An integer keeps the sum so far.
+INLINE Bytes advance(Bytes at, uint bytes) { return (Bytes)((size_t)at + bytes); }
+
+INLINE uint4 load_step(const Conv conv, Bytes pixel, Bytes padding, uint at) {
 #if WORDS == 4
-    const uint4 words = *(global const uint4 *)at;
+    const uint4 words = *(global const uint4 *)advance(pixel, at);
 #elif WORDS == 2
-    const uint4 words = (*(global const uint2 *)at).s0101;
+    const uint4 words = (*(global const uint2 *)advance(pixel, at)).s0101;
 #elif WORDS == 1
-    const uint4 words = *(global const uint *)at;
+    const uint4 words = *(global const uint *)advance(pixel, at);
 #else
-    const uint4 words = as_uint(read_input(at, 0));
+    const uint4 words = as_uint(read_input(pixel + (pixel == padding ? 0 : (int)(at / 4) * conv.channel_bytes), 0));
 #endif
 #if UNSIGNED
     return words ^ 0x80808080;
@@ -46,6 +51,7 @@ INLINE uint4 load_words(Bytes at) {
 #define SCALAR float
 #if HALF
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
+#define HALF_RUN_BYTES 64
 INLINE half4 multiply(half4 sum, uint word, uint4 line) {
     return fma((half4)as_half2(word).y, as_half8(line).hi, fma((half4)as_half2(word).x, as_half8(line).lo, sum));
 }

@@ -16,37 +16,30 @@
 #define VECTORS (COLUMNS / WIDTH)
 #define QUADS (COLUMNS / 4)
 #define Sum JOIN(SCALAR, WIDTH)
+#if HALF
+#define Partial half4
+#else
+#define Partial Sum
+#endif
 #define Line JOIN(uint, WIDTH)
+#define EACH_SUM UNROLL for (int r = 0; r < ROWS; ++r) UNROLL for (int v = 0; v < VECTORS; ++v)
+#define PART (SPLIT ? (int)get_local_id(2) : 0)
+#define PARTS (SPLIT ? (int)get_local_size(2) : 1)
 
-INLINE void TILED(step)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, Bytes weights, uint step) {
+// Multiplies the words at byte `at` of each pixel by their lines of weights, and returns the end of those.
+INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, uint at,
+                         Bytes weights) {
     uint words[ROWS][4];
     UNROLL for (int r = 0; r < ROWS; ++r) {
-#if WORDS > 0
-        const uint4 loaded = load_words(pixels[r] + step * (WORDS * 4));
-#else
-        const uint4 loaded = load_words(pixels[r] + (pixels[r] == padding ? 0 : (int)step * conv.channel_bytes));
-#endif
+        const uint4 loaded = load_step(conv, pixels[r], padding, at);
         words[r][0] = loaded.x, words[r][1] = loaded.y, words[r][2] = loaded.z, words[r][3] = loaded.w;
     }
-    weights += step * (LINES * 128);
-    UNROLL for (int v = 0; v < VECTORS; ++v) {
-#if HALF
-        half4 partial[ROWS];
-        UNROLL for (int r = 0; r < ROWS; ++r) partial[r] = 0;
-#endif
-        UNROLL for (int k = 0; k < LINES; ++k) {
-            const Line line = ((global const Line *)(weights + k * 128))[v];
-            UNROLL for (int r = 0; r < ROWS; ++r) {
-#if HALF
-                partial[r] = multiply(partial[r], words[r][k], line);
-#else
-                sum[r][v] = multiply(sum[r][v], words[r][k], line);
-#endif
-            }
+    UNROLL for (int k = 0; k < LINES; ++k) {
+        UNROLL for (int v = 0; v < VECTORS; ++v) {
+            const Line line = *(global const Line *)weights;
+            weights = advance(weights, MALI ? conv.vector_bytes : 128 / VECTORS);
+            UNROLL for (int r = 0; r < ROWS; ++r) sum[r][v] = multiply(sum[r][v], words[r][k], line);
         }
-#if HALF
-        UNROLL for (int r = 0; r < ROWS; ++r) sum[r][v] += convert_float4(partial[r]);
-#endif
     }
 #if WEIGHT_ZERO
     UNROLL for (int r = 0; r < ROWS; ++r) {
@@ -55,14 +48,28 @@ INLINE void TILED(step)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes pixels[RO
         UNROLL for (int v = 0; v < VECTORS; ++v) sum[r][v] -= excess;
     }
 #endif
+    return weights;
+}
+
+// The inner loop: this item's steps from `at` to `end`, both in bytes of words, UNROLLED at a time while there are so many.
+INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, Bytes weights,
+                         uint at, uint end) {
+    const uint stride = PARTS * (LINES * 4);
+    while (UNROLLED > 1 && at + (UNROLLED - 1) * stride < end) {
+        UNROLL for (int i = 0; i < UNROLLED; ++i, at += stride) {
+            TILED(step)(sum, conv, pixels, padding, at, advance(weights, at * 32));
+        }
+    }
+    for (Bytes next = advance(weights, at * 32); at < end; at += stride) {
+        next = TILED(step)(sum, conv, pixels, padding, at, SPLIT || HALF ? advance(weights, at * 32) : next);
+    }
+    return at;
 }
 
 // Adds up every tap for the tile whose first pixel is (x, y).
-INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes image, Bytes packed, int column, int x, int y) {
-    Bytes padding = packed + conv.padding;
-    Bytes weights = packed + (column / 32 * conv.panel_bytes + column % 32 * 4);
+INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes input, int image, Bytes packed, uint padding, Bytes weights, int x, int y) {
     for (int tap_y = 0; tap_y < conv.filter_height; ++tap_y) {
-        for (int tap_x = 0; tap_x < conv.filter_width; ++tap_x, weights += conv.steps * (LINES * 128)) {
+        for (int tap_x = 0; tap_x < conv.filter_width; ++tap_x, weights = advance(weights, conv.tap_bytes * 32)) {
 #if TRANSPOSED
             const int spread_y = y + conv.top - tap_y * conv.dilation_y, spread_x = x + conv.left - tap_x * conv.dilation_x;
             if (spread_y % conv.stride_y != 0 || spread_x % conv.stride_x != 0) {
@@ -76,14 +83,19 @@ INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes image, B
             Bytes pixels[ROWS];
             UNROLL for (int r = 0; r < ROWS; ++r) {
                 const bool inside = (uint)from_y < conv.height && (uint)(from_x + r * apart) < conv.width;
-                pixels[r] = inside ? image + (from_y * conv.row_bytes + (from_x + r * apart) * conv.pixel_bytes) : padding;
+                const uint at = image + from_y * conv.row_bytes + (from_x + r * apart) * conv.pixel_bytes;
+                pixels[r] = advance(inside ? input : packed, inside ? at : padding);
             }
-#if UNROLLS
-            _Pragma("unroll 2")
+#if HALF
+            for (uint at = PART * (LINES * 4); at < conv.tap_bytes;) {
+                half4 partial[ROWS][VECTORS];
+                EACH_SUM partial[r][v] = 0;
+                at = TILED(steps)(partial, conv, pixels, 0, weights, at, min(at + PARTS * HALF_RUN_BYTES, (uint)conv.tap_bytes));
+                EACH_SUM sum[r][v] += convert_float4(partial[r][v]);
+            }
+#else
+            TILED(steps)(sum, conv, pixels, packed + padding, weights, PART * (LINES * 4), conv.tap_bytes);
 #endif
-            for (uint step = SPLIT ? get_local_id(2) : 0; step < conv.steps; step += SPLIT ? get_local_size(2) : 1) {
-                TILED(step)(sum, conv, pixels, padding, weights, step);
-            }
         }
     }
 }
@@ -96,19 +108,23 @@ kernel void TILED(conv)(Bytes input, uint input_offset, Bytes packed, uint packe
     const Conv conv = SHAPE;
     const uint column = get_global_id(0) * COLUMNS, tile = get_global_id(1);
     const bool exists = column < conv.columns && tile < conv.tiles;
+    if (!SPLIT && !exists) {
+        return;
+    }
     const uint line = tile / conv.row_tiles, across = tile - line * conv.row_tiles;
     // A transposed convolution's pixels are a stride apart, so that the same taps reach them all.
     const int apart = TRANSPOSED ? min(conv.stride_x, conv.output_width) : 1;
     const int x = across / apart * apart * ROWS + across % apart;
-    packed += packed_offset;
 
     Sum sum[ROWS][VECTORS];
-    UNROLL for (int r = 0; r < ROWS; ++r) UNROLL for (int v = 0; v < VECTORS; ++v) sum[r][v] = 0;
-    if (exists) {
+    EACH_SUM sum[r][v] = 0;
+    if (!SPLIT || exists) {
         const int batch = line / conv.output_height, group = GROUPED ? column / conv.group_columns : 0;
-        Bytes image = input + input_offset + (batch * conv.batch_bytes + group * conv.depth * conv.channel_bytes);
-        TILED(sweep)(sum, conv, image, packed, column, x, line - batch * conv.output_height);
+        const int image = input_offset + batch * conv.batch_bytes + group * conv.depth * conv.channel_bytes;
+        Bytes weights = advance(packed, packed_offset + column / 32 * conv.panel_bytes + column % 32 * 4 / VECTORS);
+        TILED(sweep)(sum, conv, input, image, packed, packed_offset + conv.padding, weights, x, line - batch * conv.output_height);
     }
+    packed += packed_offset;
     const int first_pixel = line * conv.output_width + x;
 
 #if SPLIT
@@ -125,7 +141,7 @@ kernel void TILED(conv)(Bytes input, uint input_offset, Bytes packed, uint packe
     }
 #else
     UNROLL for (int r = 0; r < ROWS; ++r) {
-        if (exists && x + r * apart < conv.output_width) {
+        if (x + r * apart < conv.output_width) {
             UNROLL for (int q = 0; q < QUADS; ++q) {
 #if WIDE
                 const result4_t total = ((private const float4 *)sum[r])[q];

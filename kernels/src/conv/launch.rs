@@ -35,13 +35,17 @@ pub(super) fn lower(
     emitter: &mut dyn Emitter,
 ) -> Result<(), Error> {
     let (problem, tile) = (&problem.flattened(), choice.variant);
-    let (input, reading) = (&problem.input.info, Reading::of(problem));
-    let packing = Packing::new(problem, reading, tile.columns.into())?;
+    let (input, reading) = (&problem.input.info, Reading::of(problem, device));
+    let wide = device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float;
+    let packing = Packing::new(problem, reading, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
     let packed = emitter.constant(packing.bytes, &mut |buffer| packing.fill(buffer));
     let (grid, group_width) = (tiles::grid(problem, tile), problem.outputs / problem.groups);
     let [input_zero, weight_zero] = packing.zero_points();
 
-    let mut launch = Launch::new("conv", FILES, tail, choice);
+    // With the shapes baked in, Mesa's compiler spills, and spends more on addresses than it saves.
+    let mut choice = *choice;
+    choice.variant = if device.target.is_mali() { tile.without(Features::BAKED) } else { tile };
+    let mut launch = Launch::new("conv", FILES, tail, &choice);
     launch.tiled(&tiles::untuned(problem, device));
     match reading.words {
         0 => launch.input("input", 0, input),
@@ -50,8 +54,10 @@ pub(super) fn lower(
     launch.buffer(packed, 0).define("ARITHMETIC", reading.arithmetic as u8).define("WORDS", reading.words);
     launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", problem.groups > 1);
     launch.flag("RAGGED_GROUPS", problem.groups > 1 && !group_width.is_multiple_of(4));
-    launch.flag("WIDE", device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float);
-    launch.flag("UNROLLS", device.target == Target::OtherGpu).flag("HALF", tile.has(Features::HALF));
+    launch.flag("WIDE", wide).flag("MALI", device.target.is_mali());
+    launch
+        .define("UNROLLED", if device.target == Target::OtherGpu && reading.words > 0 { 2 } else { 1 })
+        .flag("HALF", tile.has(Features::HALF));
     if tile.has(Features::HALF) {
         launch.requires(Capabilities::FP16);
     }
@@ -73,7 +79,14 @@ pub(super) fn lower(
     shape.sizes([packing.columns(), packing.group_columns, group_width, grid[1], tiles::row_tiles(problem, tile)]);
     let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
     shape.sizes(pairs.into_iter().flatten()).strides(&[bytes(0), bytes(1), bytes(2), bytes(3)]);
-    shape.sizes([problem.depth, reading.steps(problem), packing.panel_bytes, packing.tables, packing.padding]);
+    shape.sizes([
+        problem.depth,
+        reading.steps(problem) * reading.lines() * 4,
+        packing.panel_bytes,
+        packing.tables,
+        packing.padding,
+        packing.vector_bytes(),
+    ]);
     shape.ints([input_zero, weight_zero, problem.output_quantization().zero_point]).ints(problem.limits());
     launch.emit(grid, tiles::work_group(problem, tile, device), emitter)
 }

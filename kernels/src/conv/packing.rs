@@ -1,10 +1,11 @@
 //! Weights in the order that `conv.cl` reads them.
 //!
 //! The output channels are cut into panels of 32. A panel is a run of 128-byte lines, in the order (y, x, depth). A
-//! line has 4 bytes for each channel: one float, two halves or four bytes of consecutive depth. After the panels come
+//! line has 4 bytes for each channel: one float, two halves or four bytes of consecutive depth. It holds the
+//! first vector of each tile, then the second of each, so that neighbouring work-items load adjacent memory. After the panels come
 //! three tables with a word for each channel, and then one pixel of padding.
 
-use bamako_core::DataType;
+use bamako_core::{Architecture, Capabilities, DataType, DeviceInfo};
 
 use super::Convolution;
 use crate::{Error, Value, source::is_aligned};
@@ -31,12 +32,16 @@ pub(super) struct Reading {
 }
 
 impl Reading {
-    pub fn of(problem: &Convolution) -> Self {
+    pub fn of(problem: &Convolution, device: &DeviceInfo) -> Self {
         let (input, size) = (&problem.input.info, problem.input.info.data_type().size());
         let loads =
             |words: &usize| is_aligned(input, 3, words * 4 / size) && problem.depth.is_multiple_of(words * 4 / size);
         // Packed bytes fold the input's zero point into the bias, which is right only if every tap is visited.
-        let words = [4, 2, 1].into_iter().find(loads).filter(|_| !(problem.transposed && problem.is_quantized()));
+        let words = [4, 2, 1]
+            .into_iter()
+            .filter(|&words| words == 1 || size > 1 || !unpacks_bytes(device))
+            .find(loads)
+            .filter(|_| !(problem.transposed && problem.is_quantized()));
         let arithmetic = match (words, size) {
             (Some(_), 1) => Arithmetic::Bytes,
             (Some(_), 2) => Arithmetic::Halves,
@@ -61,10 +66,19 @@ impl Reading {
     }
 }
 
+/// An older Mali without Arm's dot product spends a register on each byte that it has loaded.
+fn unpacks_bytes(device: &DeviceInfo) -> bool {
+    let older = matches!(device.target.architecture(), Some(Architecture::Midgard | Architecture::Bifrost));
+    older && !device.has(Capabilities::ARM_DOT)
+}
+
 /// Where everything lies in the packed buffer.
 pub(super) struct Packing<'a> {
     problem: &'a Convolution<'a>,
     reading: Reading,
+    tile_columns: usize,
+    /// The channels in one load.
+    width: usize,
     /// The channels of a group, rounded up to whole tiles.
     pub group_columns: usize,
     pub panel_bytes: usize,
@@ -74,7 +88,12 @@ pub(super) struct Packing<'a> {
 }
 
 impl<'a> Packing<'a> {
-    pub fn new(problem: &'a Convolution<'a>, reading: Reading, tile_columns: usize) -> Result<Self, Error> {
+    pub fn new(
+        problem: &'a Convolution<'a>,
+        reading: Reading,
+        tile_columns: usize,
+        width: usize,
+    ) -> Result<Self, Error> {
         let group_columns = (problem.outputs / problem.groups).next_multiple_of(tile_columns);
         let columns = group_columns as u64 * problem.groups as u64;
         let panel_bytes = (problem.taps() * problem.depth / reading.depth_per_line()) as u64 * LINE_BYTES as u64;
@@ -83,7 +102,12 @@ impl<'a> Packing<'a> {
         let bytes = padding.saturating_add(problem.depth.max(1) as u64 * 4);
         i32::try_from(bytes).map_err(|_| bamako_core::TensorError::TooLarge)?;
         let [panel_bytes, tables, padding, bytes] = [panel_bytes, tables, padding, bytes].map(|size| size as usize);
-        Ok(Self { problem, reading, group_columns, panel_bytes, tables, padding, bytes })
+        Ok(Self { problem, reading, tile_columns, width, group_columns, panel_bytes, tables, padding, bytes })
+    }
+
+    /// The distance from one load of a work-item's weights to the next.
+    pub fn vector_bytes(&self) -> usize {
+        LINE_BYTES * self.width / self.tile_columns
     }
 
     pub fn columns(&self) -> usize {
@@ -104,7 +128,7 @@ impl<'a> Packing<'a> {
         for channel in 0..problem.outputs {
             let column = channel / width * self.group_columns + channel % width;
             let panel = &mut buffer[column / PANEL_COLUMNS * self.panel_bytes..];
-            let entries = self.fill_column(panel, column % PANEL_COLUMNS, channel);
+            let entries = self.fill_column(panel, self.lane(column % PANEL_COLUMNS), channel);
             for (table, entry) in entries.into_iter().enumerate() {
                 Value::Int(entry.into()).write(
                     DataType::I32,
@@ -114,6 +138,12 @@ impl<'a> Packing<'a> {
             }
         }
         buffer[self.padding..].fill(problem.input.quantization().zero_point as u8);
+    }
+
+    /// Which word of a line holds a column of a panel.
+    fn lane(&self, column: usize) -> usize {
+        let (tile, vector) = (column / self.tile_columns, column % self.tile_columns / self.width);
+        (vector * (PANEL_COLUMNS / self.tile_columns) + tile) * self.width + column % self.width
     }
 
     /// Writes a channel's weights, and returns its entries in the tables.
@@ -155,7 +185,7 @@ impl<'a> Packing<'a> {
     }
 }
 
-/// The power of two that brings the largest weight under 1/8, so that a step's eight products cannot overflow a half.
+/// The power of two that brings the largest weight under 1/32, so that a run of 32 products cannot overflow a half.
 fn headroom(largest: f32) -> f32 {
-    libm::ldexpf(8.0, libm::frexpf(largest).1.clamp(-100, 100))
+    libm::ldexpf(32.0, libm::frexpf(largest).1.clamp(-100, 100))
 }

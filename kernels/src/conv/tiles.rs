@@ -22,8 +22,8 @@ struct Tiles {
 
 /// Every tile fits Mali's 64 registers; `board-tests` checks that with Mesa's compiler.
 const MALI: Tiles = Tiles {
-    untuned: [Variant::tile(4, 4), split(2, 4), split(1, 4)],
-    others: &[(4, 4), (2, 8), (2, 4), (1, 8), (1, 4)],
+    untuned: [Variant::tile(2, 8), split(2, 8), split(1, 4)],
+    others: &[(2, 8), (3, 4), (2, 4), (1, 8), (1, 4)],
 };
 
 const OTHER_GPU: Tiles = Tiles {
@@ -45,7 +45,7 @@ fn tiles(device: &DeviceInfo) -> &'static Tiles {
 }
 
 fn halves_multiply(problem: &Convolution, device: &DeviceInfo) -> bool {
-    Reading::of(problem).arithmetic == Arithmetic::Halves && device.has(Capabilities::FP16)
+    Reading::of(problem, device).arithmetic == Arithmetic::Halves && device.has(Capabilities::FP16)
 }
 
 pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3] {
@@ -56,7 +56,7 @@ pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3
 pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
     let problem = &problem.flattened();
     let [large, small, single] = untuned(problem, device);
-    let steps = Reading::of(problem).steps(problem);
+    let steps = Reading::of(problem, device).steps(problem);
     let items =
         |tile: Variant| grid(problem, tile).iter().fold(1, |items: usize, &extent| items.saturating_mul(extent));
     let first = match problem.output_size[1] {
@@ -66,7 +66,9 @@ pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
     };
     let mut variants: Variants = [first].into_iter().collect();
     let useful = |&&(rows, _): &&(u8, u8)| usize::from(rows) < 2 * problem.output_size[1];
-    for &(rows, columns) in tiles(device).others.iter().filter(useful) {
+    // Partial sums in halves take registers of their own.
+    let fits = |&&(rows, _): &&(u8, u8)| !(device.target.is_mali() && large.has(Features::HALF) && rows > 2);
+    for &(rows, columns) in tiles(device).others.iter().filter(useful).filter(fits) {
         let whole = Variant::tile(rows, columns).with(large.features);
         let starved = device.target != Target::Cpu && steps > 1 && items(whole) < 4 * device.saturating_items();
         for variant in [Some(whole), starved.then_some(whole.with(Features::SPLIT))].into_iter().flatten() {
@@ -96,7 +98,7 @@ pub(super) fn work_group(problem: &Convolution, tile: Variant, device: &DeviceIn
         return WorkGroup::filling(grid, budget, if device.target == Target::Cpu { 1 } else { 8 });
     }
     let wanted = (2 * device.saturating_items()).div_ceil(grid[0].saturating_mul(grid[1]).max(1));
-    let parts = 1 << wanted.min(Reading::of(problem).steps(problem) / 2).min(budget / 4).max(1).ilog2();
+    let parts = 1 << wanted.min(Reading::of(problem, device).steps(problem) / 2).min(budget / 4).max(1).ilog2();
     let [x, y, _] = WorkGroup::filling(grid, budget / parts, 8).0;
     WorkGroup([x, y, parts])
 }
