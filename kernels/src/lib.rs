@@ -39,7 +39,9 @@ mod pool;
 mod resize;
 mod rows;
 mod source;
+mod suppression;
 mod sweep;
+mod top_k;
 mod view;
 
 pub use conv::{Conv2d, FullyConnected, TransposedConv2d};
@@ -60,5 +62,7 @@ pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
 pub use resize::{Coordinates, Resize, Sampling};
 pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
+pub use suppression::NonMaxSuppression;
 pub use sweep::Sweep;
+pub use top_k::TopK;
 pub use view::{Concat, View};

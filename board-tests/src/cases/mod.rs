@@ -2,6 +2,7 @@
 
 mod check;
 mod convolutions;
+mod detection;
 mod elementwise;
 mod frames;
 mod movement;
@@ -19,6 +20,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("conv_tiles", convolutions::tiles),
     ("conv_shapes", convolutions::shapes),
     ("depthwise", convolutions::depthwise),
+    ("detection", detection::cases),
     ("elementwise", elementwise::cases),
     ("frames", frames::cases),
     ("movement", movement::cases),

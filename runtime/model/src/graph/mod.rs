@@ -1,6 +1,7 @@
 //! A network as a list of tensors, each made by one operator from earlier ones.
 
 mod constants;
+mod detection;
 mod frame;
 mod layers;
 mod rearrange;

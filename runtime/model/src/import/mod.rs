@@ -63,6 +63,11 @@ pub struct ImportOptions {
     pub inputs: Vec<GivenInput>,
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     pub outputs: Vec<String>,
+    /// Admits ONNX's `NonMaxSuppression`, whose number of rows depends on the data, by giving it at most this many.
+    ///
+    /// The rows past the valid ones hold -1, and what the model computes from them means nothing. Each such node adds
+    /// a last output, `NAME.count`, with the number of valid rows.
+    pub max_rows: Option<usize>,
 }
 
 /// An input that a model will be run on.

@@ -46,6 +46,7 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
         readers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
         bound: HashMap::new(),
+        counts: Vec::new(),
         operators: Vec::new(),
         unsupported: Vec::new(),
         failure: None,
@@ -66,6 +67,8 @@ struct Importer<'m> {
     declared: HashMap<&'m str, &'m proto::ValueInfo>,
     /// The constants that stand for tensors whose values were needed while compiling.
     bound: HashMap<TensorId, TensorId>,
+    /// Further outputs: the number of valid rows in each tensor of bounded size.
+    counts: Vec<(String, TensorId)>,
     operators: Vec<&'m str>,
     unsupported: Vec<UnsupportedNode>,
     /// The first error of another kind. The walk goes on past it, so that every unsupported node is found.
@@ -182,6 +185,7 @@ impl<'m> Importer<'m> {
         for (name, tensor) in names.iter().zip(results.into_iter().flatten()) {
             self.graph.output(name, tensor)?;
         }
+        self.counts.iter().try_for_each(|(name, count)| self.graph.output(name, *count))?;
         Ok(Model::new(Format::Onnx, self.graph, self.operators))
     }
 }

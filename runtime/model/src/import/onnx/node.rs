@@ -8,6 +8,8 @@ use crate::{Error, Graph, TensorId};
 
 /// The longest list of sizes, axes or other settings.
 const MAX_LIST: usize = 1 << 20;
+/// The same for one that repeats a value, which costs a file nothing.
+const MAX_REPEATED_LIST: usize = 1 << 12;
 
 pub struct Node<'i, 'm> {
     pub(super) importer: &'i mut Importer<'m>,
@@ -118,7 +120,8 @@ impl<'i, 'm> Node<'i, 'm> {
 
     /// The contents of a tensor, if it is a short constant.
     pub fn short_list(&self, tensor: TensorId) -> Option<Vec<kernels::Value>> {
-        let is_short = self.info(tensor).ok()?.elements() <= MAX_LIST;
+        let info = self.info(tensor).ok()?;
+        let is_short = info.elements() <= if info.is_writable() { MAX_LIST } else { MAX_REPEATED_LIST };
         self.importer.graph.known(tensor).filter(|_| is_short).map(Iterator::collect)
     }
 

@@ -71,17 +71,10 @@ pub fn gather_nd(n: &mut Node) -> Result<TensorId, Error> {
 pub fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
     let ((mut x, shape), (indices, picks), axis) = (n.shaped(0)?, n.shaped(1)?, n.axis(0)?);
     require(shape.rank() == picks.rank(), "the data and the indices must have one rank")?;
-    // With the axis last, all the others are a batch.
-    let last = shape.rank() - 1;
-    for other in (0..=last).filter(|&other| other != axis && picks[other] != shape[other]) {
+    for other in (0..shape.rank()).filter(|&other| other != axis && picks[other] != shape[other]) {
         x = n.graph().narrow(x, other, 0..picks[other])?;
     }
-    let mut order: Vec<_> = (0..=last).collect();
-    order.swap(axis, last);
-    let (inputs, mut gather) = ([n.transpose(x, &order)?, n.transpose(indices, &order)?], Gather::along(last));
-    gather.batch_axes = last;
-    let picked = n.add(gather, &inputs)?;
-    n.transpose(picked, &order)
+    n.graph().gather_elements(x, indices, axis)
 }
 
 /// With indices that are known, scattering is gathering from the data and the updates together.

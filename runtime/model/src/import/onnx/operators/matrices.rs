@@ -72,6 +72,8 @@ pub fn as_column(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
     if let [rows @ 2..=usize::MAX] = *n.shape(x)? { n.reshape(x, &[rows, 1]) } else { Ok(x) }
 }
 
+const MAX_TERMS: usize = 16;
+
 /// A tensor whose axes have letters.
 struct Term {
     tensor: TensorId,
@@ -82,6 +84,9 @@ pub fn einsum(n: &mut Node) -> Result<TensorId, Error> {
     let equation = n.attributes.text("equation").unwrap_or_default().replace(' ', "");
     let (left, right) = equation.split_once("->").map_or((&*equation, None), |(left, right)| (left, Some(right)));
     require(left.split(',').count() == n.inputs.len(), "the equation must have a term for each input")?;
+    if n.inputs.len() > MAX_TERMS {
+        return Err(unsupported(format!("more than {MAX_TERMS} terms are not supported")));
+    }
     // The axes of an ellipsis are named by digits, counted from its end.
     let spelled = |term: &str, hidden: usize| term.replace("...", &"543210"[6 - hidden..]).into_bytes();
     let (mut terms, mut most_hidden) = (Vec::new(), 0);

@@ -4,6 +4,7 @@ mod attention;
 mod constants;
 mod control;
 mod conv;
+mod detection;
 mod elementwise;
 mod indexing;
 mod matrices;
@@ -114,6 +115,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Mod", elementwise::modulo),
     ("Mul", |n| binary(n, Binary::Mul)),
     ("Neg", |n| unary(n, Unary::Neg)),
+    ("NonMaxSuppression", detection::non_max_suppression),
     ("Not", |n| unary(n, Unary::Not)),
     ("OneHot", indexing::one_hot),
     ("Or", |n| binary(n, Binary::Or)),
@@ -166,6 +168,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Tanh", |n| unary(n, Unary::Tanh)),
     ("ThresholdedRelu", elementwise::thresholded_relu),
     ("Tile", shapes::tile),
+    ("TopK", detection::top_k),
     ("Transpose", shapes::transpose),
     ("Trilu", indexing::trilu),
     ("Unsqueeze", shapes::unsqueeze),

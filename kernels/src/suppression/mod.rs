@@ -1,0 +1,132 @@
+//! Non-maximum suppression of a detector's boxes.
+
+use bamako_core::{Choice, DataType, DeviceInfo, Grouping, TensorInfo, WorkGroup, heapless};
+
+use crate::{
+    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    error::require,
+    operand::exactly,
+    source::{Launch, Tail},
+};
+
+/// The most boxes that one class can keep. The reference holds them on its stack.
+const MAX_KEPT: usize = 4096;
+/// The work-items that share a class.
+const PARTS: usize = 64;
+
+/// Keeps each class's best boxes, and drops those that overlap a better one which was kept.
+///
+/// The inputs are floats: boxes of (batch, boxes, 4) and scores of (batch, classes, boxes). The result is `I32` of
+/// (batch, classes, `limit`): the indices of the kept boxes, best first, and then -1. Of equal scores the first wins.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct NonMaxSuppression {
+    /// The most boxes to keep for each class, up to 4,096.
+    pub limit: usize,
+    /// A box is dropped where its intersection over union with a kept one is above this.
+    pub max_overlap: f32,
+    /// Only a score above this counts.
+    pub min_score: f32,
+    /// A box is its centre and its size, and not two opposite corners.
+    pub centred: bool,
+}
+
+impl NonMaxSuppression {
+    /// For boxes that are given by their corners, with any score.
+    pub const fn new(limit: usize, max_overlap: f32) -> Self {
+        Self { limit, max_overlap, min_score: f32::NEG_INFINITY, centred: false }
+    }
+
+    /// The low and high edge of a box along each axis.
+    fn edges(&self, boxes: &Operand, image: usize, index: usize) -> [(f32, f32); 2] {
+        [0, 1].map(|axis| {
+            let [a, b] = [axis, axis + 2].map(|value| boxes.get(&[image, index, value]).float());
+            if self.centred { (a - 0.5 * b, a + 0.5 * b) } else { (a.min(b), a.max(b)) }
+        })
+    }
+
+    fn overlaps(&self, a: [(f32, f32); 2], b: [(f32, f32); 2]) -> bool {
+        let common = [0, 1].map(|axis| (a[axis].0.max(b[axis].0), a[axis].1.min(b[axis].1)));
+        let area = |[(left, right), (top, bottom)]: [(f32, f32); 2]| (right - left) * (bottom - top);
+        common.iter().all(|(low, high)| high > low)
+            && area(common) / (area(a) + area(b) - area(common)) > self.max_overlap
+    }
+}
+
+impl Operator for NonMaxSuppression {
+    fn name(&self) -> &'static str {
+        "non_max_suppression"
+    }
+
+    fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
+        let [boxes, scores] = exactly(inputs)?.map(|input| input.info);
+        let [batch, classes, count] = *scores.shape() else {
+            return Err(Error::Invalid("the scores must have 3 dimensions"));
+        };
+        require(boxes.shape() == [batch, count, 4], "there must be four coordinates for each box that has scores")?;
+        if let Some(other) = [boxes, scores].iter().map(TensorInfo::data_type).find(|data_type| !data_type.is_float()) {
+            return Err(Error::Type(other));
+        }
+        if self.limit > MAX_KEPT {
+            return Err(Error::Unsupported("keeping more than 4,096 boxes of a class"));
+        }
+        Ok(TensorInfo::new(&[batch, classes, self.limit], DataType::I32)?.with_layout(scores.layout()))
+    }
+
+    fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
+        let [boxes, scores] = exactly(inputs)?;
+        let precedes = |a: &(f32, usize), b: &(f32, usize)| a.0 > b.0 || a.0 == b.0 && a.1 < b.1;
+        for [image, class, ..] in result.shape().with_extent(2, 1)?.positions() {
+            let best_after = |last: Option<&(f32, usize)>| {
+                let all = (0..boxes.info.shape()[1]).map(|index| (scores.get(&[image, class, index]).float(), index));
+                let left = all.filter(|next| next.0 > self.min_score && last.is_none_or(|last| precedes(last, next)));
+                left.reduce(|best, next| if precedes(&next, &best) { next } else { best })
+            };
+            let edges = |index: u32| self.edges(boxes, image, index as usize);
+            let mut kept = heapless::Vec::<u32, MAX_KEPT>::new();
+            for (_, index) in core::iter::successors(best_after(None), |last| best_after(Some(last))) {
+                if kept.len() == self.limit {
+                    break;
+                }
+                if !kept.iter().any(|&better| self.overlaps(edges(index as u32), edges(better))) {
+                    let _ = kept.push(index as u32);
+                }
+            }
+            for rank in 0..self.limit {
+                sink(&[image, class, rank, 0, 0, 0], Value::Int(kept.get(rank).map_or(-1, |&index| index.into())));
+            }
+        }
+        Ok(())
+    }
+
+    fn lower(
+        &self,
+        layer: &Layer,
+        device: &DeviceInfo,
+        choice: &Choice,
+        emitter: &mut dyn Emitter,
+    ) -> Result<(), Error> {
+        let [boxes, scores] = &exactly(layer.inputs)?.map(|input| input.info);
+        let (tail, parts) = (Tail::new(layer, &[0, 1], Some(2))?, PARTS.min(device.group_limits.extents[0]));
+        let grid = [tail.rows * parts, 1, 1];
+        let mut launch = Launch::new("suppress", &[include_str!("suppression.cl")], tail, choice);
+        launch.input("boxes", 0, boxes).input("scores", 1, scores);
+        launch.input("kept", layer.output_slot().0 as usize, &layer.output);
+        launch.define("PARTS", parts).flag("CENTRED", self.centred).grouping = Grouping::Fixed;
+        launch
+            .shape
+            .sizes([scores.shape()[1], scores.shape()[2], self.limit])
+            .float(self.max_overlap)
+            .float(self.min_score);
+        launch.shape.strides(boxes.strides()).strides(scores.strides()).strides(layer.output.strides());
+        launch.emit(grid, WorkGroup([parts, 1, 1]), emitter)
+    }
+
+    fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {
+        inputs[1].info.elements() as u64 * inputs[0].info.shape()[1] as u64
+    }
+
+    fn takes_tail(&self) -> bool {
+        false
+    }
+}

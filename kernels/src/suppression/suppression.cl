@@ -1,0 +1,86 @@
+// Non-maximum suppression. A work-group of PARTS items handles one class of one image, and keeps one box in each round.
+//
+// Each item owns every PARTS-th box and holds its head: the best of them that is still alive. It searches for another
+// only when that one is kept or suppressed. The boxes kept so far are read back from the output.
+
+#pragma OPENCL FP_CONTRACT OFF
+
+typedef struct {
+    int classes, boxes, limit, overlap, score;
+    int box_strides[3], score_strides[3], kept_strides[3];
+} Suppression;
+
+typedef struct {
+    float score;
+    int index;
+} Candidate;
+
+INLINE bool precedes(Candidate a, Candidate b) {
+    return a.index >= 0 && (b.index < 0 || a.score > b.score || (a.score == b.score && a.index < b.index));
+}
+
+// The low corner and the high one.
+INLINE float4 corners(Bytes boxes, int at, int step) {
+    const float2 a = (float2)(read_boxes(boxes, at), read_boxes(boxes, at + step));
+    const float2 b = (float2)(read_boxes(boxes, at + 2 * step), read_boxes(boxes, at + 3 * step));
+    return CENTRED ? (float4)(a - 0.5f * b, a + 0.5f * b) : (float4)(fmin(a, b), fmax(a, b));
+}
+
+INLINE bool overlaps(float4 a, float4 b, float limit) {
+    const float2 common = fmin(a.hi, b.hi) - fmax(a.lo, b.lo), first = a.hi - a.lo, second = b.hi - b.lo;
+    const float area = common.x * common.y;
+    return common.x > 0 && common.y > 0 && area / (first.x * first.y + second.x * second.y - area) > limit;
+}
+
+#define BOX(i) corners(boxes + boxes_offset, image * nms.box_strides[0] + (i) * nms.box_strides[1], nms.box_strides[2])
+#define SCORE(i) read_scores(scores + scores_offset, first_score + (i) * nms.score_strides[2])
+#define KEPT(i) read_kept(kept + kept_offset, first_kept + (i) * nms.kept_strides[2])
+
+kernel void suppress(Bytes boxes, uint boxes_offset, Bytes scores, uint scores_offset, Bytes kept, uint kept_offset,
+                     const Suppression shape, TAIL_PARAMETERS) {
+    local Candidate heads[PARTS];
+    const Suppression nms = SHAPE;
+    const int part = get_local_id(0), row = get_group_id(0), image = row / nms.classes, kind = row % nms.classes;
+    const int first_score = image * nms.score_strides[0] + kind * nms.score_strides[1];
+    const int first_kept = image * nms.kept_strides[0] + kind * nms.kept_strides[1];
+
+    // With the index -1, a dead head stands before every box, and a live one after the last.
+    Candidate head = {0, -1};
+    bool alive = false;
+    int count = 0;
+    for (; count < nms.limit; ++count) {
+        while (!alive) {
+            Candidate next = {0, -1};
+            for (int i = part; i < nms.boxes; i += PARTS) {
+                const Candidate box = {SCORE(i), i};
+                if (box.score > as_float(nms.score) && (head.index < 0 || precedes(head, box)) && precedes(box, next)) {
+                    next = box;
+                }
+            }
+            head = next;
+            alive = true;
+            for (int i = 0; i < count && head.index >= 0 && alive; ++i) {
+                alive = !overlaps(BOX(head.index), BOX(KEPT(i)), as_float(nms.overlap));
+            }
+        }
+        heads[part] = head;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        Candidate best = heads[0];
+        for (int i = 1; i < PARTS; ++i) {
+            best = precedes(heads[i], best) ? heads[i] : best;
+        }
+        if (part == 0 && best.index >= 0) {
+            store1(TAIL_ARGUMENTS, row, count, best.index);
+        }
+        barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+        if (best.index < 0) {
+            break;
+        }
+        if (head.index >= 0) {
+            alive = head.index != best.index && !overlaps(BOX(head.index), BOX(best.index), as_float(nms.overlap));
+        }
+    }
+    for (int i = count + part; i < nms.limit; i += PARTS) {
+        store1(TAIL_ARGUMENTS, row, i, -1);
+    }
+}
