@@ -41,11 +41,7 @@ macro_rules! families {
     };
 }
 
-<<<<<<< HEAD
-families!(conv_tiles, conv_shapes, depthwise, elementwise, frames, movement, rows);
-=======
-families!(conv_tiles, conv_shapes, depthwise, detection, elementwise, movement, rows);
->>>>>>> a863d8d (Add top-k and non-maximum suppression with outputs of bounded size)
+families!(conv_tiles, conv_shapes, depthwise, detection, elementwise, frames, movement, rows);
 
 #[test]
 fn row_14_small_products_on_a_device_with_no_extensions() {
