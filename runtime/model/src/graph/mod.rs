@@ -1,9 +1,11 @@
 //! A network as a list of tensors, each made by one operator from earlier ones.
 
+mod batches;
 mod constants;
 mod detection;
 mod frame;
 mod layers;
+mod quantized;
 mod rearrange;
 mod recurrent;
 mod shorthand;
@@ -13,6 +15,8 @@ use std::sync::Arc;
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
+#[cfg(feature = "tflite")]
+pub(crate) use quantized::{is_narrow, meaning};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 
 use crate::Error;

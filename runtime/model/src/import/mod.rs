@@ -2,6 +2,8 @@
 
 #[cfg(feature = "onnx")]
 mod onnx;
+#[cfg(feature = "tflite")]
+mod tflite;
 
 use std::{fmt, path::Path};
 
@@ -26,6 +28,8 @@ impl Format {
         match self {
             #[cfg(feature = "onnx")]
             Self::Onnx => onnx::operator_names().collect(),
+            #[cfg(feature = "tflite")]
+            Self::Tflite => tflite::operator_names().collect(),
             #[allow(unreachable_patterns, reason = "it depends on the features")]
             _ => Vec::new(),
         }
@@ -106,6 +110,8 @@ pub(crate) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
     match Format::of(&bytes)? {
         #[cfg(feature = "onnx")]
         Format::Onnx => onnx::import(bytes, folder, options),
+        #[cfg(feature = "tflite")]
+        Format::Tflite => tflite::import(&bytes, options),
         #[allow(unreachable_patterns, reason = "it depends on the features")]
         format => Err(Error::FormatDisabled(format)),
     }

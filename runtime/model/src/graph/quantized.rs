@@ -1,0 +1,134 @@
+//! Operators on 8-bit tensors that are built from others, rounded as TFLite's reference kernels round them.
+
+use bamako_core::{DataType, Element, Multiplier, Quantization};
+use bamako_kernels::{AxisSet, Binary, Elementwise, Formula, Gather, Op, Reduce, Reduction, Value};
+
+use super::{Graph, TensorId};
+use crate::Error;
+
+/// The bits of headroom that the operands of a squared difference get.
+const SQUARE_SHIFT: i32 = 7;
+
+impl Graph {
+    /// A reduction of what the values mean, for float, integer and quantized tensors. The axes stay, as 1.
+    pub fn reduce(&mut self, x: TensorId, reduce: Reduce, output: Element) -> Result<TensorId, Error> {
+        let info = self.info(x)?;
+        let Some(from) = info.quantization() else { return self.add(reduce, &[x]) };
+        let Reduce { reduction: reduction @ (Reduction::Sum | Reduction::Mean), axes } = reduce else {
+            let keeps_steps = matches!(reduce.reduction, Reduction::Min | Reduction::Max) && info.element() == output;
+            return match keeps_steps {
+                true => self.add(reduce, &[x]),
+                false => self.in_floats(&[x], output, |graph, x| graph.add(reduce, x)),
+            };
+        };
+        let count = row_length(&info.shape(), axes);
+        let sum = self.add(Reduce { reduction: Reduction::Sum, axes }, &[x])?;
+        let centred = self.with_int(Binary::Sub, sum, (count as i32).wrapping_mul(from.zero_point))?;
+        let factor = Multiplier::new(f64::from(from.scale) / f64::from(meaning(output).scale));
+        let factor = if reduction == Reduction::Mean { factor.divided_by(count as u32) } else { factor };
+        self.add(Elementwise::giving(Formula::Rescale(factor), output), &[centred])
+    }
+
+    /// Any operator of floats, such as softmax, on a float or quantized tensor.
+    pub fn on_reals(&mut self, op: impl Into<Op>, x: TensorId, output: Element) -> Result<TensorId, Error> {
+        let op = op.into();
+        self.in_floats(&[x], output, |graph, x| graph.add(op, x))
+    }
+
+    /// A function of one value. For an 8-bit tensor the host works out all 256 results and the device looks them up,
+    /// so that every device rounds alike.
+    pub fn map(&mut self, formula: impl Into<Formula>, x: TensorId, output: Element) -> Result<TensorId, Error> {
+        let (op, element) = (Elementwise::giving(formula, output), self.info(x)?.element());
+        if !is_narrow(element) {
+            return self.add(op, &[x]);
+        }
+        let all = self.constant(&[256], element, (0..=255).collect())?;
+        let table = self.add(op, &[all])?;
+        self.add(Gather::along(0), &[table, x])
+    }
+
+    /// Maps each stored value of an 8-bit tensor, less its zero point, to one of `output`, less its zero point.
+    pub fn look_up(&mut self, x: TensorId, output: Element, steps: impl Fn(i32) -> i32) -> Result<TensorId, Error> {
+        let element = self.info(x)?.element();
+        let (true, Some(range)) = (is_narrow(element), output.data_type().range()) else {
+            return Err(Error::Invalid(format!("a table cannot map {element} to {output}")));
+        };
+        // A negative index counts from the end, which is where the bytes of an `I8` put it.
+        let entry = |byte: u8| {
+            let stored = Value::read(element.data_type(), &[byte], 0).int() as i32;
+            let result = i64::from(steps(stored - meaning(element).zero_point)) + i64::from(meaning(output).zero_point);
+            Value::Int(result.clamp(*range.start(), *range.end()))
+        };
+        let table = self.values(&[256], output, &(0..=255).map(entry).collect::<Vec<_>>())?;
+        self.add(Gather::along(0), &[table, x])
+    }
+
+    /// A function of two tensors. Where TFLite computes it in integers on quantized ones, so does this.
+    pub fn binary(&mut self, function: Binary, [a, b]: [TensorId; 2], output: Element) -> Result<TensorId, Error> {
+        let elements = [self.info(a)?.element(), self.info(b)?.element(), output];
+        let [left, right, result] = elements.map(|element| meaning(element).scale);
+        let (steps, factor) = match function {
+            Binary::PRelu if elements.into_iter().all(is_narrow) => {
+                let (x, slope) = (self.centred(a)?, self.centred(b)?);
+                let product = self.add(Binary::Mul, &[x, slope])?;
+                let below = self.rescale(product, (left * right / result).into(), DataType::I32.into())?;
+                let above = self.rescale(x, (left / result).into(), DataType::I32.into())?;
+                let is_negative = self.with_int(Binary::Less, x, 0)?;
+                (self.add(Formula::Select, &[is_negative, below, above])?, 1.0)
+            }
+            Binary::SquaredDifference if elements.into_iter().all(is_narrow) => {
+                let common = 2.0 * f64::from(left.max(right));
+                let mut widened = |x: TensorId, scale: f32| {
+                    let centred = self.centred(x)?;
+                    let shifted = self.with_int(Binary::Mul, centred, 1 << SQUARE_SHIFT)?;
+                    self.rescale(shifted, f64::from(scale) / common, DataType::I32.into())
+                };
+                let operands = [widened(a, left)?, widened(b, right)?];
+                (
+                    self.add(function, &operands)?,
+                    common * common / (f64::from(1 << (2 * SQUARE_SHIFT)) * f64::from(result)),
+                )
+            }
+            _ => return self.add(Elementwise::giving(function, output), &[a, b]),
+        };
+        self.rescale(steps, factor, output)
+    }
+
+    /// The matrix product of two quantized tensors, summed in `I32`.
+    pub fn quantized_matmul(&mut self, a: TensorId, b: TensorId, output: Element) -> Result<TensorId, Error> {
+        let scale = meaning(self.info(a)?.element()).scale * meaning(self.info(b)?.element()).scale;
+        let (a, b) = (self.centred(a)?, self.centred(b)?);
+        let sums = self.matmul(a, b)?;
+        self.rescale(sums, f64::from(scale) / f64::from(meaning(output).scale), output)
+    }
+
+    /// The stored values less the zero point, as `I32`.
+    fn centred(&mut self, x: TensorId) -> Result<TensorId, Error> {
+        let zero_point = meaning(self.info(x)?.element()).zero_point;
+        let stored = self.add(Elementwise::giving(Formula::Cast, DataType::I32), &[x])?;
+        self.with_int(Binary::Sub, stored, zero_point)
+    }
+
+    fn rescale(&mut self, x: TensorId, factor: f64, output: Element) -> Result<TensorId, Error> {
+        self.add(Elementwise::giving(Formula::Rescale(Multiplier::new(factor)), output), &[x])
+    }
+
+    fn with_int(&mut self, function: Binary, x: TensorId, value: i32) -> Result<TensorId, Error> {
+        let value = self.values(&[], DataType::I32, &[Value::Int(value.into())])?;
+        self.add(function, &[x, value])
+    }
+}
+
+fn row_length(shape: &[usize], axes: AxisSet) -> usize {
+    shape.iter().enumerate().filter(|&(axis, _)| axes.contains(axis)).map(|(_, extent)| extent).product()
+}
+
+/// Whether it is quantized to 8 bits.
+pub(crate) fn is_narrow(element: Element) -> bool {
+    element.quantization().is_some() && element.data_type().size() == 1
+}
+
+/// What a stored value means, even if that is itself.
+pub(crate) fn meaning(element: Element) -> Quantization {
+    element.quantization().unwrap_or(Quantization::IDENTITY)
+}

@@ -1,0 +1,184 @@
+//! Operators with weights or windows.
+
+use bamako_core::{DataType, Element};
+use bamako_kernels::{
+    Binary, Conv2d, Coordinates, Depthwise, FullyConnected, Pool2d, Pooling, Resize, Sampling, Sweep, TransposedConv2d,
+    Value,
+};
+
+use super::{Result, invalid, node::Node, unsupported};
+use crate::TensorId;
+
+const SAME: i8 = 0;
+
+/// The height and width of an image or a filter.
+pub(super) fn area(node: &Node, x: TensorId) -> Result<[usize; 2]> {
+    let [_, height, width, _] = node.shape(x)?[..] else {
+        return invalid("an image or a filter must have 4 dimensions");
+    };
+    Ok([height, width])
+}
+
+/// The padding is the first option, and the strides follow it.
+fn sweep(node: &Node, x: TensorId, window: [usize; 2], dilation: [usize; 2]) -> Result<Sweep> {
+    let sweep = Sweep { stride: node.pair(1, 0)?, dilation, ..Sweep::default() };
+    Ok(if node.option::<i8>(0)? == SAME { sweep.same(area(node, x)?, window) } else { sweep })
+}
+
+/// `x`, the filter, the bias and the scales, as the convolutions take them. The filter's `axis` holds its outputs.
+/// A float input makes all of them floats, however the weights are stored.
+fn operands(node: &mut Node, x: TensorId, [filter, bias]: [usize; 2], axis: usize) -> Result<Vec<TensorId>> {
+    let (declared, is_float) = (node.declared(filter)?, node.info(x)?.data_type().is_float());
+    let per_channel = !is_float && declared.is_per_channel()? && !declared.data.is_empty();
+    let weights = if per_channel {
+        if declared.channel_axis()? != axis {
+            return invalid(format!("the filter's scales must run along its output channels, axis {axis}"));
+        }
+        if declared.zero_points.iter().any(|&zero_point| zero_point != declared.zero_points[0]) {
+            return unsupported("a filter with a zero point for each channel");
+        }
+        declared.stored(node.graph(), Element::quantized(declared.data_type()?, 1.0, declared.zero_point(0)?)?)?
+    } else if is_float {
+        node.real_constant(filter)?
+    } else {
+        node.constant(filter)?
+    };
+    let (mut operands, outputs) = (vec![x, weights], node.shape(weights)?.extent(axis)?);
+    if node.has(bias) {
+        let bias = node.constant(bias)?;
+        operands.push(node.reshape(bias, &[outputs])?);
+    } else if per_channel {
+        operands.push(node.graph().values(&[outputs], DataType::I32, &vec![Value::Int(0); outputs])?);
+    }
+    if per_channel {
+        operands.push(node.graph().floats(&[outputs], &declared.scales)?);
+    }
+    Ok(operands)
+}
+
+pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let operands = operands(node, x, [1, 2], 0)?;
+    let mut conv = Conv2d::new(sweep(node, x, area(node, operands[1])?, node.pair(4, 1)?)?);
+    conv.groups = node.shape(x)?.extent(3)? / node.shape(operands[1])?[3].max(1);
+    conv.output = Some(node.output()?);
+    let y = node.graph().conv2d(conv, &operands)?;
+    node.activated(y, 3)
+}
+
+pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let mut operands = operands(node, x, [1, 2], 3)?;
+    let mut depthwise = Depthwise::new(sweep(node, x, area(node, operands[1])?, node.pair(5, 1)?)?);
+    depthwise.output = Some(node.output()?);
+    operands[1] = node.graph().transpose(operands[1], &[3, 1, 2, 0])?;
+    let y = node.add(depthwise, &operands)?;
+    node.activated(y, 4)
+}
+
+pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
+    let [_, height, width, _] = node.sizes(0)?[..] else { return invalid("the output's shape must have 4 entries") };
+    let (x, same) = (node.input(2)?, node.option::<i8>(0)? == SAME);
+    let y = spread(node, x, 3, node.pair(1, 0)?, same, [height, width])?;
+    node.activated(y, 3)
+}
+
+/// The transpose of the convolution that would make `x` from an image of `size`. The filter is input 1.
+pub(super) fn spread(
+    node: &mut Node,
+    x: TensorId,
+    bias: usize,
+    stride: [usize; 2],
+    same: bool,
+    size: [usize; 2],
+) -> Result<TensorId> {
+    let operands = operands(node, x, [1, bias], 0)?;
+    let (from, window, plain) = (area(node, x)?, area(node, operands[1])?, Sweep { stride, ..Sweep::default() });
+    let padding = if same { plain.same(size, window).padding } else { plain.padding };
+    let full =
+        [0, 1].map(|axis| from[axis].saturating_sub(1).saturating_mul(stride[axis]).saturating_add(window[axis]));
+    let end = [padding.top.saturating_add(size[0]), padding.left.saturating_add(size[1])];
+
+    let mut conv = TransposedConv2d::new(Sweep { padding, ..plain });
+    [conv.sweep.padding.bottom, conv.sweep.padding.right] = [0, 1].map(|axis| full[axis].saturating_sub(end[axis]));
+    conv.extra = [0, 1].map(|axis| end[axis].saturating_sub(full[axis]));
+    conv.output = Some(node.output()?);
+    node.add(conv, &operands)
+}
+
+pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
+    if node.option::<i8>(1)? != 0 {
+        return unsupported("shuffled weights");
+    }
+    let x = node.input(0)?;
+    let (info, is_stored) = (node.info(x)?, !node.declared(1)?.data.is_empty());
+    let computed = if is_stored { None } else { Some(node.input(1)?) };
+    let matrix = computed.map_or_else(|| node.declared(1)?.extents(), |weights| node.shape(weights))?;
+    let [outputs, depth @ 1..=usize::MAX] = matrix[..] else { return invalid("the weights must be a matrix") };
+    let rows = node.reshape(x, &[info.elements() / depth, depth])?;
+
+    let bias = node.optional(2)?;
+    let y = if computed.into_iter().chain(bias).all(|x| node.graph().known(x).is_some()) || !info.data_type().is_float()
+    {
+        let mut layer = FullyConnected::default();
+        (layer.output, layer.round_once) = (Some(node.output()?), info.data_type() == DataType::I8);
+        let operands = operands(node, rows, [1, 2], 0)?;
+        node.add(layer, &operands)?
+    } else {
+        let weights = node.input(1)?;
+        let weights = node.real(weights)?;
+        let columns = node.graph().transpose(weights, &[1, 0])?;
+        let product = node.graph().matmul(rows, columns)?;
+        bias.map_or(Ok(product), |bias| node.add(Binary::Add, &[product, bias]))?
+    };
+    let y = node.activated(y, 0)?;
+    let keeps_axes: bool = node.option(2)?;
+    if keeps_axes { node.reshape(y, &info.shape().with_extent(info.rank().saturating_sub(1), outputs)?) } else { Ok(y) }
+}
+
+pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
+    let mut side = |index: usize| {
+        let x = node.input(index)?;
+        let Some(rows) = node.shape(x)?.rank().checked_sub(2) else { return invalid("a matrix needs 2 dimensions") };
+        let swapped: Vec<_> = (0..rows).chain([rows + 1, rows]).collect();
+        Ok(if node.option(index)? { node.graph().transpose(x, &swapped)? } else { x })
+    };
+    let (a, b, output) = (side(0)?, side(1)?, node.output()?);
+    let [left, right] = [node.info(a)?, node.info(b)?];
+    if left.data_type().is_float() || right.data_type().is_float() {
+        return Ok(node.graph().in_floats(&[a, b], output, |graph, x| graph.matmul(x[0], x[1]))?);
+    }
+    if node.graph().known(b).is_none() || right.rank() != 2 || left.rank() > 4 || output.data_type().size() != 1 {
+        return Ok(node.graph().quantized_matmul(a, b, output)?);
+    }
+    let (mut layer, weights) = (FullyConnected::default(), node.graph().transpose(b, &[1, 0])?);
+    layer.output = Some(output);
+    node.add(layer, &[a, weights])
+}
+
+pub(super) fn pool(node: &mut Node, pooling: Pooling) -> Result<TensorId> {
+    let (x, window) = (node.input(0)?, node.pair(3, 0)?);
+    let y = node.add(Pool2d::new(pooling, window, sweep(node, x, window, [1, 1])?), &[x])?;
+    node.activated(y, 5)
+}
+
+pub(super) fn resize(node: &mut Node, bilinear: bool) -> Result<TensorId> {
+    // The bilinear options begin with two that are no longer used.
+    let first = if bilinear { 2 } else { 0 };
+    let (coordinates, sampling) = match (bilinear, node.option(first)?, node.option(first + 1)?) {
+        (_, true, true) => return unsupported("aligned corners together with half-pixel centres"),
+        (true, true, _) => (Coordinates::AlignCorners, Sampling::Linear),
+        (true, _, true) => (Coordinates::HalfPixel, Sampling::Linear),
+        (true, ..) => (Coordinates::Asymmetric, Sampling::Linear),
+        (false, true, _) => (Coordinates::AlignCorners, Sampling::HalfUp),
+        (false, _, true) => (Coordinates::TfHalfPixel, Sampling::Floor),
+        (false, ..) => (Coordinates::Asymmetric, Sampling::Floor),
+    };
+    let (x, &[height, width]) = (node.input(0)?, &node.sizes(1)?[..]) else {
+        return invalid("the size must have 2 entries");
+    };
+    if area(node, x)? == [height, width] {
+        return Ok(x);
+    }
+    node.add(Resize::new([height, width], coordinates, sampling), &[x])
+}

@@ -1,0 +1,135 @@
+//! Element-wise operators, reductions and normalisations.
+
+use bamako_core::{DataType, Element, Multiplier};
+use bamako_kernels::{
+    Activation, ArgExtreme, AxisSet, Binary, Elementwise, Formula, LocalResponse, Normalization, Normalize, Reduce,
+    Reduction, Rounding, Softmax,
+};
+
+use super::{
+    Result,
+    hard_swish::HardSwish,
+    invalid,
+    node::{Node, size},
+};
+use crate::{TensorId, graph::is_narrow, graph::meaning};
+
+/// A function that is the same in integers on every device, or that takes no quantized input.
+pub(super) fn exact(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+    let x = node.input(0)?;
+    node.add(Elementwise::giving(formula, node.output()?), &[x])
+}
+
+/// A function that is looked up for 8-bit tensors.
+pub(super) fn curve(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    Ok(node.graph().map(formula, x, output)?)
+}
+
+pub(super) fn convert(node: &mut Node) -> Result<TensorId> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    if node.info(x)?.element() == output { Ok(x) } else { exact(node, Formula::Convert(Rounding::Away)) }
+}
+
+/// The input, the output's type, and both scales if both are quantized.
+fn with_scales(node: &mut Node) -> Result<(TensorId, Element, Option<[f32; 2]>)> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    let elements = [node.info(x)?.element(), output];
+    Ok((x, output, elements.into_iter().all(is_narrow).then(|| elements.map(|element| meaning(element).scale))))
+}
+
+pub(super) fn leaky_relu(node: &mut Node) -> Result<TensorId> {
+    let alpha = node.option(0)?;
+    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, Activation::LeakyRelu { alpha }) };
+    let [above, below] = [from / to, from * alpha / to].map(|factor| Multiplier::new(factor.into()));
+    Ok(node.graph().look_up(x, output, |steps| if steps < 0 { below } else { above }.round_twice(steps))?)
+}
+
+pub(super) fn abs(node: &mut Node) -> Result<TensorId> {
+    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, bamako_kernels::Unary::Abs) };
+    Ok(node.graph().look_up(x, output, |steps| Multiplier::new((from / to).into()).round_twice(steps.abs()))?)
+}
+
+pub(super) fn hard_swish(node: &mut Node) -> Result<TensorId> {
+    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, Activation::HardSwish) };
+    let Some(curve) = HardSwish::new(from, to) else { return self::curve(node, Activation::HardSwish) };
+    Ok(node.graph().look_up(x, output, |steps| curve.at(steps))?)
+}
+
+pub(super) fn gelu(node: &mut Node) -> Result<TensorId> {
+    curve(node, if node.option(0)? { Activation::GeluTanh } else { Activation::Gelu })
+}
+
+pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
+    let (operands, output) = ([node.input(0)?, node.input(1)?], node.output()?);
+    Ok(node.graph().binary(function, operands, output)?)
+}
+
+/// A function whose first option is a fused activation.
+pub(super) fn arithmetic(node: &mut Node, function: Binary) -> Result<TensorId> {
+    let y = binary(node, function)?;
+    node.activated(y, 0)
+}
+
+pub(super) fn sum(node: &mut Node) -> Result<TensorId> {
+    let first = node.input(0)?;
+    node.inputs()?[1..].iter().try_fold(first, |sum, &term| node.add(Binary::Add, &[sum, term]))
+}
+
+/// In the first version of the operator, a vector of conditions picks whole rows.
+pub(super) fn select(node: &mut Node, by_rows: bool) -> Result<TensorId> {
+    let (mut condition, a, b) = (node.input(0)?, node.input(1)?, node.input(2)?);
+    if let (true, &[rows], rank @ 2..) = (by_rows, &node.shape(condition)?[..], node.shape(a)?.rank()) {
+        condition = node.reshape(condition, &[vec![rows], vec![1; rank - 1]].concat())?;
+    }
+    node.add(Formula::Select, &[condition, a, b])
+}
+
+pub(super) fn reduce(node: &mut Node, reduction: Reduction) -> Result<TensorId> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    let shape = node.shape(x)?;
+    let axes = AxisSet::new(node.ints(1)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?);
+    let y = node.graph().reduce(x, Reduce { reduction, axes }, output)?;
+    let kept: Vec<_> = (0..shape.rank()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
+    if node.option(0)? { Ok(y) } else { node.reshape(y, &kept) }
+}
+
+pub(super) fn arg_extreme(node: &mut Node, largest: bool) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let (axis, mut shape) = (node.axis(1, x)?, node.shape(x)?.to_vec());
+    shape.remove(axis);
+    let mut y = node.add(ArgExtreme { axis, largest, last: false }, &[x])?;
+    if node.output()?.data_type() == DataType::I64 {
+        y = node.add(Elementwise::giving(Formula::Cast, DataType::I64), &[y])?;
+    }
+    node.reshape(y, &shape)
+}
+
+/// The input, its last axis and the output's type.
+fn along_rows(node: &mut Node) -> Result<(TensorId, usize, Element)> {
+    let x = node.input(0)?;
+    if !node.info(x)?.element().is_real() {
+        return invalid("the input must be a float or quantized tensor");
+    }
+    Ok((x, node.shape(x)?.axis(-1)?, node.output()?))
+}
+
+pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
+    let (x, axis, output) = along_rows(node)?;
+    let mut softmax = Softmax::along(axis);
+    (softmax.logarithm, softmax.beta) = (logarithm, if logarithm { 1.0 } else { node.option(0)? });
+    Ok(node.graph().on_reals(softmax, x, output)?)
+}
+
+pub(super) fn l2_normalization(node: &mut Node) -> Result<TensorId> {
+    let (x, axis, output) = along_rows(node)?;
+    let normalize = Normalize { normalization: Normalization::L2, axes: AxisSet::new([axis]), epsilon: 1e-6 };
+    let y = node.graph().on_reals(normalize, x, output)?;
+    node.activated(y, 0)
+}
+
+pub(super) fn local_response(node: &mut Node) -> Result<TensorId> {
+    let ((x, axis, output), reach) = (along_rows(node)?, [size(node.option::<i32>(0)?)?; 2]);
+    let response = LocalResponse { axis, reach, bias: node.option(1)?, alpha: node.option(2)?, beta: node.option(3)? };
+    Ok(node.graph().on_reals(response, x, output)?)
+}

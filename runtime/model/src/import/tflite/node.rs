@@ -1,0 +1,166 @@
+//! One operator of the file, as its mapping sees it.
+
+use bamako_core::{DataType, Element, Shape, TensorInfo};
+use bamako_kernels::{Activation, Op, Value, View};
+use planus::TableRead;
+
+use super::{
+    Refusal, Result, invalid,
+    schema::{Operator, Tensor},
+    scope::Scope,
+    subgraph::Importer,
+    unsupported,
+};
+use crate::{Graph, TensorId};
+
+/// The longest list of sizes or axes that an operator is given.
+const MAX_LIST: usize = 4096;
+
+pub(super) struct Node<'n, 'a> {
+    pub importer: &'n mut Importer<'a>,
+    pub scope: &'n mut Scope<'a>,
+    pub operator: &'a Operator<'a>,
+}
+
+impl<'a> Node<'_, 'a> {
+    pub fn graph(&mut self) -> &mut Graph {
+        &mut self.importer.graph
+    }
+
+    pub fn add(&mut self, op: impl Into<Op>, inputs: &[TensorId]) -> Result<TensorId> {
+        Ok(self.graph().add(op, inputs)?)
+    }
+
+    pub fn reshape(&mut self, x: TensorId, shape: &[usize]) -> Result<TensorId> {
+        Ok(self.graph().reshape(x, shape)?)
+    }
+
+    pub fn slice(&mut self, x: TensorId, axis: usize, start: usize, count: usize) -> Result<TensorId> {
+        self.add(View::Slice { axis, start, count, step: 1 }, &[x])
+    }
+
+    pub fn info(&self, x: TensorId) -> Result<TensorInfo> {
+        Ok(self.importer.graph.info(x)?)
+    }
+
+    pub fn shape(&self, x: TensorId) -> Result<Shape> {
+        Ok(self.info(x)?.shape())
+    }
+
+    pub fn has(&self, input: usize) -> bool {
+        self.operator.inputs.get(input).is_some_and(|&tensor| tensor >= 0)
+    }
+
+    /// What the file says of an input.
+    pub fn declared(&self, input: usize) -> Result<&'a Tensor<'a>> {
+        Ok(self.scope.declared(self.number(input)?)?)
+    }
+
+    /// An input. A constant with a scale for each channel comes as floats.
+    pub fn input(&mut self, input: usize) -> Result<TensorId> {
+        self.scope.value(self.number(input)?, &mut self.importer.graph)
+    }
+
+    pub fn optional(&mut self, input: usize) -> Result<Option<TensorId>> {
+        self.has(input).then(|| self.input(input)).transpose()
+    }
+
+    pub fn inputs(&mut self) -> Result<Vec<TensorId>> {
+        (0..self.operator.inputs.len()).map(|input| self.input(input)).collect()
+    }
+
+    /// An input that must be known while compiling. One of the model's own is bound to its given value.
+    pub fn constant(&mut self, input: usize) -> Result<TensorId> {
+        let x = self.input(input)?;
+        self.importer.constant(x)?.ok_or(Refusal::NotConstant(input))
+    }
+
+    /// Weights as floats, however they are stored.
+    pub fn real_constant(&mut self, input: usize) -> Result<TensorId> {
+        let x = self.constant(input)?;
+        self.real(x)
+    }
+
+    pub fn real(&mut self, x: TensorId) -> Result<TensorId> {
+        Ok(self.graph().in_floats(&[x], DataType::F32, |_, x| Ok(x[0]))?)
+    }
+
+    /// The stored values of a short constant input.
+    pub fn values(&mut self, input: usize) -> Result<Vec<Value>> {
+        let x = self.constant(input)?;
+        if self.info(x)?.elements() > MAX_LIST {
+            return invalid(format!("input {input} is too long for a list of settings"));
+        }
+        Ok(self.graph().known(x).into_iter().flatten().collect())
+    }
+
+    pub fn value(&mut self, input: usize) -> Result<Value> {
+        let [value] = self.values(input)?[..] else { return invalid(format!("input {input} must be one value")) };
+        Ok(value)
+    }
+
+    pub fn ints(&mut self, input: usize) -> Result<Vec<i64>> {
+        Ok(self.values(input)?.into_iter().map(Value::int).collect())
+    }
+
+    pub fn sizes(&mut self, input: usize) -> Result<Vec<usize>> {
+        self.ints(input)?.into_iter().map(size).collect()
+    }
+
+    /// A list of (before, after).
+    pub fn margins(&mut self, input: usize) -> Result<Vec<[usize; 2]>> {
+        Ok(self.sizes(input)?.as_chunks().0.into())
+    }
+
+    /// An input that names an axis of `x`.
+    pub fn axis(&mut self, input: usize, x: TensorId) -> Result<usize> {
+        Ok(self.shape(x)?.axis(self.value(input)?.int())?)
+    }
+
+    /// The type of the first output.
+    pub fn output(&self) -> Result<Element> {
+        self.scope.declared(self.operator.outputs.first().copied().unwrap_or(-1))?.element()
+    }
+
+    /// The option in this slot of the operator's table, or else 0.
+    pub fn option<T: TableRead<'a> + Default>(&self, slot: usize) -> Result<T> {
+        Ok(self.operator.options.field(slot)?)
+    }
+
+    /// Two options, of which the width's comes first, as (height, width).
+    pub fn pair(&self, slot: usize, default: i32) -> Result<[usize; 2]> {
+        let of = |slot| size(self.operator.options.get(slot)?.unwrap_or(default));
+        Ok([of(slot + 1)?, of(slot)?])
+    }
+
+    pub fn activation(&self, slot: usize) -> Result<Activation> {
+        Ok(match self.option::<i8>(slot)? {
+            0 => Activation::Identity,
+            1 => Activation::Relu,
+            2 => Activation::Clamp { min: -1.0, max: 1.0 },
+            3 => Activation::RELU6,
+            4 => Activation::Tanh { alpha: 1.0, beta: 1.0 },
+            code => return unsupported(format!("the fused activation {code}")),
+        })
+    }
+
+    /// Applies the fused activation that this option names.
+    pub fn activated(&mut self, x: TensorId, slot: usize) -> Result<TensorId> {
+        match self.activation(slot)? {
+            Activation::Identity => Ok(x),
+            // TFLite's layers only clamp, and ignore any other activation. Only its recurrent cells apply one.
+            Activation::Tanh { .. } => unsupported("a fused tanh"),
+            clamp => self.add(clamp, &[x]),
+        }
+    }
+
+    fn number(&self, input: usize) -> Result<i32> {
+        if self.has(input) { Ok(self.operator.inputs[input]) } else { invalid(format!("input {input} is missing")) }
+    }
+}
+
+pub(super) fn size(value: impl Into<i64>) -> Result<usize> {
+    let value = value.into();
+    let size = i32::try_from(value).ok().and_then(|value| value.try_into().ok());
+    size.map_or_else(|| invalid(format!("{value} is not a valid size")), Ok)
+}

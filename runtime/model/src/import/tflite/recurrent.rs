@@ -1,0 +1,133 @@
+//! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, is zero at the start of each run.
+
+use bamako_core::DataType;
+use bamako_kernels::{Activation, Concat, Value};
+
+use super::{Result, invalid, node::Node, unsupported};
+use crate::{Cell, Coupling, Recurrent, RecurrentState, TensorId};
+
+/// One direction of a layer, and the inputs that hold its hidden state and its cell.
+struct Direction(Recurrent, Vec<usize>);
+
+/// The 17 inputs from `first` on: the input's and the state's weights, three peepholes, the biases, and a projection
+/// with its bias. The gates come as input, forget, candidate, output.
+fn lstm_direction(node: &mut Node, first: usize, state: usize) -> Result<Direction> {
+    let is_coupled = !node.has(first);
+    let mut stacked = |first: usize| {
+        let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.real_constant(first + gate));
+        node.add(Concat { axis: 0 }, &gates.into_iter().collect::<Result<Vec<_>>>()?)
+    };
+    let cell = Cell::Lstm(if is_coupled { Coupling::InputFromForget } else { Coupling::Separate });
+    let mut layer = Recurrent::new(cell, stacked(first)?, stacked(first + 4)?);
+    layer.input_weights.1 = Some(stacked(first + 11)?);
+
+    let mut optional = |input: usize| node.has(first + input).then(|| node.real_constant(first + input)).transpose();
+    layer.peepholes = [optional(8)?, optional(10)?, optional(9)?];
+    let (projection, bias) = (optional(15)?, optional(16)?);
+    layer.projection = projection.map(|weights| (weights, bias));
+    layer.activations = [Activation::Sigmoid, node.activation(0)?, node.activation(0)?];
+    let clip = |slot| node.option(slot).map(|bound: f32| (bound > 0.0).then_some(bound));
+    (layer.cell_clip, layer.hidden_clip) = (clip(1)?, clip(2)?.filter(|_| projection.is_some()));
+    Ok(Direction(layer, vec![state, state + 1]))
+}
+
+/// The 4 inputs from `first` on: the input's and the state's weights, the bias and the state.
+fn rnn_direction(node: &mut Node, first: usize, activation: usize) -> Result<Direction> {
+    let mut layer = Recurrent::new(Cell::Plain, node.real_constant(first)?, node.real_constant(first + 1)?);
+    layer.input_weights.1 = Some(node.real_constant(first + 2)?);
+    layer.activations[0] = node.activation(activation)?;
+    Ok(Direction(layer, vec![first + 3]))
+}
+
+/// Runs over input 0, which is one step of (batch, features) or a sequence.
+fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let (info, swapped) = (node.info(x)?, [1, 0, 2]);
+    if !info.data_type().is_float() {
+        return unsupported("recurrent layers on quantized inputs");
+    }
+    let x = match info.shape()[..] {
+        [batch, features] => node.reshape(x, &[1, batch, features])?,
+        [_, _, _] if time_major => x,
+        [_, _, _] => node.graph().transpose(x, &swapped)?,
+        _ => return invalid("the input must have 2 or 3 dimensions"),
+    };
+    let batch = node.shape(x)?[1];
+    let mut initial = |input: Option<&usize>| {
+        let Some(&input) = input else { return Ok(None) };
+        let value = node.input(input)?;
+        let shape = node.shape(value)?;
+        // A variable is declared for the batch that the model was converted with.
+        match shape[..] {
+            [rows, width] if rows != batch && node.declared(input)?.is_variable => {
+                Ok(Some(node.graph().filled(&[batch, width], DataType::F32, Value::Int(0))?))
+            }
+            _ => node.reshape(value, &[batch, shape.elements() / batch.max(1)]).map(Some),
+        }
+    };
+    let first = RecurrentState { hidden: initial(state.first())?, cell: initial(state.get(1))? };
+    let (y, last) = node.graph().recurrent(&layer, x, first)?;
+    for (&input, value) in state.iter().zip([last.hidden, last.cell]) {
+        if node.declared(input)?.is_variable {
+            node.scope.set(node.operator.inputs[input], value);
+        }
+    }
+    Ok(match info.rank() {
+        2 => node.graph().pick(y, 0, 0)?,
+        _ if time_major => y,
+        _ => node.graph().transpose(y, &swapped)?,
+    })
+}
+
+fn both_ways(
+    node: &mut Node,
+    [forward, mut backward]: [Direction; 2],
+    time_major: bool,
+    merge: bool,
+) -> Result<Vec<TensorId>> {
+    backward.0.reverse = true;
+    let outputs = vec![run(node, forward, time_major)?, run(node, backward, time_major)?];
+    if merge { Ok(vec![node.add(Concat { axis: 2 }, &outputs)?]) } else { Ok(outputs) }
+}
+
+/// Refuses an operator that has any input from `first` on.
+fn refuse_from(node: &Node, first: usize, what: &str) -> Result<()> {
+    let is_given = |input: usize| node.declared(input).is_ok_and(|tensor| !tensor.shape.contains(&0));
+    if (first..node.operator.inputs.len()).any(is_given) { unsupported(what) } else { Ok(()) }
+}
+
+fn one_way_lstm(node: &mut Node, time_major: bool) -> Result<TensorId> {
+    refuse_from(node, 20, "layer normalisation inside an LSTM")?;
+    let direction = lstm_direction(node, 1, 18)?;
+    run(node, direction, time_major)
+}
+
+pub(super) fn lstm(node: &mut Node) -> Result<TensorId> {
+    if node.option(5)? { unsupported("diagonal recurrent weights") } else { one_way_lstm(node, node.option(3)?) }
+}
+
+pub(super) fn lstm_step(node: &mut Node) -> Result<TensorId> {
+    if node.option::<i8>(3)? != 0 { unsupported("the basic LSTM kernel") } else { one_way_lstm(node, true) }
+}
+
+pub(super) fn bidirectional_lstm(node: &mut Node) -> Result<Vec<TensorId>> {
+    refuse_from(node, 39, "an auxiliary input")?;
+    let directions = [lstm_direction(node, 1, 35)?, lstm_direction(node, 18, 37)?];
+    both_ways(node, directions, node.operator.options.get(4)?.unwrap_or(true), node.option(3)?)
+}
+
+pub(super) fn rnn(node: &mut Node) -> Result<TensorId> {
+    let direction = rnn_direction(node, 1, 1)?;
+    run(node, direction, node.option(0)?)
+}
+
+pub(super) fn rnn_step(node: &mut Node) -> Result<TensorId> {
+    let direction = rnn_direction(node, 1, 0)?;
+    run(node, direction, true)
+}
+
+pub(super) fn bidirectional_rnn(node: &mut Node) -> Result<Vec<TensorId>> {
+    refuse_from(node, 9, "an auxiliary input")?;
+    let directions = [rnn_direction(node, 1, 1)?, rnn_direction(node, 5, 1)?];
+    both_ways(node, directions, node.option(0)?, node.option(2)?)
+}

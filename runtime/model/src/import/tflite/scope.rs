@@ -1,0 +1,88 @@
+//! What the tensor numbers of one subgraph stand for.
+
+use std::collections::{HashMap, HashSet};
+
+use bamako_kernels::{Value, View};
+
+use super::{
+    Result, invalid,
+    schema::{Operator, Subgraph, Tensor, damaged},
+};
+use crate::{Error, Graph, TensorId, graph::meaning};
+
+pub(super) struct Scope<'a> {
+    pub subgraph: &'a Subgraph<'a>,
+    values: HashMap<i32, TensorId>,
+    /// What depends on an operator that failed. It is only there so that later operators can be checked too.
+    doubtful: HashSet<i32>,
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
+        Self { subgraph, values: HashMap::new(), doubtful: HashSet::new() }
+    }
+
+    /// Keeps only the constants, for another pass through a loop.
+    pub fn restart(&mut self) {
+        let tensors = &self.subgraph.tensors;
+        self.values.retain(|&number, _| tensors.get(number as usize).is_some_and(|tensor| !tensor.data.is_empty()));
+    }
+
+    pub fn declared(&self, number: i32) -> Result<&'a Tensor<'a>, Error> {
+        let tensor = usize::try_from(number).ok().and_then(|number| self.subgraph.tensors.get(number));
+        tensor.ok_or_else(|| damaged(format!("there is no tensor number {number}")))
+    }
+
+    /// `None` says that an error hides the tensor.
+    pub fn set(&mut self, number: i32, value: Option<TensorId>) {
+        match value {
+            Some(value) => drop(self.values.insert(number, value)),
+            None => self.doubt(number),
+        }
+    }
+
+    pub fn doubt(&mut self, number: i32) {
+        self.doubtful.insert(number);
+    }
+
+    pub fn is_doubtful(&self, number: i32) -> bool {
+        self.doubtful.contains(&number)
+    }
+
+    /// Constants join the graph when they are first read.
+    pub fn value(&mut self, number: i32, graph: &mut Graph) -> Result<TensorId> {
+        if let Some(&known) = self.values.get(&number) {
+            return Ok(known);
+        }
+        let tensor = self.declared(number)?;
+        let value = if tensor.is_variable && tensor.data.is_empty() {
+            let element = tensor.element()?;
+            let zero = graph.values(&[], element, &[Value::Int(meaning(element).zero_point.into())])?;
+            graph.add(View::Broadcast(tensor.extents()?), &[zero])?
+        } else if tensor.data.is_empty() && tensor.extents()?.elements() > 0 {
+            tensor.data_type()?;
+            return invalid(format!("the tensor `{}` is read before anything writes it", tensor.name));
+        } else if tensor.is_per_channel()? {
+            tensor.dequantized(graph)?
+        } else {
+            tensor.stored(graph, tensor.element()?)?
+        };
+        self.values.insert(number, value);
+        Ok(value)
+    }
+
+    /// The operators that `outputs` depend on, with their indices. A file lists them in the order in which they run.
+    pub fn needed(&self, outputs: &[i32]) -> Vec<(usize, &'a Operator<'a>)> {
+        let (mut wanted, mut needed): (HashSet<i32>, _) = (outputs.iter().copied().collect(), Vec::new());
+        let is_state = |number: &&i32| self.declared(**number).is_ok_and(|tensor| tensor.is_variable);
+        for (index, operator) in self.subgraph.operators.iter().enumerate().rev() {
+            let mut written = operator.outputs.iter().chain(operator.inputs.iter().filter(is_state));
+            if written.any(|number| wanted.contains(number)) {
+                wanted.extend(&operator.inputs);
+                needed.push((index, operator));
+            }
+        }
+        needed.reverse();
+        needed
+    }
+}

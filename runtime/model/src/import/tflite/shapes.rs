@@ -1,0 +1,129 @@
+//! Operators that tell or change a shape, or make a tensor from one.
+
+use bamako_core::{DataType, Shape};
+use bamako_kernels::{Binary, Formula, Value, View};
+use planus::Vector;
+
+use super::{
+    Result, invalid,
+    node::{Node, size},
+    unsupported,
+};
+use crate::{TensorId, graph::meaning};
+
+/// The longest range, since a few bytes of the file make the importer write all of it.
+const MAX_RANGE: usize = 1 << 16;
+
+fn list_option(node: &Node, slot: usize) -> Result<Vec<i64>> {
+    let list = node.operator.options.get::<Vector<i32>>(slot)?;
+    Ok(list.into_iter().flatten().take(64).map(i64::from).collect())
+}
+
+pub(super) fn reshape(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let is_given = node.optional(1)?.map(|shape| node.shape(shape)).transpose()?.is_some_and(|shape| shape.rank() == 1);
+    let mut wanted = if is_given { node.ints(1)? } else { list_option(node, 0)? };
+    // Old converters spell the shape of a scalar so.
+    if !is_given && wanted == [0] {
+        wanted.clear();
+    }
+    let fixed = wanted.iter().filter(|&&extent| extent != -1).map(|&extent| size(extent));
+    let rest = node.info(x)?.elements().checked_div(Shape::new(&fixed.collect::<Result<Vec<_>>>()?)?.elements());
+    let shape: Vec<_> = wanted.iter().map(|&extent| size(extent).unwrap_or(rest.unwrap_or(0))).collect();
+    node.reshape(x, &shape)
+}
+
+pub(super) fn squeeze(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let shape = node.shape(x)?;
+    let axes = list_option(node, 0)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?;
+    let stays = |axis: &usize| if axes.is_empty() { shape[*axis] != 1 } else { !axes.contains(axis) };
+    node.reshape(x, &(0..shape.rank()).filter(stays).map(|axis| shape[axis]).collect::<Vec<_>>())
+}
+
+/// `x` with a new axis of 1, and which axis that is.
+pub(super) fn with_new_axis(node: &mut Node, x: TensorId, axis: i64) -> Result<(TensorId, usize)> {
+    let mut shape = node.shape(x)?.to_vec();
+    let axis = Shape::new(&vec![1; shape.len() + 1])?.axis(axis)?;
+    shape.insert(axis, 1);
+    Ok((node.reshape(x, &shape)?, axis))
+}
+
+pub(super) fn expand_dims(node: &mut Node) -> Result<TensorId> {
+    let (x, axis) = (node.input(0)?, node.value(1)?.int());
+    Ok(with_new_axis(node, x, axis)?.0)
+}
+
+pub(super) fn transpose(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let shape = node.shape(x)?;
+    let order = node.ints(1)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?;
+    Ok(node.graph().transpose(x, &order)?)
+}
+
+/// `x` repeated to fill the shape that an input holds.
+pub(super) fn broadcast(node: &mut Node, [x, shape]: [usize; 2]) -> Result<TensorId> {
+    let (x, shape) = (node.input(x)?, Shape::new(&node.sizes(shape)?)?);
+    node.add(View::Broadcast(shape), &[x])
+}
+
+pub(super) fn zeros_like(node: &mut Node) -> Result<TensorId> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    let zero = node.graph().values(&[], output, &[Value::Int(meaning(output).zero_point.into())])?;
+    node.add(View::Broadcast(node.shape(x)?), &[zero])
+}
+
+fn numbers(node: &mut Node, shape: &[usize], numbers: &[usize]) -> Result<TensorId> {
+    let (values, output): (Vec<_>, _) =
+        (numbers.iter().map(|&number| Value::Int(number as i64)).collect(), node.output()?);
+    Ok(node.graph().values(shape, output, &values)?)
+}
+
+pub(super) fn shape(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let shape = node.shape(x)?;
+    numbers(node, &[shape.rank()], &shape)
+}
+
+pub(super) fn rank(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    numbers(node, &[], &[node.shape(x)?.rank()])
+}
+
+pub(super) fn broadcast_args(node: &mut Node) -> Result<TensorId> {
+    let shape = Shape::new(&node.sizes(0)?)?.broadcast(&Shape::new(&node.sizes(1)?)?)?;
+    numbers(node, &[shape.rank()], &shape)
+}
+
+pub(super) fn range(node: &mut Node) -> Result<TensorId> {
+    let (start, limit, step, output) = (node.value(0)?, node.value(1)?, node.value(2)?, node.output()?);
+    let count = match step {
+        Value::Int(step) => (i128::from(limit.int()) - i128::from(start.int())) as f64 / step as f64,
+        Value::Float(step) => ((limit.float() - start.float()) / step).into(),
+    };
+    let count = match count.ceil() {
+        count if count < 0.0 || !count.is_finite() => return invalid("the step must lead to the limit"),
+        count if count > MAX_RANGE as f64 => return unsupported(format!("a range of more than {MAX_RANGE} values")),
+        count => count as usize,
+    };
+    let next = |value: &Value| match step {
+        Value::Int(step) => Some(Value::Int(value.int().wrapping_add(step))),
+        Value::Float(step) => Some(Value::Float(value.float() + step)),
+    };
+    let values: Vec<_> = std::iter::successors(Some(start), next).take(count).collect();
+    Ok(node.graph().values(&[count], output, &values)?)
+}
+
+pub(super) fn one_hot(node: &mut Node) -> Result<TensorId> {
+    let (indices, depth) = (node.input(0)?, size(node.value(1)?.int())?);
+    if depth > MAX_RANGE {
+        return unsupported(format!("a depth of more than {MAX_RANGE}"));
+    }
+    let (indices, axis) = with_new_axis(node, indices, node.option::<i32>(0)?.into())?;
+    let (info, values): (_, Vec<_>) = (node.info(indices)?, (0..depth as i64).map(Value::Int).collect());
+    let data_type = if info.data_type() == DataType::I64 { DataType::I64 } else { DataType::I32 };
+    let positions =
+        node.graph().values(&[vec![depth], vec![1; info.rank() - axis - 1]].concat(), data_type, &values)?;
+    let operands = [node.add(Binary::Equal, &[indices, positions])?, node.input(2)?, node.input(3)?];
+    node.add(Formula::Select, &operands)
+}
