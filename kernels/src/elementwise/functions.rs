@@ -46,6 +46,7 @@ functions! {
         "`e^x`." Exp float("exp(A)", libm::expf),
         "`e^x - 1`." Expm1 float("expm1(A)", libm::expm1f),
         "The natural logarithm." Log float("log(A)", libm::logf),
+        "`ln(1 + x)`." Log1p float("log1p(A)", libm::log1pf),
         "The square root." Sqrt float("sqrt(A)", libm::sqrtf),
         "`1 / sqrt(x)`." Rsqrt float("rsqrt(A)", |a| 1.0 / libm::sqrtf(a)),
         "`1 / x`." Reciprocal float("1.0f / A", |a| 1.0 / a),

@@ -78,6 +78,9 @@ pub struct ModelArguments {
     /// Ends the model at this tensor, which becomes an output; can be repeated
     #[arg(long, value_name = "TENSOR")]
     pub cut: Vec<String>,
+    /// Gives ONNX's NonMaxSuppression at most N rows, and adds an output that counts the valid ones
+    #[arg(long, value_name = "N")]
+    pub max_rows: Option<usize>,
     /// Subtracted from a photo's values, which are 0 to 255: one number, or one for each channel
     #[arg(long, value_name = "R,G,B", value_delimiter = ',', allow_negative_numbers = true)]
     pub mean: Vec<f32>,

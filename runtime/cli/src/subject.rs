@@ -58,6 +58,7 @@ impl Source {
         let mut options = ImportOptions::default();
         options.inputs = inputs.iter().map(given).collect::<Option<_>>().unwrap_or_default();
         options.outputs = arguments.cut.clone();
+        options.max_rows = arguments.max_rows;
         Ok(Self::Model(Box::new(Model::open(path, &options)?)))
     }
 

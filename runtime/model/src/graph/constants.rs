@@ -12,7 +12,8 @@ use crate::Error;
 pub(super) const FREE_FOLDING_BYTES: usize = 16 << 20;
 const FOLDING_BYTES_PER_GIVEN_BYTE: usize = 32;
 
-type Folded = (TensorInfo, Bytes);
+/// A constant, and what making it takes from the budget.
+type Folded = (TensorInfo, Bytes, usize);
 
 impl Graph {
     /// A constant from its little-endian bytes, in row-major order.
@@ -102,14 +103,15 @@ impl Graph {
             && let Some(info) = view.of(&operands[0].info)?
             && info.packed_bytes() <= self.folding_budget.max(data.len())
         {
-            return Ok(Some((info, data.clone())));
+            return Ok(Some((info, data.clone(), 0)));
         }
         let layer = Layer::new(op.operator(), operands, result)?;
-        if layer.operations().max(result.packed_bytes() as u64) > self.folding_budget as u64 {
+        let cost = layer.operations().max(result.packed_bytes() as u64);
+        if cost > self.folding_budget as u64 {
             return Ok(None);
         }
         let mut bytes = vec![0; result.packed_bytes()];
         layer.evaluate(&mut bytes)?;
-        Ok(Some((result, bytes.into())))
+        Ok(Some((result, bytes.into(), cost as usize)))
     }
 }

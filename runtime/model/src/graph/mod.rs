@@ -134,12 +134,10 @@ impl Graph {
         let refuse =
             |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
         let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
-        let Some((info, data)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
+        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
             return Ok(self.push(info, Source::Computed(op, inputs.to_vec())));
         };
-        if data.is_unique() {
-            self.folding_budget = self.folding_budget.saturating_sub(data.len());
-        }
+        self.folding_budget -= cost;
         Ok(self.push(info, Source::Constant(data)))
     }
 

@@ -13,10 +13,11 @@ pub fn matmul(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn gemm(n: &mut Node) -> Result<TensorId, Error> {
+    require(n.shaped(1)?.1.rank() == 2, "the second operand must be a matrix")?;
     let mut side = |index, name| {
-        let (matrix, shape) = n.shaped(index)?;
-        require(shape.rank() == 2, "the operands must be matrices")?;
-        if n.attributes.flag(name, false) { n.transpose(matrix, &[1, 0]) } else { Ok(matrix) }
+        let (x, shape) = n.shaped(index)?;
+        let (true, Some(rows)) = (n.attributes.flag(name, false), shape.rank().checked_sub(2)) else { return Ok(x) };
+        n.transpose(x, &(0..rows).chain([rows + 1, rows]).collect::<Vec<_>>())
     };
     let (a, b) = (side(0, "transA")?, side(1, "transB")?);
     let [alpha, beta] = ["alpha", "beta"].map(|name| n.attributes.float(name).unwrap_or(1.0));

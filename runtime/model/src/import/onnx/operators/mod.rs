@@ -6,6 +6,7 @@ mod control;
 mod conv;
 mod detection;
 mod elementwise;
+mod grid;
 mod indexing;
 mod matrices;
 mod normalize;
@@ -85,6 +86,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("GlobalMaxPool", |n| pool::global(n, Reduction::Max)),
     ("Greater", |n| binary(n, Binary::Greater)),
     ("GreaterOrEqual", |n| binary(n, Binary::GreaterOrEqual)),
+    ("GridSample", grid::sample),
     ("GroupNormalization", normalize::group),
     ("HardSigmoid", elementwise::activation),
     ("HardSwish", |n| unary(n, Activation::HardSwish)),
@@ -101,6 +103,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Less", |n| binary(n, Binary::Less)),
     ("LessOrEqual", |n| binary(n, Binary::LessOrEqual)),
     ("Log", |n| unary(n, Unary::Log)),
+    ("Log1p", |n| unary(n, Unary::Log1p)),
     ("LogSoftmax", |n| normalize::softmax(n, true)),
     ("LpNormalization", normalize::lp),
     ("LpPool", pool::lp),

@@ -63,6 +63,9 @@ fn slide(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding: bool) -
         let pooled = n.add(over(tracks), &[image])?;
         return like_input(n, pooled);
     }
+    if ceil && count_padding {
+        return Err(unsupported("`ceil_mode` with `count_include_pad` is supported in only one or two dimensions"));
+    }
     // A maximum or a mean over a box can be taken along one axis after another.
     for (axis, track) in (2..).zip(tracks) {
         let shape = n.shape(x)?;

@@ -40,11 +40,11 @@ pub fn dynamic(n: &mut Node) -> Result<TensorId, Error> {
         n.reshape(extreme, &[])
     };
     let (low, high) = (bound(Reduction::Min, Binary::Min)?, bound(Reduction::Max, Binary::Max)?);
-    // A tensor of zeros gets the range 1.
+    // A tensor of zeros gets the scale 1.
     let (range, is_flat) = (n.add(Binary::Sub, &[high, low])?, n.add(Binary::Equal, &[high, low])?);
     let filler = n.cast(is_flat, DataType::F32)?;
-    let range = n.add(Binary::Add, &[range, filler])?;
-    let scale = n.with(Binary::Div, range, 255.0)?;
+    let step = n.with(Binary::Div, range, 255.0)?;
+    let scale = n.add(Binary::Add, &[step, filler])?;
     let (depth, nothing) = (n.add(Unary::Neg, &[low])?, n.graph().floats(&[], &[0.0])?);
     let steps = n.add(Binary::Div, &[depth, scale])?;
     let zero = stored(n, steps, nothing, DataType::U8)?;

@@ -18,12 +18,16 @@ pub fn l1(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn log_sum(n: &mut Node) -> Result<TensorId, Error> {
-    let sum = plain(n, Reduction::Sum)?;
-    n.add(Unary::Log, &[sum])
+    along_axes(n, |n, x, axes| {
+        let x = n.cast(x, DataType::F32)?;
+        let sum = n.add(Reduce { reduction: Reduction::Sum, axes }, &[x])?;
+        n.add(Unary::Log, &[sum])
+    })
 }
 
 pub fn log_sum_exp(n: &mut Node) -> Result<TensorId, Error> {
     along_axes(n, |n, x, axes| {
+        let x = n.cast(x, DataType::F32)?;
         let largest = n.add(Reduce { reduction: Reduction::Max, axes }, &[x])?;
         let size = n.add(Unary::Abs, &[largest])?;
         let finite = n.with(Binary::Less, size, f32::INFINITY)?;

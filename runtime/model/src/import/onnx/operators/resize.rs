@@ -65,9 +65,8 @@ fn apply(
     };
     let plane = [stretches[order[2]], stretches[order[3]]];
     let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, method.sampling);
-    let is_ratio = plane.iter().all(|stretch| stretch.scale == stretch.to as f64 / stretch.from as f64);
-    resize.scale = Some(plane.map(|stretch| stretch.scale as f32))
-        .filter(|_| !is_ratio || coordinates != Coordinates::AlignCorners);
+
+    resize.scale = Some(plane.map(|stretch| stretch.scale as f32)).filter(|_| coordinates != Coordinates::AlignCorners);
     if order == back {
         return n.add(resize, &[x]);
     }
@@ -149,6 +148,16 @@ fn stretches(n: &mut Node, method: Method) -> Result<Vec<Stretch>, Error> {
         if !(stretch.scale > 0.0 && stretch.scale.is_finite()) || stretch.changes() && stretch.from == 0 {
             return Err(invalid(format!("an axis of {} cannot be scaled by {}", stretch.from, stretch.scale)));
         }
+        if method.coordinates == Some(Coordinates::AlignCorners) {
+            // ONNX's releases disagree on where the last corner lies then, for the opsets that they share.
+            let is_rounded =
+                stretch.to > 1 && (stretch.scale * from - stretch.to as f64).abs() > 1e-6 * stretch.to as f64;
+            if is_rounded && n.opset() < 19 {
+                return Err(unsupported(
+                    "before opset 19, `align_corners` needs `sizes`, or scales that give whole sizes",
+                ));
+            }
+        }
         if !region.is_empty() {
             stretch.region = [region[index], region[listed.len() + index]].map(f64::from);
         }
@@ -169,7 +178,7 @@ impl Stretch {
             None if self.to == 1 => (start + end) / 2.0 * (from - 1.0),
             None => (start + x * (end - start) / (unrounded - 1.0)) * (from - 1.0),
             Some(Coordinates::AlignCorners | Coordinates::PytorchHalfPixel) if self.to == 1 => 0.0,
-            Some(Coordinates::AlignCorners) => x * (from - 1.0) / (unrounded - 1.0),
+            Some(Coordinates::AlignCorners) => x * (from - 1.0) / (self.to as f64 - 1.0),
             Some(Coordinates::Asymmetric) => x / self.scale,
             Some(Coordinates::HalfPixelSymmetric) => from / 2.0 * (1.0 - self.to as f64 / unrounded) + centred,
             Some(Coordinates::TfHalfPixel) => centred + 0.5,

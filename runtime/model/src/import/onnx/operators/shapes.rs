@@ -110,15 +110,17 @@ pub fn pad(n: &mut Node) -> Result<TensorId, Error> {
     let modes =
         [("constant", constant), ("edge", Padding::Edge), ("reflect", Padding::Reflect), ("wrap", Padding::Wrap)];
     let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: n.attributes.choice("mode", &modes)? };
-    let size = |width: i64| usize::try_from(width.unsigned_abs()).unwrap_or(usize::MAX);
     for (index, &axis) in padded.iter().enumerate() {
-        let sides = [widths[index], widths[padded.len() + index]];
-        [pad.before[axis], pad.after[axis]] = sides.map(|width| size(width.max(0)));
-        // A negative pad cuts.
-        let [start, end] = sides.map(|width| size(width.min(0)));
-        require(start.saturating_add(end) <= shape[axis], "the pads cut off more than there is")?;
-        if start + end > 0 {
-            x = n.graph().narrow(x, axis, start..shape[axis] - end)?;
+        let (extent, [before, after]) =
+            (shape[axis] as i128, [index, padded.len() + index].map(|at| i128::from(widths[at])));
+        let total =
+            usize::try_from(extent + before + after).map_err(|_| invalid("the pads cut off more than there is"))?;
+        // A negative pad cuts, and may reach into the padding of the other side.
+        let kept = (-before).clamp(0, extent) as usize..(extent + after).clamp(0, extent) as usize;
+        pad.before[axis] = before.clamp(0, total as i128) as usize;
+        pad.after[axis] = total - pad.before[axis] - kept.len();
+        if kept.len() < shape[axis] {
+            x = n.graph().narrow(x, axis, kept)?;
         }
     }
     if [pad.before, pad.after] == [[0; MAX_RANK]; 2] { Ok(x) } else { n.add(pad, &[x]) }
