@@ -80,8 +80,12 @@ impl<'m> Attributes<'m> {
     }
 
     pub fn check_all_seen(&self) -> Result<(), Error> {
-        let unseen = self.0.iter().find(|(_, seen)| !seen.get());
-        unseen.map_or(Ok(()), |(it, _)| Err(unsupported(format!("the attribute `{}` is not supported", it.name))))
+        let unseen = self.0.iter().filter(|(_, seen)| !seen.get());
+        match &unseen.map(|(attribute, _)| format!("`{}`", attribute.name)).collect::<Vec<_>>()[..] {
+            [] => Ok(()),
+            [name] => Err(unsupported(format!("the attribute {name} is not supported"))),
+            names => Err(unsupported(format!("the attributes {} are not supported", names.join(", ")))),
+        }
     }
 
     /// One of another kind stays unseen.

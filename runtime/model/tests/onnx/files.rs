@@ -1,0 +1,111 @@
+//! Files that are no model, are damaged, or ask for too much.
+
+use std::{fs, path::Path};
+
+use bamako::core::DeviceInfo;
+use bamako_model::{Error, Model, Options};
+
+use crate::{
+    on_host,
+    writer::{Attribute::*, *},
+};
+
+fn relu() -> File {
+    File::new(13).input("x", F32, &[2]).node("y = Relu x", &[]).output("y")
+}
+
+#[test]
+fn each_kind_of_other_file_is_named() {
+    let plan = relu().import().unwrap().graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default());
+    let pointer = b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n";
+    let kinds: [(&[u8], _); 4] =
+        [(b"", "empty"), (pointer, "Git LFS"), (&plan.unwrap(), "compiled plan"), (b"\x89PNG\r\n\x1a\n", "neither")];
+    for (bytes, name) in kinds {
+        assert!(matches!(Model::from_bytes(bytes), Err(Error::NotAModel(what)) if what.contains(name)), "{name}");
+    }
+    assert!(matches!(Model::from_path("no such model.onnx"), Err(Error::Read { .. })));
+}
+
+#[test]
+fn a_file_that_is_cut_anywhere_is_called_truncated() {
+    let bytes = relu().bytes();
+    for length in 2..bytes.len() {
+        let error = Model::from_bytes(&bytes[..length]).unwrap_err();
+        assert!(matches!(error, Error::Damaged { .. }), "{length} bytes: {error}");
+    }
+}
+
+#[test]
+fn contradictions_are_refused_by_name() {
+    let start = || File::new(13).input("x", F32, &[2]).output("y");
+    let cases = [
+        (start().node("y = Add x z", &[]).node("z = Neg y", &[]), "cycle"),
+        (start().node("y = Neg x", &[]).node("y = Abs x", &[]), "two nodes produce `y`"),
+        (start().node("y = Add x z", &[]), "no tensor `z`"),
+        (start().floats("w", &[1 << 20], &[1.0]).node("y = Neg w", &[]), "holds 4 bytes"),
+        (start().floats("w", &[1 << 40, 1 << 40], &[]).node("y = Neg w", &[]), "larger than the limit"),
+        (start().floats("w", &[-2], &[]).node("y = Neg w", &[]), "-2 is not a size"),
+        (start().longs("i", &[], &[2]).node("y = Gather x i", &[]), "index 2 is outside"),
+        (start().node("y = Softmax x", &[("axis", Int(i64::MIN))]), "has no axis"),
+    ];
+    for (file, cause) in cases {
+        let error = file.import().unwrap_err();
+        assert!(error.to_string().contains(cause) && !error.is_unsupported(), "{error}");
+    }
+}
+
+#[test]
+fn a_small_file_cannot_ask_for_much() {
+    let range =
+        File::new(13).longs("one", &[], &[1]).longs("many", &[], &[1 << 27]).node("y = Range one many one", &[]);
+    assert!(range.output("y").refusal().contains("a computed constant of this size"));
+
+    let steps = File::new(14).input("x", F32, &[1 << 24, 1, 1]).floats("w", &[1, 1, 1], &[1.0]);
+    assert!(steps.node("y = RNN x w w", &[]).output("y").refusal().contains("a sequence this long"));
+
+    let nested = (0..200).fold(relu(), |inner, _| File::new(13).node("y = If x", &[("then_branch", Graph(inner))]));
+    assert!(nested.refusal().contains("nested too deeply"));
+
+    let empty_nodes = File { graph: Message([1 << 3 | 2, 0].repeat(1 << 20)), opset: 13 };
+    assert!(empty_nodes.refusal().contains("than the limit"));
+}
+
+#[test]
+fn a_long_chain_does_not_exhaust_the_stack() {
+    let link = |file: File, index: usize| file.node(&format!("t{} = Neg t{index}", index + 1), &[]);
+    let chain = (0..20_001).rev().fold(File::new(13).input("t0", F32, &[1]), link).output("t20001");
+    assert_eq!(on_host(&chain.import().unwrap(), &[&[1.0]]), [[-1.0]]);
+}
+
+fn with_external_data(folder: &Path, location: &str, offset: &str) -> Result<Model, Error> {
+    let entry = |key, value| Message::default().bytes(1, key).bytes(2, value);
+    let weights =
+        header("w", F32, &[2]).int(14, 1).bytes(13, entry("location", location)).bytes(13, entry("offset", offset));
+    fs::write(folder.join("model.onnx"), File::new(13).field(5, weights).output("w").bytes()).unwrap();
+    Model::from_path(folder.join("model.onnx"))
+}
+
+#[test]
+fn external_data_is_read_from_the_models_folder_alone() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, outside) = (root.path().join("modèle 1"), root.path().join("outside.bin"));
+    fs::create_dir_all(folder.join("data")).unwrap();
+    for path in [&folder.join("data/w.bin"), &outside] {
+        fs::write(path, float_bytes(&[1.0, 2.0, 3.0])).unwrap();
+    }
+    std::os::unix::fs::symlink(&outside, folder.join("link.bin")).unwrap();
+
+    assert_eq!(on_host(&with_external_data(&folder, "data/w.bin", "4").unwrap(), &[]), [[2.0, 3.0]]);
+    let from_memory = Model::from_bytes(fs::read(folder.join("model.onnx")).unwrap());
+    assert!(from_memory.unwrap_err().to_string().contains("open the model by path"));
+    assert!(matches!(with_external_data(&folder, "missing.bin", "0"), Err(Error::Read { .. })));
+    for location in ["../outside.bin", "data/../../outside.bin", outside.to_str().unwrap(), "link.bin", "data", ""] {
+        let error = with_external_data(&folder, location, "0").unwrap_err().to_string();
+        assert!(error.contains("not a file in the model's folder"), "{location}: {error}");
+    }
+    for offset in ["8", "-4", "18446744073709551615"] {
+        assert!(
+            with_external_data(&folder, "data/w.bin", offset).unwrap_err().to_string().contains("does not lie within")
+        );
+    }
+}

@@ -1,0 +1,47 @@
+//! The ONNX importer, on models that the tests write themselves.
+#![cfg(feature = "onnx")]
+
+mod files;
+mod mutation;
+mod operators;
+mod options;
+mod quantized;
+mod writer;
+
+use bamako::Context;
+use bamako_model::{Model, Options};
+
+use crate::writer::{as_floats, float_bytes};
+
+/// The outputs for float inputs, on the host.
+fn on_host(model: &Model, inputs: &[&[f32]]) -> Vec<Vec<f32>> {
+    let inputs: Vec<_> = inputs.iter().map(|values| float_bytes(values)).collect();
+    let outputs = model.graph().run_on_host(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap();
+    model.graph().outputs().zip(outputs).map(|((_, info), bytes)| as_floats(info.data_type(), &bytes)).collect()
+}
+
+/// Checks the outputs for float inputs, on the host and on the device.
+#[track_caller]
+fn check(model: &Model, inputs: &[&[f32]], expected: &[&[f32]]) {
+    let mut network = model.compile(&Context::new().unwrap(), &Options::default()).unwrap();
+    for (index, values) in inputs.iter().enumerate() {
+        network.input(index).unwrap().write(values).unwrap();
+    }
+    network.run().unwrap();
+    let read = |(index, (_, info)): (usize, (&str, bamako_model::TensorInfo))| {
+        let mut bytes = vec![0u8; info.packed_bytes()];
+        network.output(index).unwrap().read_bytes(&mut bytes).unwrap();
+        as_floats(info.data_type(), &bytes)
+    };
+    let on_device: Vec<_> = model.graph().outputs().enumerate().map(read).collect();
+    for outputs in [on_host(model, inputs), on_device] {
+        assert_eq!(outputs.len(), expected.len());
+        outputs.iter().zip(expected).for_each(|(actual, expected)| assert_close(actual, expected, 1e-5));
+    }
+}
+
+#[track_caller]
+fn assert_close(actual: &[f32], expected: &[f32], tolerance: f32) {
+    let close = actual.len() == expected.len() && actual.iter().zip(expected).all(|(a, b)| (a - b).abs() <= tolerance);
+    assert!(close, "{actual:?} is not {expected:?}");
+}

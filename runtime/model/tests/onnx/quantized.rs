@@ -1,0 +1,84 @@
+//! Graphs of `QuantizeLinear` and `DequantizeLinear`.
+
+use bamako::{Plan, core::DeviceInfo};
+use bamako_model::{DataType, Model, Options};
+
+use crate::{
+    assert_close, check, on_host,
+    writer::{Attribute::*, *},
+};
+
+const OUTPUT_STEP: f32 = 0.05;
+
+/// A convolution with a scale for each channel, a ReLU, a pool and a Gemm.
+pub fn network(filter_zeros: [u8; 3]) -> File {
+    let bytes = |count| wave(count).into_iter().map(|value| (value * 127.0) as i8 as u8).collect::<Vec<_>>();
+    File::new(13)
+        .input("x", F32, &[1, 2, 4, 4])
+        .floats("fine", &[], &[0.01])
+        .floats("coarse", &[], &[OUTPUT_STEP])
+        .tensor("zero", U8, &[], &[120])
+        .tensor("w", I8, &[3, 2, 3, 3], &bytes(54))
+        .floats("scales", &[3], &[0.001, 0.01, 0.004])
+        .tensor("zeros", I8, &[3], &filter_zeros)
+        .floats("bias", &[3], &[0.5, -0.25, 0.1])
+        .tensor("m", I8, &[3, 2], &bytes(6))
+        .node("xq = QuantizeLinear x fine zero", &[])
+        .node("xd = DequantizeLinear xq fine zero", &[])
+        .node("wd = DequantizeLinear w scales zeros", &[("axis", Int(0))])
+        .node("conv = Conv xd wd bias", &[])
+        .node("relu = Relu conv", &[])
+        .node("rq = QuantizeLinear relu coarse zero", &[])
+        .node("rd = DequantizeLinear rq coarse zero", &[])
+        .node("pool = MaxPool rd", &[("kernel_shape", Ints(vec![2, 2]))])
+        .node("row = Flatten pool", &[])
+        .node("md = DequantizeLinear m fine", &[])
+        .node("gemm = Gemm row md", &[])
+        .node("gq = QuantizeLinear gemm coarse zero", &[])
+        .node("y = DequantizeLinear gq coarse zero", &[])
+        .output("y")
+}
+
+/// Whether each of the plan's convolution programs multiplies integers.
+fn integer_products(model: &Model) -> Vec<bool> {
+    let bytes = model.graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default()).unwrap();
+    let plan = Plan::parse(&bytes).unwrap();
+    let products = plan.programs().filter(|program| program.source.contains("TILED(conv"));
+    products.map(|program| program.source.contains("typedef int result_t")).collect()
+}
+
+#[test]
+fn layers_between_dequantize_and_quantize_run_on_integers() {
+    let integers = network([0; 3]).import().unwrap();
+    assert_eq!(integer_products(&integers), [true, true]);
+    // A result that is also read as floats must be computed in floats.
+    let floats = network([0; 3]).output("conv").output("gemm").import().unwrap();
+    assert_eq!(integer_products(&floats), [false, false]);
+
+    let x = wave(32);
+    let (exact, rounded) = (&on_host(&floats, &[&x])[0], &on_host(&integers, &[&x])[0]);
+    assert!(exact.iter().all(|value| value.abs() > 4.0 * OUTPUT_STEP), "{exact:?}");
+    assert_close(rounded, exact, 1.01 * OUTPUT_STEP);
+    check(&integers, &[&x], &[rounded]);
+}
+
+#[test]
+fn zero_points_that_differ_between_channels_are_left_to_floats() {
+    let (uneven, even) = (network([0, 60, 0]).import().unwrap(), network([0; 3]).import().unwrap());
+    assert_eq!(integer_products(&uneven), [false, true]);
+    assert_ne!(on_host(&uneven, &[&wave(32)]), on_host(&even, &[&wave(32)]));
+}
+
+#[test]
+fn quantizing_rounds_halves_to_even_and_gives_plain_integers() {
+    let file = File::new(13)
+        .input("x", F32, &[5])
+        .floats("scale", &[], &[2.0])
+        .tensor("zero", I8, &[], &[1])
+        .node("q = QuantizeLinear x scale zero", &[])
+        .node("twice = Add q q", &[])
+        .output("twice");
+    let model = file.import().unwrap();
+    assert_eq!(model.graph().outputs().next().unwrap().1.element(), DataType::I8.into());
+    check(&model, &[&[1.0, 3.0, 5.0, -1.0, -3.0]], &[&[2.0, 6.0, 6.0, 2.0, -2.0]]);
+}
