@@ -7,7 +7,9 @@ use crate::{
     writer::{Attribute::*, *},
 };
 
-fn given(inputs: &[(&[usize], DataType, Option<&[u8]>)]) -> ImportOptions {
+type Given<'a> = (&'a [usize], DataType, Option<&'a [u8]>);
+
+fn given(inputs: &[Given]) -> ImportOptions {
     let mut options = ImportOptions::default();
     for &(shape, data_type, data) in inputs {
         options.inputs.push(GivenInput { info: TensorInfo::new(shape, data_type).unwrap(), data: data.map(Vec::from) });

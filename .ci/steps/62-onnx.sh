@@ -1,0 +1,18 @@
+# shellcheck shell=bash
+# Each importer alone, and ONNX's own operator tests: those of release 1.12, and those of the newest opsets.
+for features in "" onnx tflite; do
+    cargo clippy -p bamako-model --no-default-features --features "$features" --locked -- -D warnings
+done
+
+need_corpus
+cargo build --release -p bamako-cli --locked
+python=$CORPUS/venv/bin/python intel=$(lab intel)
+"$python" ../shared/corpus/build/onnx_node_cases.py "$SCRATCH/onnx-newest"
+
+# Intel's runtime builds a program in a third of PoCL's time, and most cases need one.
+conform() {
+    "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip _expanded --at-least "$2" \
+        --bamako "${CARGO_TARGET_DIR:-target}/release/bamako" --options="--cache-dir $SCRATCH/programs"
+}
+conform "$CORPUS/onnx-node" 440
+conform "$SCRATCH/onnx-newest" 530
