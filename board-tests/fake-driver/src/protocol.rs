@@ -124,6 +124,8 @@ pub enum Action {
     Delay(Duration),
     /// Blocks until the fault is taken away.
     Hang,
+    /// Aborts the process.
+    Crash,
 }
 
 /// One `clEnqueueNDRangeKernel`.

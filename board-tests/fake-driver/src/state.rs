@@ -135,6 +135,7 @@ pub fn enter<T>(call: &'static str, body: impl FnOnce(Locked) -> Result<T>) -> R
     state = CHANGED.wait_while(state, |state| matches!(action(state), Some(Action::Hang))).expect("not poisoned");
     match action(&state) {
         Some(Action::Fail(code)) => return Err(code),
+        Some(Action::Crash) => std::process::abort(),
         Some(Action::Delay(time)) => {
             drop(state);
             std::thread::sleep(time);

@@ -1,7 +1,5 @@
 //! Runs a case on both sides, and compares the whole of the output's buffer.
 
-use std::error::Error;
-
 use bamako::{
     Buffer, Context, Function, MemoryKind, Tensor,
     kernels::{Expression, Layer, Link, Operand, Value},
@@ -9,14 +7,13 @@ use bamako::{
 use bamako_core::{Choice, DataType, DeviceInfo, Features, TensorInfo, WorkGroup};
 
 use super::{Case, Input};
+use crate::Outcome;
 
 /// Elements before and after every tensor. A multiple of 16, so that it keeps vectors aligned.
 const GUARD: usize = 32;
 
 /// Fills what is not a tensor's element. As a float of either size it is NaN, so a stray read shows too.
 const POISON: u8 = 0xff;
-
-type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
 
 impl Case {
     /// The choices to check on a device: the untuned one and, for some cases, all that a tuner may pick.

@@ -5,7 +5,7 @@ mod format;
 use core::fmt;
 
 use bamako_core::{
-    Argument, Choice, DataType, DeviceInfo, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo,
+    Argument, Choice, DataType, DeviceInfo, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo,
 };
 pub use format::{ColourMatrix, ColourRange, Frame, PixelFormat, Plane};
 use libm::fmaf;
@@ -34,7 +34,10 @@ use crate::{
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct InputStage {
     frame: Frame,
-    image: TensorInfo,
+    /// The image's height, width and channels.
+    extents: [u32; 3],
+    element: Element,
+    layout: Layout,
     /// For each channel, what is subtracted from a pixel and what it is then multiplied by.
     normalization: Option<[[f32; 3]; 2]>,
     /// The crop until a run sets another, if it is not the whole frame.
@@ -64,12 +67,25 @@ impl InputStage {
         require(image.elements() > 0, "a frame cannot become an empty image")?;
         let layouts = [image.layout(), Layout::Nhwc, Layout::Nchw];
         let layout = layouts.into_iter().find(|layout| matches!(shape[layout.axes()[3]], 1 | 3));
-        let image = image.with_layout(layout.ok_or(Error::Invalid("a frame becomes an image of 1 or 3 channels"))?);
+        let layout = layout.ok_or(Error::Invalid("a frame becomes an image of 1 or 3 channels"))?;
+        let extents = [1, 2, 3].map(|axis| shape[layout.axes()[axis]] as u32);
         if matches!(image.data_type(), DataType::I64 | DataType::Bool) {
             return Err(Error::Type(image.data_type()));
         }
         let (normalization, crop, rotation, fit, bars, bgr, input) = Default::default();
-        Ok(Self { frame, image, normalization, crop, rotation, fit, bars, bgr, input })
+        Ok(Self {
+            frame,
+            extents,
+            element: image.element(),
+            layout,
+            normalization,
+            crop,
+            rotation,
+            fit,
+            bars,
+            bgr,
+            input,
+        })
     }
 
     /// Makes the image mean `(pixel - mean) * scale`, for pixels from 0 to 255 and channels in the image's order.
@@ -81,8 +97,8 @@ impl InputStage {
 
     /// The map between the frame and the image, for the first crop.
     pub fn framing(&self) -> Result<Framing, Error> {
-        let (_, [_, height, width, _]) = image(&self.image)?;
-        let whole = Framing::new(self.frame.size, [width as u32, height as u32], self.rotation, self.fit);
+        let [height, width, _] = self.extents;
+        let whole = Framing::new(self.frame.size, [width, height], self.rotation, self.fit);
         let cropped = whole.and_then(|whole| self.crop.map_or(Ok(whole), |crop| whole.with_crop(crop)));
         cropped.map_err(|_| Error::Invalid("the crop must lie inside the frame, and not be empty"))
     }
@@ -90,9 +106,9 @@ impl InputStage {
     /// For each channel of the image: the weights of red, green and blue in its stored value, and a constant.
     fn to_stored(self, channels: usize) -> [[f32; 4]; 3] {
         let raw =
-            Quantization { scale: 1.0, zero_point: if self.image.data_type() == DataType::I8 { -128 } else { 0 } };
+            Quantization { scale: 1.0, zero_point: if self.element.data_type() == DataType::I8 { -128 } else { 0 } };
         let ([mean, scale], stored) = match self.normalization {
-            Some(normalization) => (normalization, self.image.quantization().unwrap_or(Quantization::IDENTITY)),
+            Some(normalization) => (normalization, self.element.quantization().unwrap_or(Quantization::IDENTITY)),
             None => ([[0.0; 3], [1.0; 3]], raw),
         };
         [0, 1, 2].map(|channel| {
@@ -107,7 +123,7 @@ impl InputStage {
 
     /// The lowest and highest stored value of an integer image.
     fn limits(&self) -> Option<[i32; 2]> {
-        self.image.data_type().range().map(|range| [*range.start() as i32, *range.end() as i32])
+        self.element.data_type().range().map(|range| [*range.start() as i32, *range.end() as i32])
     }
 
     /// The colour of a pixel of the image.
@@ -153,10 +169,10 @@ impl Operator for InputStage {
         require(is_bytes, "a frame must be given as one row of bytes")?;
         require(info.elements() >= self.frame.info()?.elements(), "a plane of the frame does not fit its buffer")?;
         self.framing()?;
-        let (_, extents) = image(&self.image)?;
-        let finite = self.to_stored(extents[3]).as_flattened().iter().all(|weight| weight.is_finite());
+        let [height, width, channels] = self.extents.map(|extent| extent as usize);
+        let finite = self.to_stored(channels).as_flattened().iter().all(|weight| weight.is_finite());
         require(finite, "the mean and scale must be finite")?;
-        new_image(extents, self.image.element(), self.image.layout())
+        new_image([1, height, width, channels], self.element, self.layout)
     }
 
     fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
@@ -179,7 +195,7 @@ impl Operator for InputStage {
         choice: &Choice,
         emitter: &mut dyn Emitter,
     ) -> Result<(), Error> {
-        let (_, [_, height, width, channels]) = image(&self.image)?;
+        let (_, [_, height, width, channels]) = image(&layer.result)?;
         let name = Framing::parameter_name(self.input);
         let framing = emitter.parameter(&name, self.framing()?.to_parameter().as_flattened());
         let mut launch = Launch::new("input_stage", &[include_str!("frame.cl")], Tail::of_image(layer)?, choice);

@@ -1,0 +1,204 @@
+//! The parts of the runtime that depend on the driver: memory, imports, jobs, the cache and the tuner.
+
+use std::{
+    fs::{self, File},
+    io,
+    os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
+    time::Duration,
+};
+
+use bamako::{
+    Buffer, CacheSync, Capabilities, Context, LoadOptions, MemoryKind, Network, Plan, Tensor, Tuner, TuningMode,
+};
+use bamako_board_tests::{Outcome, networks};
+use bamako_model::{Graph, Options, Precision};
+
+use crate::suite::{Board, Finding, Test};
+
+/// Holds the small network's input or output, and is a whole number of pages of any size.
+const BYTES: usize = 64 << 10;
+
+pub fn tests() -> Vec<Test> {
+    let kinds = [
+        ("buffer", MemoryKind::Buffer, Capabilities::empty()),
+        ("coarse SVM", MemoryKind::CoarseSvm, Capabilities::COARSE_SVM),
+        ("fine SVM", MemoryKind::FineSvm, Capabilities::FINE_SVM),
+        ("imported pages", MemoryKind::Host, Capabilities::empty()),
+    ];
+    let memory = |(name, kind, needs)| Test::new(format!("memory/{name}"), move |board| memory(board, kind, needs));
+    let mut tests = Vec::from(kinds.map(memory));
+    tests.extend([
+        Test::new("memory/imported dma-buf", dma_buf),
+        Test::new("runtime/network in f32", |board| network(board, Precision::F32, 1e-4)),
+        Test::new("runtime/network in f16", |board| network(board, Precision::F16, 2e-2)),
+        Test::new("runtime/jobs", jobs),
+        Test::new("runtime/program cache", cache),
+        Test::new("runtime/plan with binaries", binaries),
+        Test::new("runtime/tuner", tuner),
+    ]);
+    tests
+}
+
+/// A small network, with an input and the host's result for it.
+struct Sample {
+    graph: Graph,
+    input: Vec<u8>,
+    expected: Vec<u8>,
+}
+
+impl Sample {
+    fn new(graph: Graph, seed: u64) -> Outcome<Self> {
+        let (mut random, elements) = (fastrand::Rng::with_seed(seed), graph.inputs().map(|(_, info)| info.elements()));
+        let input: Vec<u8> = (0..elements.sum()).flat_map(|_: usize| random.f32().to_le_bytes()).collect();
+        Ok(Self { expected: graph.run_on_host(&[&input])?.remove(0), graph, input })
+    }
+
+    fn small(seed: u64) -> Outcome<Self> {
+        Self::new(networks::small()?, seed)
+    }
+
+    /// Fails unless `result` starts with the host's, within a relative L2 error.
+    fn judge(&self, result: &[u8], tolerance: f32) -> Outcome<Finding> {
+        let floats =
+            |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect::<Vec<_>>();
+        let pairs = floats(result).into_iter().zip(floats(&self.expected));
+        let (off, size) = pairs.fold((0.0, 0.0), |(off, size), (a, b)| (off + (a - b) * (a - b), size + b * b));
+        match (off / size).sqrt() {
+            error if error <= tolerance => Ok(Finding::passed("")),
+            error => Err(format!("the result is off by {error:e} of the host's").into()),
+        }
+    }
+
+    fn run(&self, network: &mut Network, tolerance: f32) -> Outcome<Finding> {
+        let mut result = vec![0; self.expected.len()];
+        network.input(0)?.write_bytes(&self.input)?;
+        network.run()?;
+        network.output(0)?.read_bytes(&mut result)?;
+        self.judge(&result, tolerance)
+    }
+}
+
+/// The small network, reading and writing these buffers.
+fn bound(context: &Context, input: &Buffer, output: &Buffer) -> Outcome<Network> {
+    let mut network = networks::small()?.compile(context, &Options::default())?;
+    let (given, made) = (*network.input(0)?.info(), *network.output(0)?.info());
+    network.bind_input(0, &Tensor::in_buffer(input, given)?)?;
+    network.bind_output(0, &Tensor::in_buffer(output, made)?)?;
+    Ok(network)
+}
+
+/// A second frame shows a cache that is not kept in step.
+fn memory(Board { context, .. }: &Board, kind: MemoryKind, needs: Capabilities) -> Outcome<Finding> {
+    if !context.device().has(needs) {
+        return Ok(Finding::skipped("the device lacks it"));
+    }
+    let (input, output) = (Buffer::new(context, BYTES, kind)?, Buffer::new(context, BYTES, kind)?);
+    let mut network = bound(context, &input, &output)?;
+    for sample in [Sample::small(1)?, Sample::small(2)?] {
+        input.map()?[..sample.input.len()].copy_from_slice(&sample.input);
+        network.run()?;
+        sample.judge(&output.map()?, 1e-4)?;
+    }
+    Ok(Finding::passed(""))
+}
+
+fn dma_buf(Board { context, .. }: &Board) -> Outcome<Finding> {
+    if !context.device().has(Capabilities::IMPORT_DMA_BUF) {
+        return Ok(Finding::skipped("the device lacks it"));
+    }
+    let heap = match File::open("/dev/dma_heap/system") {
+        Ok(heap) => heap,
+        Err(error) => return Ok(Finding::skipped(format!("/dev/dma_heap/system: {error}"))),
+    };
+    let descriptor = allocate(&heap)?;
+    // SAFETY: the dma-buf is ours, and the mapping writes to it only between runs.
+    let (input, mut pixels) = unsafe {
+        let mapping = memmap2::MmapOptions::new().len(BYTES).map_mut(&descriptor)?;
+        (Buffer::import_dma_buf(context, descriptor.as_fd(), BYTES, CacheSync::Driver)?, mapping)
+    };
+    let output = Buffer::new(context, BYTES, MemoryKind::Buffer)?;
+    let mut network = bound(context, &input, &output)?;
+    for sample in [Sample::small(1)?, Sample::small(2)?] {
+        pixels[..sample.input.len()].copy_from_slice(&sample.input);
+        network.run()?;
+        sample.judge(&output.map()?, 1e-4)?;
+    }
+    Ok(Finding::passed(""))
+}
+
+/// `DMA_HEAP_IOCTL_ALLOC` of `linux/dma-heap.h`.
+fn allocate(heap: &File) -> io::Result<OwnedFd> {
+    #[repr(C)]
+    struct Allocation(u64, i32, i32, u64);
+    let mut allocation = Allocation(BYTES as u64, 0, libc::O_RDWR | libc::O_CLOEXEC, 0);
+    // SAFETY: this is the request's struct, and on success it holds a new descriptor.
+    unsafe {
+        match libc::ioctl(heap.as_raw_fd(), 0xc018_4800u32 as _, &mut allocation) {
+            0 => Ok(OwnedFd::from_raw_fd(allocation.1)),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+}
+
+fn network(board: &Board, precision: Precision, tolerance: f32) -> Outcome<Finding> {
+    let (sample, mut options) = (Sample::small(1)?, Options::default());
+    options.precision = precision;
+    let mut network = sample.graph.compile(&board.context, &options)?;
+    network.fill_arena(0xff)?;
+    sample.run(&mut network, tolerance)
+}
+
+fn jobs(board: &Board) -> Outcome<Finding> {
+    let (mut network, mut jobs) = (networks::small()?.compile(&board.context, &Options::default())?, Vec::new());
+    for sample in [Sample::small(1)?, Sample::small(2)?, Sample::small(3)?] {
+        network.input(0)?.write_bytes(&sample.input)?;
+        jobs.push((network.submit()?, sample));
+    }
+    for (job, sample) in jobs {
+        let (descriptor, mut result) = (job.done().file_descriptor()?, vec![0; sample.expected.len()]);
+        let mut watch = libc::pollfd { fd: descriptor.as_raw_fd(), events: libc::POLLIN, revents: 0 };
+        // SAFETY: it is given one entry.
+        if unsafe { libc::poll(&mut watch, 1, -1) } != 1 || !job.is_done()? {
+            return Err("a job's descriptor became readable before the job was done".into());
+        }
+        job.output(0)?.read_bytes(&mut result)?;
+        sample.judge(&result, 1e-4)?;
+    }
+    Ok(Finding::passed(""))
+}
+
+fn cache(board: &Board) -> Outcome<Finding> {
+    let (sample, folder) = (Sample::small(1)?, tempfile::tempdir()?);
+    let start = || -> Outcome<usize> {
+        let context = Context::with_options(&board.options.clone().cache_dir(folder.path()))?;
+        sample.run(&mut sample.graph.compile(&context, &Options::default())?, 1e-4)?;
+        Ok(context.programs().built_from_source())
+    };
+    match (start()?, start()?, fs::read_dir(&folder)?.count()) {
+        (1.., 0, files) => Ok(Finding::passed(format!("{files} files"))),
+        (cold, warm, _) => Err(format!("a cold start built {cold} programs, and a warm one {warm}").into()),
+    }
+}
+
+fn binaries(Board { context, options, .. }: &Board) -> Outcome<Finding> {
+    let sample = Sample::small(1)?;
+    let sources = sample.graph.plan(context, &Options::default())?;
+    // SAFETY: the plan was just made from our own kernels.
+    let mut network = unsafe {
+        let bytes = context.programs().embed(&Plan::parse(&sources)?)?;
+        let strict = LoadOptions::default().strict(true);
+        Network::load_with(&Context::with_options(options)?, &Plan::parse(&bytes)?, &strict)
+    }?;
+    sample.run(&mut network, 1e-4)
+}
+
+fn tuner(Board { context, .. }: &Board) -> Outcome<Finding> {
+    let (sample, mut options) =
+        (Sample::new(networks::Chain::new(16, 8)?.depthwise(1)?.finish()?, 1)?, Options::default());
+    sample.graph.tune(&mut Tuner::new(context, TuningMode::Rapid).budget(Duration::from_secs(300)), &mut options)?;
+    if options.tuning.is_empty() {
+        return Err("the tuner recorded no choice".into());
+    }
+    options.tuning = options.tuning.to_string().parse()?;
+    sample.run(&mut sample.graph.compile(context, &options)?, 1e-4)
+}

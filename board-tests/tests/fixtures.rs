@@ -1,0 +1,44 @@
+//! Files of format 1, which every later release must still run. They are never made again.
+
+use bamako::{Context, DeviceInfo, Network, Plan, Rect, Tuning, core::WorkGroup, core::plan::Action};
+use bamako_model::{
+    Graph, ImportOptions, Model, Options,
+    kernels::{Frame, PixelFormat},
+};
+
+/// What the plan was made from: the vertical edges of a 2x2 part of a 4x2 grey frame.
+fn graph() -> Graph {
+    let mut options = ImportOptions::default();
+    let info = bamako::TensorInfo::new(&[1, 1, 2, 2], bamako::DataType::F32).unwrap();
+    options.inputs.push(bamako_model::GivenInput { info, data: None });
+    let mut graph =
+        Model::parse(include_bytes!("../../examples/embedded/edges.onnx"), &options).unwrap().graph().clone();
+    graph.read_frames(0, Frame::new(PixelFormat::Grey, 4, 2)).unwrap();
+    graph
+}
+
+fn assert_finds_edges(plan: &Plan) {
+    // SAFETY: Bamako made the plan.
+    let mut network = unsafe { Network::load(&Context::new().unwrap(), plan) }.unwrap();
+    network.input("image").unwrap().write(&[9u8, 9, 1, 0, 9, 9, 0, 0]).unwrap();
+    let framing = network.set_crop("image", Rect { x: 2, y: 0, width: 2, height: 2 }).unwrap();
+    network.run().unwrap();
+    assert_eq!(network.output("edges").unwrap().to_vec::<f32>().unwrap(), [0.0, 2.0, 0.0, 1.0]);
+    assert_eq!(framing.to_frame([0.0, 0.0]), [2.0, 0.0]);
+}
+
+#[test]
+fn a_plan_of_format_1_runs() {
+    assert_finds_edges(&Plan::parse(include_bytes!("fixtures/format-1.plan")).unwrap());
+}
+
+#[test]
+fn a_tuning_file_of_format_1_chooses_the_launch() {
+    let mut options = Options::default();
+    options.tuning = include_str!("fixtures/format-1.tuning").parse::<Tuning>().unwrap();
+    let bytes = graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &options).unwrap();
+    let plan = Plan::parse(&bytes).unwrap();
+    let Action::Launch(_, first) = plan.steps().next().unwrap().action else { panic!("a host step") };
+    assert_eq!((first.work_group, first.batch_modifier), (Some(WorkGroup([2, 16, 1])), -1));
+    assert_finds_edges(&plan);
+}
