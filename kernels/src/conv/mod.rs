@@ -122,7 +122,7 @@ image_operator!(TransposedConv2d, "transposed_conv2d");
 pub struct FullyConnected {
     /// The result's type, if not the input's.
     pub output: Option<Element>,
-    /// Rescales quantized sums with one rounding, as TFLite does for `I8`, and not with two.
+    /// Rescales quantized sums with one rounding, as TFLite does, and not with two.
     pub round_once: bool,
 }
 

@@ -104,6 +104,10 @@ impl Resize {
             Sampling::Ceil => libm::ceilf(at),
             Sampling::HalfDown => libm::ceilf(at - 0.5),
             Sampling::HalfUp => libm::floorf(at + 0.5),
+            // TFLite lets the weight run past the edge, where both lines are one. That decides ties between bytes.
+            Sampling::Linear if input.data_type() == DataType::U8 => {
+                return (line(at), line(libm::ceilf(at)), at - line(at) as f32);
+            }
             Sampling::Linear => return (line(at), line(libm::ceilf(at)), (at - line(at) as f32).clamp(0.0, 1.0)),
         };
         (line(nearest), line(nearest), 0.0)
