@@ -121,7 +121,7 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
     let y = if computed.into_iter().chain(bias).all(|x| node.graph().known(x).is_some()) || !info.data_type().is_float()
     {
         let mut layer = FullyConnected::default();
-        (layer.output, layer.round_once) = (Some(node.output()?), info.data_type() == DataType::I8);
+        (layer.output, layer.round_once) = (Some(node.output()?), true);
         let operands = operands(node, rows, [1, 2], 0)?;
         node.add(layer, &operands)?
     } else {
