@@ -23,10 +23,11 @@ pub fn fetch(model: &str, file: &str) -> Result<Vec<u8>> {
 }
 
 fn download(url: &str, title: &str) -> Result<Vec<u8>> {
+    #[expect(deprecated, reason = "it lacks post-quantum keys, which public files do not need, and builds far sooner")]
+    let cryptography = Arc::new(rustls::crypto::ring::default_provider());
     // The system's certificates, so that a company's proxy is trusted here if it is elsewhere.
-    let tls = TlsConfig::builder()
-        .root_certs(RootCerts::PlatformVerifier)
-        .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()));
+    let tls =
+        TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).unversioned_rustls_crypto_provider(cryptography);
     let agent: Agent =
         Agent::config_builder().tls_config(tls.build()).timeout_connect(Some(Duration::from_secs(30))).build().into();
     let body = agent.get(url).call()?.into_body();

@@ -1,0 +1,118 @@
+"""Cases for element-wise operators, reductions and normalisations."""
+
+from collections.abc import Callable
+from functools import partial
+
+from ai_edge_litert.interpreter import OpResolverType
+from builder import Builder
+
+# The scale and the int8 zero point that TFLite prescribes for a result.
+FIXED = {
+    "LOGISTIC": (1 / 256, -128),
+    "SOFTMAX": (1 / 256, -128),
+    "TANH": (1 / 128, 0),
+    "L2_NORMALIZATION": (1 / 128, 0),
+    "LOG_SOFTMAX": (16 / 256, 127),
+}
+APPROXIMATED = ("SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION", "RSQRT", "DIV")
+
+
+def unary(b: Builder, name: str) -> None:
+    x, y = b.input([3, b.between(1, 5), 37], positive=name in ("LOG", "SQRT", "RSQRT"), span=8), b.tensor([], span=6)
+    b.steps = name in APPROXIMATED
+    if b.quantized and name in FIXED:
+        b.quantize(y, [FIXED[name][0]], FIXED[name][1] + (128 if b.kind == "uint8" else 0))
+    match name:
+        case "LEAKY_RELU":
+            b.then(name, [x], y, "LeakyRelu", alpha=b.random.uniform(0, 1))
+        case "GELU":
+            b.then(name, [x], y, "Gelu", approximate=b.flip())
+        case "SOFTMAX":
+            b.then(name, [x], y, "Softmax", beta=b.random.uniform(0.5, 2))
+        case "L2_NORMALIZATION":
+            b.then(name, [x], y, "L2Norm")
+        case _:
+            b.then(name, [x], y)
+
+
+def local_response(b: Builder) -> None:
+    # The reference kernel leaves out the last neighbour, unlike the usual kernel and TensorFlow's definition.
+    b.resolver = OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    options = {"radius": b.between(0, 3), "bias": 1.5, "alpha": 0.3, "beta": 0.7}
+    b.then("LOCAL_RESPONSE_NORMALIZATION", [b.input(b.shape(4))], None, "LocalResponseNormalization", **options)
+
+
+def convert(b: Builder, name: str, to: str) -> None:
+    b.then(name, [b.input([3, 101], positive=name == "CAST" and to == "uint8")], b.tensor([], to))
+
+
+def binary(b: Builder, name: str, gives: str = "") -> None:
+    shape = [*b.shape(b.between(0, 3)), 19]
+    # LiteRT's quantized division overflows where the numerator is close to 0.
+    x = b.input(shape, positive=name == "POW" or (name == "DIV" and b.quantized))
+    like = x if name in ("MAXIMUM", "MINIMUM") else None
+    other = [extent if b.flip() else 1 for extent in shape][b.between(0, len(shape) - 1) :]
+    operands = [x, b.input(other, positive="DIV" in name or "MOD" in name, like=like)]
+    b.steps, y = name in APPROXIMATED, b.tensor([], gives, span=8, like=like)
+    if name in ("ADD", "SUB", "MUL", "DIV"):
+        b.then(name, operands, y, name.title(), fusedActivationFunction=b.between(0, 3))
+    else:
+        b.then(name, operands, y)
+
+
+def add_n(b: Builder) -> None:
+    b.then("ADD_N", [b.input([3, 5]) for _ in range(3)])
+
+
+def select(b: Builder, name: str) -> None:
+    x = b.input([3, 2, 3])
+    b.then(name, [b.input([3] if b.flip() else [3, 2, 3], "bool"), x, b.input([3, 2, 3], like=x)], b.tensor([], like=x))
+
+
+def reduce(b: Builder, name: str) -> None:
+    rank = b.between(1, 4)
+    x = b.input(b.shape(rank, 1, 2 if name == "REDUCE_PROD" else 7))
+    axes = b.constant([b.between(-rank, rank - 1) for _ in range(b.between(1, 2))])
+    y = b.tensor([], like=x if name in ("REDUCE_MAX", "REDUCE_MIN") or b.flip() else None)
+    b.then(name, [x, axes], y, "Reducer", keepDims=b.flip())
+
+
+def arg_extreme(b: Builder, name: str, table: str) -> None:
+    operands, wide = [b.input(b.shape(3)), b.constant([b.between(-3, 2)])], b.flip()
+    b.then(name, operands, b.tensor([], "int64" if wide else "int32"), table, outputType=4 if wide else 2)
+
+
+Case = tuple[str, str, Callable[[Builder], None]]
+REAL, SIGNED = "float32 int8 uint8", "float32 int8"
+
+
+def each(build: Callable[..., None], kinds: str, names: str, **more: str) -> list[Case]:
+    return [(name.lower(), kinds, partial(build, name=name, **more)) for name in names.split()]
+
+
+CASES: list[Case] = [
+    *each(unary, REAL, "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 LOGISTIC TANH HARD_SWISH LEAKY_RELU GELU"),
+    *each(unary, REAL, "SOFTMAX LOG_SOFTMAX L2_NORMALIZATION"),
+    *each(unary, SIGNED, "ABS ELU EXP LOG RSQRT"),
+    *each(unary, "float32", "CEIL COS FLOOR NEG ROUND SIGN SIN SQRT SQUARE"),
+    *each(unary, "bool", "LOGICAL_NOT"),
+    *each(binary, f"{REAL} int32", "ADD SUB MUL DIV MAXIMUM MINIMUM"),
+    *each(binary, REAL, "PRELU"),
+    *each(binary, SIGNED, "SQUARED_DIFFERENCE"),
+    *each(binary, "float32 int32", "FLOOR_DIV FLOOR_MOD"),
+    *each(binary, "float32", "POW"),
+    *each(binary, "int32", "BITWISE_XOR"),
+    *each(binary, "float32 int64", "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", gives="bool"),
+    *each(binary, "bool", "LOGICAL_AND LOGICAL_OR"),
+    *each(select, f"{SIGNED} int64", "SELECT SELECT_V2"),
+    *each(reduce, f"{REAL} int32", "MEAN SUM REDUCE_MAX REDUCE_MIN"),
+    *each(reduce, "float32 int32", "REDUCE_PROD"),
+    *each(reduce, "bool", "REDUCE_ANY REDUCE_ALL"),
+    *each(arg_extreme, REAL, "ARG_MAX", table="ArgMax"),
+    *each(arg_extreme, REAL, "ARG_MIN", table="ArgMin"),
+    *[(f"quantize_{to}", REAL, partial(convert, name="QUANTIZE", to=to)) for to in ("int8", "uint8")],
+    *[(f"cast_{to}", "float32 int64 uint8", partial(convert, name="CAST", to=to)) for to in ("float32", "int32", "bool")],
+    ("dequantize", "int8 uint8", partial(convert, name="DEQUANTIZE", to="float32")),
+    ("local_response", "float32", local_response),
+    ("add_n", "float32 int32", add_n),
+]

@@ -1,0 +1,149 @@
+//! Writes small TFLite files. Operators, types and options go by their numbers in the schema.
+
+use flatbuffers::{FlatBufferBuilder, UnionWIPOffset, WIPOffset};
+
+pub const F32: i8 = 0;
+pub const I32: i8 = 2;
+pub const U8: i8 = 3;
+pub const BOOL: i8 = 6;
+pub const I8: i8 = 9;
+
+pub const ADD: i32 = 0;
+pub const FULLY_CONNECTED: i32 = 9;
+pub const RELU: i32 = 19;
+pub const SOFTMAX: i32 = 25;
+const CUSTOM: i32 = 32;
+
+#[derive(Clone, Default)]
+pub struct Tensor {
+    pub shape: Vec<i32>,
+    pub signature: Vec<i32>,
+    pub kind: i8,
+    pub data: Vec<u8>,
+    pub scales: Vec<f32>,
+    pub zero_point: i64,
+    pub axis: i32,
+}
+
+impl Tensor {
+    pub fn new(kind: i8, shape: &[i32]) -> Self {
+        Self { kind, shape: shape.into(), ..Self::default() }
+    }
+
+    pub fn floats(shape: &[i32], values: &[f32]) -> Self {
+        Self { data: values.iter().flat_map(|value| value.to_le_bytes()).collect(), ..Self::new(F32, shape) }
+    }
+
+    pub fn ints(shape: &[i32], values: &[i32]) -> Self {
+        Self { data: values.iter().flat_map(|value| value.to_le_bytes()).collect(), ..Self::new(I32, shape) }
+    }
+
+    pub fn scaled(self, scales: &[f32], zero_point: i64) -> Self {
+        Self { scales: scales.into(), zero_point, ..self }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Operator {
+    code: i32,
+    custom: Option<(&'static str, Vec<u8>)>,
+    inputs: Vec<i32>,
+    pub outputs: Vec<i32>,
+    /// Each option as one word; a narrower one is its first bytes.
+    options: Vec<u32>,
+}
+
+/// Tensor `n` is named `tn`.
+#[derive(Clone, Default)]
+pub struct Subgraph {
+    pub tensors: Vec<Tensor>,
+    pub operators: Vec<Operator>,
+    pub inputs: Vec<i32>,
+    pub outputs: Vec<i32>,
+}
+
+impl Subgraph {
+    pub fn tensor(&mut self, tensor: Tensor) -> i32 {
+        self.tensors.push(tensor);
+        self.tensors.len() as i32 - 1
+    }
+
+    pub fn input(&mut self, tensor: Tensor) -> i32 {
+        let number = self.tensor(tensor);
+        self.inputs.push(number);
+        number
+    }
+
+    /// Adds an operator, whose result is the output until another follows.
+    pub fn then(&mut self, code: i32, inputs: &[i32], options: &[u32], result: Tensor) -> i32 {
+        self.outputs = vec![self.tensor(result)];
+        let (inputs, outputs, options) = (inputs.into(), self.outputs.clone(), options.into());
+        self.operators.push(Operator { code, custom: None, inputs, outputs, options });
+        self.outputs[0]
+    }
+
+    pub fn custom(&mut self, name: &'static str, inputs: &[i32], options: Vec<u8>, results: Vec<Tensor>) -> i32 {
+        self.outputs = results.into_iter().map(|result| self.tensor(result)).collect();
+        let (inputs, outputs, custom) = (inputs.into(), self.outputs.clone(), Some((name, options)));
+        self.operators.push(Operator { code: CUSTOM, custom, inputs, outputs, options: Vec::new() });
+        self.outputs[0]
+    }
+
+    pub fn file(&self) -> Vec<u8> {
+        file(&[self])
+    }
+}
+
+type Offset = WIPOffset<UnionWIPOffset>;
+
+fn table(out: &mut FlatBufferBuilder, words: &[(u16, u32)], offsets: &[(u16, Offset)]) -> Offset {
+    let start = out.start_table();
+    words.iter().for_each(|&(slot, word)| out.push_slot_always(4 + 2 * slot, word));
+    offsets.iter().for_each(|&(slot, offset)| out.push_slot_always(4 + 2 * slot, offset));
+    out.end_table(start).as_union_value()
+}
+
+fn list<T: flatbuffers::Push<Output: 'static>>(out: &mut FlatBufferBuilder, values: &[T]) -> Offset {
+    out.create_vector(values).as_union_value()
+}
+
+pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
+    let out = &mut FlatBufferBuilder::new();
+    let (mut buffers, mut codes, mut graphs) = (vec![table(out, &[], &[])], Vec::new(), Vec::new());
+    for subgraph in subgraphs {
+        let (mut tensors, mut operators) = (Vec::new(), Vec::new());
+        for (number, tensor) in subgraph.tensors.iter().enumerate() {
+            let data = list(out, &tensor.data);
+            buffers.push(table(out, &[], &[(0, data)]));
+            let scales =
+                [(2, list(out, &tensor.scales)), (3, list(out, &vec![tensor.zero_point; tensor.scales.len()]))];
+            let fields = [
+                (0, list(out, &tensor.shape)),
+                (3, out.create_string(&format!("t{number}")).as_union_value()),
+                (4, table(out, &[(6, tensor.axis as u32)], &scales)),
+                (7, list(out, &tensor.signature)),
+            ];
+            tensors.push(table(out, &[(1, tensor.kind as u32), (2, buffers.len() as u32 - 1)], &fields));
+        }
+        for operator in &subgraph.operators {
+            let (name, custom) = operator.custom.clone().unwrap_or_default();
+            let name = out.create_string(name).as_union_value();
+            codes.push(table(out, &[(3, operator.code as u32)], &[(1, name)]));
+            let options = table(out, &(0..).zip(operator.options.clone()).collect::<Vec<_>>(), &[]);
+            let fields = [
+                (1, list(out, &operator.inputs)),
+                (2, list(out, &operator.outputs)),
+                (4, options),
+                (5, list(out, &custom)),
+            ];
+            operators.push(table(out, &[(0, codes.len() as u32 - 1)], &fields));
+        }
+        let ports = [(1, list(out, &subgraph.inputs)), (2, list(out, &subgraph.outputs))];
+        let fields = [(0, list(out, &tensors)), ports[0], ports[1], (3, list(out, &operators))];
+        graphs.push(table(out, &[], &fields));
+    }
+    let fields = [(1, list(out, &codes)), (2, list(out, &graphs)), (4, list(out, &buffers))];
+    let model = table(out, &[(0, 3)], &fields);
+    out.finish(model, Some("TFL3"));
+    out.finished_data().into()
+}
