@@ -1,10 +1,9 @@
 //! The custom operators that published models use.
 
 use bamako_kernels::Detections;
-use flexbuffers::Reader;
 
 use super::{
-    Result, invalid,
+    Result, flexbuffer, invalid,
     layers::{area, spread},
     node::{Node, size},
 };
@@ -28,13 +27,11 @@ pub(super) fn transposed_conv_with_bias(node: &mut Node) -> Result<TensorId> {
 
 /// Gives the boxes, their classes, their scores and their number.
 pub(super) fn detection_post_process(node: &mut Node) -> Result<Vec<TensorId>> {
-    let Ok(options) = Reader::get_root(node.operator.custom_options).and_then(|root| root.get_map()) else {
-        return invalid("the options must be a FlexBuffers map");
-    };
-    let number = |key: &str| options.index(key).map(|value| value.as_f64()).ok();
-    let required = |key: &str| number(key).map_or_else(|| invalid(format!("the option `{key}` is missing")), Ok);
+    let number = |key: &str| flexbuffer::number(node.operator.custom_options, key);
+    let required =
+        |key: &str| number(key).map_or_else(|| invalid(format!("the option `{key}` is missing or damaged")), Ok);
     let scale = |key: &str| required(key).map(|scale| scale as f32);
-    let by_class = options.index("use_regular_nms").is_ok_and(|flag| flag.as_bool());
+    let by_class = number("use_regular_nms").is_some_and(|flag| flag != 0.0);
     let detections = Detections {
         classes: required("num_classes")? as u32,
         limit: required("max_detections")? as u32,

@@ -2,6 +2,7 @@
 
 mod control;
 mod custom;
+mod flexbuffer;
 mod hard_swish;
 mod layers;
 mod maths;
