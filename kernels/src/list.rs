@@ -52,6 +52,7 @@ operators! {
     Pool2d,
     Reduce,
     Resize,
+    Separable,
     Softmax,
     TopK,
     TransposedConv2d,

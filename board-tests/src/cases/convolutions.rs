@@ -1,4 +1,4 @@
-use bamako::kernels::{Binary, Conv2d, Depthwise, FullyConnected, MatMul, Sweep, TransposedConv2d};
+use bamako::kernels::{Binary, Conv2d, Depthwise, FullyConnected, MatMul, Separable, Sweep, TransposedConv2d};
 use bamako_core::{Border, DataType, Element};
 
 use super::{Case, Input, quantized, real_elements, tensor};
@@ -100,6 +100,12 @@ pub(super) fn depthwise() -> Vec<Case> {
         };
         cases.push(case("3x3", Sweep::new(1, 1), &[3, 5, 9, 12], &[12, 3, 3, 1]).in_every_variant());
         cases.push(case("dilated with a multiplier", UNEVEN, &[3, 6, 7, 3], &[9, 2, 3, 1]).scattered());
+        let mut both = operands(&[3, 5, 9, 24], &[24, 3, 3, 1], element);
+        let bounds = if element.data_type().is_float() { [0.0, 1.5] } else { [10.0, f32::INFINITY] };
+        let joined =
+            Separable::new(Depthwise::new(Sweep::new(2, 1)), both.len(), bounds, Conv2d::new(Sweep::default()));
+        both.extend(operands(&[], &[20, 1, 1, 24], element).into_iter().skip(1));
+        cases.push(Case::new(format!("separable {}", element.data_type()), joined, both).in_every_variant());
         if element.data_type() != DataType::U8 {
             cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &[1, 7, 19, 8], &[8, 5, 5, 1]).in_every_variant());
         } else {

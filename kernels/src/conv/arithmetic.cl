@@ -1,4 +1,4 @@
-// How conv.cl multiplies. A word is 4 bytes of one pixel's channels, and a line is the weights that match it; see
+// How tile.cl multiplies. A word is 4 bytes of one pixel's channels, and a line is the weights that match it; see
 // packing.rs. A step loads WORDS words of each pixel at once, or a single channel if WORDS is 0.
 //
 // ARITHMETIC  a word holds   sums are
@@ -19,6 +19,13 @@ typedef struct {
     uint vector_bytes;
     int input_zero, weight_zero, output_zero, lowest, highest;
 } Conv;
+
+// Where a work-item's tile lies. `line` counts through the batch and the output's rows.
+typedef struct {
+    bool exists;
+    uint column, line;
+    int x, apart;
+} Tile;
 
 #define JOIN_(a, b) a##b
 #define JOIN(a, b) JOIN_(a, b)

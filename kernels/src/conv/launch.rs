@@ -1,4 +1,4 @@
-use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, Features, Shape, Slot, Target};
+use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, Features, Shape, Slot, Target, Variant};
 
 use super::{
     Convolution,
@@ -10,7 +10,7 @@ use crate::{
     source::{Launch, Tail, byte_offset},
 };
 
-const FILES: &[&str] = &[include_str!("arithmetic.cl"), include_str!("conv.cl")];
+const FILES: &[&str] = &[include_str!("arithmetic.cl"), concat!(include_str!("tile.cl"), include_str!("conv.cl"))];
 
 impl Convolution<'_> {
     /// A 1x1 convolution over evenly spaced pixels as one long row, so that no tile is left half empty.
@@ -36,21 +36,39 @@ pub(super) fn lower(
 ) -> Result<(), Error> {
     let (problem, tile) = (&problem.flattened(), choice.variant);
     let (input, reading) = (&problem.input.info, Reading::of(problem, device));
-    let wide = device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float;
-    let packing = Packing::new(problem, reading, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
-    let packed = emitter.constant(packing.bytes, &mut |buffer| packing.fill(buffer));
-    let (grid, group_width) = (tiles::grid(problem, tile), problem.outputs / problem.groups);
-    let [input_zero, weight_zero] = packing.zero_points();
-
-    // With the shapes baked in, Mesa's compiler spills, and spends more on addresses than it saves.
-    let mut choice = *choice;
-    choice.variant = if device.target.is_mali() { tile.without(Features::BAKED) } else { tile };
-    let mut launch = Launch::new("conv", FILES, tail, &choice);
-    launch.tiled(&tiles::untuned(problem, device));
+    let mut launch = Launch::new("conv", FILES, tail, &suited(choice, device));
     match reading.words {
         0 => launch.input("input", 0, input),
         _ => launch.buffer(Slot(0), byte_offset(input)),
     };
+    prepare(problem, reading, tile, device, launch.tiled(&tiles::untuned(problem, device)), emitter)?;
+    launch.emit(tiles::grid(problem, tile), tiles::work_group(problem, reading, tile, device), emitter)
+}
+
+/// With the shapes baked in, Mesa's compiler for Mali spills, and spends more on addresses than it saves.
+pub(super) fn suited(choice: &Choice, device: &DeviceInfo) -> Choice {
+    let mut choice = *choice;
+    if device.target.is_mali() {
+        choice.variant = choice.variant.without(Features::BAKED);
+    }
+    choice
+}
+
+/// Packs the weights, and gives a launch all that `arithmetic.cl` and `tile.cl` need.
+pub(super) fn prepare(
+    problem: &Convolution,
+    reading: Reading,
+    tile: Variant,
+    device: &DeviceInfo,
+    launch: &mut Launch,
+    emitter: &mut dyn Emitter,
+) -> Result<(), Error> {
+    let wide = device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float;
+    let packing = Packing::new(problem, reading, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
+    let packed = emitter.constant(packing.bytes, &mut |buffer| packing.fill(buffer));
+    let (input, group_width) = (&problem.input.info, problem.outputs / problem.groups);
+    let [input_zero, weight_zero] = packing.zero_points();
+
     launch.buffer(packed, 0).define("ARITHMETIC", reading.arithmetic as u8).define("WORDS", reading.words);
     launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", problem.groups > 1);
     launch.flag("RAGGED_GROUPS", problem.groups > 1 && !group_width.is_multiple_of(4));
@@ -76,7 +94,8 @@ pub(super) fn lower(
 
     let (sweep, shape) = (&problem.sweep, &mut launch.shape);
     let bytes = |axis: usize| input.strides()[axis].wrapping_mul(input.data_type().size() as isize);
-    shape.sizes([packing.columns(), packing.group_columns, group_width, grid[1], tiles::row_tiles(problem, tile)]);
+    shape.sizes([packing.columns(), packing.group_columns, group_width]);
+    shape.sizes([tiles::grid(problem, tile)[1], tiles::row_tiles(problem, tile)]);
     let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
     shape.sizes(pairs.into_iter().flatten()).strides(&[bytes(0), bytes(1), bytes(2), bytes(3)]);
     shape.sizes([
@@ -88,5 +107,5 @@ pub(super) fn lower(
         packing.vector_bytes(),
     ]);
     shape.ints([input_zero, weight_zero, problem.output_quantization().zero_point]).ints(problem.limits());
-    launch.emit(grid, tiles::work_group(problem, tile, device), emitter)
+    Ok(())
 }

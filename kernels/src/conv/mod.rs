@@ -3,12 +3,14 @@
 mod launch;
 mod packing;
 mod problem;
+mod separable;
 mod tiles;
 
 use core::fmt;
 
 use bamako_core::{Choice, DeviceInfo, Element, Layout, Shape, TensorInfo, heapless};
 pub(crate) use problem::{Convolution, Settings};
+pub use separable::Separable;
 
 use crate::{
     Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, source::Tail, sweep::pixel,

@@ -51,6 +51,12 @@ impl Reading {
         Self { arithmetic, words: words.unwrap_or(0) }
     }
 
+    /// Steps of four channels that the kernel computes itself.
+    pub fn of_four_channels(problem: &Convolution) -> Self {
+        let words = problem.input.info.data_type().size();
+        Self { arithmetic: [Arithmetic::Bytes, Arithmetic::Halves, Arithmetic::Float][words / 2], words }
+    }
+
     fn depth_per_line(self) -> usize {
         [1, 2, 4, 1][self.arithmetic as usize]
     }
@@ -67,7 +73,7 @@ impl Reading {
 }
 
 /// An older Mali without Arm's dot product spends a register on each byte that it has loaded.
-fn unpacks_bytes(device: &DeviceInfo) -> bool {
+pub(super) fn unpacks_bytes(device: &DeviceInfo) -> bool {
     let older = matches!(device.target.architecture(), Some(Architecture::Midgard | Architecture::Bifrost));
     older && !device.has(Capabilities::ARM_DOT)
 }

@@ -167,7 +167,7 @@ impl<'a> Convolution<'a> {
         }
     }
 
-    fn element_at(&self, n: usize, y: usize, x: usize, channel: usize) -> Value {
+    pub fn element_at(&self, n: usize, y: usize, x: usize, channel: usize) -> Value {
         let first_channel = channel / (self.outputs / self.groups) * self.depth;
         let mut sum = 0.0;
         for (tap_y, from_y) in self.sources(0, y) {
@@ -176,6 +176,11 @@ impl<'a> Convolution<'a> {
                 sum += self.dot(pixel, self.filter.info.index(&[channel, tap_y, tap_x, 0]));
             }
         }
+        self.finish(sum, channel)
+    }
+
+    /// The stored value for a channel's sum of products.
+    pub fn finish(&self, sum: f64, channel: usize) -> Value {
         if !self.is_quantized() {
             return Value::Float(sum as f32 + self.bias(channel).float());
         }

@@ -4,7 +4,7 @@ use bamako_core::{Capabilities, DeviceInfo, Features, Target, Variant, WorkGroup
 
 use super::{
     Convolution,
-    packing::{Arithmetic, Reading},
+    packing::{Arithmetic, Reading, unpacks_bytes},
 };
 use crate::Variants;
 
@@ -18,25 +18,43 @@ struct Tiles {
     untuned: [Variant; 3],
     /// For the tuner, whole and, on a GPU, split.
     others: &'static [(u8, u8)],
+    /// Behind a depthwise filter, which each channel tile repeats.
+    separable: &'static [Variant],
 }
 
 /// Every tile fits Mali's 64 registers; `board-tests` checks that with Mesa's compiler.
 const MALI: Tiles = Tiles {
     untuned: [Variant::tile(2, 8), split(2, 8), split(1, 4)],
     others: &[(2, 8), (3, 4), (2, 4), (1, 8), (1, 4)],
+    separable: &[Variant::tile(1, 8), split(1, 8)],
 };
 
 const OTHER_GPU: Tiles = Tiles {
     untuned: [Variant::tile(4, 8), split(4, 4), split(1, 4)],
     others: &[(8, 8), (7, 8), (4, 8), (8, 4), (7, 4), (4, 4), (2, 4), (1, 4)],
+    separable: &[split(2, 8), split(1, 16), split(2, 16), split(4, 8)],
 };
 
 const CPU: Tiles = Tiles {
     untuned: [Variant::tile(4, 16), Variant::tile(4, 16), Variant::tile(1, 16)],
     others: &[(7, 16), (6, 16), (4, 16), (8, 8), (7, 8), (4, 8), (1, 16)],
+    separable: &[Variant::tile(4, 16)],
 };
 
-fn tiles(device: &DeviceInfo) -> &'static Tiles {
+/// Where registers are short: for unpacked bytes, and for the extra counters of groups and transposition.
+const SMALL_MALI: Tiles =
+    Tiles { untuned: [Variant::tile(2, 4), split(2, 4), split(1, 4)], others: &[(2, 4), (1, 8), (1, 4)], ..MALI };
+
+fn tiles(problem: &Convolution, device: &DeviceInfo) -> &'static Tiles {
+    let cramped = problem.groups > 1 || problem.transposed || problem.is_quantized() && unpacks_bytes(device);
+    if cramped && device.target.is_mali() { &SMALL_MALI } else { usual(device) }
+}
+
+pub(super) fn separable(device: &DeviceInfo) -> &'static [Variant] {
+    usual(device).separable
+}
+
+fn usual(device: &DeviceInfo) -> &'static Tiles {
     match device.target {
         Target::Cpu => &CPU,
         Target::OtherGpu => &OTHER_GPU,
@@ -50,7 +68,7 @@ fn halves_multiply(problem: &Convolution, device: &DeviceInfo) -> bool {
 
 pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3] {
     let features = if halves_multiply(problem, device) { Features::HALF } else { Features::empty() };
-    tiles(device).untuned.map(|tile| tile.with(features))
+    tiles(problem, device).untuned.map(|tile| tile.with(features))
 }
 
 pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
@@ -68,7 +86,7 @@ pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
     let useful = |&&(rows, _): &&(u8, u8)| usize::from(rows) < 2 * problem.output_size[1];
     // Partial sums in halves take registers of their own.
     let fits = |&&(rows, _): &&(u8, u8)| !(device.target.is_mali() && large.has(Features::HALF) && rows > 2);
-    for &(rows, columns) in tiles(device).others.iter().filter(useful).filter(fits) {
+    for &(rows, columns) in tiles(problem, device).others.iter().filter(useful).filter(fits) {
         let whole = Variant::tile(rows, columns).with(large.features);
         let starved = device.target != Target::Cpu && steps > 1 && items(whole) < 4 * device.saturating_items();
         for variant in [Some(whole), starved.then_some(whole.with(Features::SPLIT))].into_iter().flatten() {
@@ -92,13 +110,13 @@ pub(super) fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
 }
 
 /// Neighbours in a group share their pixels along x and their weights along y.
-pub(super) fn work_group(problem: &Convolution, tile: Variant, device: &DeviceInfo) -> WorkGroup {
+pub(super) fn work_group(problem: &Convolution, reading: Reading, tile: Variant, device: &DeviceInfo) -> WorkGroup {
     let (grid, budget) = (grid(problem, tile), device.default_group_items());
     if !tile.has(Features::SPLIT) {
         return WorkGroup::filling(grid, budget, if device.target == Target::Cpu { 1 } else { 8 });
     }
     let wanted = (2 * device.saturating_items()).div_ceil(grid[0].saturating_mul(grid[1]).max(1));
-    let parts = 1 << wanted.min(Reading::of(problem, device).steps(problem) / 2).min(budget / 4).max(1).ilog2();
+    let parts = 1 << wanted.min(reading.steps(problem) / 2).min(budget / 4).max(1).ilog2();
     let [x, y, _] = WorkGroup::filling(grid, budget / parts, 8).0;
     WorkGroup([x, y, parts])
 }

@@ -67,13 +67,10 @@ impl Operator for Depthwise {
         emitter: &mut dyn Emitter,
     ) -> Result<(), Error> {
         let problem = &self.problem(layer.inputs)?;
-        let files = &[include_str!("reading.cl"), include_str!("depthwise.cl")];
+        let files = &[include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
         let mut launch = Launch::new("depthwise", files, Tail::of_image(layer)?, choice);
         prepare(problem, choice.variant, &mut launch, emitter)?;
         launch.tiled(&UNTUNED);
-        if self.sweep.dilation[1] == 1 && problem.window[1] <= 5 && self.sweep.stride[1] <= 2 {
-            launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", self.sweep.stride[1]);
-        }
         let grid = grid(problem, choice.variant);
         launch.emit(grid, WorkGroup::filling(grid, device.default_group_items(), 16), emitter)
     }
@@ -107,7 +104,12 @@ fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
 }
 
 /// Packs the weights, and gives a launch all that `reading.cl` needs.
-fn prepare(problem: &Convolution, tile: Variant, launch: &mut Launch, emitter: &mut dyn Emitter) -> Result<(), Error> {
+pub(crate) fn prepare(
+    problem: &Convolution,
+    tile: Variant,
+    launch: &mut Launch,
+    emitter: &mut dyn Emitter,
+) -> Result<(), Error> {
     let (input, sweep, columns) = (&problem.input.info, &problem.sweep, problem.outputs.next_multiple_of(4));
     let bytes = (3 + problem.taps()).checked_mul(columns).ok_or(TensorError::TooLarge)?;
     let bytes = TensorInfo::new(&[bytes], DataType::F32)?.packed_bytes();
@@ -117,6 +119,9 @@ fn prepare(problem: &Convolution, tile: Variant, launch: &mut Launch, emitter: &
     launch
         .flag("QUANTIZED", problem.is_quantized())
         .flag("LONG_SUMS", problem.is_quantized() && problem.taps() > EXACT_TAPS);
+    if sweep.dilation[1] == 1 && problem.window[1] <= 5 && sweep.stride[1] <= 2 {
+        launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", sweep.stride[1]);
+    }
     let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
     let shape = &mut launch.shape;
     shape.sizes([problem.outputs, columns, multiplier, grid(problem, tile)[1], row_tiles(problem, tile)]);

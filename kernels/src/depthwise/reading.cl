@@ -13,19 +13,19 @@ typedef struct {
 } Depthwise;
 
 #if LONG_SUMS
-typedef int4 Sum;
-#define convert_sum convert_int4
+typedef int4 Filtered;
+#define convert_filtered convert_int4
 #else
-typedef float4 Sum;
-#define convert_sum convert_float4
+typedef float4 Filtered;
+#define convert_filtered convert_float4
 #endif
 
-INLINE Sum read_weights(Bytes packed, const Depthwise depthwise, int tap, int channel) {
-    return convert_sum(read4_f32(packed, (3 + tap) * depthwise.columns + channel));
+INLINE Filtered read_weights(Bytes packed, const Depthwise depthwise, int tap, int channel) {
+    return convert_filtered(read4_f32(packed, (3 + tap) * depthwise.columns + channel));
 }
 
 // A pixel outside the image reads the image's first and gives 0, so that loads need no branch between them.
-INLINE Sum read_pixel(Bytes input, const Depthwise depthwise, int batch, int y, int x, int channel) {
+INLINE Filtered read_pixel(Bytes input, const Depthwise depthwise, int batch, int y, int x, int channel) {
     const bool inside = (uint)y < depthwise.height && (uint)x < depthwise.width;
     const int at = inside ? batch * depthwise.batch_stride + y * depthwise.row_stride + x * depthwise.pixel_stride : 0;
 #if VECTOR
@@ -38,10 +38,10 @@ INLINE Sum read_pixel(Bytes input, const Depthwise depthwise, int batch, int y, 
 #if QUANTIZED
     value -= depthwise.input_zero;
 #endif
-    return inside ? convert_sum(value) : (Sum)0;
+    return inside ? convert_filtered(value) : (Filtered)0;
 }
 
-INLINE input4_t finish_sums(Bytes packed, const Depthwise depthwise, int channel, Sum sum) {
+INLINE input4_t finish_sums(Bytes packed, const Depthwise depthwise, int channel, Filtered sum) {
 #if QUANTIZED
     const int4 total = convert_int4(sum) + read4_i32(packed, channel);
     const int4 mantissa = read4_i32(packed, depthwise.columns + channel);

@@ -100,6 +100,21 @@ impl Expression {
         self.terms[usize::from(self.last)].0 == Term::Input(0)
     }
 
+    /// The lowest and highest stored value, if all that it does is to clamp input 0 between constants.
+    pub fn bounds(&self) -> Option<[f32; 2]> {
+        let term = |id: Id| self.terms[usize::from(id)].0;
+        let (mut bounds, mut id) = ([f32::NEG_INFINITY, f32::INFINITY], self.last);
+        while let Term::Binary(function @ (Binary::Max | Binary::Min), inner, limit) = term(id) {
+            let Term::Constant(limit) = term(limit) else { return None };
+            match function {
+                Binary::Max => bounds[0] = bounds[0].max(limit.float()),
+                _ => bounds[1] = bounds[1].min(limit.float()),
+            }
+            id = inner;
+        }
+        (term(id) == Term::Input(0) && bounds[0] <= bounds[1]).then_some(bounds)
+    }
+
     /// Whether the value depends on this input.
     pub fn reads(&self, input: usize) -> bool {
         self.terms.iter().any(|(term, _)| matches!(term, Term::Input(read) if usize::from(*read) == input))

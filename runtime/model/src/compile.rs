@@ -1,11 +1,13 @@
 //! From a graph to a plan or a loaded network.
 
+use std::collections::HashSet;
+
 use bamako::{Context, Network, Tuner, Tuning};
-use bamako_core::{DeviceInfo, Plan};
+use bamako_core::{DeviceInfo, Features, Plan, TuningMode};
 
 use crate::{
     Error, Graph,
-    lower::{self, Task},
+    lower::{self, Task, separable},
     passes,
 };
 
@@ -51,18 +53,34 @@ impl Graph {
     /// The bytes of a plan for a device that need not be present.
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
         let graph = passes::simplify(self)?;
-        let tasks = lower::schedule(&graph, options)?;
-        let choose = |task: &Task| Ok(options.tuning.get(device, task.as_layer(&task.operands())?.key()));
-        let choices = tasks.iter().map(choose).collect::<Result<Vec<_>, Error>>()?;
+        let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        let choices = tasks.iter().map(|task| task.choice(&options.tuning, device)).collect::<Result<Vec<_>, _>>()?;
         lower::write_plan(&graph, &tasks, &choices, device, options)
     }
 
-    /// Measures the layers that `options.tuning` has no choice for, and adds the results to it.
+    /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
+    /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         let tasks = lower::schedule(&passes::simplify(self)?, options)?;
-        let operands: Vec<_> = tasks.iter().map(Task::operands).collect();
-        let layers = tasks.iter().zip(&operands).map(|(task, operands)| task.as_layer(operands));
-        tuner.tune_layers(&layers.collect::<Result<Vec<_>, _>>()?, &mut options.tuning)?;
+        let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };
+        let all: Vec<&Task> = tasks.iter().chain(pairs.iter().map(|(_, joined)| joined)).collect();
+        let operands: Vec<_> = all.iter().map(|task| task.operands()).collect();
+        let layers = all.iter().zip(&operands).map(|(task, operands)| task.as_layer(operands));
+        let layers = layers.collect::<Result<Vec<_>, _>>()?;
+        let tuned = tuner.tune_layers(&layers, &mut options.tuning)?;
+
+        let time = |index: usize| tuner.time_layer(&layers[index], Some(&tuned[index].choice));
+        let mut decided = HashSet::new();
+        for (joined, &(first, _)) in (tasks.len()..).zip(&pairs) {
+            let (key, mut choice) = (layers[joined].key().to_string(), tuned[joined].choice);
+            if tuned[joined].time.is_some()
+                && decided.insert(key.clone())
+                && time(joined)? >= time(first)? + time(first + 1)?
+            {
+                choice.variant = choice.variant.with(Features::APART);
+                options.tuning.insert(tuner.context().device(), key, choice);
+            }
+        }
         Ok(())
     }
 }

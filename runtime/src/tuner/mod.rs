@@ -121,6 +121,16 @@ impl<'a> Tuner<'a> {
         Self { progress: Box::new(progress), ..self }
     }
 
+    /// The context that it measures on.
+    pub fn context(&self) -> &Context {
+        &self.context
+    }
+
+    /// How hard it searches.
+    pub fn mode(&self) -> TuningMode {
+        self.mode
+    }
+
     /// Whether `key` is to be measured.
     fn wants(&self, tuning: &Tuning, key: &str) -> bool {
         self.mode != TuningMode::None && (self.retune || tuning.get_exact(self.context.device(), key).is_none())

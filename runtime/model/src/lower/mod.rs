@@ -4,11 +4,13 @@ mod arena;
 mod emitter;
 mod placement;
 mod schedule;
+pub(crate) mod separable;
 mod weights;
 
 use bytes::Bytes;
 
-use bamako_core::TensorInfo;
+use bamako::Tuning;
+use bamako_core::{Choice, DeviceInfo, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
 pub(crate) use emitter::write_plan;
 pub(crate) use schedule::schedule;
@@ -80,6 +82,10 @@ impl Task {
         let (inputs, sides) = operands.split_at(self.arity);
         Layer::fused(self.op.operator(), inputs, self.tail.clone(), sides, self.output.info)
             .map_err(|cause| self.error(cause))
+    }
+
+    pub fn choice(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Option<Choice>, Error> {
+        Ok(tuning.get(device, self.as_layer(&self.operands())?.key()))
     }
 
     fn error(&self, cause: bamako_kernels::Error) -> Error {
