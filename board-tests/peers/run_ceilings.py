@@ -22,17 +22,19 @@ OPERATIONS_PER_ITEM = 256 * 2 * 16 * 2
 BYTES = 512 << 20
 
 
-def launch_ms(name: bytes, items: int, batch: int) -> float:
-    kernel = c_void_p(cl.clCreateKernel(program, name, None))
-    check(cl.clSetKernelArg(kernel, 0, c_size_t(sizeof(data)), byref(data)))
-    size = byref(c_size_t(items))
+def queue_ms(*batches: tuple[bytes, int, int]) -> float:
+    """The time of some batches of (kernel, work-items, launches), queued one behind the other."""
+    kernels = [c_void_p(cl.clCreateKernel(program, name, None)) for name, _, _ in batches]
+    for kernel in kernels:
+        check(cl.clSetKernelArg(kernel, 0, c_size_t(sizeof(data)), byref(data)))
 
     def launches() -> None:
-        for _ in range(batch):
-            check(cl.clEnqueueNDRangeKernel(queue, kernel, 1, None, size, None, 0, None, None))
+        for kernel, (_, items, count) in zip(kernels, batches, strict=True):
+            for _ in range(count):
+                check(cl.clEnqueueNDRangeKernel(queue, kernel, 1, None, byref(c_size_t(items)), None, 0, None, None))
         check(cl.clFinish(queue))
 
-    return common.time_calls(launches)["p10_ms"] / batch
+    return common.time_calls(launches)["p10_ms"]
 
 
 if __name__ == "__main__":
@@ -40,11 +42,12 @@ if __name__ == "__main__":
     program = c_void_p(cl.clCreateProgramWithSource(opencl.context, 1, byref(c_char_p(SOURCE)), None, None))
     check(cl.clBuildProgram(program, 0, None, b"-cl-mad-enable", None, None))
     items = 1 << 14
-    while (ms := launch_ms(b"arithmetic", items, 4)) < 1 and items < 1 << 23:
+    while (ms := queue_ms((b"arithmetic", items, 4)) / 4) < 1 and items < 1 << 23:
         items *= 8
     common.report(
         device=opencl.name,
         gflops=items * OPERATIONS_PER_ITEM / ms / 1e6,
-        gbps=BYTES / launch_ms(b"copy", BYTES // 32, 4) / 1e6,
-        launch_ms=launch_ms(b"copy", 1, 200),
+        gbps=BYTES / (queue_ms((b"copy", BYTES // 32, 4)) / 4) / 1e6,
+        # Queued behind other work, the launches cost what the device needs, and not what Python does.
+        launch_ms=max(queue_ms((b"arithmetic", items, 4), (b"copy", 1, 200)) - 4 * ms, 0) / 200,
     )
