@@ -163,6 +163,9 @@ impl Queue {
 
 impl Drop for Queue {
     fn drop(&mut self) {
+        // A process that exits while the driver's threads are still at work, if only on a last unmap, can abort in the
+        // driver's exit handlers. The wait is short, since the device may have hung.
+        let _ = self.marker().and_then(|marker| marker.wait_timeout(std::time::Duration::from_millis(100)));
         // SAFETY: this gives up our one reference. The driver flushes the queue, and frees it when it is empty.
         unsafe { (self.context.api().clReleaseCommandQueue)(self.raw.0) };
     }
