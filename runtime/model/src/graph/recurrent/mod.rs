@@ -1,12 +1,11 @@
 //! LSTM, GRU and plain recurrent layers, unrolled into fully connected layers and element-wise work.
 
-use bamako_core::DataType;
-use bamako_kernels::{
-    Activation,
-    Binary::{Add, Greater, Mul, Sub},
-    Concat, Formula, Value,
-};
+mod step;
 
+use bamako_core::DataType;
+use bamako_kernels::{Activation, Binary::Greater, Concat, Formula, Value};
+
+use self::step::Step;
 use super::{Graph, TensorId};
 use crate::Error;
 
@@ -153,93 +152,5 @@ impl Graph {
         let last =
             RecurrentState { hidden: Some(state[0]), cell: matches!(layer.cell, Cell::Lstm(_)).then_some(state[1]) };
         Ok((self.add(Concat { axis: 0 }, &outputs)?, last))
-    }
-}
-
-struct Step<'a> {
-    graph: &'a mut Graph,
-    layer: &'a Recurrent,
-    units: usize,
-}
-
-impl Step<'_> {
-    fn run(&mut self, drive: TensorId, [hidden, mut cell]: [TensorId; 2]) -> Result<[TensorId; 2], Error> {
-        let (weights, bias) = self.layer.hidden_weights;
-        let echo = self.graph.fully_connected(hidden, weights, bias)?;
-        let sums = self.graph.add(Add, &[echo, drive])?;
-        let mut hidden = match self.layer.cell {
-            Cell::Plain => self.activate(0, sums)?,
-            Cell::Gru { reset_after } => self.gru([drive, echo, sums], hidden, reset_after)?,
-            Cell::Lstm(coupling) => {
-                cell = self.lstm_cell(sums, cell, coupling)?;
-                let (gate, squashed) = (self.gate(sums, 1, cell)?, self.graph.add(self.layer.activations[2], &[cell])?);
-                self.graph.add(Mul, &[gate, squashed])?
-            }
-        };
-        if let Some((weights, bias)) = self.layer.projection {
-            hidden = self.graph.fully_connected(hidden, weights, bias)?;
-        }
-        Ok([self.clip(hidden, self.layer.hidden_clip)?, cell])
-    }
-
-    fn gru(
-        &mut self,
-        [drive, echo, sums]: [TensorId; 3],
-        hidden: TensorId,
-        reset_after: bool,
-    ) -> Result<TensorId, Error> {
-        let (update, reset) = (self.gate(sums, 0, hidden)?, self.gate(sums, 1, hidden)?);
-        let recalled = if reset_after {
-            let echo = self.part(echo, 1, 2)?;
-            self.graph.add(Mul, &[echo, reset])?
-        } else {
-            let (weights, bias) = self.layer.hidden_weights;
-            let (weights, bias) = (self.part(weights, 0, 2)?, bias.map(|bias| self.part(bias, 0, 2)).transpose()?);
-            let kept = self.graph.add(Mul, &[hidden, reset])?;
-            self.graph.fully_connected(kept, weights, bias)?
-        };
-        let drive = self.part(drive, 1, 2)?;
-        let sum = self.graph.add(Add, &[recalled, drive])?;
-        let candidate = self.activate(1, sum)?;
-        let distance = self.graph.add(Sub, &[hidden, candidate])?;
-        let held = self.graph.add(Mul, &[distance, update])?;
-        self.graph.add(Add, &[candidate, held])
-    }
-
-    fn lstm_cell(&mut self, sums: TensorId, cell: TensorId, coupling: Coupling) -> Result<TensorId, Error> {
-        let (mut input, mut forget) = (self.gate(sums, 0, cell)?, self.gate(sums, 2, cell)?);
-        let complement = Activation::Linear { alpha: -1.0, beta: 1.0 };
-        match coupling {
-            Coupling::Separate => {}
-            Coupling::ForgetFromInput => forget = self.graph.add(complement, &[input])?,
-            Coupling::InputFromForget => input = self.graph.add(complement, &[forget])?,
-        }
-        let sum = self.part(sums, 1, 3)?;
-        let candidate = self.activate(1, sum)?;
-        let terms = [self.graph.add(Mul, &[forget, cell])?, self.graph.add(Mul, &[input, candidate])?];
-        let cell = self.graph.add(Add, &terms)?;
-        self.clip(cell, self.layer.cell_clip)
-    }
-
-    fn gate(&mut self, sums: TensorId, gate: usize, cell: TensorId) -> Result<TensorId, Error> {
-        let mut sum = self.part(sums, 1, gate)?;
-        if let Some(peephole) = self.layer.peepholes[gate] {
-            let seen = self.graph.add(Mul, &[cell, peephole])?;
-            sum = self.graph.add(Add, &[sum, seen])?;
-        }
-        self.activate(0, sum)
-    }
-
-    fn part(&mut self, x: TensorId, axis: usize, gate: usize) -> Result<TensorId, Error> {
-        self.graph.narrow(x, axis, gate * self.units..(gate + 1) * self.units)
-    }
-
-    fn activate(&mut self, activation: usize, sum: TensorId) -> Result<TensorId, Error> {
-        let sum = self.clip(sum, self.layer.gate_clip)?;
-        self.graph.add(self.layer.activations[activation], &[sum])
-    }
-
-    fn clip(&mut self, x: TensorId, bound: Option<f32>) -> Result<TensorId, Error> {
-        bound.map_or(Ok(x), |bound| self.graph.add(Activation::Clamp { min: -bound, max: bound }, &[x]))
     }
 }
