@@ -14,5 +14,5 @@ conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip _expanded --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/release/bamako" --options="--cache-dir $SCRATCH/programs"
 }
-conform "$CORPUS/onnx-node" 440
-conform "$SCRATCH/onnx-newest" 530
+conform "$CORPUS/onnx-node" 587
+conform "$SCRATCH/onnx-newest" 898
