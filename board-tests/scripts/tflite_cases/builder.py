@@ -86,7 +86,10 @@ class Builder:
     def constant(self, values: Any, kind: str = "int32", **more: Any) -> int:
         array = np.asarray(values, kind)
         tensor, buffer = self.tensor(list(array.shape), kind, **more), schema.BufferT()
-        buffer.data, self.graph.tensors[tensor].buffer = np.frombuffer(array.tobytes(), np.uint8), len(self.model.buffers)
+        buffer.data, self.graph.tensors[tensor].buffer = (
+            np.frombuffer(array.tobytes(), np.uint8),
+            len(self.model.buffers),
+        )
         self.model.buffers.append(buffer)
         return tensor
 

@@ -111,7 +111,10 @@ CASES: list[Case] = [
     *each(arg_extreme, REAL, "ARG_MAX", table="ArgMax"),
     *each(arg_extreme, REAL, "ARG_MIN", table="ArgMin"),
     *[(f"quantize_{to}", REAL, partial(convert, name="QUANTIZE", to=to)) for to in ("int8", "uint8")],
-    *[(f"cast_{to}", "float32 int64 uint8", partial(convert, name="CAST", to=to)) for to in ("float32", "int32", "bool")],
+    *[
+        (f"cast_{to}", "float32 int64 uint8", partial(convert, name="CAST", to=to))
+        for to in ("float32", "int32", "bool")
+    ],
     ("dequantize", "int8 uint8", partial(convert, name="DEQUANTIZE", to="float32")),
     ("local_response", "float32", local_response),
     ("add_n", "float32 int32", add_n),

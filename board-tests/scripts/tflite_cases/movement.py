@@ -19,7 +19,9 @@ def join(b: Builder, name: str, table: str) -> None:
     first = b.input(shape)
     like = None if b.kind == "uint8" and name != "PACK" else first
     options = {"axis": b.between(-len(shape), len(shape) - 1)} | ({"valuesCount": count} if name == "PACK" else {})
-    b.then(name, [first, *(b.input(shape, like=like) for _ in range(count - 1))], b.tensor([], like=like), table, **options)
+    b.then(
+        name, [first, *(b.input(shape, like=like) for _ in range(count - 1))], b.tensor([], like=like), table, **options
+    )
 
 
 def cut(b: Builder, name: str) -> None:
