@@ -141,7 +141,8 @@ fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usize) -> Opti
         let (stride, mut next) = (*strides.get(index(axis)?)?, Vec::new());
         for (entry, offset) in offsets.iter().enumerate() {
             let mut push = |at: usize| {
-                (next.len() < shape.elements()).then_some(next.push(at.checked_mul(stride)?.checked_add(*offset)?))
+                next.push(at.checked_mul(stride)?.checked_add(*offset)?);
+                (next.len() <= shape.elements()).then_some(())
             };
             match level {
                 Level::Dense(extent) => (0..index(extent)?).try_for_each(&mut push)?,
