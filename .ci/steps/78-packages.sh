@@ -1,0 +1,25 @@
+# shellcheck shell=bash
+# Outside the checkout, a model runs from the crates that `cargo package` makes, and from `cargo install --git`.
+checkout=$PWD intel=$(lab intel)/run
+CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
+export CARGO_TARGET_DIR
+# The workspace's own settings, so that the libraries that it has built serve here too.
+export CARGO_PROFILE_DEV_DEBUG=line-tables-only
+run_model() { "$intel" "$1" verify "$checkout/examples/embedded/edges.onnx" --no-cache; }
+
+rm -rf "$CARGO_TARGET_DIR/package"
+cargo package -q --no-verify --allow-dirty -p bamako -p bamako-core -p bamako-kernels -p bamako-model -p bamako-cli
+mkdir "$SCRATCH/crates" && cd "$SCRATCH/crates" || exit
+for crate in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xf "$crate"; done
+patches=()
+for name in bamako bamako-core bamako-kernels bamako-model; do
+    patches+=(--config "patch.crates-io.$name.path='$(echo "$PWD/$name"-[0-9]*)'")
+done
+cp "$checkout/Cargo.lock" bamako-cli-*/
+# A folder of its own for programs would cost a second build, so the workspace's `bamako` is linked again at the end.
+(cd bamako-cli-* && cargo build -q "${patches[@]}")
+run_model "$CARGO_TARGET_DIR/debug/bamako"
+
+cargo install -q --debug --locked --git "file://$checkout" --root "$SCRATCH/installed" bamako-cli
+run_model "$SCRATCH/installed/bin/bamako"
+cd "$checkout" && cargo build -q --locked --workspace --bins
