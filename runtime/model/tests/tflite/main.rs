@@ -17,7 +17,10 @@ fn bytes(values: &[i8]) -> Vec<u8> {
     values.iter().map(|&value| value as u8).collect()
 }
 
-fn given(inputs: &[(DataType, &[usize], Option<Vec<u8>>)]) -> ImportOptions {
+/// A type, a shape and perhaps the values.
+type Input<'a> = (DataType, &'a [usize], Option<Vec<u8>>);
+
+fn given(inputs: &[Input]) -> ImportOptions {
     let mut options = ImportOptions::default();
     for (data_type, shape, data) in inputs {
         options.inputs.push(GivenInput { info: TensorInfo::new(shape, *data_type).unwrap(), data: data.clone() });
