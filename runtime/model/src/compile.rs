@@ -58,6 +58,12 @@ impl Graph {
         lower::write_plan(&graph, &tasks, &choices, device, options)
     }
 
+    /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
+    pub fn live_bytes(&self, options: &Options) -> Result<u64, Error> {
+        let tasks = lower::schedule(&passes::simplify(self)?, options)?;
+        Ok(lower::Arena::plan(&tasks, bamako_core::MAX_TENSOR_BYTES)?.live_bytes)
+    }
+
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
     /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {

@@ -68,6 +68,9 @@ impl Inspect {
                 "memory_bytes": memory,
                 "metadata": metadata().collect::<Json>(),
             });
+            if let Source::Model(model) = &source {
+                report["live_bytes"] = json!(model.graph().live_bytes(&settings.options()?)?);
+            }
             footprint.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);
         }

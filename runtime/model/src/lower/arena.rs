@@ -7,7 +7,9 @@ use bamako_core::planner::{self, Block};
 use super::{Storage, Task};
 use crate::Error;
 
-pub(super) struct Arena {
+pub(crate) struct Arena {
+    /// The most bytes that are alive at once.
+    pub live_bytes: u64,
     /// The size of each buffer.
     pub buffers: Vec<usize>,
     blocks: BTreeMap<usize, Block>,
@@ -26,10 +28,10 @@ impl Arena {
         }
         let mut blocks: Vec<_> = lives.values().map(|&(bytes, first, last)| Block::new(bytes, first..=last)).collect();
         let mut scratch = vec![0; blocks.len() * planner::SCRATCH_PER_BLOCK];
-        planner::place(&mut blocks, &mut scratch, buffer_limit)?;
+        let live_bytes = planner::place(&mut blocks, &mut scratch, buffer_limit)?.lower_bound;
         let mut buffers = vec![0; blocks.iter().map(|block| block.buffer() + 1).max().unwrap_or(0)];
         blocks.iter().for_each(|block| buffers[block.buffer()] = block.end().max(buffers[block.buffer()]));
-        Ok(Self { buffers, blocks: lives.into_keys().zip(blocks).collect() })
+        Ok(Self { live_bytes, buffers, blocks: lives.into_keys().zip(blocks).collect() })
     }
 
     /// The buffer and the offset of a block that some task uses.
