@@ -1,5 +1,6 @@
 """How to run each engine once. Every timing comes with a checked answer."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -98,9 +99,17 @@ class Bamako:
 def acl(peers: Path, model: Path, tuned: bool = True, **environment: str) -> Result:
     # Its tuner fails on the ResNets through this runner, and the G710's rules do not compile on PoCL.
     options = ["target=g710"] if ON_NVIDIA else []
+    tuner = ["tune=exhaustive", f"tuner_file={model.with_suffix('.csv')}"]
+
+    def once(*more: str) -> Result:
+        output = run(peers / "acl", model, "uniform", *options, *more, **environment)
+        return checked(json.loads(output.splitlines()[-1])) | {"tuned": bool(more)}
+
     if ON_NVIDIA and tuned and "mobilenet" in model.name:
-        options += ["tune=exhaustive", f"tuner_file={model.with_suffix('.csv')}"]
-    return checked(json.loads(run(peers / "acl", model, "uniform", *options, **environment).splitlines()[-1]))
+        # It fails now and then on the others too. The result says which it was.
+        with contextlib.suppress(Failure):
+            return once(*tuner)
+    return once()
 
 
 def pytorch(model: Path) -> Result:

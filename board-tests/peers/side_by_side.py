@@ -100,6 +100,7 @@ class Benchmark:
                     results.setdefault(label, []).append(result)
         ms = {label: statistics.median(one["median_ms"] for one in found) for label, found in results.items()}
         row |= {f"{label} ms": value for label, value in ms.items()}
+        row |= {"acl tuned": all(one["tuned"] for one in results["acl"])} if "acl" in results else {}
         for ours in (label for label in ms if label.startswith("bamako")):
             row |= {f"{peer} / {ours}": ms[peer] / ms[ours] for peer in self.args.against if peer in ms}
             row |= {f"{ours} {key}": results[ours][0][key] for key in ("dispatches", "arena_bytes")}

@@ -42,7 +42,9 @@ def difference(got: Array, want: Array, tolerance: dict[str, float]) -> str | No
     if "rtol" in tolerance:
         far = np.count_nonzero(~np.isclose(got, want, tolerance["rtol"], tolerance["atol"], equal_nan=True))
         return f"{far} of {got.size} values differ" if far else None
-    ((measure, limit),) = tolerance.items()
+    if tolerance.get("same_top") and got.argmax() != want.argmax():
+        return f"the top class is {got.argmax()}, not {want.argmax()}"
+    ((measure, limit),) = (entry for entry in tolerance.items() if entry[0] != "same_top")
     match measure:
         case "rel_l2":
             error = float(np.linalg.norm(got - want)) / max(float(np.linalg.norm(want)), 1e-30)

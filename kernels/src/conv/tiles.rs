@@ -16,7 +16,7 @@ const fn split(rows: u8, columns: u8) -> Variant {
 struct Tiles {
     /// Untuned: for a layer that fills the device, for one that does not, and for a single pixel.
     untuned: [Variant; 3],
-    /// For the tuner, whole and, on a GPU, split.
+    /// For the tuner, the most promising first. On a GPU each is also offered split.
     others: &'static [(u8, u8)],
     /// Behind a depthwise filter, which each channel tile repeats.
     separable: &'static [Variant],
@@ -31,7 +31,7 @@ const MALI: Tiles = Tiles {
 
 const OTHER_GPU: Tiles = Tiles {
     untuned: [Variant::tile(4, 8), split(4, 4), split(1, 4)],
-    others: &[(8, 8), (7, 8), (4, 8), (8, 4), (7, 4), (4, 4), (2, 4), (1, 4)],
+    others: &[(7, 4), (4, 4), (2, 4), (4, 8), (1, 4), (8, 4), (7, 8), (8, 8)],
     separable: &[split(2, 8), split(1, 16), split(2, 16), split(4, 8)],
 };
 
@@ -68,7 +68,13 @@ fn halves_multiply(problem: &Convolution, device: &DeviceInfo) -> bool {
 
 pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3] {
     let features = if halves_multiply(problem, device) { Features::HALF } else { Features::empty() };
-    tiles(problem, device).untuned.map(|tile| tile.with(features))
+    let [large, small, single] = tiles(problem, device).untuned.map(|tile| tile.with(features));
+    // These share a program, which builds sooner without the tiles that no input size can call for.
+    match (Reading::of(problem, device).steps(problem), problem.taps()) {
+        (..4, _) => [large; 3],
+        (_, 1) => [large, small, single],
+        _ => [large, small, small],
+    }
 }
 
 pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
@@ -79,7 +85,7 @@ pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
         |tile: Variant| grid(problem, tile).iter().fold(1, |items: usize, &extent| items.saturating_mul(extent));
     let first = match problem.output_size[1] {
         1 => single,
-        _ if items(large) >= device.saturating_items() || steps < 4 => large,
+        _ if items(large) >= device.saturating_items() => large,
         _ => small,
     };
     let mut variants: Variants = [first].into_iter().collect();
@@ -89,7 +95,7 @@ pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
     for &(rows, columns) in tiles(problem, device).others.iter().filter(useful).filter(fits) {
         let whole = Variant::tile(rows, columns).with(large.features);
         let starved = device.target != Target::Cpu && steps > 1 && items(whole) < 4 * device.saturating_items();
-        for variant in [Some(whole), starved.then_some(whole.with(Features::SPLIT))].into_iter().flatten() {
+        for variant in [starved.then_some(whole.with(Features::SPLIT)), Some(whole)].into_iter().flatten() {
             if variant != first {
                 let _ = variants.push(variant);
             }

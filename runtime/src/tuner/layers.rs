@@ -19,6 +19,9 @@ use crate::{Error, Result, function::Lowered, sync::parallel_map};
 /// Packed weights that may be in the making at one time.
 const PACKING_BYTES: usize = 128 << 20;
 
+/// Compiling takes most of the time, so a rapid search keeps to the most promising variants, and bakes none.
+const RAPID_VARIANTS: usize = 6;
+
 /// No kernel asks for this by itself, so a launch that is lowered with it takes its work-group from the choice.
 const TELLTALE: WorkGroup = WorkGroup([1, 1, 1 << 15]);
 
@@ -45,7 +48,9 @@ impl Tuner<'_> {
         for layer in layers {
             let key = layer.key().to_string();
             if self.wants(tuning, &key) && entries.iter().all(|entry| entry.key != key) {
-                let field = self.entrants(layer, &layer.variants(&device))?;
+                let mut variants = layer.variants(&device);
+                variants.truncate(if self.mode == TuningMode::Rapid { RAPID_VARIANTS } else { usize::MAX });
+                let field = self.entrants(layer, &variants)?;
                 entries.extend((!field.is_empty()).then_some(Entry { layer, key, field, tuned: None }));
             }
         }
@@ -120,7 +125,7 @@ impl Tuner<'_> {
 
     fn specialisations(&self) -> Vec<Features> {
         let mut offered = Features::empty();
-        offered.set(Features::BAKED, self.bake);
+        offered.set(Features::BAKED, self.bake && self.mode != TuningMode::Rapid);
         offered.set(Features::REGISTERS, self.context.device().has(Capabilities::REGISTER_ALLOCATION));
         let all = [Features::BAKED, Features::REGISTERS, Features::BAKED | Features::REGISTERS];
         all.into_iter().filter(|&features| offered.contains(features)).collect()

@@ -109,7 +109,7 @@ impl<'a> Tuner<'a> {
         Self { retune, ..self }
     }
 
-    /// Whether to try kernels with the shapes compiled in, as it does by default. They are often faster, but each is a
+    /// Whether to try kernels with the shapes compiled in, as it does by default from `Normal` on. They are often faster, but each is a
     /// program of its own to build or load.
     #[cfg(feature = "kernels")]
     pub fn bake(self, bake: bool) -> Self {
