@@ -100,7 +100,7 @@ fn tuned_layers_are_right_and_measured_once() {
     assert!(tuning.is_empty());
 
     let mut reports = Vec::new();
-    let tuner = Tuner::new(&context, TuningMode::Rapid);
+    let tuner = Tuner::new(&context, TuningMode::Normal);
     let tuned = tuner.progress(|at| reports.push((at.done, at.total))).tune_layers(&layers, &mut tuning).unwrap();
     assert_eq!(reports, [(0, 4), (1, 4), (2, 4), (3, 4), (4, 4)]);
     assert_eq!((tuning.len(), &tuned[0], &tuned[0].rejected[..]), (1, &tuned[1], &[][..]));

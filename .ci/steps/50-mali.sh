@@ -1,0 +1,19 @@
+# shellcheck shell=bash
+# The kernels on devices that PoCL cannot stand in for: half and dot product arithmetic, and Mesa's compiler for Mali.
+cargo build -q --locked --workspace --bins
+built=${CARGO_TARGET_DIR:-target}/debug
+"$(lab intel)/run" "$built/bamako-board-tests" --jobs 2 conv_tiles/f16 conv_tiles/i8 conv_tiles/u8
+
+lab mali > /dev/null
+check() { board-tests/scripts/mali_check.py "$@" > "$SCRATCH/mali-$2.txt" || { cat "$SCRATCH/mali-$2.txt" && false; }; }
+variants=("$built/bamako-board-tests" --launch-variants --in-process)
+check --gpu g52 -- "${variants[@]}" &
+on_g52=$!
+check --gpu g610 -- "${variants[@]}"
+wait $on_g52
+check --gpu g610 --main '^conv_2x8' -- "${variants[@]}" conv_tiles/f32 conv_tiles/f16 conv_tiles/i8
+
+need_corpus
+for model in mobilenet_v2_f32/model.onnx mobilenet_v2_i8/model.tflite; do
+    check --gpu g610 -- "$built/bamako" bench "$CORPUS/models/$model" --runs 1 --no-cache
+done
