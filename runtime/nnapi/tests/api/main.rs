@@ -1,0 +1,5 @@
+//! The C functions, called as an application calls them.
+
+mod client;
+mod misuse;
+mod running;
