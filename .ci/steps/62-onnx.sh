@@ -5,14 +5,14 @@ for features in "" onnx tflite; do
 done
 
 need_corpus
-cargo build --release -p bamako-cli --locked
+cargo build -q --locked --workspace --bins
 python=$CORPUS/venv/bin/python intel=$(lab intel)
 "$python" ../shared/corpus/build/onnx_node_cases.py "$SCRATCH/onnx-newest"
 
 # Intel's runtime builds a program in a third of PoCL's time, and most cases need one.
 conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip _expanded --at-least "$2" \
-        --bamako "${CARGO_TARGET_DIR:-target}/release/bamako" --options="--cache-dir $SCRATCH/programs"
+        --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
 conform "$CORPUS/onnx-node" 587
 conform "$SCRATCH/onnx-newest" 898

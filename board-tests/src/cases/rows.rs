@@ -3,7 +3,7 @@ use bamako::kernels::{
 };
 use bamako_core::DataType;
 
-use super::{Case, tensor};
+use super::{Case, quantized, tensor};
 
 pub(super) fn cases() -> Vec<Case> {
     let floats = tensor(&[3, 37, 5, 129], DataType::F32).within(-3.0, 3.0);
@@ -31,6 +31,7 @@ pub(super) fn cases() -> Vec<Case> {
         Case::new("last arg-min", arg(1, false, true), [few(DataType::I64)]),
         Case::new("arg-max of floats", arg(3, true, false), [floats]),
         Case::new("softmax", Softmax::along(3), [floats]).in_every_variant(),
+        Case::new("quantized softmax", Softmax::along(1), [tensor(&[3, 127], quantized(DataType::I8, 0.05, 9))]),
         Case::new("log-softmax", log_softmax, [floats]).scattered(),
         Case::new("layer norm", normalize(Normalization::Standard, &[3]), [floats])
             .then(Binary::Mul, tensor(&[129], DataType::F32)),

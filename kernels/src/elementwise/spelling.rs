@@ -5,7 +5,7 @@ use core::fmt::{self, Write};
 use bamako_core::DataType;
 
 use super::{
-    Binary, Class, Expression,
+    Binary, Class, Expression, Unary,
     expression::{Id, Term},
 };
 
@@ -22,6 +22,16 @@ impl Expression {
             matches!(term, Term::Binary(Div | FloorDiv | FloorRem | Pow | Rem, ..) | Term::Cast(DataType::F16, _))
         };
         f.write_str(if self.terms.iter().any(|&(term, _)| calls(term)) { include_str!("helpers.cl") } else { "" })
+    }
+
+    /// Whether four copies of it side by side would take more registers than a Mali has.
+    pub(crate) fn is_heavy(&self) -> bool {
+        self.terms.iter().any(|&(term, class)| match term {
+            Term::Unary(Unary::Sin | Unary::Cos | Unary::Tan, _) => true,
+            Term::Binary(Binary::Pow | Binary::Rem | Binary::FloorRem, ..) => true,
+            Term::Binary(Binary::Div | Binary::FloorDiv, ..) => class == Class::Long,
+            _ => false,
+        })
     }
 
     /// The statements of a function of `tail` and the inputs `x0`, `x1` and so on.

@@ -1,9 +1,9 @@
-use bamako_core::{Choice, DeviceInfo, TensorInfo};
+use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
 
 use super::{AxisSet, Rows};
 use crate::{Emitter, Error, Layer, Operand, Operator, Sink, Value, operand::exactly};
 
-/// Softmax of floats, over the elements along some axes.
+/// Softmax over the elements along some axes. A quantized input gives `F32`.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Softmax {
@@ -20,6 +20,11 @@ impl Softmax {
     pub fn along(axis: usize) -> Self {
         Self { axes: AxisSet::new([axis]), beta: 1.0, logarithm: false }
     }
+
+    /// What multiplies the differences of stored values. A zero point cancels out of them.
+    fn factor(&self, input: &Operand) -> f32 {
+        self.beta * input.quantization().scale
+    }
 }
 
 impl Operator for Softmax {
@@ -28,14 +33,19 @@ impl Operator for Softmax {
     }
 
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
-        like_input(inputs, self.axes)
+        let [Operand { info, .. }] = exactly(inputs)?;
+        let bytes = info.quantization().is_some() && info.data_type().size() == 1;
+        like_input(
+            &[if bytes { info.packed(&info.axis_order())?.with_element(DataType::F32)? } else { *info }.into()],
+            self.axes,
+        )
     }
 
     fn reference(&self, inputs: &[Operand], _: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
         for (_, positions) in Rows::new(&inputs[0].info, self.axes)?.each()? {
             let row = || positions().map(|position| f64::from(inputs[0].get(&position).float()));
             let largest = row().fold(f64::NEG_INFINITY, f64::max);
-            let exponents = || row().map(|x| f64::from(self.beta) * (x - largest));
+            let exponents = || row().map(|x| f64::from(self.factor(&inputs[0])) * (x - largest));
             let sum: f64 = exponents().map(libm::exp).sum();
             for (position, exponent) in positions().zip(exponents()) {
                 let value = if self.logarithm { exponent - libm::log(sum) } else { libm::exp(exponent) / sum };
@@ -56,7 +66,7 @@ impl Operator for Softmax {
         let mut launch =
             rows.launch("softmax", &[include_str!("rows.cl"), include_str!("softmax.cl")], layer, true, choice)?;
         launch.flag("LOGARITHM", self.logarithm);
-        rows.emit(launch, self.beta, device, emitter)
+        rows.emit(launch, self.factor(&layer.inputs[0]), device, emitter)
     }
 
     fn works_in_place(&self) -> bool {

@@ -7,7 +7,7 @@ kernel void softmax(Bytes input, uint input_offset, const Rows shape, TAIL_PARAM
     const int start = START(rows);
     const float beta = as_float(rows.setting);
     float largest = -INFINITY, sum = 0;
-    FOR_EACH(i, rows) largest = fmax(largest, ELEMENT(i, rows));
+    FOR_EACH(i, rows) largest = fmax(largest, (float)ELEMENT(i, rows));
     largest = max_across(scratch, largest);
     FOR_EACH(i, rows) sum += exp(beta * (ELEMENT(i, rows) - largest));
     sum = sum_across(scratch, sum);

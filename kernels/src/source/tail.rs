@@ -147,9 +147,15 @@ impl Tail {
 
     fn store4(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.begin_store(f, "store4", "result4_t")?;
-        if !self.columns.is_multiple_of(4) {
-            f.write_str("    if (column + 4 > tail.columns) {\n")?;
-            f.write_str("        for (; column < tail.columns; ++column, x0 = x0.s1230) {\n")?;
+        if self.expression.is_heavy() || !self.columns.is_multiple_of(4) {
+            writeln!(
+                f,
+                "    if ({}) {{",
+                if self.expression.is_heavy() { "true" } else { "column + 4 > tail.columns" }
+            )?;
+            f.write_str(
+                "        for (int end = min(column + 4, tail.columns); column < end; ++column, x0 = x0.s1230) {\n",
+            )?;
             f.write_str(
                 "            store1(TAIL_ARGUMENTS, row, column, x0.s0);\n        }\n        return;\n    }\n",
             )?;

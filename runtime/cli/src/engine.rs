@@ -1,6 +1,6 @@
 //! What runs a model: a network on a device, or the host reference.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, time::Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use bamako::{Context, ContextOptions, Network, Plan, Tuner, Tuning, TuningMode};
@@ -95,6 +95,8 @@ pub struct Engine<'a> {
     pub backend: Backend<'a>,
     /// The bytes of each output of the latest run.
     pub outputs: Vec<Vec<u8>>,
+    /// When it had a context, before it compiled or loaded anything.
+    pub began: Instant,
 }
 
 pub enum Backend<'a> {
@@ -106,16 +108,25 @@ impl<'a> Engine<'a> {
     pub fn new(subject: &'a Subject, settings: &Settings) -> Result<Self> {
         if !settings.on_host() {
             let context = settings.context()?;
-            return Self::on_device(subject, &context, settings.plan(&subject.source, &context)?);
+            let began = Instant::now();
+            return Ok(Self {
+                began,
+                ..Self::on_device(subject, &context, settings.plan(&subject.source, &context)?)?
+            });
         }
         let backend = Backend::Host(subject.source.graph("the host device")?);
-        Ok(Self { inputs: subject.input_slices(), backend, outputs: Vec::new() })
+        Ok(Self { inputs: subject.input_slices(), backend, outputs: Vec::new(), began: Instant::now() })
     }
 
     pub fn on_device(subject: &'a Subject, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
         let network = Box::new(load(context, &Plan::parse(&plan)?)?);
         let outputs = network.outputs().map(|(_, info)| vec![0; info.packed_bytes()]).collect();
-        Ok(Self { inputs: subject.input_slices(), backend: Backend::Device { network, plan }, outputs })
+        Ok(Self {
+            inputs: subject.input_slices(),
+            backend: Backend::Device { network, plan },
+            outputs,
+            began: Instant::now(),
+        })
     }
 
     pub fn device_name(&self) -> &str {

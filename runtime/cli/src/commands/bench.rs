@@ -68,6 +68,7 @@ impl Bench {
                 "p10_ms": p10,
                 "p90_ms": p90,
                 "first_result_ms": first_result,
+                "context_ms": milliseconds(engine.began - started),
                 "programs_built": built,
             });
             footprint.add_to(&mut report);

@@ -9,10 +9,10 @@ mod weights;
 
 use bytes::Bytes;
 
+pub(crate) use arena::Arena;
 use bamako::Tuning;
 use bamako_core::{Choice, DeviceInfo, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
-pub(crate) use arena::Arena;
 pub(crate) use emitter::write_plan;
 pub(crate) use schedule::schedule;
 

@@ -44,7 +44,9 @@ struct Rewriter {
 
 impl Rewriter {
     fn add(&mut self, op: &Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
-        for rewrite in [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::layer_norm] {
+        for rewrite in
+            [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::layer_norm, Self::quantized_softmax]
+        {
             if let Some(id) = rewrite(self, op, inputs)? {
                 return Ok(id);
             }

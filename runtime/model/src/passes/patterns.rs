@@ -1,6 +1,6 @@
 //! Groups of operators that one kernel computes better.
 
-use bamako_core::Border;
+use bamako_core::{Border, DataType};
 use bamako_kernels::{
     Activation, AxisSet, Binary, Conv2d, Depthwise, Formula, Normalization, Normalize, Op, Pad, Padding, Pooling,
     Reduce, Reduction, Unary,
@@ -54,6 +54,15 @@ impl Rewriter {
             pool.window == [info.shape()[height], info.shape()[width]] && pool.sweep.padding == Border::default();
         let applies = whole && pool.pooling == Pooling::Average && info.data_type().is_float();
         applies.then(|| self.graph.global_average_pool(x)).transpose()
+    }
+
+    /// Softmax can read 8-bit values itself.
+    pub(super) fn quantized_softmax(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
+        let (Op::Softmax(_), Some((convert, &[x]))) = (op, self.producer(inputs[0])) else { return Ok(None) };
+        let (stored, real) = (self.graph.info(x)?, self.graph.info(inputs[0])?);
+        let dequantizes = matches!(formula(convert), Some(Formula::Convert(_))) && real.data_type() == DataType::F32;
+        let applies = dequantizes && stored.quantization().is_some() && stored.data_type().size() == 1;
+        applies.then(|| self.graph.add(op.clone(), &[x])).transpose()
     }
 
     /// `(x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon)`, as exporters spell layer normalisation.
