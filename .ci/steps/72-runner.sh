@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The Cargo runner, with stand-ins for ssh and adb that run the command on this machine.
+# Runs beside the other steps.
 runner=$PWD/board-tests/scripts/on-board.sh
 mkdir -p "$SCRATCH/runner/board" && cd "$SCRATCH/runner" || exit
 cat > ssh << 'SH'

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The example `embedded` as a product outside the checkout: vendored, built offline for aarch64, measured and run.
+# Runs beside the other steps.
 cargo=$(lab rust-cross)/cargo arm64=$(lab arm64) zig=$(lab shipping)/zig/bin
 product=$SCRATCH/product target=aarch64-unknown-linux-gnu
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}/product")

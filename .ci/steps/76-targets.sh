@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The base crates on the oldest Rust, and for the targets that nothing here can run.
+# Runs beside the other steps.
 cargo=$(lab rust-cross)/cargo msrv=$(lab shipping)/msrv/bin
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/cross
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # The board tests, cross-built with no OpenCL library for the target: a few of them, and a real model, under qemu.
+# Runs beside the other steps.
 cargo=$(lab rust-cross)/cargo arm64=$(lab arm64) target=aarch64-unknown-linux-gnu
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/cross
 "$cargo" build -q --locked -p bamako-board-tests --bin bamako-board-tests --target $target \

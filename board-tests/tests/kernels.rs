@@ -4,7 +4,10 @@
 use std::collections::HashSet;
 
 use bamako::{Capabilities, Context, ContextOptions};
-use bamako_board_tests::cases::{Case, FAMILIES, small_products};
+use bamako_board_tests::{
+    cases::{Case, FAMILIES, small_products},
+    fake::{Device, Fake},
+};
 use bamako_core::{DeviceInfo, Target};
 
 /// Checks the cases with this device's own tiles, and with those of the other kinds of device.
@@ -46,4 +49,15 @@ families!(conv_tiles, conv_shapes, depthwise, detection, elementwise, frames, mo
 #[test]
 fn row_14_small_products_on_a_device_with_no_extensions() {
     check(&small_products(), &ContextOptions::default().without(Capabilities::all()));
+}
+
+/// The fake refuses a work-group that does not divide its range, as such a device does.
+#[test]
+fn row_15_every_case_runs_on_opencl_1_2_with_no_extensions() {
+    let fake = Fake::forwarding(Device::bare());
+    let context = Context::with_options(&ContextOptions::default().library(fake.path())).unwrap();
+    for case in FAMILIES.iter().flat_map(|(_, cases)| cases()) {
+        let untuned = case.choices(context.device()).unwrap()[0];
+        case.check(&context, &untuned).unwrap_or_else(|error| panic!("{}: {error}", case.name));
+    }
 }

@@ -85,7 +85,8 @@ fn the_fastest_variant_of_a_layer_wins_in_few_programs() {
     let layers =
         inputs.each_ref().map(|inputs| Layer::new(&convolution, inputs, convolution.infer(inputs).unwrap()).unwrap());
     let variants = layers[0].variants(context.device());
-    let favourite = *variants.last().unwrap();
+    // The fake matches parts of names, and a split kernel's is part of no other.
+    let favourite = *variants.iter().rfind(|variant| variant.has(Features::SPLIT)).unwrap();
     bamako::Function::from_layer(&context, &layers[0], Some(&favourite.into()))
         .and_then(|mut function| {
             function.run(&[&Tensor::new(&context, inputs[0][0].info)?], &Tensor::new(&context, *layers[0].output())?)

@@ -27,7 +27,7 @@ impl Expression {
     /// Whether four copies of it side by side would take more registers than a Mali has.
     pub(crate) fn is_heavy(&self) -> bool {
         self.terms.iter().any(|&(term, class)| match term {
-            Term::Unary(Unary::Sin | Unary::Cos | Unary::Tan, _) => true,
+            Term::Unary(Unary::Erf | Unary::Sin | Unary::Cos | Unary::Tan, _) => true,
             Term::Binary(Binary::Pow | Binary::Rem | Binary::FloorRem, ..) => true,
             Term::Binary(Binary::Div | Binary::FloorDiv, ..) => class == Class::Long,
             _ => false,
