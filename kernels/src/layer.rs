@@ -1,11 +1,14 @@
 use core::fmt;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, Features, Slot, TensorInfo, heapless};
+use bamako_core::{Capabilities, Choice, DeviceInfo, Features, MAX_TENSOR_BYTES, Slot, TensorInfo, heapless};
 
 use crate::{Emitter, Error, Expression, Operand, Operator, Value, Variants, error::require, operand::known_from};
 
 /// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
 pub const MAX_SIDE_INPUTS: usize = 5;
+
+/// Kernels count in `int`, and overshoot a tensor's end by up to a work-group's tiles or a window's padding.
+const MAX_ELEMENTS: usize = MAX_TENSOR_BYTES - (1 << 26);
 
 /// An operator with its tensors, checked: one unit of tuning, lowering and profiling.
 #[derive(Clone, Debug)]
@@ -72,8 +75,13 @@ impl<'a> Layer<'a> {
     }
 
     /// The slot after those of the operands.
+    #[doc(hidden)] // For the runtime and `bamako-model`.
     pub fn output_slot(&self) -> Slot {
         Slot((self.inputs.len() + self.sides.len()) as u32)
+    }
+
+    pub(crate) fn slotted_sides(&self) -> impl Iterator<Item = (Slot, TensorInfo)> {
+        (self.inputs.len() as u32..).map(Slot).zip(self.sides.iter().map(|side| side.info))
     }
 
     /// Arithmetic operations; a multiply-add counts as two.
@@ -94,15 +102,20 @@ impl<'a> Layer<'a> {
 
     /// The kernels for this device; the first is the untuned choice.
     ///
-    /// Each can also be lowered with `BAKED`, and with `REGISTERS` on a device that has `REGISTER_ALLOCATION`.
+    /// Each can also be chosen with `BAKED`, and with `REGISTERS` on a device that has `REGISTER_ALLOCATION`.
     pub fn variants(&self, device: &DeviceInfo) -> Variants {
         self.operator.variants(self, device)
     }
 
     /// Emits the layer's steps. Without a choice, or with one that is not on offer, the untuned one is used.
+    #[doc(hidden)] // For the runtime and `bamako-model`.
     pub fn lower(&self, device: &DeviceInfo, choice: Option<&Choice>, emitter: &mut dyn Emitter) -> Result<(), Error> {
         if self.output.elements() == 0 {
             return Ok(());
+        }
+        if self.operands().map(|operand| &operand.info).chain([&self.output]).any(|info| info.elements() > MAX_ELEMENTS)
+        {
+            return Err(Error::Unsupported("a tensor of 2^31 - 2^26 elements or more"));
         }
         let variants = self.variants(device);
         let offered =

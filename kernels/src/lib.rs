@@ -1,7 +1,7 @@
 //! Bamako's operators. Each has a shape rule, OpenCL kernels and a plain Rust reference. Nothing here allocates.
 //!
-//! An [`Operator`] with its tensors is a [`Layer`]. A layer runs on the host with [`Layer::evaluate`], or becomes
-//! kernel launches with [`Layer::lower`]. Single functions and whole networks both go through that one lowering.
+//! An [`Operator`] with its tensors is a [`Layer`]. A layer runs on the host with [`Layer::evaluate`], or is lowered
+//! into kernel launches. Single functions and whole networks both go through that one lowering.
 //!
 //! ```
 //! use bamako_core::{DataType, TensorInfo};
@@ -16,6 +16,8 @@
 //! assert_eq!(result[..], [0f32.to_le_bytes(), 2f32.to_le_bytes()].concat());
 //! # Ok::<(), bamako_kernels::Error>(())
 //! ```
+//!
+//! Items that these pages hide serve Bamako's other crates, and may change in any release.
 #![no_std]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

@@ -9,7 +9,10 @@ macro_rules! operators {
         #[derive(Clone, Debug, PartialEq)]
         #[non_exhaustive]
         pub enum Op {
-            $(#[doc = concat!("See [`", stringify!($name), "`](crate::", stringify!($name), ").")] $name(crate::$name),)*
+            $(
+                #[doc = concat!("See [`", stringify!($name), "`](crate::", stringify!($name), ").")]
+                $name(crate::$name),
+            )*
         }
 
         impl Op {

@@ -10,6 +10,7 @@ use crate::{Error, Layer, Operand, Value};
 pub type Variants = heapless::Vec<Variant, 48>;
 
 /// Receives each element of a result once, in any order.
+#[doc(hidden)] // For the hidden methods of `Operator`.
 pub type Sink<'a> = dyn FnMut(&Position, Value) + 'a;
 
 /// A computation with one result. Use it through a [`Layer`], which checks the inputs before it calls the rest.
@@ -54,6 +55,7 @@ pub trait Operator: fmt::Debug + Sync + sealed::Sealed {
     }
 
     /// Whether element-wise work can be fused behind it.
+    #[doc(hidden)] // For `bamako-model`.
     fn takes_tail(&self) -> bool {
         true
     }
@@ -72,6 +74,7 @@ pub(crate) mod sealed {
 ///
 /// A layer's slots are numbered: its inputs, its side inputs, its output ([`Layer::output_slot`]), and then whatever
 /// [`Emitter::constant`] returns. An offset in a descriptor already includes the tensor's own offset.
+#[doc(hidden)] // For the runtime and `bamako-model`.
 pub trait Emitter {
     /// Reserves `bytes` zeroed bytes at a multiple of 128, lets `fill` write them, and names them with a new slot.
     fn constant(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> Slot;

@@ -27,9 +27,6 @@ typedef struct {
     int x, apart;
 } Tile;
 
-#define JOIN_(a, b) a##b
-#define JOIN(a, b) JOIN_(a, b)
-
 // Mesa's compiler would sum a chain of pointer offsets anew for each load. An integer keeps the sum so far.
 INLINE Bytes advance(Bytes at, uint bytes) { return (Bytes)((size_t)at + bytes); }
 
@@ -78,8 +75,11 @@ INLINE int add_dot(int sum, char4 a, char4 b) { return arm_dot_acc(a, b, sum); }
 #elif DOT == 1
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 INLINE int add_dot(int sum, char4 a, char4 b) { return sum + arm_dot(a, b); }
-#elif DOT == 2
+#elif DOT == 2 && defined(__opencl_c_integer_dot_product_input_4x8bit)
 INLINE int add_dot(int sum, char4 a, char4 b) { return sum + dot(a, b); }
+#elif DOT == 2
+// Version 1 of Khronos's extension promises only this form.
+INLINE int add_dot(int sum, char4 a, char4 b) { return sum + dot_4x8packed_ss_int(as_uint(a), as_uint(b)); }
 #else
 INLINE int add_dot(int sum, char4 a, char4 b) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
 #endif
@@ -107,8 +107,9 @@ INLINE void store_sums(TAIL_PARAMETERS, const Conv conv, Bytes packed, int pixel
 #elif ARITHMETIC == 1
     result4_t result = sum * read4_f32(tables, conv.columns + column) + read4_f32(tables, column);
 #else
-    const int4 total = sum + read4_i32(tables, column);
-    const int4 mantissa = read4_i32(tables, conv.columns + column), shift = read4_i32(tables, 2 * conv.columns + column);
+    const int4 total = wrapping_add(sum, read4_i32(tables, column));
+    const int4 mantissa = read4_i32(tables, conv.columns + column);
+    const int4 shift = read4_i32(tables, 2 * conv.columns + column);
     const int4 steps = (int4)(rescale(total.x, mantissa.x, shift.x), rescale(total.y, mantissa.y, shift.y),
                               rescale(total.z, mantissa.z, shift.z), rescale(total.w, mantissa.w, shift.w));
     result4_t result = clamp(steps, conv.lowest - conv.output_zero, conv.highest - conv.output_zero) + conv.output_zero;

@@ -13,7 +13,7 @@ INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixe
     return TILED(multiply_lines)(sum, conv, words, weights);
 }
 
-// The inner loop: this item's steps from `at` to `end`, both in bytes of words, UNROLLED at a time while there are so many.
+// The inner loop: this item's steps from `at` to `end`, in bytes of words, UNROLLED at a time while there are so many.
 INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, Bytes weights,
                          uint at, uint end) {
     const uint stride = PARTS * (LINES * 4);
@@ -35,7 +35,8 @@ INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes input, i
     for (int tap_y = 0; tap_y < conv.filter_height; ++tap_y) {
         for (int tap_x = 0; tap_x < conv.filter_width; ++tap_x, weights = advance(weights, conv.tap_bytes * 32)) {
 #if TRANSPOSED
-            const int spread_y = y + conv.top - tap_y * conv.dilation_y, spread_x = x + conv.left - tap_x * conv.dilation_x;
+            const int spread_y = y + conv.top - tap_y * conv.dilation_y;
+            const int spread_x = x + conv.left - tap_x * conv.dilation_x;
             if (spread_y % conv.stride_y != 0 || spread_x % conv.stride_x != 0) {
                 continue;
             }
@@ -47,14 +48,15 @@ INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes input, i
             Bytes pixels[ROWS];
             UNROLL for (int r = 0; r < ROWS; ++r) {
                 const bool inside = (uint)from_y < conv.height && (uint)(from_x + r * apart) < conv.width;
-                const uint at = image + from_y * conv.row_bytes + (from_x + r * apart) * conv.pixel_bytes;
+                const uint at = image + (uint)from_y * conv.row_bytes + (uint)(from_x + r * apart) * conv.pixel_bytes;
                 pixels[r] = advance(inside ? input : packed, inside ? at : padding);
             }
 #if HALF
             for (uint at = PART * (LINES * 4); at < conv.tap_bytes;) {
                 half4 partial[ROWS][VECTORS];
                 EACH_SUM partial[r][v] = 0;
-                at = TILED(steps)(partial, conv, pixels, 0, weights, at, min(at + PARTS * HALF_RUN_BYTES, (uint)conv.tap_bytes));
+                const uint end = min(at + PARTS * HALF_RUN_BYTES, (uint)conv.tap_bytes);
+                at = TILED(steps)(partial, conv, pixels, 0, weights, at, end);
                 EACH_SUM sum[r][v] += convert_float4(partial[r][v]);
             }
 #else

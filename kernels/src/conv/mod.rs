@@ -19,8 +19,8 @@ use crate::{
 /// A convolution over the height and width of an image.
 ///
 /// Its inputs are the image, the filter, and optionally a bias and then the filter's scale for each output channel. All
-/// but the image are constants. The filter's axes follow the image's layout: (outputs, height, width, inputs of a group)
-/// for `Nhwc`, and (outputs, inputs of a group, height, width) for `Nchw`.
+/// but the image are constants. The filter's axes follow the image's layout: (outputs, height, width, inputs of a
+/// group) for `Nhwc`, and (outputs, inputs of a group, height, width) for `Nchw`.
 ///
 /// With 8-bit tensors the bias is `I32`, and sums are rescaled with two roundings, as in TFLite's reference.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -2,8 +2,8 @@
 //!
 //! The output channels are cut into panels of 32. A panel is a run of 128-byte lines, in the order (y, x, depth). A
 //! line has 4 bytes for each channel: one float, two halves or four bytes of consecutive depth. It holds the
-//! first vector of each tile, then the second of each, so that neighbouring work-items load adjacent memory. After the panels come
-//! three tables with a word for each channel, and then one pixel of padding.
+//! first vector of each tile, then the second of each, so that neighbouring work-items load adjacent memory. After the
+//! panels come three tables with a word for each channel, and then one pixel of padding.
 
 use bamako_core::{Architecture, Capabilities, DataType, DeviceInfo};
 

@@ -15,7 +15,9 @@ kernel void TILED(separable)(Bytes input, uint input_offset, Bytes filters, uint
         Filtered filtered[ROWS];
         TILED(filter)(filtered, both.depthwise, input + input_offset, filters, batch, y, tile.x, channel);
         uint4 words[ROWS];
-        UNROLL for (int r = 0; r < ROWS; ++r) words[r] = as_words(both, finish_sums(filters, both.depthwise, channel, filtered[r]));
+        UNROLL for (int r = 0; r < ROWS; ++r) {
+            words[r] = as_words(both, finish_sums(filters, both.depthwise, channel, filtered[r]));
+        }
         Bytes weights = TILED(first_line)(conv, packed, packed_offset + channel * (LINES * 32), tile.column);
         TILED(multiply_lines)(sum, conv, words, weights);
     }

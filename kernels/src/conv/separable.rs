@@ -34,6 +34,7 @@ pub struct Separable {
 
 impl Separable {
     /// Joins a depthwise convolution of so many inputs, whose stored values are clamped to `bounds`, to `pointwise`.
+    #[doc(hidden)] // For `bamako-model`.
     pub const fn new(depthwise: Depthwise, depthwise_inputs: usize, bounds: [f32; 2], pointwise: Conv2d) -> Self {
         Self { depthwise, depthwise_inputs, bounds, pointwise }
     }

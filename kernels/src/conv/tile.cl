@@ -38,7 +38,8 @@ INLINE Tile TILED(find_tile)(const Conv conv) {
     const uint line = index / conv.row_tiles, across = index - line * conv.row_tiles;
     // A transposed convolution's pixels are a stride apart, so that the same taps reach them all.
     const int apart = TRANSPOSED ? min(conv.stride_x, conv.output_width) : 1;
-    const Tile tile = {column < conv.columns && index < conv.tiles, column, line, across / apart * apart * ROWS + across % apart, apart};
+    const int x = across / apart * apart * ROWS + across % apart;
+    const Tile tile = {column < conv.columns && index < conv.tiles, column, line, x, apart};
     return tile;
 }
 
@@ -69,19 +70,22 @@ INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const Conv conv, 
     return weights;
 }
 
-INLINE void TILED(store_tile)(TAIL_PARAMETERS, const Conv conv, Bytes packed, const Tile tile, Sum sum[ROWS][VECTORS] SPLIT_PARAMETER) {
+INLINE void TILED(store_tile)(TAIL_PARAMETERS, const Conv conv, Bytes packed, const Tile tile,
+                              Sum sum[ROWS][VECTORS] SPLIT_PARAMETER) {
     const int first_pixel = tile.line * conv.output_width + tile.x;
 #if SPLIT
     const uint tasks = get_local_size(0) * get_local_size(1), parts = get_local_size(2), part = get_local_id(2);
     partials += get_local_id(1) * get_local_size(0) + get_local_id(0);
     UNROLL for (int i = 0; i < ROWS * QUADS; ++i) partials[(i * parts + part) * tasks] = sum[i / QUADS][i % QUADS];
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = part; tile.exists && i < ROWS * QUADS && tile.x + i / QUADS * tile.apart < conv.output_width; i += parts) {
+    for (uint i = part; tile.exists && i < ROWS * QUADS && tile.x + i / QUADS * tile.apart < conv.output_width;
+         i += parts) {
         result4_t total = 0;
         for (uint other = 0; other < parts; ++other) {
             total += partials[(i * parts + other) * tasks];
         }
-        store_sums(TAIL_ARGUMENTS, conv, packed, first_pixel + i / QUADS * tile.apart, tile.column + i % QUADS * 4, total);
+        const int pixel = first_pixel + i / QUADS * tile.apart;
+        store_sums(TAIL_ARGUMENTS, conv, packed, pixel, tile.column + i % QUADS * 4, total);
     }
 #else
     UNROLL for (int r = 0; r < ROWS; ++r) {

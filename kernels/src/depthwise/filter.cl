@@ -1,7 +1,7 @@
-// Four channels of ROWS pixels from (x, y) on. With FILTER_WIDTH and STRIDE defined, each input pixel of a filter row is
-// loaded once, for all the outputs that use it. Otherwise they are loaded tap by tap.
-INLINE void TILED(filter)(Filtered sum[ROWS], const Depthwise depthwise, Bytes input, Bytes packed, int batch, int y, int x,
-                          int channel) {
+// Four channels of ROWS pixels from (x, y) on. With FILTER_WIDTH and STRIDE defined, each input pixel of a filter row
+// is loaded once, for all the outputs that use it. Otherwise they are loaded tap by tap.
+INLINE void TILED(filter)(Filtered sum[ROWS], const Depthwise depthwise, Bytes input, Bytes packed, int batch, int y,
+                          int x, int channel) {
     const int first_x = x * depthwise.stride_x - depthwise.left;
     UNROLL for (int r = 0; r < ROWS; ++r) sum[r] = 0;
     for (int tap_y = 0; tap_y < depthwise.filter_height; ++tap_y) {
@@ -9,7 +9,9 @@ INLINE void TILED(filter)(Filtered sum[ROWS], const Depthwise depthwise, Bytes i
         const int first_tap = tap_y * depthwise.filter_width;
 #ifdef FILTER_WIDTH
         Filtered weights[FILTER_WIDTH];
-        UNROLL for (int tap = 0; tap < FILTER_WIDTH; ++tap) weights[tap] = read_weights(packed, depthwise, first_tap + tap, channel);
+        UNROLL for (int tap = 0; tap < FILTER_WIDTH; ++tap) {
+            weights[tap] = read_weights(packed, depthwise, first_tap + tap, channel);
+        }
         UNROLL for (int i = 0; i < (ROWS - 1) * STRIDE + FILTER_WIDTH; ++i) {
             const Filtered value = read_pixel(input, depthwise, batch, from_y, first_x + i, channel);
             UNROLL for (int r = 0; r < ROWS; ++r) {

@@ -33,7 +33,7 @@ INLINE Filtered read_pixel(Bytes input, const Depthwise depthwise, int batch, in
 #else
     const int4 channels = min(channel + (int4)(0, 1, 2, 3), depthwise.channels - 1) / depthwise.multiplier;
     const int4 i = at + channels * depthwise.channel_stride;
-    input4_t value = (input4_t)(read_input(input, i.x), read_input(input, i.y), read_input(input, i.z), read_input(input, i.w));
+    input4_t value = READ_FOUR(input, i);
 #endif
 #if QUANTIZED
     value -= depthwise.input_zero;
@@ -43,7 +43,7 @@ INLINE Filtered read_pixel(Bytes input, const Depthwise depthwise, int batch, in
 
 INLINE input4_t finish_sums(Bytes packed, const Depthwise depthwise, int channel, Filtered sum) {
 #if QUANTIZED
-    const int4 total = convert_int4(sum) + read4_i32(packed, channel);
+    const int4 total = wrapping_add(convert_int4(sum), read4_i32(packed, channel));
     const int4 mantissa = read4_i32(packed, depthwise.columns + channel);
     const int4 shift = read4_i32(packed, 2 * depthwise.columns + channel);
     const int4 steps = (int4)(round_twice(total.x, mantissa.x, shift.x), round_twice(total.y, mantissa.y, shift.y),

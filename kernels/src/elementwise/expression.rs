@@ -33,6 +33,11 @@ impl Class {
             Self::Long => DataType::I64,
         }
     }
+
+    /// The type in which sums and products wrap, as the host's do. Signed overflow is undefined in OpenCL C.
+    pub fn wrapping(self) -> &'static str {
+        ["float", "uint", "ulong"][self as usize]
+    }
 }
 
 impl fmt::Display for Class {
@@ -96,11 +101,12 @@ impl Expression {
     }
 
     /// Whether the value is input 0, unchanged.
-    pub fn is_identity(&self) -> bool {
+    pub(crate) fn is_identity(&self) -> bool {
         self.terms[usize::from(self.last)].0 == Term::Input(0)
     }
 
     /// The lowest and highest stored value, if all that it does is to clamp input 0 between constants.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn bounds(&self) -> Option<[f32; 2]> {
         let term = |id: Id| self.terms[usize::from(id)].0;
         let (mut bounds, mut id) = ([f32::NEG_INFINITY, f32::INFINITY], self.last);
@@ -116,6 +122,7 @@ impl Expression {
     }
 
     /// Whether the value depends on this input.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn reads(&self, input: usize) -> bool {
         self.terms.iter().any(|(term, _)| matches!(term, Term::Input(read) if usize::from(*read) == input))
     }

@@ -9,7 +9,8 @@ type Rule<F> = Option<(&'static str, F)>;
 
 macro_rules! functions {
     ($(#[$doc:meta])* $name:ident($float:ty, $int:ty) {
-        $($about:literal $variant:ident $(float($float_c:literal, $float_rust:expr))? $(int($int_c:literal, $int_rust:expr))?,)*
+        $($about:literal $variant:ident
+            $(float($float_c:literal, $float_rust:expr))? $(int($int_c:literal, $int_rust:expr))?,)*
     }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,6 +21,7 @@ macro_rules! functions {
 
         impl $name {
             /// Every function.
+            #[doc(hidden)] // For `bamako-board-tests`.
             pub const ALL: &'static [Self] = &[$(Self::$variant),*];
 
             pub(super) fn on_floats(self) -> Rule<$float> {
@@ -79,15 +81,18 @@ functions! {
         "`a + b`." Add float("A + B", |a, b| a + b) int("(T)((uT)A + (uT)B)", i64::wrapping_add),
         "`a - b`." Sub float("A - B", |a, b| a - b) int("(T)((uT)A - (uT)B)", i64::wrapping_sub),
         "`a * b`." Mul float("A * B", |a, b| a * b) int("(T)((uT)A * (uT)B)", i64::wrapping_mul),
-        "`a / b`; integers round toward zero." Div float("divide(A, B)", |a, b| a / b) int("quotient_T(A, B)", quotient),
+        "`a / b`; integers round toward zero." Div float("divide(A, B)", |a, b| a / b)
+            int("quotient_T(A, B)", quotient),
         "`floor(a / b)`." FloorDiv float("floor(divide(A, B))", |a, b| libm::floorf(a / b))
             int("floor_quotient_T(A, B)", |a, b| quotient(a, b) - overshoots(a, b)),
         "The remainder with the sign of `a`." Rem float("fmod(A, B)", libm::fmodf) int("remainder_T(A, B)", remainder),
         "The remainder with the sign of `b`." FloorRem float("floor_remainder_T(A, B)", floor_remainder)
             int("floor_remainder_T(A, B)", |a, b| remainder(a, b) + overshoots(a, b) * b),
         "`a^b`." Pow float("pow(A, B)", libm::powf) int("power_T(A, B)", power),
-        "The smaller; NaN if `a` is." Min float("B < A ? B : A", |a, b| if b < a { b } else { a }) int("min(A, B)", i64::min),
-        "The larger; NaN if `a` is." Max float("B > A ? B : A", |a, b| if b > a { b } else { a }) int("max(A, B)", i64::max),
+        "The smaller; NaN if `a` is." Min float("B < A ? B : A", |a, b| if b < a { b } else { a })
+            int("min(A, B)", i64::min),
+        "The larger; NaN if `a` is." Max float("B > A ? B : A", |a, b| if b > a { b } else { a })
+            int("max(A, B)", i64::max),
         "`(a - b)^2`." SquaredDifference float("(A - B) * (A - B)", |a, b| (a - b) * (a - b))
             int("(T)(((uT)A - (uT)B) * ((uT)A - (uT)B))", |a: i64, b| a.wrapping_sub(b).wrapping_pow(2)),
         "`a * b` where `a` is negative, and `a` elsewhere." PRelu
@@ -116,7 +121,7 @@ impl Unary {
 
 impl Binary {
     /// Whether the result is a `Bool`.
-    pub fn compares(self) -> bool {
+    pub(super) fn compares(self) -> bool {
         use Binary::*;
         matches!(self, Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual)
     }

@@ -22,8 +22,8 @@ pub(crate) fn map(
     let own = Expression::empty().then(expression, |input| Link::input(input + 1))?;
     let whole =
         own.then(&layer.tail, |input| if input == 0 { own.value() } else { Link::input(first_side + input) })?;
-    let sides = layer.sides.iter().enumerate().map(|(i, side)| (Slot((layer.inputs.len() + i) as u32), side.info));
-    launch(whole, [(layer.output_slot(), layer.output)].into_iter().chain(inputs).chain(sides), device, choice, emitter)
+    let tensors = [(layer.output_slot(), layer.output)].into_iter().chain(inputs).chain(layer.slotted_sides());
+    launch(whole, tensors, device, choice, emitter)
 }
 
 /// Copies between two tensors of one shape.

@@ -53,7 +53,8 @@ INLINE float sample(Bytes frame, const Component part, const Between x, const Be
 #define TRANSFORM(matrix, v) \
     fma(COLUMN(matrix, 0), v.xxx, fma(COLUMN(matrix, 1), v.yyy, fma(COLUMN(matrix, 2), v.zzz, COLUMN(matrix, 3))))
 
-kernel void input_stage(Bytes frame, uint frame_offset, const InputStage shape, TAIL_PARAMETERS, const Framing framing) {
+kernel void input_stage(Bytes frame, uint frame_offset, const InputStage shape, TAIL_PARAMETERS,
+                        const Framing framing) {
     const InputStage stage = SHAPE;
     const int column = get_global_id(0), row = get_global_id(1);
     if (column >= stage.width || row >= stage.height) {

@@ -51,7 +51,7 @@ pub struct InputStage {
     /// Whether the image's channels are blue, green, red.
     pub bgr: bool,
     /// Which input of a network the frame is. It tells apart the crops of several frames.
-    #[doc(hidden)]
+    #[doc(hidden)] // For `bamako-model`.
     pub input: usize,
 }
 
@@ -59,7 +59,8 @@ impl InputStage {
     /// A stage that stretches the whole frame to one `image` of 3 channels, or of 1 for grey. If the image's layout
     /// does not put such channels where they are, the other layout is used.
     ///
-    /// Pixels are stored as they are, from 0 to 255 (in `I8`, less 128), until [`normalize`](Self::normalize) is called.
+    /// Pixels are stored as they are, from 0 to 255 (in `I8`, less 128), until [`normalize`](Self::normalize) is
+    /// called.
     pub fn new(frame: Frame, image: TensorInfo) -> Result<Self, Error> {
         frame.info()?;
         let shape = image.shape();

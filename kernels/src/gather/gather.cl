@@ -8,7 +8,8 @@ typedef struct {
     int extents[6], strides[6];
 } Gather;
 
-kernel void gather(Bytes data, uint data_offset, Bytes indices, uint indices_offset, const Gather shape, TAIL_PARAMETERS) {
+kernel void gather(Bytes data, uint data_offset, Bytes indices, uint indices_offset, const Gather shape,
+                   TAIL_PARAMETERS) {
     const Gather gather = SHAPE;
     const int element = get_global_id(ELEMENT_AXIS), row = get_global_id(1 - ELEMENT_AXIS);
     if (element >= gather.slice_length || row >= gather.rows) {
@@ -22,5 +23,6 @@ kernel void gather(Bytes data, uint data_offset, Bytes indices, uint indices_off
         const indices_t extent = gather.extents[i];
         at += (int)clamp(given < 0 ? given + extent : given, (indices_t)0, extent - 1) * gather.strides[i];
     }
-    store1(TAIL_ARGUMENTS, row * gather.slice_length + element, 0, read_data(data + data_offset, at + locate(gather.slice, element)));
+    const data_t value = read_data(data + data_offset, at + locate(gather.slice, element));
+    store1(TAIL_ARGUMENTS, row * gather.slice_length + element, 0, value);
 }

@@ -4,6 +4,7 @@ use bamako_core::{Choice, DataType, DeviceInfo, MAX_RANK, Shape, TensorInfo, Wor
 
 use crate::{
     Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    elementwise::Class,
     error::require,
     operand::exactly,
     source::{Axes, Launch, Tail, is_aligned},
@@ -80,6 +81,8 @@ impl Operator for MatMul {
         let mut launch = Launch::new("matmul", &[include_str!("matmul.cl")], tail, choice);
         launch.input("a", 0, &a).input("b", 1, &b).flag("A_DEPTH", is_aligned(&a, last, 4));
         launch.flag("B_DEPTH", is_aligned(&b, last - 1, 4)).flag("B_COLUMNS", is_aligned(&b, last, 4));
+        let class = Class::of(layer.result.data_type());
+        launch.define("RESULT", class).define("WRAPPING", class.wrapping());
         launch.shape.sizes([batches[0].len(), rows, columns, depth]);
         launch
             .shape

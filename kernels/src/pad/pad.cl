@@ -9,9 +9,14 @@ typedef struct {
 } Pad;
 
 INLINE int source(int at, int extent) {
-    const int period = MODE == 2 ? max(2 * extent - 2, 1) : MODE == 3 ? 2 * extent : extent;
-    const int phase = MODE < 2 ? clamp(at, 0, max(extent - 1, 0)) : (at % period + period) % period;
-    return MODE < 2 || phase < extent ? phase : period - phase - (MODE == 3);
+#if MODE < 2
+    return clamp(at, 0, max(extent - 1, 0));
+#else
+    // Twice an extent may not fit an int.
+    const uint period = MODE == 2 ? max(2u * extent - 2, 1u) : MODE == 3 ? 2u * extent : extent;
+    const uint phase = at < 0 ? period - 1 - (uint)~at % period : at % period;
+    return phase < extent ? phase : period - phase - (MODE == 3);
+#endif
 }
 
 kernel void pad(Bytes input, uint input_offset, const Pad shape, TAIL_PARAMETERS) {

@@ -35,7 +35,8 @@ kernel void pool(Bytes input, uint input_offset, const Pool shape, TAIL_PARAMETE
     for (int tap_y = 0; tap_y < pool.window_height; ++tap_y) {
         for (int tap_x = 0; tap_x < pool.window_width; ++tap_x) {
             const int y = first_y + tap_y * pool.dilation_y, x = first_x + tap_x * pool.dilation_x;
-            count += y >= pool.counted_top && y < pool.counted_bottom && x >= pool.counted_left && x < pool.counted_right;
+            count += y >= pool.counted_top && y < pool.counted_bottom &&
+                     x >= pool.counted_left && x < pool.counted_right;
             input4_t value = neutral;
             if ((uint)y < pool.height && (uint)x < pool.width) {
                 const int at = batch * pool.batch_stride + y * pool.row_stride + x * pool.pixel_stride;

@@ -170,15 +170,14 @@ impl Operator for Resize {
         choice: &Choice,
         emitter: &mut dyn Emitter,
     ) -> Result<(), Error> {
-        let (input, [.., channels]) = image(&layer.inputs[0].info)?;
+        let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
         let bytes = TensorInfo::new(&[self.size[0] + self.size[1], 4], DataType::I32)?.packed_bytes();
         let table = emitter.constant(bytes, &mut |table| {
             let lines = (0..2).flat_map(|axis| (0..self.size[axis]).map(move |line| (axis, line)));
             for (entry, (axis, line)) in lines.enumerate() {
                 let (first, second, weight) = self.sample(axis, line, &input);
-                let offset = |line: usize| Value::Int(line as i64 * input.strides()[1 + axis] as i64);
-                offset(first).write(DataType::I32, table, 4 * entry);
-                offset(second).write(DataType::I32, table, 4 * entry + 1);
+                Value::Int(first as i64).write(DataType::I32, table, 4 * entry);
+                Value::Int(second as i64).write(DataType::I32, table, 4 * entry + 1);
                 Value::Float(weight).write(DataType::F32, table, 4 * entry + 2);
             }
         });
@@ -196,7 +195,7 @@ impl Operator for Resize {
             .buffer(table, 0)
             .flag("VECTOR", is_aligned(&input, 3, 4))
             .define("BLEND", blend);
-        launch.shape.sizes([grid[1], channels]).sizes(self.size).strides(&[input.strides()[0], input.strides()[3]]);
+        launch.shape.sizes([grid[1], channels]).sizes(self.size).sizes([height, width]).strides(input.strides());
         launch.emit(grid, device.default_work_group(grid), emitter)
     }
 }

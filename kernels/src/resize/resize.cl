@@ -1,25 +1,32 @@
 // Resizing. A work-item computes four channels of one output pixel.
 //
-// The table has an entry for each output row and then for each column: the offsets of the two nearest input lines, and
-// the second one's weight. BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
+// The table has an entry for each output row and then for each column: the two nearest input lines, and the second
+// one's weight. An application's allocator can reach the table, so the lines are clamped.
+//
+// BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
 
 typedef struct {
-    int pixels, channels, output_height, output_width, batch_stride, channel_stride;
+    int pixels, channels, output_height, output_width, height, width;
+    int batch_stride, row_stride, pixel_stride, channel_stride;
 } Resize;
 
 // Bytes must round as they do on the host.
 #pragma OPENCL FP_CONTRACT OFF
 
-kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offset, const Resize shape, TAIL_PARAMETERS) {
+kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offset, const Resize shape,
+                   TAIL_PARAMETERS) {
     const Resize resize = SHAPE;
     const int channel = get_global_id(0) * 4, pixel = get_global_id(1);
     if (channel >= resize.channels || pixel >= resize.pixels) {
         return;
     }
     const int line = pixel / resize.output_width, batch = line / resize.output_height;
-    const int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
-    const int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
-#define CORNER(at) read_channels(input + input_offset, batch * resize.batch_stride + at, channel, resize.channels, resize.channel_stride)
+    int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
+    int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
+    y.lo = clamp(y.lo, 0, resize.height - 1) * resize.row_stride;
+    x.lo = clamp(x.lo, 0, resize.width - 1) * resize.pixel_stride;
+    const int image = batch * resize.batch_stride;
+#define CORNER(at) read_channels(input + input_offset, image + at, channel, resize.channels, resize.channel_stride)
 #if BLEND == 0
     const result4_t result = CORNER(y.s0 + x.s0);
 #elif BLEND == 3

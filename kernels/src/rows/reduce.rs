@@ -1,7 +1,9 @@
 use bamako_core::{Choice, DataType, DeviceInfo, Element, TensorInfo};
 
 use super::{AxisSet, Rows};
-use crate::{Emitter, Error, Layer, Operand, Operator, Sink, Value, error::require, operand::exactly};
+use crate::{
+    Emitter, Error, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, operand::exactly,
+};
 
 /// How a row becomes one value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -114,16 +116,18 @@ impl Operator for Reduce {
             DataType::I32 => ("INT_MIN", "INT_MAX"),
             _ => ("LONG_MIN", "LONG_MAX"),
         };
+        let (sum, square) = ("(WRAPPING)a + b", "(WRAPPING)x * x");
         let (neutral, term, combine, finish) = match self.reduction {
-            Reduction::Sum => ("0", "x", "a + b", "total"),
-            Reduction::Mean if float => ("0", "x", "a + b", "total / rows.length"),
-            Reduction::Mean => ("0", "x", "a + b", "total / max(rows.length, 1)"),
+            Reduction::Sum => ("0", "x", sum, "total"),
+            Reduction::Mean if float => ("0", "x", sum, "total / rows.length"),
+            Reduction::Mean => ("0", "x", sum, "total / max(rows.length, 1)"),
             Reduction::Min => (highest, "x", "b < a ? b : a", "total"),
             Reduction::Max => (lowest, "x", "b > a ? b : a", "total"),
-            Reduction::Product => ("1", "x", "a * b", "total"),
-            Reduction::SumOfSquares => ("0", "x * x", "a + b", "total"),
-            Reduction::L2 => ("0", "x * x", "a + b", "sqrt(total)"),
+            Reduction::Product => ("1", "x", "(WRAPPING)a * b", "total"),
+            Reduction::SumOfSquares => ("0", square, sum, "total"),
+            Reduction::L2 => ("0", square, sum, "sqrt(total)"),
         };
+        launch.define("WRAPPING", Class::of(layer.result.data_type()).wrapping());
         launch.define("NEUTRAL", neutral).define("TERM", term).define("COMBINE", combine).define("FINISH", finish);
         rows.emit(launch, 0.0, device, emitter)
     }

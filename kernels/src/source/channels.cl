@@ -6,7 +6,7 @@ INLINE input4_t read_channels(Bytes input, int at, int channel, int channels, in
     return read4_input(input, at + channel);
 #else
     const int4 i = at + min(channel + (int4)(0, 1, 2, 3), channels - 1) * stride;
-    return (input4_t)(read_input(input, i.x), read_input(input, i.y), read_input(input, i.z), read_input(input, i.w));
+    return READ_FOUR(input, i);
 #endif
 }
 

@@ -5,6 +5,7 @@
 
 mod axes;
 mod tail;
+mod words;
 
 use core::fmt::{self, Write};
 
@@ -14,60 +15,12 @@ use bamako_core::{
     WorkGroup, heapless,
 };
 pub(crate) use tail::Tail;
+use words::Words;
 
 use crate::{Emitter, Error, elementwise::Class};
 
 /// A header for kernels that read an image named `input` four channels at a time.
 pub(crate) const CHANNELS: &str = include_str!("channels.cl");
-
-/// The `int` fields of a struct that a kernel takes by value.
-#[derive(Clone, Default)]
-pub(crate) struct Words {
-    words: heapless::Vec<[u8; 4], 160>,
-    overflowed: bool,
-}
-
-impl Words {
-    pub fn ints(&mut self, values: impl IntoIterator<Item = i32>) -> &mut Self {
-        for value in values {
-            self.overflowed |= self.words.push(value.to_le_bytes()).is_err();
-        }
-        self
-    }
-
-    /// Extents and counts, which a tensor's size limit keeps within an `int`.
-    pub fn sizes(&mut self, values: impl IntoIterator<Item = usize>) -> &mut Self {
-        self.ints(values.into_iter().map(|value| value as i32))
-    }
-
-    pub fn strides(&mut self, values: &[isize]) -> &mut Self {
-        self.ints(values.iter().map(|&value| value as i32))
-    }
-
-    /// A float, which the kernel reads with `as_float`.
-    pub fn float(&mut self, value: f32) -> &mut Self {
-        self.ints([value.to_bits() as i32])
-    }
-
-    /// An `Axes` struct.
-    pub fn axes(&mut self, axes: &Axes) -> &mut Self {
-        self.sizes([axes.rank]).sizes(axes.extents).strides(&axes.strides)
-    }
-
-    fn argument(&self) -> Result<Argument<'_>, Error> {
-        if self.overflowed { Err(Error::TooComplex) } else { Ok(Argument::Scalar(self.words.as_flattened())) }
-    }
-
-    /// Defines `name` as the argument, or as an initializer with the same numbers.
-    fn define(&self, f: &mut fmt::Formatter<'_>, name: &str, argument: &str, baked: bool) -> fmt::Result {
-        if !baked {
-            return writeln!(f, "#define {name} {argument}");
-        }
-        write!(f, "#define {name} {{")?;
-        self.words.iter().try_for_each(|word| write!(f, "{}, ", i32::from_le_bytes(*word)))?;
-        f.write_str("}\n")
-    }
-}
 
 /// A launch while a family puts it together.
 pub(crate) struct Launch<'a> {
@@ -178,7 +131,7 @@ impl<'a> Launch<'a> {
         (kernel.grouping, kernel.work_group) = (self.grouping, Some(untuned));
         kernel.apply(&self.choice);
         let pointers = |(slot, offset)| [Argument::Buffer(slot), Argument::Offset(slot, offset)];
-        let shape = if self.shape.words.is_empty() { None } else { Some(self.shape.argument()?) };
+        let shape = if self.shape.is_empty() { None } else { Some(self.shape.argument()?) };
         let tail = self.tail.tensors().flat_map(pointers).chain([self.tail.words().argument()?]);
         let own = self.tensors.iter().copied().flat_map(pointers).chain(shape);
         own.chain(tail).chain(self.extras.iter().copied()).try_for_each(|argument| kernel.push(argument))?;

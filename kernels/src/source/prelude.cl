@@ -6,6 +6,8 @@
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
+#define JOIN_(a, b) a##b
+#define JOIN(a, b) JOIN_(a, b)
 
 typedef global const uchar *Bytes;
 
@@ -24,12 +26,21 @@ ACCESSORS(f32, float, float)
 ACCESSORS(i8, char, int)
 ACCESSORS(u8, uchar, int)
 ACCESSORS(i32, int, int)
-ACCESSORS(i64, long, long)
+
+// A tensor may be bound at any multiple of 16 bytes, and a long4 needs 32.
+INLINE long read_i64(Bytes at, int i) { return ((global const long *)at)[i]; }
+INLINE long4 read4_i64(Bytes at, int i) { return vload4(0, (global const long *)at + i); }
+INLINE void write_i64(global uchar *at, int i, long v) { ((global long *)at)[i] = v; }
+INLINE void write4_i64(global uchar *at, int i, long4 v) { vstore4(v, 0, (global long *)at + i); }
 
 INLINE float read_f16(Bytes at, int i) { return vload_half(i, (global const half *)at); }
 INLINE float4 read4_f16(Bytes at, int i) { return vloada_half4(0, (global const half *)at + i); }
 INLINE void write_f16(global uchar *at, int i, float v) { vstore_half(v, i, (global half *)at); }
 INLINE void write4_f16(global uchar *at, int i, float4 v) { vstorea_half4(v, 0, (global half *)at + i); }
+
+// The elements of the tensor `t` at the four indices in `i`.
+#define READ_FOUR(t, i)                                                                                                \
+    (t##4_t)(read_##t(t, (i).x), read_##t(t, (i).y), read_##t(t, (i).z), read_##t(t, (i).w))
 
 // Several axes of a tensor that one index counts through, outermost first. Strides are in elements.
 typedef struct {
@@ -52,6 +63,9 @@ INLINE int locate_in(const Axes axes, const int rank, int index) {
 
 // How many elements the one with this index lies from the first.
 INLINE int locate(const Axes axes, int index) { return locate_in(axes, axes.rank, index); }
+
+// A sum that wraps, as the host's does. Signed overflow is undefined in OpenCL C.
+INLINE int4 wrapping_add(int4 a, int4 b) { return as_int4(as_uint4(a) + as_uint4(b)); }
 
 // The two roundings of a quantization multiplier, as `Multiplier` in bamako-core defines them.
 INLINE int round_twice(int value, int mantissa, int shift) {

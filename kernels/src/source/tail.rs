@@ -40,8 +40,7 @@ impl Tail {
     /// The layer's tail, for a kernel whose rows count through the output's axes `rows`, outermost first, and whose
     /// columns are the axis `column`.
     pub fn new(layer: &Layer, rows: &[usize], column: Option<usize>) -> Result<Self, Error> {
-        let sides = layer.sides.iter().enumerate().map(|(i, side)| (Slot((layer.inputs.len() + i) as u32), side.info));
-        let tensors = [(layer.output_slot(), layer.output)].into_iter().chain(sides);
+        let tensors = [(layer.output_slot(), layer.output)].into_iter().chain(layer.slotted_sides());
         Self::over(layer.tail.clone(), Class::of(layer.result.data_type()), tensors, rows, column.as_slice())
     }
 

@@ -107,8 +107,9 @@ impl Operator for NonMaxSuppression {
         emitter: &mut dyn Emitter,
     ) -> Result<(), Error> {
         let [boxes, scores] = &exactly(layer.inputs)?.map(|input| input.info);
-        let (tail, parts) = (Tail::new(layer, &[0, 1], Some(2))?, PARTS.min(device.group_limits.extents[0]));
-        let grid = [tail.rows * parts, 1, 1];
+        let parts = PARTS.min(device.group_limits.extents[0]).min(device.group_limits.items);
+        let tail = Tail::new(layer, &[0, 1], Some(2))?;
+        let grid = [tail.rows.saturating_mul(parts), 1, 1];
         let mut launch = Launch::new("suppress", &[include_str!("suppression.cl")], tail, choice);
         launch.input("boxes", 0, boxes).input("scores", 1, scores);
         launch.input("kept", layer.output_slot().0 as usize, &layer.output);

@@ -1,7 +1,8 @@
 // Non-maximum suppression. A work-group of PARTS items handles one class of one image, and keeps one box in each round.
 //
 // Each item owns every PARTS-th box and holds its head: the best of them that is still alive. It searches for another
-// only when that one is kept or suppressed. The boxes kept so far are read back from the output.
+// only when that one is kept or suppressed. The boxes kept so far are read back from the output,
+// which the caller may have aliased, so their indices are clamped.
 
 #pragma OPENCL FP_CONTRACT OFF
 
@@ -34,7 +35,7 @@ INLINE bool overlaps(float4 a, float4 b, float limit) {
 
 #define BOX(i) corners(boxes + boxes_offset, image * nms.box_strides[0] + (i) * nms.box_strides[1], nms.box_strides[2])
 #define SCORE(i) read_scores(scores + scores_offset, first_score + (i) * nms.score_strides[2])
-#define KEPT(i) read_kept(kept + kept_offset, first_kept + (i) * nms.kept_strides[2])
+#define KEPT(i) clamp(read_kept(kept + kept_offset, first_kept + (i) * nms.kept_strides[2]), 0, nms.boxes - 1)
 
 kernel void suppress(Bytes boxes, uint boxes_offset, Bytes scores, uint scores_offset, Bytes kept, uint kept_offset,
                      const Suppression shape, TAIL_PARAMETERS) {

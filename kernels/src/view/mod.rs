@@ -42,6 +42,7 @@ impl View {
     }
 
     /// The result as a description of the input's memory. Only a reshape may have none.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn of(&self, input: &TensorInfo) -> Result<Option<TensorInfo>, Error> {
         Ok(match *self {
             Self::Reshape(shape) => {
