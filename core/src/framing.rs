@@ -152,13 +152,13 @@ impl Framing {
     }
 
     /// The name of the per-run parameter for the frame that is this input of a network.
-    #[doc(hidden)]
+    #[doc(hidden)] // For `bamako-kernels` and the runtime.
     pub fn parameter_name(input: usize) -> heapless::String<32> {
         heapless::format!("framing {input}").unwrap_or_default()
     }
 
     /// The parameter's value: the settings, and then what the kernel needs of them.
-    #[doc(hidden)]
+    #[doc(hidden)] // For `bamako-kernels` and the runtime.
     pub fn to_parameter(&self) -> [[u8; 4]; 21] {
         let ([fw, fh], [iw, ih]) = (self.frame, self.image);
         let settings = [VERSION, fw, fh, iw, ih, self.rotation as u32, self.fit as u32];
@@ -169,7 +169,7 @@ impl Framing {
     }
 
     /// The framing that a parameter's value holds, if it is one.
-    #[doc(hidden)]
+    #[doc(hidden)] // For `bamako-kernels` and the runtime.
     pub fn from_parameter(value: &[u8]) -> Option<Self> {
         let words: &[[u8; 4]; 11] = value.as_chunks().0.first_chunk()?;
         let [VERSION, fw, fh, iw, ih, turns, fit, x, y, width, height] = words.map(u32::from_le_bytes) else {

@@ -15,6 +15,8 @@
 //! assert_eq!((green.offset(), green.strides()[2]), (1, 3));
 //! # Ok::<(), bamako_core::TensorError>(())
 //! ```
+//!
+//! Items that these pages hide serve Bamako's other crates, and may change in any release.
 #![no_std]
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]

@@ -1,17 +1,4 @@
 //! A tree of timed events in bounded memory. It reads no clock and waits for nothing: instruments supply the times.
-//!
-//! ```
-//! use bamako_core::profile::{Event, Ring};
-//!
-//! let mut ring = Ring::new([const { None::<Event<&str>> }; 2]);
-//! let (run, _) = ring.open("run", None, 0, 100);
-//! let (layer, _) = ring.open("conv", Some(run), 0, 110);
-//! ring.get_mut(layer).unwrap().device = Some(120..170);
-//! ring.open("next run", None, 0, 200);
-//!
-//! let kept: Vec<_> = ring.events().map(|event| (event.label, event.nanoseconds())).collect();
-//! assert_eq!(kept, [("conv", 50), ("next run", 0)]);
-//! ```
 
 use core::ops::{Range, RangeInclusive};
 
@@ -42,7 +29,21 @@ impl<L> Event<L> {
 }
 
 /// The latest events, as many as its storage has places.
+///
+/// ```
+/// use bamako_core::profile::{Event, Ring};
+///
+/// let mut ring = Ring::new([const { None::<Event<&str>> }; 2]);
+/// let (run, _) = ring.open("run", None, 0, 100);
+/// let (layer, _) = ring.open("conv", Some(run), 0, 110);
+/// ring.get_mut(layer).unwrap().device = Some(120..170);
+/// ring.open("next run", None, 0, 200);
+///
+/// let kept: Vec<_> = ring.events().map(|event| (event.label, event.nanoseconds())).collect();
+/// assert_eq!(kept, [("conv", 50), ("next run", 0)]);
+/// ```
 #[derive(Clone, Debug)]
+#[doc(hidden)] // For the runtime.
 pub struct Ring<S> {
     storage: S,
     opened: u64,

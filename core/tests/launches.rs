@@ -3,11 +3,16 @@
 mod common;
 
 use bamako_core::{
-    Argument, GroupLimits, Grouping, KernelDescriptor, LaunchError, Shape, Span, TuningMode, Window, WorkGroup,
+    Argument, DeviceInfo, GroupLimits, Grouping, KernelDescriptor, LaunchError, Shape, Span, TuningMode, Window,
+    WorkGroup,
 };
 use proptest::{array::uniform3, prelude::*, sample::select};
 
-const LIMITS: GroupLimits = GroupLimits { items: 384, extents: [256, 256, 64], local_bytes: 1024 };
+fn limits() -> GroupLimits {
+    let mut limits = DeviceInfo::for_target("g52").unwrap().group_limits;
+    (limits.items, limits.extents, limits.local_bytes) = (384, [256, 256, 64], 1024);
+    limits
+}
 
 fn covering(extents: &[usize]) -> Window {
     Window::covering(&Shape::new(extents).unwrap())
@@ -41,18 +46,25 @@ fn high_dimensions_must_be_collapsed_or_sliced() {
 #[test]
 fn a_part_of_a_window_is_launched_at_its_offset() {
     let part = covering(&[30]).with_step(0, 4).unwrap().split(0, 2).unwrap().last().unwrap();
-    let range = KernelDescriptor::new("k", part).launch_range(LIMITS).unwrap();
+    let range = KernelDescriptor::new("k", part).launch_range(limits()).unwrap();
     assert_eq!((range.offset, range.global), ([4, 0, 0], [4, 1, 1]));
-    assert!(KernelDescriptor::new("k", covering(&[3, 0])).launch_range(LIMITS).unwrap().is_empty());
+    assert!(KernelDescriptor::new("k", covering(&[3, 0])).launch_range(limits()).unwrap().is_empty());
+}
+
+#[test]
+fn no_item_is_added_along_an_unused_axis() {
+    let mut kernel = KernelDescriptor::new("k", covering(&[5]));
+    (kernel.grouping, kernel.work_group) = (Grouping::Guarded, Some(WorkGroup([4, 3, 2])));
+    assert_eq!(kernel.launch_range(limits()).unwrap().global, [8, 1, 1]);
 }
 
 #[test]
 fn a_fixed_group_is_never_shrunk() {
     let mut kernel = KernelDescriptor::new("k", covering(&[512]));
     (kernel.grouping, kernel.work_group) = (Grouping::Fixed, Some(WorkGroup([256, 1, 1])));
-    assert_eq!(kernel.launch_range(LIMITS).unwrap().local, kernel.work_group);
-    assert_eq!(kernel.launch_range(LIMITS.for_kernel(64)), Err(LaunchError::WorkGroup(WorkGroup([256, 1, 1]))));
-    assert_eq!(TuningMode::Exhaustive.work_groups(&kernel, LIMITS).count(), 0);
+    assert_eq!(kernel.launch_range(limits()).unwrap().local, kernel.work_group);
+    assert_eq!(kernel.launch_range(limits().for_kernel(64)), Err(LaunchError::WorkGroup(WorkGroup([256, 1, 1]))));
+    assert_eq!(TuningMode::Exhaustive.work_groups(&kernel, limits()).count(), 0);
 }
 
 proptest! {
@@ -80,7 +92,7 @@ proptest! {
         let mut kernel = KernelDescriptor::new("k", Window::grid(grid).unwrap());
         (kernel.grouping, kernel.work_group) = (grouping, Some(WorkGroup(wanted)));
         kernel.push(Argument::Local { fixed: 64, per_item }).unwrap();
-        let limits = LIMITS.for_kernel(kernel_limit);
+        let limits = limits().for_kernel(kernel_limit);
         let range = kernel.launch_range(limits).unwrap();
         for (axis, side) in range.local.unwrap().0.into_iter().enumerate() {
             prop_assert_eq!(range.global[axis], grid[axis].next_multiple_of(side));

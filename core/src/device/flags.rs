@@ -85,8 +85,9 @@ bitflags::bitflags! {
         const PROFILED_LAUNCHES_LEAK = 1 << 2;
         /// Two builds at once crash Oclgrind. Remedy: build one program at a time.
         const PARALLEL_BUILDS_CRASH = 1 << 3;
-        /// Oclgrind's record of what is initialised shrinks to the host's last store, which after a fill is one pattern.
-        /// A new buffer inherits the record of a freed one. Remedy: write whole buffers instead, and every new one.
+        /// Oclgrind's record of what is initialised shrinks to the host's last store, which after a fill is one
+        /// pattern. A new buffer inherits the record of a freed one. Remedy: write whole buffers instead, and every new
+        /// one.
         const FILLS_UNTRACKED = 1 << 4;
     }
 }

@@ -101,7 +101,8 @@ impl Mali {
         self.architecture
     }
 
-    /// Arm's driver reports the GPU id as its vendor id. The name decides where that is missing or shared by several models.
+    /// Arm's driver reports the GPU id as its vendor id. The name decides where that is missing or shared by several
+    /// models.
     pub(super) fn identify(vendor_id: u32, device_name: &str) -> Option<Self> {
         let product = (vendor_id >> 16) as u16;
         let has_id = |model: &Self| match model.architecture {

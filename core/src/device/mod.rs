@@ -3,12 +3,12 @@
 mod flags;
 mod mali;
 mod offline;
-
-use core::fmt;
+mod target;
 
 pub use flags::{Capabilities, Quirks};
 pub use mali::{Architecture, Mali};
 pub use offline::UnknownTarget;
+pub use target::{Driver, Release, Target};
 
 use crate::{GroupLimits, MAX_TENSOR_BYTES, WorkGroup};
 
@@ -25,104 +25,11 @@ pub enum DeviceKind {
     Other,
 }
 
-/// Whose defaults a device gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Target {
-    /// A known Mali.
-    Mali(Mali),
-    /// A Mali that is not in our table. It gets small tiles, and is never taken for the newest model.
-    UnknownMali,
-    /// Any other GPU or accelerator.
-    OtherGpu,
-    /// A processor.
-    Cpu,
-}
-
-impl Target {
-    /// The architecture of a known Mali.
-    pub fn architecture(self) -> Option<Architecture> {
-        match self {
-            Self::Mali(mali) => Some(mali.architecture()),
-            _ => None,
-        }
-    }
-
-    /// Whether this is a Mali, known or not.
-    pub fn is_mali(self) -> bool {
-        matches!(self, Self::Mali(_) | Self::UnknownMali)
-    }
-
-    /// The untuned launch settings: (items in a work-group, items that keep one core busy).
-    ///
-    /// The Mali rows follow Arm's guidance (groups of at most 64) and its datasheet (threads per core at 64 registers,
-    /// halved); they are not measured. The last two were measured on an NVIDIA H100 and on PoCL.
-    fn defaults(self) -> (usize, usize) {
-        match (self, self.architecture()) {
-            (_, Some(Architecture::Midgard)) => (32, 64),
-            (_, Some(Architecture::Bifrost)) | (Self::UnknownMali, _) => (64, 192),
-            (_, Some(Architecture::Valhall)) => (64, 384),
-            (_, Some(Architecture::FifthGeneration)) => (64, 512),
-            (Self::Cpu, _) => (32, 4),
-            _ => (128, 256),
-        }
-    }
-}
-
-impl fmt::Display for Target {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Mali(mali) => mali.name(),
-            Self::UnknownMali => "unknown Mali",
-            Self::OtherGpu => "other GPU",
-            Self::Cpu => "CPU",
-        })
-    }
-}
-
-/// A release of Arm's driver, such as `r32p1` or `g6p0`. Numbers of different series cannot be compared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Release {
-    /// `'r'` or `'g'`.
-    pub series: char,
-    /// The number after the series.
-    pub major: u16,
-    /// The number after `p`.
-    pub patch: u16,
-}
-
-impl Release {
-    fn find(version: &str) -> Option<Self> {
-        version.split(|letter: char| !letter.is_ascii_alphanumeric()).find_map(|word| {
-            let (major, patch) = word.strip_prefix(['r', 'g'])?.split_once('p')?;
-            Some(Self { series: word.chars().next()?, major: major.parse().ok()?, patch: patch.parse().ok()? })
-        })
-    }
-}
-
-impl fmt::Display for Release {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}p{}", self.series, self.major, self.patch)
-    }
-}
-
-/// Who wrote the driver.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Driver {
-    /// Arm, with the release if the version string has one.
-    Arm(Option<Release>),
-    /// Mesa's Rusticl on Panfrost.
-    Mesa,
-    /// The device is not a Mali.
-    Other,
-}
-
 /// A driver's answers to `clGetDeviceInfo`, as they come. A query that fails keeps its default.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
 #[expect(missing_docs, reason = "each field is the query of the same name")]
+#[doc(hidden)] // For the runtime.
 pub struct DeviceReport<'a> {
     pub name: &'a str,
     pub vendor_id: u32,
@@ -143,13 +50,12 @@ pub struct DeviceReport<'a> {
 /// A device, as kernels and the planner see it.
 ///
 /// ```
-/// use bamako_core::{Architecture, DeviceInfo, DeviceReport};
+/// use bamako_core::{Architecture, Capabilities, DeviceInfo};
 ///
-/// let mut report = DeviceReport::default();
-/// (report.name, report.vendor_id) = ("Mali-LODX r0p0", 0xa867_0000);
-/// let device = DeviceInfo::new(&report);
-/// assert_eq!(device.target.to_string(), "G610");
+/// let device = DeviceInfo::for_target("g610")?;
 /// assert_eq!(device.target.architecture(), Some(Architecture::Valhall));
+/// assert!(device.has(Capabilities::FP16));
+/// # Ok::<(), bamako_core::UnknownTarget>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -178,6 +84,7 @@ pub struct DeviceInfo {
 
 impl DeviceInfo {
     /// Interprets a driver's report. A Mali is identified by its vendor id first, then by its name.
+    #[doc(hidden)] // For the runtime.
     pub fn new(report: &DeviceReport) -> Self {
         let named_mali = report.name.contains("Mali") || report.name.contains("Immortalis");
         let target = match Mali::identify(report.vendor_id, report.name) {
@@ -219,16 +126,19 @@ impl DeviceInfo {
     }
 
     /// The number of items in an untuned work-group.
+    #[doc(hidden)] // For `bamako-kernels`.
     pub fn default_group_items(&self) -> usize {
         self.target.defaults().0.min(self.group_limits.items)
     }
 
     /// An untuned work-group for a grid.
+    #[doc(hidden)] // For `bamako-kernels`.
     pub fn default_work_group(&self, grid: [usize; 3]) -> WorkGroup {
         WorkGroup::filling(grid, self.default_group_items(), usize::MAX)
     }
 
     /// How many work-items a launch needs to keep the whole device busy.
+    #[doc(hidden)] // For `bamako-kernels`.
     pub fn saturating_items(&self) -> usize {
         self.target.defaults().1.saturating_mul(self.compute_units)
     }

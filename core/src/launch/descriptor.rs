@@ -53,6 +53,7 @@ pub enum Grouping {
 /// The three arrays of `clEnqueueNDRangeKernel`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
+#[doc(hidden)] // For the runtime.
 pub struct LaunchRange {
     /// The first global id.
     pub offset: [usize; 3],
@@ -72,16 +73,14 @@ impl LaunchRange {
 /// Everything about one launch but the program and the buffers themselves.
 ///
 /// ```
-/// use bamako_core::{Argument, DeviceInfo, Grouping, KernelDescriptor, Slot, Window, WorkGroup};
+/// use bamako_core::{Argument, Grouping, KernelDescriptor, Slot, Window, WorkGroup};
 ///
 /// let mut scale = KernelDescriptor::new("scale", Window::grid([127, 1, 1])?);
 /// scale.push(Argument::Buffer(Slot(0)))?;
 /// scale.grouping = Grouping::Guarded;
 /// scale.work_group = Some(WorkGroup([256, 1, 1]));
-///
-/// let range = scale.launch_range(DeviceInfo::for_target("g610")?.group_limits.for_kernel(64))?;
-/// assert_eq!((range.global, range.local), ([128, 1, 1], Some(WorkGroup([64, 1, 1]))));
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// assert_eq!(scale.window.items()?, [127, 1, 1]);
+/// # Ok::<(), bamako_core::LaunchError>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -113,6 +112,7 @@ impl<'a> KernelDescriptor<'a> {
     }
 
     /// Takes over the launch settings of a tuning result.
+    #[doc(hidden)] // For the runtime.
     pub fn apply(&mut self, choice: &Choice) {
         if self.grouping != Grouping::Fixed {
             self.work_group = choice.work_group.or(self.work_group);
@@ -121,6 +121,7 @@ impl<'a> KernelDescriptor<'a> {
     }
 
     /// The range to enqueue, in uniform work-groups that fit `limits`.
+    #[doc(hidden)] // For the runtime.
     pub fn launch_range(&self, limits: GroupLimits) -> Result<LaunchRange, LaunchError> {
         let items = self.window.items()?;
         let offset = [0, 1, 2].map(|axis| self.window.spans()[axis].start() / self.window.spans()[axis].step());
@@ -135,6 +136,7 @@ impl<'a> KernelDescriptor<'a> {
     }
 
     /// Whether the kernel can run in exactly this work-group.
+    #[doc(hidden)] // For the runtime.
     pub fn accepts(&self, group: WorkGroup, limits: GroupLimits) -> bool {
         let Ok(items) = self.window.items() else { return false };
         (0..3).all(|axis| self.suits(axis, group.0[axis], items[axis], limits)) && self.fits(group, limits)
@@ -165,7 +167,8 @@ impl<'a> KernelDescriptor<'a> {
             && match self.grouping {
                 Grouping::Dividing | Grouping::Fixed => items.is_multiple_of(extent),
                 Grouping::Shared(shared) if usize::from(shared) == axis => extent.is_power_of_two(),
-                Grouping::Guarded | Grouping::Shared(_) => true,
+                // A kernel need not check an axis that it does not use, so more items there would repeat its work.
+                Grouping::Guarded | Grouping::Shared(_) => items > 1 || extent == 1,
             }
     }
 

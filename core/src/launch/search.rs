@@ -34,11 +34,13 @@ impl TuningMode {
     }
 
     /// The values of Arm's batch size modifier to try.
+    #[doc(hidden)] // For the tuner.
     pub const fn batch_modifiers(self) -> RangeInclusive<i8> {
         -(self as i8)..=self as i8
     }
 
     /// The work-groups to try for a kernel. It is correct in each, and each fits `limits`.
+    #[doc(hidden)] // For the tuner.
     pub fn work_groups<'a>(
         self,
         kernel: &'a KernelDescriptor<'a>,

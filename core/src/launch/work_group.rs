@@ -10,7 +10,8 @@ impl WorkGroup {
         self.0.iter().fold(1, |total, &extent| total.saturating_mul(extent))
     }
 
-    /// A group of up to `budget` items for a grid, filled from x onwards in powers of two, with at most `widest` along x.
+    /// A group of up to `budget` items for a grid, filled from x on in powers of two, with at most `widest` along x.
+    #[doc(hidden)] // For `bamako-kernels`.
     pub fn filling(grid: [usize; 3], budget: usize, widest: usize) -> Self {
         let mut left = budget.max(1);
         let mut cap = widest.max(1);
@@ -32,6 +33,7 @@ impl fmt::Display for WorkGroup {
 
 /// What bounds a work-group.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct GroupLimits {
     /// Work-items in all.
     pub items: usize,
@@ -43,6 +45,7 @@ pub struct GroupLimits {
 
 impl GroupLimits {
     /// These limits for a built kernel, whose own limit falls with the registers that it uses.
+    #[doc(hidden)] // For the runtime.
     pub fn for_kernel(self, kernel_items: usize) -> Self {
         Self { items: self.items.min(kernel_items), ..self }
     }

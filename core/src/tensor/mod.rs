@@ -2,6 +2,7 @@
 
 mod element;
 mod error;
+mod image;
 mod info;
 mod multiplier;
 mod shape;
@@ -9,7 +10,8 @@ mod views;
 
 pub use element::{DataType, Element, Quantization};
 pub use error::TensorError;
-pub use info::{Border, Layout, TensorInfo};
+pub use image::{Border, Layout};
+pub use info::TensorInfo;
 pub use multiplier::Multiplier;
 pub use shape::{Position, Shape};
 

@@ -34,6 +34,7 @@ impl Multiplier {
     }
 
     /// This factor divided by `count`, with the rounding that TFLite's quantized mean uses.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn divided_by(self, count: u32) -> Self {
         let count = count.max(1);
         let headroom = (count.ilog2() as i32).min(31 + self.shift);
