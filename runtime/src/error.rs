@@ -44,6 +44,8 @@ pub enum Error {
     BufferTooLarge { bytes: usize, limit: usize },
     /// A buffer of `bytes` is too short for a tensor that `needs` more.
     BufferTooSmall { bytes: usize, needs: usize },
+    /// Host memory does not start at a multiple of the bytes that an import `needs`.
+    Misaligned { needs: usize },
     /// A network `needs` more bytes than its `budget`. Nothing was allocated.
     OverBudget { needs: u64, budget: u64 },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
@@ -130,6 +132,7 @@ impl fmt::Display for Error {
                 write!(f, "a buffer of {bytes} bytes is above the device's limit of {limit}")
             }
             Self::BufferTooSmall { bytes, needs } => write!(f, "the buffer has {bytes} bytes, but {needs} are needed"),
+            Self::Misaligned { needs } => write!(f, "the memory must start at a multiple of {needs} bytes"),
             Self::OverBudget { needs, budget } => {
                 write!(f, "the network needs {needs} bytes, above the memory budget of {budget}")
             }

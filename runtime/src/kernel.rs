@@ -70,7 +70,8 @@ impl Kernel {
         Ok(Self { pipeline, infos: tensors.iter().map(|tensor| *tensor.info()).collect(), key })
     }
 
-    /// Puts another tensor in a slot. It must match the first one, and start at its offset or a multiple of 16 bytes later.
+    /// Puts another tensor in a slot. It must match the first one, and start at its offset or a multiple of 16 bytes
+    /// later.
     pub fn bind(&mut self, slot: Slot, tensor: &Tensor) -> Result<()> {
         tensor.offset_from(self.infos.get(slot.index()).ok_or_else(|| Error::not_found("slot", slot.0))?)?;
         tensor.buffer().check_holds(&self.pipeline.context, 0)?;

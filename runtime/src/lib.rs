@@ -4,6 +4,8 @@
 //! crate `bamako-model` makes plans from TFLite and ONNX files.
 //!
 //! The driver is found at run time, so building needs no OpenCL library.
+//!
+//! Items that these pages hide serve Bamako's other crates, and may change in any release.
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 
 mod context;

@@ -130,7 +130,8 @@ impl Scheduler {
         self.queue().as_raw()
     }
 
-    /// Drains the present queue, and goes on with the caller's, which must be in order and of the same context and device.
+    /// Drains the present queue, and goes on with the caller's, which must be in order and of the same context and
+    /// device.
     ///
     /// # Safety
     /// `queue` must be a live queue of the context's OpenCL library.

@@ -25,7 +25,8 @@ impl Context {
 }
 
 create_calls! {
-    fn clCreateContext(state, properties: In<usize>, count: u32, devices: In<Handle>, _notify: usize, user_data: usize) {
+    fn clCreateContext(state, properties: In<usize>, count: u32, devices: In<Handle>, notify: usize, user_data: usize) {
+        state.require(notify != 0 || user_data == 0, INVALID_VALUE, "a context has user data but no error callback")?;
         let &[device] = devices.list(count as usize) else { return Err(INVALID_VALUE) };
         check_device(&state, device)?;
         let mut printf = None;

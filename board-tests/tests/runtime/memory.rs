@@ -150,6 +150,15 @@ fn imported_memory_outlives_a_hung_device() {
 }
 
 #[test]
+fn host_memory_that_vectors_cannot_be_loaded_from_is_refused() {
+    let (context, mut words) = (Context::new().unwrap(), vec![0u64; 9]);
+    let address = NonNull::from(&mut words[..]).cast::<u8>();
+    // SAFETY: the buffer would own the words, and starts 4 bytes into them.
+    let refusal = unsafe { Buffer::import_host(&context, address.add(4), 64, words) }.unwrap_err();
+    assert_eq!(refusal, Error::Misaligned { needs: 64 });
+}
+
+#[test]
 fn a_mapping_excludes_every_other_use() {
     let context = Context::new().unwrap();
     let tensor = Tensor::new(&context, vector(2)).unwrap();

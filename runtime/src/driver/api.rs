@@ -80,7 +80,9 @@ table! {
         fn clCreateProgramWithBinary(
             cl_context, cl_uint, *const cl_device_id, Sizes, *const *const c_uchar, Status, Status
         ) -> cl_program;
-        fn clBuildProgram(cl_program, cl_uint, *const cl_device_id, *const c_char, BuildCallback, *mut c_void) -> cl_int;
+        fn clBuildProgram(
+            cl_program, cl_uint, *const cl_device_id, *const c_char, BuildCallback, *mut c_void
+        ) -> cl_int;
         fn clGetProgramInfo(cl_program, cl_program_info, size_t, *mut c_void, *mut size_t) -> cl_int;
         fn clGetProgramBuildInfo(
             cl_program, cl_device_id, cl_program_build_info, size_t, *mut c_void, *mut size_t

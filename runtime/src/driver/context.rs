@@ -33,9 +33,12 @@ impl ClContext {
         }
         properties.push(0);
         let user_data = printf.map_or(ptr::null_mut(), |printf| printf as *mut c_void);
+        // OpenCL refuses user data without a callback for errors.
+        let notify = printf.map(|_| ignore_error as _);
         // SAFETY: the properties are terminated, and `user_data` is what `forward_printf` expects.
-        let raw =
-            unsafe { create!(device.api, clCreateContext(properties.as_ptr(), 1, &device.as_raw(), None, user_data)) }?;
+        let raw = unsafe {
+            create!(device.api, clCreateContext(properties.as_ptr(), 1, &device.as_raw(), notify, user_data))
+        }?;
         Ok(Arc::new(Self { raw, device, timeout }))
     }
 
@@ -72,6 +75,8 @@ impl Drop for ClContext {
         unsafe { (self.api().clReleaseContext)(self.raw.0) };
     }
 }
+
+extern "C" fn ignore_error(_text: *const c_char, _details: *const c_void, _length: usize, _user_data: *mut c_void) {}
 
 extern "C" fn forward_printf(text: *const c_char, length: usize, _complete: usize, user_data: *mut c_void) {
     if !text.is_null() && !user_data.is_null() {

@@ -59,6 +59,10 @@ impl Queue {
         if context.device.info.opencl >= (2, 0) {
             return optional(context.api().clCreateCommandQueueWithProperties, "clCreateCommandQueueWithProperties");
         }
+        // A driver may return an address for a function that it does not support.
+        if !context.device.extensions().any(|name| name == "cl_khr_create_command_queue") {
+            return Err(Error::Unavailable("cl_khr_create_command_queue"));
+        }
         let address = context.device.extension_function(c"clCreateCommandQueueWithPropertiesKHR")?;
         // SAFETY: `cl_khr_create_command_queue` gives the function this signature.
         Ok(unsafe { mem::transmute::<*mut c_void, CreateWithProperties>(address.as_ptr()) })

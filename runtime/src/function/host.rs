@@ -42,7 +42,8 @@ impl HostTensor {
         &self.info
     }
 
-    /// It as an input with known contents: of [`compute`](Self::compute), or the weights of a [`Function`](crate::Function).
+    /// It as an input with known contents: of [`compute`](Self::compute), or the weights of a
+    /// [`Function`](crate::Function).
     pub fn operand(&self) -> Operand<'_> {
         Operand::constant(self.info, &self.buffer)
     }

@@ -109,8 +109,8 @@ impl Function {
 
     /// Queues the operator and flushes. Reading the output waits for it.
     ///
-    /// Each tensor must match the one configured, and start at its offset or a multiple of 16 bytes later. The output may
-    /// be the very tensor that an element-wise operator reads; otherwise its bytes must lie apart from the inputs'.
+    /// Each tensor must match the one configured, and start at its offset or a multiple of 16 bytes later. The output
+    /// may be the very tensor that an element-wise operator reads; otherwise its bytes must lie apart from the inputs'.
     pub fn run(&mut self, inputs: &[&Tensor], output: &Tensor) -> Result<()> {
         self.enqueue(inputs, output)?;
         self.pipeline.context.scheduler().flush()

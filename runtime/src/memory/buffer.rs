@@ -82,8 +82,9 @@ impl Buffer {
     /// Wraps the application's own buffer, without a copy. Bamako takes a reference of its own.
     ///
     /// # Safety
-    /// `buffer` must be a live memory object of the context's OpenCL library, and be wrapped only once. The
-    /// application's own work on it must be on the scheduler's queue or be complete, and none may start while it is mapped.
+    /// `buffer` must be a live memory object of the context's OpenCL library, and share its bytes with no other
+    /// `Buffer`. It must be aligned to 64 bytes, and its flags must allow what kernels do with it. The application's
+    /// own work on it must be on the scheduler's queue or be complete, and none may start while it is mapped.
     pub unsafe fn from_raw(context: &Context, buffer: cl_mem) -> Result<Self> {
         // SAFETY: the caller's promise.
         let adopted = Self::wrap(context, unsafe { Memory::adopt(context.cl(), buffer) }?);

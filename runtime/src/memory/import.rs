@@ -22,7 +22,8 @@ impl Buffer {
     /// Lets the device use the process's own memory: with `cl_arm_import_memory` on Arm's driver, and with
     /// `CL_MEM_USE_HOST_PTR` elsewhere. A GPU with memory of its own mirrors it at each [`map`](Self::map) and unmap.
     ///
-    /// `owner` is dropped once the buffer and all work on it are gone; dropping the buffer waits for that work.
+    /// `address` must be a multiple of 64. `owner` is dropped once the buffer and all work on it are gone; dropping the
+    /// buffer waits for that work.
     ///
     /// # Safety
     /// `address` must be valid for reads and writes of `bytes` until `owner` is dropped, and be touched only through
@@ -43,6 +44,7 @@ impl Buffer {
     /// # Safety
     /// Nothing else may write to the dma-buf while work on it is queued or it is mapped, nor read it while that work
     /// writes. [`Job::inputs_released`](crate::Job::inputs_released) tells when a frame can go back to the camera.
+    /// A read-only dma-buf must only be read.
     #[cfg(unix)]
     pub unsafe fn import_dma_buf(
         context: &Context,

@@ -7,7 +7,8 @@ use crate::{Event, Result};
 ///
 /// It has its own copy of the outputs, so later runs do not disturb it. Dropping it neither waits nor cancels, and the
 /// run's buffers stay alive until the device is done with them. After a timeout the device still owns the buffers:
-/// mapping one waits again, and a camera's frame must not be requeued before [`inputs_released`](Self::inputs_released).
+/// mapping one waits again, and a camera's frame must not be requeued before
+/// [`inputs_released`](Self::inputs_released).
 ///
 /// ```no_run
 /// # fn frames(network: &mut bamako::Network, pixels: &[u8], scores: &mut [f32]) -> bamako::Result<()> {
@@ -39,7 +40,8 @@ impl Job {
         self.done.wait()
     }
 
-    /// Waits for the outputs, for at most `timeout`. It can be called again after [`Error::Timeout`](crate::Error::Timeout).
+    /// Waits for the outputs, for at most `timeout`. It can be called again after
+    /// [`Error::Timeout`](crate::Error::Timeout).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<()> {
         self.done.wait_timeout(timeout)
     }

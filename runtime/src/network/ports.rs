@@ -5,19 +5,26 @@ use bamako_core::{Plan, Slot, TensorInfo, plan};
 use super::{Input, Network, Output};
 use crate::{Buffer, Context, Error, Result, Tensor, driver::Staging, pipeline::Pipeline};
 
-/// Names an input or output: its number in the model's order, or its name.
-pub trait PortKey {
-    #[doc(hidden)]
-    fn find(&self, what: &'static str, names: &mut dyn Iterator<Item = &str>) -> Result<usize>;
+/// Names an input or output: a `usize` for its number in the model's order, or a `&str` for its name.
+pub trait PortKey: sealed::Find {}
+
+impl PortKey for usize {}
+
+impl PortKey for &str {}
+
+mod sealed {
+    pub trait Find {
+        fn find(&self, what: &'static str, names: &mut dyn Iterator<Item = &str>) -> crate::Result<usize>;
+    }
 }
 
-impl PortKey for usize {
+impl sealed::Find for usize {
     fn find(&self, what: &'static str, names: &mut dyn Iterator<Item = &str>) -> Result<usize> {
         names.nth(*self).map(|_| *self).ok_or_else(|| Error::not_found(what, self))
     }
 }
 
-impl PortKey for &str {
+impl sealed::Find for &str {
     fn find(&self, what: &'static str, mut names: &mut dyn Iterator<Item = &str>) -> Result<usize> {
         Iterator::position(&mut names, |name| name == *self).ok_or_else(|| Error::not_found(what, self))
     }

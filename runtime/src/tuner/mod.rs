@@ -109,8 +109,8 @@ impl<'a> Tuner<'a> {
         Self { retune, ..self }
     }
 
-    /// Whether to try kernels with the shapes compiled in, as it does by default from `Normal` on. They are often faster, but each is a
-    /// program of its own to build or load.
+    /// Whether to try kernels with the shapes compiled in, as it does by default from `Normal` on. They are often
+    /// faster, but each is a program of its own to build or load.
     #[cfg(feature = "kernels")]
     pub fn bake(self, bake: bool) -> Self {
         Self { bake, ..self }
@@ -122,11 +122,13 @@ impl<'a> Tuner<'a> {
     }
 
     /// The context that it measures on.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn context(&self) -> &Context {
         &self.context
     }
 
     /// How hard it searches.
+    #[doc(hidden)] // For `bamako-model`.
     pub fn mode(&self) -> TuningMode {
         self.mode
     }

@@ -47,7 +47,8 @@ impl Candidate {
         Self { contender, choice, times: Vec::new(), refused: false }
     }
 
-    /// The mean of the middle half, which neither an outlier nor a coarse clock upsets. With no times, the worst there is.
+    /// The mean of the middle half, which neither an outlier nor a coarse clock upsets. With no times, the worst there
+    /// is.
     pub fn typical(&self) -> u64 {
         let (fastest, slowest) = (self.times.len() / 4, (self.times.len() + 2) / 4);
         let middle = &self.times[fastest..self.times.len() - slowest];

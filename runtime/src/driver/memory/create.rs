@@ -26,6 +26,9 @@ const CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM: isize = 0x41E3;
 /// The largest page size of 64-bit Arm. Two imports must not share a page.
 const PAGE: usize = 64 << 10;
 
+/// Arm's driver needs imports aligned to this where caches are not coherent. It is also the kernels' widest vector.
+const CACHE_LINE: usize = 64;
+
 type ImportMemory =
     unsafe extern "system" fn(cl_context, cl_mem_flags, *const isize, *mut c_void, usize, *mut cl_int) -> cl_mem;
 
@@ -85,6 +88,9 @@ impl Memory {
     pub unsafe fn import(context: &Arc<ClContext>, source: Import, bytes: usize, owner: Box<dyn Send>) -> Result<Self> {
         let mut properties = [CL_IMPORT_TYPE_ARM, 0, 0, 0, 0];
         let (capability, kind, memory): (_, _, *mut c_void) = match &source {
+            Import::Host(address) if bytes > 0 && !address.addr().get().is_multiple_of(CACHE_LINE) => {
+                return Err(Error::Misaligned { needs: CACHE_LINE });
+            }
             Import::Host(address) if !context.device.info.has(Capabilities::IMPORT_HOST) && bytes > 0 => {
                 let flags = CL_MEM_READ_WRITE | CL_MEM_USE_HOST_PTR;
                 // SAFETY: the caller's promise.
