@@ -1,11 +1,11 @@
 use std::time::Duration;
 
 use bamako::{
-    Buffer, Context, Error, Kernel, LoadOptions, MemoryKind, Profiler, Result, SchedulerOptions, Tensor, Tuner, Tuning,
-    TuningMode,
+    Buffer, Context, DataType, Error, Function, Kernel, LoadOptions, MemoryKind, Profiler, Result, SchedulerOptions,
+    Tensor, TensorInfo, Tuner, Tuning, TuningMode,
     cl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES},
     core::{KernelDescriptor, Window, plan::Program},
-    kernels::{Activation, Elementwise, Layer},
+    kernels::{Activation, Conv2d, Elementwise, Layer, Operand, Sweep},
 };
 use bamako_board_tests::{Fake, fake::Device};
 
@@ -57,24 +57,97 @@ fn any_call_of_tuning_may_fail() {
     });
 }
 
+/// Arm's driver has batch modifiers to try, and a convolution has variants and weights.
+#[test]
+fn any_call_of_tuning_a_convolution_or_a_users_kernel_may_fail() {
+    let fake = Fake::dry(Device { max_work_group_size: 1, ..Device::g610() });
+    fail_each_call(&fake, |context| tune_convolution(&mut Tuner::new(context, TuningMode::Rapid)));
+    fail_each_call(&fake, |context| {
+        let mut kernel = increment(context, &Tensor::new(context, vector(2))?)?;
+        Tuner::new(context, TuningMode::Rapid).tune_kernel(&mut kernel, &mut Tuning::default())?;
+        kernel.run()
+    });
+}
+
+#[test]
+fn any_call_of_a_function_on_any_kind_of_memory_may_fail() {
+    fail_each_call(&Fake::dry(Device { svm_capabilities: 3, ..Device::g610() }), |context| {
+        let other = context.with_scheduler(&SchedulerOptions::default())?;
+        let mut relu = Function::new(&other, &Elementwise::from(Activation::Relu), &[vector(2).into()], vector(2))?;
+        [MemoryKind::Buffer, MemoryKind::Host, MemoryKind::CoarseSvm, MemoryKind::FineSvm].into_iter().try_for_each(
+            |kind| {
+                let tensor = Tensor::in_buffer(&Buffer::new(context, 8, kind)?, vector(2))?;
+                tensor.write(&[1f32; 2])?;
+                relu.run(&[&tensor], &tensor)?;
+                tensor.read(&mut [0f32; 2])
+            },
+        )
+    });
+}
+
+fn tune_convolution(tuner: &mut Tuner) -> Result<()> {
+    let info = TensorInfo::new(&[1; 4], DataType::F32)?;
+    let (convolution, inputs) = (Conv2d::new(Sweep::default()), [info.into(), Operand::constant(info, &[0; 4])]);
+    tuner.tune_layers(&[Layer::new(&convolution, &inputs, info)?], &mut Tuning::default()).map(drop)
+}
+
+#[test]
+fn a_hung_or_lost_device_ends_a_load_a_tuning_and_a_run() {
+    const MOMENT: Duration = Duration::from_millis(20);
+    let fake = Fake::dry(Device::g610());
+    let hang: fn(&Fake) = Fake::stall;
+    let lose: fn(&Fake) = |fake| fake.change(|settings| settings.command_error = Some(CL_OUT_OF_RESOURCES));
+    for (spoil, error) in [(hang, Error::Timeout(MOMENT)), (lose, Error::Execution { code: CL_OUT_OF_RESOURCES })] {
+        let context = Context::with_options(&options(&fake).timeout(MOMENT)).unwrap();
+        let (mut network, tensor) = (network(&context, 4), Tensor::new(&context, vector(4)).unwrap());
+        let (mut kernel, tuner) = (increment(&context, &tensor).unwrap(), || Tuner::new(&context, TuningMode::Rapid));
+        // This one is spoilt halfway, before the second race.
+        let halfway = tune_convolution(&mut tuner().progress(|at| {
+            if at.done == 3 {
+                spoil(&fake)
+            }
+        }));
+        let results = [
+            halfway,
+            tune_convolution(&mut tuner()),
+            tuner().tune_kernel(&mut kernel, &mut Tuning::default()).map(drop),
+            load(&context, &plan(4), &LoadOptions::default()).map(drop),
+            network.run(),
+        ];
+        assert_eq!(results, [(); 5].map(|()| Err(error.clone())));
+        fake.heal();
+        infer(&mut network, 1.0).unwrap();
+        drop((network, kernel, tensor, context));
+        fake.assert_no_leaks();
+    }
+}
+
 #[test]
 fn a_network_stays_right_whichever_call_of_a_run_failed() {
     let fake = Fake::forwarding(Device::g610());
     let context = context(&fake);
     let mut network = network(&context, 4);
     let frame = Tensor::in_buffer(&Buffer::new(&context, 16, MemoryKind::Buffer).unwrap(), vector(4)).unwrap();
-    for n in 0..60 {
-        network.bind_input(0, (n % 2 == 0).then_some(&frame)).unwrap();
-        fake.fail_nth(n / 2, CL_OUT_OF_RESOURCES);
-        let result = infer(&mut network, n as f32);
-        fake.heal();
-        assert!(result.is_err() || result == Ok(expected(4, n as f32)), "call {}", n / 2);
-        assert_right(&mut network, -(n as f32));
+    for bound in [None, Some(&frame)] {
+        for n in 0.. {
+            // Binding anew makes the run set its arguments.
+            [None, Some(&frame), bound].into_iter().for_each(|tensor| network.bind_input(0, tensor).unwrap());
+            let before = fake.stats().fallible_calls;
+            fake.fail_nth(n, CL_OUT_OF_RESOURCES);
+            let result = infer(&mut network, n as f32);
+            let was_reached = fake.stats().fallible_calls > before + n;
+            fake.heal();
+            assert!(was_reached && result.is_err() || result == Ok(expected(4, n as f32)), "call {n}");
+            assert_right(&mut network, -(n as f32));
+            if !was_reached {
+                break;
+            }
+        }
     }
 }
 
 #[test]
-fn a_lost_device_is_an_error() {
+fn a_lost_device_is_an_error_with_no_timeout_too() {
     let fake = Fake::dry(Device::g610());
     let mut network = network(&context(&fake), 4);
     fake.change(|settings| settings.command_error = Some(CL_OUT_OF_RESOURCES));
