@@ -1,5 +1,6 @@
 //! Whole graphs: the optimised plan on the device against the graph as it was built, on the host.
 
+mod memory;
 mod numbers;
 mod random;
 mod structure;
@@ -15,7 +16,7 @@ fn weights(graph: &mut Graph, random: &mut fastrand::Rng, shape: &[usize]) -> Te
     graph.floats(shape, &seeded(random, shape.iter().product())).unwrap()
 }
 
-/// Each output's stored values on the device and on the host. The arena starts out full of NaN (row 20).
+/// Each output's stored values on the device and on the host. The arena starts out full of NaN.
 fn both_sides(context: &Context, graph: &Graph, options: &Options, inputs: &[Vec<f32>]) -> [Vec<Vec<f32>>; 2] {
     let bytes: Vec<Vec<u8>> = inputs.iter().map(|input| input.iter().flat_map(|x| x.to_le_bytes()).collect()).collect();
     let mut network = graph.compile(context, options).unwrap();

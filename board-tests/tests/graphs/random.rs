@@ -65,7 +65,7 @@ fn random_graph(random: &mut Rng) -> Result<Graph, Error> {
         let alike = alike[random.usize(0..alike.len())];
         tensors.push(grow(&mut graph, random, x, alike)?);
     }
-    // Outputs that also feed other nodes, repeat each other or are the input (row 23).
+    // Outputs that also feed other nodes, repeat each other or are the input.
     for (index, tensor) in
         [tensors[12], tensors[random.usize(0..13)], tensors[random.usize(0..13)]].into_iter().enumerate()
     {
@@ -75,7 +75,7 @@ fn random_graph(random: &mut Rng) -> Result<Graph, Error> {
 }
 
 #[test]
-fn rows_20_and_23_random_graphs_keep_their_results() {
+fn random_graphs_keep_their_results() {
     let context = Context::new().unwrap();
     for seed in 0..std::env::var("BAMAKO_GRAPHS").map_or(GRAPHS, |count| count.parse().unwrap()) {
         let mut random = Rng::with_seed(seed);
