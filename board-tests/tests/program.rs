@@ -1,4 +1,4 @@
-//! The program `bamako-board-tests`, as its user runs it. `kernels.rs` runs its kernel cases.
+//! The program `bamako-board-tests`, as its user runs it. The test `kernels` runs its kernel cases.
 
 use std::{
     fs,

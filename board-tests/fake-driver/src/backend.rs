@@ -11,15 +11,13 @@ use crate::memory::{READ_ONLY, USE_HOST_PTR};
 use crate::protocol::Launch;
 use crate::state::State;
 
-/// Arm's dot products in plain OpenCL C, for programs that use them.
-const ARM_DOT: &str = include_str!("arm_dot.cl");
-
 /// Calls a function of the system's driver. Each argument is given with its C type.
 macro_rules! call {
     ($library:expr, $name:ident($($argument:expr => $type:ty),*) -> $result:ty) => {{
         let library: &Library = $library;
+        type Signature = unsafe extern "system" fn($($type),*) -> $result;
         // SAFETY: each use spells the function's signature, and passes pointers that are valid for the call.
-        let function = unsafe { library.get::<unsafe extern "system" fn($($type),*) -> $result>(stringify!($name).as_bytes()) };
+        let function = unsafe { library.get::<Signature>(stringify!($name).as_bytes()) };
         let function = function.expect("the system's driver has OpenCL 1.2");
         // SAFETY: as above.
         unsafe { function($($argument),*) }
@@ -75,7 +73,7 @@ impl Backend {
             return None;
         }
         let (mut platforms, mut device, mut status) = ([0; 8], 0, 0);
-        call!(library, clGetPlatformIDs(8 => u32, platforms.as_mut_ptr() => *mut Handle, null_mut() => *mut u32) -> i32);
+        call!(library, clGetPlatformIDs(8 => u32, platforms.as_mut_ptr() => *mut Handle, 0 => usize) -> i32);
         platforms.into_iter().take_while(|&platform| platform != 0).find(|&platform| {
             0 == call!(library, clGetDeviceIDs(
                 platform => Handle, 0xffff_ffff => u64, 1 => u32, &mut device => *mut Handle, null_mut() => *mut u32
@@ -96,17 +94,8 @@ impl Backend {
         Ok(Real(handle, *unsafe { self.library.get(release.as_bytes()) }.or(Err(INVALID_OPERATION))?))
     }
 
-    pub fn extensions(&self) -> String {
-        text(|room, value| {
-            call!(self.library, clGetDeviceInfo(
-                self.device => Handle, 0x1030 => u32, room => usize, value => *mut u8, 0 => usize
-            ) -> i32)
-        })
-    }
-
     /// The program and its build log.
     pub fn build(&self, source: &str, options: &str) -> (Result<Real>, String) {
-        let source = [if source.contains("arm_dot") { ARM_DOT } else { "" }, source].concat();
         let (options, mut status) = (CString::new(options).unwrap_or_default(), 0);
         let program = call!(self.library, clCreateProgramWithSource(
             self.context => Handle, 1 => u32, &source.as_ptr() => *const *const u8, &source.len() => *const usize,

@@ -9,13 +9,9 @@ const SCHEDULING_CONTROLS: u64 = 0b1_0111;
 pub const BASE_ALIGNMENT: usize = 128;
 /// Extensions that this driver does not implement.
 const HIDDEN: &[&str] = &["image", "cl_khr_command_buffer", "semaphore", "cl_arm_shared_virtual_memory"];
-/// Extensions of the kernel language, which a forwarding driver has only if the system's has them.
-const BORROWED: &[&str] = &["cl_khr_fp16", "cl_khr_integer_dot_product"];
 
 fn extensions(state: &mut State) -> Result<Info> {
-    let real = if state.settings.forward { Some(state.backend()?.extensions()) } else { None };
-    let lacking = |name: &str| BORROWED.contains(&name) && real.as_ref().is_some_and(|real| !real.contains(name));
-    let offered = |name: &&str| !HIDDEN.iter().any(|part| name.contains(part)) && !lacking(name);
+    let offered = |name: &&str| !HIDDEN.iter().any(|part| name.contains(part));
     Ok(Info::text(&state.device()?.extensions.split_whitespace().filter(offered).collect::<Vec<_>>().join(" ")))
 }
 

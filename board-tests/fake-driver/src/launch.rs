@@ -74,7 +74,9 @@ status_calls! {
         let command = Command(queue, count, waits, event);
         let context = command.check(&mut state)?;
         state.require((1..=3).contains(&rank) && global.given(), INVALID_WORK_DIMENSION, "a launch has no range")?;
-        let padded = |list: &In<usize>, rest| std::array::from_fn(|axis| *list.list(rank as usize).get(axis).unwrap_or(&rest));
+        let padded = |list: &In<usize>, rest| {
+            std::array::from_fn(|axis| *list.list(rank as usize).get(axis).unwrap_or(&rest))
+        };
         let kernel = state.kernels.get(handle)?;
         if kernel.context != context {
             return Err(INVALID_CONTEXT);

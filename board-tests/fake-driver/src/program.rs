@@ -10,6 +10,13 @@ use crate::ffi::{Handle, In, Info, Out, Result, Text, create_calls, status_calls
 use crate::state::{DEVICE, State};
 
 const REGISTER_OPTION: &str = "-fregister-allocation=";
+/// The extensions of the kernel language that `emulation.cl` stands in for.
+const EMULATED: &[&str] = &[
+    "cl_khr_fp16",
+    "cl_khr_integer_dot_product",
+    "cl_arm_integer_dot_product_int8",
+    "cl_arm_integer_dot_product_accumulate_int8",
+];
 
 pub struct Program {
     pub context: Handle,
@@ -74,6 +81,13 @@ fn check_options(state: &mut State, options: &str, from_binary: bool) -> Result 
     Ok(())
 }
 
+/// The text that goes before a program's source.
+fn emulation(state: &State) -> String {
+    let listed = EMULATED.iter().filter(|name| state.has(name));
+    let switches: String = listed.map(|name| format!("#define FAKE_{name}\n")).collect();
+    if switches.is_empty() { switches } else { switches + include_str!("emulation.cl") }
+}
+
 fn build(state: &mut State, handle: Handle, options: String) -> Result {
     let from_binary = state.programs.get(handle)?.from_binary;
     check_options(state, &options, from_binary)?;
@@ -84,9 +98,10 @@ fn build(state: &mut State, handle: Handle, options: String) -> Result {
     }
     if state.settings.forward {
         let Code { source, options, .. } = &state.programs.get(handle)?.code;
-        let portable = |option: &&str| !option.starts_with(REGISTER_OPTION) && !option.starts_with("-cl-arm");
+        let portable =
+            |option: &&str| ![REGISTER_OPTION, "-cl-arm", "-cl-std"].iter().any(|own| option.starts_with(own));
         let options = options.split_whitespace().filter(portable).collect::<Vec<_>>().join(" ");
-        let source = source.clone();
+        let source = emulation(state) + source;
         let (real, log) = state.backend()?.build(&source, &options);
         let program = state.programs.get_mut(handle)?;
         program.log = log;
@@ -132,7 +147,9 @@ create_calls! {
 }
 
 status_calls! {
-    fn clBuildProgram(state, program: Handle, _count: u32, _devices: In<Handle>, options: Text, notify: usize, _data: usize) {
+    fn clBuildProgram(
+        state, program: Handle, _count: u32, _devices: In<Handle>, options: Text, notify: usize, _data: usize,
+    ) {
         state.require(notify == 0, INVALID_VALUE, "this driver builds only synchronously")?;
         build(&mut state, program, options.read())
     }

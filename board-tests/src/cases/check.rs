@@ -1,24 +1,24 @@
 //! Runs a case on both sides, and compares the whole of the output's buffer.
 
-use bamako::{
-    Buffer, Context, Function, MemoryKind, Tensor,
-    kernels::{Expression, Layer, Link, Operand, Value},
-};
+use bamako::{Buffer, Context, Function, MemoryKind, Tensor, kernels::Value};
 use bamako_core::{Choice, DataType, DeviceInfo, Features, TensorInfo, WorkGroup};
 
-use super::{Case, Input};
+use super::{
+    Case,
+    tensors::{Layers, POISON},
+};
 use crate::Outcome;
 
-/// Elements before and after every tensor. A multiple of 16, so that it keeps vectors aligned.
-const GUARD: usize = 32;
+/// Words that are extreme as an integer or as a float.
+const WILD_WORDS: [u32; 8] = [0, 1, u32::MAX, 1 << 31, i32::MAX as u32, 0x7f80_0000, 0xff80_0000, 0x7000_0000];
 
-/// Fills what is not a tensor's element. As a float of either size it is NaN, so a stray read shows too.
-const POISON: u8 = 0xff;
+/// The runs with such words among the parameters, before the run that counts.
+const WILD_RUNS: usize = 48;
 
 impl Case {
     /// The choices to check on a device: the untuned one and, for some cases, all that a tuner may pick.
     pub fn choices(&self, device: &DeviceInfo) -> Outcome<Vec<Choice>> {
-        self.with_layer(|layer, _| {
+        self.with_blank_layer(|layer| {
             let variants = layer.variants(device);
             let mut choices = vec![Choice::from(variants[0])];
             if self.every_variant {
@@ -38,16 +38,16 @@ impl Case {
 
     /// Builds and runs the case, without looking at the result.
     pub fn launch(&self, context: &Context, choice: &Choice) -> Outcome<()> {
-        self.with_layer(|layer, buffers| run(context, layer, buffers, choice).map(drop))
+        self.with_layers(|layers| self.run(context, layers, choice).map(drop))
     }
 
     /// Fails unless the device gives the host's result and leaves every other byte alone.
     pub fn check(&self, context: &Context, choice: &Choice) -> Outcome<()> {
-        self.with_layer(|layer, buffers| {
-            let output = layer.output();
-            let mut expected = poisoned(output);
-            layer.evaluate(&mut expected)?;
-            let mut actual = run(context, layer, buffers, choice)?;
+        self.with_layers(|layers| {
+            let output = layers.host.output();
+            let mut expected = self.poisoned(output);
+            layers.host.evaluate(&mut expected)?;
+            let mut actual = self.run(context, layers, choice)?;
             let read = |bytes: &[u8], index| Value::read(output.data_type(), bytes, index);
             let indices = || output.shape().positions().map(|position| (position, output.index(&position)));
             let magnitudes = indices().map(|(_, index)| read(&expected, index).float().abs());
@@ -68,71 +68,41 @@ impl Case {
         })
     }
 
-    /// Calls `body` with the layer as the host sees it, and with whether each operand is a constant.
-    fn with_layer<T>(&self, body: impl FnOnce(&Layer, &Operands) -> Outcome<T>) -> Outcome<T> {
-        let mut random = fastrand::Rng::with_seed(self.name.bytes().map(u64::from).sum());
-        let all: Vec<Input> = self.inputs.iter().copied().chain(self.tail.map(|(_, side)| side)).collect();
-        let buffers = all.iter().map(|input| seeded(input, &mut random)).collect::<Outcome<Vec<_>>>()?;
-        let known: Vec<_> = buffers.iter().map(|(info, bytes)| Operand::constant(*info, bytes)).collect();
-        let hide = |(operand, input): (&Operand, &Input)| operand.data.is_some() && !input.constant;
-        let on_device = known.iter().zip(&all).map(|pair| if hide(pair) { pair.0.info.into() } else { *pair.0 });
-        let on_device: Vec<Operand> = on_device.collect();
-
-        let (operator, arity) = (self.op.operator(), self.inputs.len());
-        let result = operator.infer(&on_device[..arity])?;
-        let mut tail = Expression::identity(result.element());
-        if let Some((op, _)) = self.tail {
-            tail = tail.then(&op.expression(&[result.into(), on_device[arity]])?, Link::input)?;
-        }
-        let mut output = result.with_element(tail.element())?;
-        if self.scattered {
-            let spread: Vec<isize> = output.contiguous()?.strides().iter().map(|stride| stride * 3).collect();
-            output = output.with_strides(&spread, 1)?;
-        }
-        let output = guarded(&output)?;
-        let host = Layer::fused(operator, &known[..arity], tail.clone(), &known[arity..], output)?;
-        let device = Layer::fused(operator, &on_device[..arity], tail, &on_device[arity..], output)?;
-        body(&host, &Operands { layer: device, buffers: &buffers })
-    }
-}
-
-/// The layer as the device gets it, and the contents of all its operands.
-struct Operands<'a> {
-    layer: Layer<'a>,
-    buffers: &'a [(TensorInfo, Vec<u8>)],
-}
-
-fn guarded(info: &TensorInfo) -> Outcome<TensorInfo> {
-    Ok(info.with_strides(info.strides(), info.offset() + GUARD)?)
-}
-
-fn poisoned(info: &TensorInfo) -> Vec<u8> {
-    vec![POISON; info.buffer_bytes() + GUARD * info.data_type().size()]
-}
-
-fn seeded(input: &Input, random: &mut fastrand::Rng) -> Outcome<(TensorInfo, Vec<u8>)> {
-    let (info, (low, high)) = (guarded(&input.info)?, input.range);
-    let mut bytes = poisoned(&info);
-    for position in info.shape().positions() {
-        let value = match info.data_type().is_float() {
-            true => Value::Float(low + random.f32() * (high - low)),
-            false => Value::Int(random.i64(low as i64..=high as i64)),
+    /// The output's whole buffer after a run on the device.
+    fn run(&self, context: &Context, layers: &Layers, choice: &Choice) -> Outcome<Vec<u8>> {
+        let upload = |info: &TensorInfo, bytes: &[u8]| -> Outcome<Tensor> {
+            let buffer = Buffer::new(context, bytes.len(), MemoryKind::Buffer)?;
+            buffer.map()?.copy_from_slice(bytes);
+            Ok(Tensor::in_buffer(&buffer, *info)?)
         };
-        value.write(info.data_type(), &mut bytes, info.index(&position));
+        let variable = layers.device.operands().zip(layers.host.operands()).filter(|(seen, _)| seen.data.is_none());
+        let inputs = variable.map(|(_, known)| upload(&known.info, known.data.unwrap_or_default()));
+        let inputs = inputs.collect::<Outcome<Vec<_>>>()?;
+        let output = upload(layers.host.output(), &self.poisoned(layers.host.output()))?;
+        let mut function = Function::from_layer(context, &layers.device, Some(choice))?;
+        let run = |function: &mut Function| function.run(&inputs.iter().collect::<Vec<_>>(), &output);
+        if self.wild_parameters {
+            with_wild_parameters(&mut function, run)?;
+        }
+        run(&mut function)?;
+        Ok(output.buffer().map()?.to_vec())
     }
-    Ok((info, bytes))
 }
 
-/// The output's whole buffer after a run on the device.
-fn run(context: &Context, host: &Layer, operands: &Operands, choice: &Choice) -> Outcome<Vec<u8>> {
-    let upload = |info: &TensorInfo, bytes: &[u8]| -> Outcome<Tensor> {
-        let buffer = Buffer::new(context, bytes.len(), MemoryKind::Buffer)?;
-        buffer.map()?.copy_from_slice(bytes);
-        Ok(Tensor::in_buffer(&buffer, *info)?)
-    };
-    let variable = operands.layer.operands().zip(operands.buffers).filter(|(operand, _)| operand.data.is_none());
-    let inputs = variable.map(|(_, (info, bytes))| upload(info, bytes)).collect::<Outcome<Vec<_>>>()?;
-    let output = upload(host.output(), &poisoned(host.output()))?;
-    Function::from_layer(context, &operands.layer, Some(choice))?.run(&inputs.iter().collect::<Vec<_>>(), &output)?;
-    Ok(output.buffer().map()?.to_vec())
+/// Runs the function with some words of each parameter spoilt, and then restores them.
+fn with_wild_parameters(function: &mut Function, run: impl Fn(&mut Function) -> bamako::Result<()>) -> Outcome<()> {
+    let parameters: Vec<_> = function.parameters().map(|(name, value)| (name.to_owned(), value.to_vec())).collect();
+    assert!(!parameters.is_empty(), "the case has no parameter");
+    let mut random = fastrand::Rng::with_seed(0);
+    for (name, value) in parameters {
+        for _ in 0..WILD_RUNS {
+            let spoil = |word: &[u8; 4]| {
+                WILD_WORDS.get(random.usize(..4 * WILD_WORDS.len())).map_or(*word, |wild| wild.to_le_bytes())
+            };
+            function.set_parameter(&name, &value.as_chunks().0.iter().flat_map(spoil).collect::<Vec<_>>())?;
+            run(function)?;
+        }
+        function.set_parameter(&name, &value)?;
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 use bamako::kernels::{Binary, Conv2d, Depthwise, FullyConnected, MatMul, Separable, Sweep, TransposedConv2d};
 use bamako_core::{Border, DataType, Element};
 
-use super::{Case, Input, quantized, real_elements, tensor};
+use super::{Case, Input, Size, quantized, real_elements, tensor};
 
 const UNEVEN: Sweep =
     Sweep { stride: [2, 1], dilation: [1, 2], padding: Border { top: 1, bottom: 0, left: 2, right: 3 } };
@@ -24,39 +24,46 @@ pub(super) fn operands(image: &[usize], filter: &[usize], element: Element) -> V
 }
 
 /// Every tile in every arithmetic, with a partial tile on both axes.
-pub(super) fn tiles() -> Vec<Case> {
+pub(super) fn tiles(size: Size) -> Vec<Case> {
     let case = |element: Element| {
-        let inputs = operands(&[3, 3, 9, 80], &[20, 2, 2, 80], element);
-        Case::new(element.data_type().name(), Conv2d::new(UNEVEN), inputs).in_every_variant()
+        // Three steps leave one over after an unrolled pair, and five start a second run of halves.
+        let depth = if element.data_type() == DataType::F16 { 40 } else { 48 / element.data_type().size() };
+        let after = Sweep { padding: Border { right: 1, ..Border::default() }, ..Sweep::default() };
+        let (sweep, image, filter) =
+            size.pick((UNEVEN, [3, 3, 9, 80], [20, 2, 2, 80]), (after, [1, 1, 5, depth], [5, 1, 2, depth]));
+        Case::new(element.data_type().name(), Conv2d::new(sweep), operands(&image, &filter, element)).in_every_variant()
     };
     real_elements().map(case).into()
 }
 
 /// Every way to read channels, and each kind of layer.
-pub(super) fn shapes() -> Vec<Case> {
+pub(super) fn shapes(size: Size) -> Vec<Case> {
     let mut cases = Vec::new();
     for element in real_elements() {
         let mut add =
             |name: &str, case: Case| cases.push(Case { name: format!("{name} {}", element.data_type()), ..case });
         let conv = |op: Conv2d, image: &[usize], filter: &[usize]| Case::new("", op, operands(image, filter, element));
-        let mut planar = operands(&[3, 9, 7, 3], &[5, 3, 3, 3], element);
+        let mut planar = operands(&size.pick([3, 9, 7, 3], [2, 2, 3, 3]), &[5, 3, 3, 3], element);
         (planar[0], planar[1]) = (planar[0].planar(), planar[1].planar());
         add("three planes", Case::new("", Conv2d::new(Sweep::new(2, 1)), planar).scattered());
-        let pointwise = conv(Conv2d::new(Sweep::default()), &[3, 5, 3, 12], &[8, 1, 1, 12]);
-        add("pointwise with a residual", pointwise.then(Binary::Add, tensor(&[3, 5, 3, 8], element)));
+        let height = size.pick(5, 1);
+        let pointwise = conv(Conv2d::new(Sweep::default()), &[3, height, 3, 12], &[8, 1, 1, 12]);
+        add("pointwise with a residual", pointwise.then(Binary::Add, tensor(&[3, height, 3, 8], element)));
 
         let mut grouped = Conv2d::new(Sweep::new(1, 1));
         grouped.groups = 3;
-        add("ragged groups", conv(grouped, &[1, 4, 5, 24], &[15, 3, 3, 8]));
+        add("ragged groups", conv(grouped, &size.pick([1, 4, 5, 24], [1, 1, 3, 24]), &[15, 3, 3, 8]));
         let mut transposed = TransposedConv2d::new(Sweep { stride: [2, 3], ..UNEVEN });
         (transposed.groups, transposed.extra) = (2, [1, 0]);
-        add("transposed", Case::new("", transposed, operands(&[3, 3, 6, 16], &[8, 3, 4, 8], element)));
+        let image = size.pick([3, 3, 6, 16], [1, 1, 2, 16]);
+        add("transposed", Case::new("", transposed, operands(&image, &[8, 3, 4, 8], element)));
 
         let mut dense = FullyConnected::default();
         dense.round_once = element.data_type() == DataType::I8;
-        add("one row", Case::new("", dense, operands(&[1, 272], &[129, 272], element)));
+        let [outputs, depth] = size.pick([129, 272], [33, 80]);
+        add("one row", Case::new("", dense, operands(&[1, depth], &[outputs, depth], element)));
         add("rows with gaps", {
-            let mut inputs = operands(&[3, 5, 7], &[127, 6], element);
+            let mut inputs = operands(&[3, 5, 7], &[size.pick(127, 5), 6], element);
             inputs[0] = inputs[0].viewed(|info| info.narrowed(2, 1..7)?.narrowed(1, 0..4));
             Case::new("", dense, inputs)
         });
@@ -68,7 +75,7 @@ pub(super) fn shapes() -> Vec<Case> {
         product("vectors along columns", floats(&[3, 1, 5, 8]), floats(&[2, 8, 12])).then(Binary::Mul, floats(&[12])),
         product("vectors along depth", floats(&[3, 5, 8]), floats(&[3, 7, 8]).viewed(|info| info.permuted(&[0, 2, 1]))),
         product("halves", tensor(&[3, 5, 7], DataType::F16), floats(&[7, 4])).scattered(),
-        product("integers", tensor(&[3, 5, 7], DataType::I32), tensor(&[7, 3], DataType::I32)),
+        product("integers", tensor(&[3, 5, 7], DataType::I32).wild(), tensor(&[7, 3], DataType::I32)),
     ]);
     cases
 }
@@ -88,7 +95,7 @@ pub fn small_products() -> Vec<Case> {
     sizes.flat_map(both).collect()
 }
 
-pub(super) fn depthwise() -> Vec<Case> {
+pub(super) fn depthwise(size: Size) -> Vec<Case> {
     let mut cases = Vec::new();
     for element in real_elements() {
         let case = |name: &str, sweep, image: &[usize], filter: &[usize]| {
@@ -98,19 +105,43 @@ pub(super) fn depthwise() -> Vec<Case> {
                 operands(image, filter, element),
             )
         };
-        cases.push(case("3x3", Sweep::new(1, 1), &[3, 5, 9, 12], &[12, 3, 3, 1]).in_every_variant());
-        cases.push(case("dilated with a multiplier", UNEVEN, &[3, 6, 7, 3], &[9, 2, 3, 1]).scattered());
-        let mut both = operands(&[3, 5, 9, 24], &[24, 3, 3, 1], element);
-        let bounds = if element.data_type().is_float() { [0.0, 1.5] } else { [10.0, f32::INFINITY] };
-        let joined =
-            Separable::new(Depthwise::new(Sweep::new(2, 1)), both.len(), bounds, Conv2d::new(Sweep::default()));
-        both.extend(operands(&[], &[20, 1, 1, 24], element).into_iter().skip(1));
-        cases.push(Case::new(format!("separable {}", element.data_type()), joined, both).in_every_variant());
+        let image = size.pick([3, 5, 9, 12], [1, 1, 5, 8]);
+        cases.push(case("3x3", Sweep::new(1, 1), &image, &[image[3], 3, 3, 1]).in_every_variant());
+        cases.push(
+            case("dilated with a multiplier", UNEVEN, &size.pick([3, 6, 7, 3], [2, 2, 2, 3]), &[9, 2, 3, 1])
+                .scattered(),
+        );
+        cases.push(separable(size.pick([3, 5, 9, 24], [1, 1, 5, 8]), size.pick(20, 5), element).in_every_variant());
         if element.data_type() != DataType::U8 {
-            cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &[1, 7, 19, 8], &[8, 5, 5, 1]).in_every_variant());
+            let image = size.pick([1, 7, 19, 8], [1, 2, 5, 4]);
+            cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &image, &[image[3], 5, 5, 1]).in_every_variant());
         } else {
-            cases.push(case("17x17", Sweep::new(1, 1), &[1, 16, 17, 4], &[4, 17, 17, 1]));
+            cases.push(case("17x17", Sweep::new(1, 1), &size.pick([1, 16, 17, 4], [1, 15, 15, 4]), &[4, 17, 17, 1]));
         }
+    }
+    cases
+}
+
+fn separable(image: [usize; 4], outputs: usize, element: Element) -> Case {
+    let mut both = operands(&image, &[image[3], 3, 3, 1], element);
+    let bounds = if element.data_type().is_float() { [0.0, 1.5] } else { [10.0, f32::INFINITY] };
+    let joined = Separable::new(Depthwise::new(Sweep::new(2, 1)), both.len(), bounds, Conv2d::new(Sweep::default()));
+    both.extend(operands(&[], &[outputs, 1, 1, image[3]], element).into_iter().skip(1));
+    Case::new(format!("separable {}", element.data_type()), joined, both)
+}
+
+/// Layers of a real network's sizes. They are not run: they show which variants a device is offered.
+pub fn large_layers() -> Vec<Case> {
+    let mut cases = Vec::new();
+    for element in real_elements() {
+        for [side, channels] in [[224, 3], [112, 32], [14, 128], [1, 256]] {
+            let (image, sweep) = ([1, side, side, channels], Sweep::new(1, 1));
+            let inputs = |depth| operands(&image, &[channels, 3, 3, depth], element);
+            cases.push(Case::new("", Conv2d::new(sweep), inputs(channels)));
+            cases.push(Case::new("", TransposedConv2d::new(sweep), inputs(channels)));
+            cases.push(Case::new("", Depthwise::new(sweep), inputs(1)));
+        }
+        cases.push(separable([1, 112, 112, 32], 64, element));
     }
     cases
 }

@@ -1,7 +1,7 @@
 use bamako::kernels::{Activation, Binary, Elementwise, Formula, Rounding, Unary};
 use bamako_core::{DataType, Multiplier};
 
-use super::{Case, quantized, tensor};
+use super::{Case, Size, quantized, tensor};
 
 const SHAPE: &[usize] = &[3, 5, 7];
 
@@ -24,7 +24,7 @@ const ACTIVATIONS: &[Activation] = &[
     Activation::Linear { alpha: 2.0, beta: -1.0 },
 ];
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(_: Size) -> Vec<Case> {
     let floats = tensor(SHAPE, DataType::F32).within(-4.0, 4.0);
     let mut cases: Vec<_> =
         ACTIVATIONS.iter().map(|&function| Case::new(format!("{function:?}"), function, [floats])).collect();

@@ -1,7 +1,7 @@
 use bamako::kernels::{Binary, ColourMatrix, ColourRange, Frame, InputStage, PixelFormat};
 use bamako_core::{DataType, Element, Fit, Rect, Rotation};
 
-use super::{Case, quantized, tensor};
+use super::{Case, Size, quantized, tensor};
 
 fn case(name: String, frame: Frame, shape: [usize; 4], element: Element, set: impl Fn(&mut InputStage)) -> Case {
     let mut stage = InputStage::new(frame, tensor(&shape, element).info).expect("the cases' frames are valid");
@@ -9,14 +9,14 @@ fn case(name: String, frame: Frame, shape: [usize; 4], element: Element, set: im
     Case::new(name, stage, [tensor(&frame.info().expect("so is this one").shape(), DataType::U8)])
 }
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(size: Size) -> Vec<Case> {
     use PixelFormat::*;
     let rotations = [Rotation::None, Rotation::Quarter, Rotation::Half, Rotation::ThreeQuarters];
     let (bytes, floats) = (quantized(DataType::U8, 1.0 / 128.0, 128), DataType::F32.into());
     let mut cases = Vec::new();
     for (index, format) in [Nv12, Nv21, I420, Yuyv, Rgb, Bgr, Rgba, Grey].into_iter().enumerate() {
         let tight = Frame::new(format, 13, 9);
-        cases.push(case(format!("{format:?} tight"), tight, [1, 11, 17, 3], bytes, |_| ()));
+        cases.push(case(format!("{format:?} tight"), tight, size.pick([1, 11, 17, 3], [1, 2, 17, 3]), bytes, |_| ()));
 
         let mut padded = tight.with_pitch(59);
         padded.planes.iter_mut().zip([3, 10, 15]).for_each(|(plane, gap)| plane.offset += gap);
@@ -34,6 +34,7 @@ pub(super) fn cases() -> Vec<Case> {
         case("to planar f32".into(), frame, [1, 3, 9, 5], floats, imagenet).scattered().in_every_variant(),
         case("to f16".into(), frame, [1, 5, 9, 3], DataType::F16.into(), imagenet),
         case("to grey i8".into(), frame, [1, 6, 7, 1], quantized(DataType::I8, 0.02, -7), |_| ()),
+        case("wild crops".into(), frame, [1, 2, 3, 3], bytes, |_| ()).with_wild_parameters(),
         case("one pixel".into(), Frame::new(I420, 1, 1), [1, 2, 5, 3], floats, |_| ())
             .then(Binary::Mul, tensor(&[3], DataType::F32)),
     ]);

@@ -5,15 +5,33 @@ mod convolutions;
 mod detection;
 mod elementwise;
 mod frames;
+mod lowering;
 mod movement;
 mod rows;
+mod tensors;
 
 use bamako::kernels::{Elementwise, Op};
 use bamako_core::{DataType, Element, Layout, TensorInfo};
-pub use convolutions::small_products;
+pub use convolutions::{large_layers, small_products};
+pub use lowering::Kernel;
+
+/// How large the cases' tensors are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Size {
+    /// Enough for several work-groups.
+    Usual,
+    /// The least that reaches each kernel's branches, for a simulator.
+    Tiny,
+}
+
+impl Size {
+    fn pick<T>(self, usual: T, tiny: T) -> T {
+        if self == Self::Usual { usual } else { tiny }
+    }
+}
 
 /// Makes the cases of one family.
-pub type Family = fn() -> Vec<Case>;
+pub type Family = fn(Size) -> Vec<Case>;
 
 /// Every family, by name.
 pub const FAMILIES: &[(&str, Family)] = &[
@@ -39,6 +57,10 @@ pub struct Case {
     /// The output is row-major with gaps, and not as the operator prefers it.
     scattered: bool,
     every_variant: bool,
+    /// It first runs with extreme words in its per-run parameters.
+    wild_parameters: bool,
+    /// Elements of poison before and after each tensor.
+    guard: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -47,12 +69,30 @@ struct Input {
     constant: bool,
     /// The lowest and highest stored value.
     range: (f32, f32),
+    /// A quarter of the values are instead the type's extremes.
+    wild: bool,
 }
 
 impl Case {
     fn new(name: impl Into<String>, op: impl Into<Op>, inputs: impl IntoIterator<Item = Input>) -> Self {
-        let inputs = inputs.into_iter().collect();
-        Self { name: name.into(), op: op.into(), inputs, tail: None, scattered: false, every_variant: false }
+        let (name, op, inputs) = (name.into(), op.into(), inputs.into_iter().collect());
+        let (tail, scattered, every_variant, wild_parameters) = Default::default();
+        Self { name, op, inputs, tail, scattered, every_variant, wild_parameters, guard: tensors::GUARD }
+    }
+
+    /// Its operator.
+    pub fn op(&self) -> &Op {
+        &self.op
+    }
+
+    /// The first extent of its first input.
+    pub fn batch(&self) -> Option<usize> {
+        self.inputs[0].info.shape().first().copied()
+    }
+
+    /// The case with no guards, so that each tensor ends where its buffer does.
+    pub fn unguarded(self) -> Self {
+        Self { guard: 0, ..self }
     }
 
     fn then(self, op: impl Into<Elementwise>, side: Input) -> Self {
@@ -66,6 +106,10 @@ impl Case {
     fn in_every_variant(self) -> Self {
         Self { every_variant: true, ..self }
     }
+
+    fn with_wild_parameters(self) -> Self {
+        Self { wild_parameters: true, ..self }
+    }
 }
 
 fn tensor(shape: &[usize], element: impl Into<Element>) -> Input {
@@ -74,7 +118,7 @@ fn tensor(shape: &[usize], element: impl Into<Element>) -> Input {
         DataType::I32 | DataType::I64 => (-1000.0, 1000.0),
         other => other.range().map_or((-1.0, 1.0), |range| (*range.start() as f32, *range.end() as f32)),
     };
-    Input { info, constant: false, range }
+    Input { info, constant: false, range, wild: false }
 }
 
 impl Input {
@@ -84,6 +128,10 @@ impl Input {
 
     fn within(self, low: f32, high: f32) -> Self {
         Self { range: (low, high), ..self }
+    }
+
+    fn wild(self) -> Self {
+        Self { wild: true, ..self }
     }
 
     fn viewed(self, view: impl FnOnce(TensorInfo) -> Result<TensorInfo, bamako_core::TensorError>) -> Self {

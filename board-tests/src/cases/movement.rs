@@ -4,13 +4,14 @@ use bamako::kernels::{
 };
 use bamako_core::{Border, DataType, Shape};
 
-use super::{Case, real_elements, tensor};
+use super::{Case, Size, real_elements, tensor};
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(size: Size) -> Vec<Case> {
     let floats = |shape: &[usize]| tensor(shape, DataType::F32);
     let mut cases = Vec::new();
     for (element, channels) in real_elements().into_iter().zip([5, 8, 4, 7]) {
-        let (image, name) = (tensor(&[3, 7, 6, channels], element), element.data_type());
+        let (image, name) =
+            (tensor(&size.pick([3, 7, 6, channels], [2, 3, 2, channels]), element), element.data_type());
         for pooling in [Pooling::Max, Pooling::Average, Pooling::L2] {
             let mut pool = Pool2d::new(pooling, [3, 2], Sweep::new(2, 1));
             (pool.ceil, pool.count_padding) = (true, name == DataType::F32);
@@ -20,12 +21,15 @@ pub(super) fn cases() -> Vec<Case> {
         }
         cases.push(Case::new(
             format!("bilinear {name}"),
-            Resize::new([9, 4], Coordinates::HalfPixel, Sampling::Linear),
+            Resize::new(size.pick([9, 4], [4, 3]), Coordinates::HalfPixel, Sampling::Linear),
             [image],
         ));
     }
     let nearest = Resize::new([5, 13], Coordinates::AlignCorners, Sampling::HalfUp);
     cases.push(Case::new("nearest", nearest, [floats(&[3, 2, 6, 5]).planar()]).then(Binary::Add, floats(&[5, 1, 1])));
+    let mut stretched = Resize::new([5, 3], Coordinates::HalfPixel, Sampling::Linear);
+    stretched.scale = Some([1e-30, 1e30]);
+    cases.push(Case::new("wild scales", stretched, [floats(&[1, 3, 2, 5])]));
 
     let constant = Padding::Constant(Value::Int(-(1 << 40)));
     for padding in [constant, Padding::Edge, Padding::Reflect, Padding::Symmetric, Padding::Wrap] {
@@ -38,7 +42,7 @@ pub(super) fn cases() -> Vec<Case> {
     }
 
     // The indices reach far outside on both sides.
-    let indices = |shape: &[usize], data_type| tensor(shape, data_type).within(-9.0, 9.0);
+    let indices = |shape: &[usize], data_type| tensor(shape, data_type).within(-9.0, 9.0).wild();
     let mut batched = Gather::along(2);
     batched.batch_axes = 1;
     let reversed = floats(&[3, 5, 7]).viewed(|info| info.sliced(2, 6, 4, -2));
@@ -51,6 +55,11 @@ pub(super) fn cases() -> Vec<Case> {
             "look-up",
             Gather::along(0),
             [tensor(&[256], DataType::U8).constant(), tensor(&[3, 43], DataType::I8)],
+        ),
+        Case::new(
+            "look-up in a short table",
+            Gather::along(0),
+            [tensor(&[5], DataType::U8), tensor(&[3, 43], DataType::I8)],
         ),
         Case::new("reshape", View::Reshape(shape(&[6, 10])), [reversed.viewed(|info| info.permuted(&[2, 0, 1]))]),
         Case::new("broadcast", View::Broadcast(shape(&[2, 3, 5, 4])), [reversed]),

@@ -9,7 +9,7 @@ use std::{
 use bamako::{Context, ContextOptions};
 use bamako_board_tests::{
     Outcome,
-    cases::{Case, FAMILIES},
+    cases::{Case, FAMILIES, Size},
     soak::soak,
 };
 use serde::{Deserialize, Serialize};
@@ -102,7 +102,7 @@ pub fn select(arguments: &Arguments) -> Outcome<Vec<Test>> {
     let body = if arguments.launch_variants { launch } else { check };
     for (family, cases) in FAMILIES {
         let test = |case: Case| Test::new(format!("kernels/{family}/{}", case.name), move |board| body(&case, board));
-        tests.extend(cases().into_iter().map(test));
+        tests.extend(cases(Size::Usual).into_iter().map(test));
     }
     for folder in &arguments.cases {
         tests.extend(folders::tests(folder)?);

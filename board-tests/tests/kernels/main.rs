@@ -1,14 +1,30 @@
-//! Every operator and kernel variant against the host reference. Each case has a batch of 3 or odd sizes (row 17), and
-//! NaN around every tensor (row 20).
+//! Every operator and kernel variant against the host reference, with NaN around every tensor.
+
+mod oclgrind;
 
 use std::collections::HashSet;
 
-use bamako::{Capabilities, Context, ContextOptions};
+use bamako::{
+    Capabilities, Context, ContextOptions, DataType, TensorInfo,
+    kernels::{Frame, InputStage, PixelFormat},
+};
 use bamako_board_tests::{
-    cases::{Case, FAMILIES, small_products},
+    cases::{Case, FAMILIES, Size, small_products},
     fake::{Device, Fake},
 };
 use bamako_core::{DeviceInfo, Target};
+
+fn all_cases(size: Size) -> Vec<Case> {
+    FAMILIES.iter().flat_map(|(_, cases)| cases(size)).collect()
+}
+
+/// The operators that run on the device, each with its cases.
+fn by_operator(cases: &[Case]) -> Vec<(&'static str, Vec<&Case>)> {
+    let (_, list) = include_str!("../../../kernels/src/list.rs").split_once("\noperators! {").unwrap();
+    let names = list.split_once('}').unwrap().0.split_whitespace().map(|name| name.trim_end_matches(','));
+    let of = |name| cases.iter().filter(|case| format!("{:?}", case.op()).starts_with(&format!("{name}("))).collect();
+    names.filter(|&name| name != "Detections").map(|name| (name, of(name))).collect()
+}
 
 /// Checks the cases with this device's own tiles, and with those of the other kinds of device.
 fn check(cases: &[Case], options: &ContextOptions) {
@@ -34,7 +50,7 @@ macro_rules! families {
         $(#[test]
         fn $name() {
             let (_, cases) = FAMILIES.iter().find(|(name, _)| *name == stringify!($name)).unwrap();
-            check(&cases(), &ContextOptions::default());
+            check(&cases(Size::Usual), &ContextOptions::default());
         })*
 
         #[test]
@@ -56,8 +72,21 @@ fn row_14_small_products_on_a_device_with_no_extensions() {
 fn row_15_every_case_runs_on_opencl_1_2_with_no_extensions() {
     let fake = Fake::forwarding(Device::bare());
     let context = Context::with_options(&ContextOptions::default().library(fake.path())).unwrap();
-    for case in FAMILIES.iter().flat_map(|(_, cases)| cases()) {
+    for case in all_cases(Size::Usual) {
         let untuned = case.choices(context.device()).unwrap()[0];
         case.check(&context, &untuned).unwrap_or_else(|error| panic!("{}: {error}", case.name));
     }
+}
+
+/// The input stage makes one image of a frame, and refuses to make more.
+#[test]
+fn row_17_every_operator_is_right_at_batch_3() {
+    let (context, cases) = (Context::new().unwrap(), all_cases(Size::Usual));
+    for (operator, cases) in by_operator(&cases).into_iter().filter(|&(operator, _)| operator != "InputStage") {
+        let case = cases.iter().find(|case| case.batch() == Some(3)).unwrap_or_else(|| panic!("no case of {operator}"));
+        let untuned = case.choices(context.device()).unwrap()[0];
+        case.check(&context, &untuned).unwrap_or_else(|error| panic!("{}: {error}", case.name));
+    }
+    let three_images = TensorInfo::new(&[3, 2, 2, 3], DataType::F32).unwrap();
+    assert!(InputStage::new(Frame::new(PixelFormat::Rgb, 2, 2), three_images).is_err());
 }
