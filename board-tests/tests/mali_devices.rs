@@ -46,6 +46,13 @@ fn the_rk3588_is_a_g610_under_driver_g6p0() {
 }
 
 #[test]
+fn the_khronos_dot_product_is_used_only_on_opencl_3() {
+    let listing = |device| identify(&Device { extensions: "cl_khr_integer_dot_product".into(), ..device });
+    assert!(!listing(Device::g610()).has(Capabilities::DOT));
+    assert!(listing(Device::g610_android()).has(Capabilities::DOT));
+}
+
+#[test]
 fn the_vendor_id_outranks_the_name_and_nothing_is_guessed() {
     assert_eq!(named("Mali-G52", 0xa867_0000).to_string(), "G610");
     assert_eq!(named("Mali-G610 MC4 (Panfrost)", 0x13b5).to_string(), "G610");

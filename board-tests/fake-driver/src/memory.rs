@@ -72,6 +72,7 @@ create_calls! {
             // SAFETY: the pages have `size` bytes, and so has `host`, by OpenCL's contract.
             unsafe { (address as *mut u8).copy_from(host as *const u8, size) }
         }
+        state.stats.buffer_bytes += size as u64;
         Ok(state.buffers.add(Buffer { context, flags, address, size, pages, ..Buffer::default() }))
     }
 

@@ -71,7 +71,8 @@ fn check_options(state: &mut State, options: &str, from_binary: bool) -> Result 
     for option in options.split_whitespace() {
         let allowed = match option {
             "-cl-arm-non-uniform-work-group-size" => state.has("cl_arm_non_uniform_work_group_size"),
-            "-cl-std=CL2.0" | "-cl-std=CL3.0" => state.is_version_2(),
+            "-cl-std=CL2.0" => state.is_version_2(),
+            "-cl-std=CL3.0" => state.device()?.version.starts_with("OpenCL 3."),
             _ => option.strip_prefix(REGISTER_OPTION).is_none_or(|count| {
                 state.has("cl_arm_scheduling_controls") && !from_binary && matches!(count, "32" | "64")
             }),

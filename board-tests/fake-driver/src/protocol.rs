@@ -163,6 +163,8 @@ pub struct Stats {
     pub fallible_calls: u64,
     /// Objects alive now.
     pub live: Live,
+    /// The bytes of all buffers that `clCreateBuffer` has made, the released ones too.
+    pub buffer_bytes: u64,
     /// Programs built from source.
     pub source_builds: u64,
     /// Programs built from a binary.

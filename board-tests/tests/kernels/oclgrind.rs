@@ -9,7 +9,7 @@ use bamako_board_tests::{
     cases::{Case, Kernel, Size, large_layers},
     fake::{Device, Fake},
 };
-use bamako_core::{Choice, DeviceInfo, Features, Mali, Target};
+use bamako_core::{Choice, DeviceInfo, Mali, Target};
 
 use crate::{all_cases, by_operator};
 
@@ -29,7 +29,7 @@ fn contexts(fake: &Fake) -> Vec<Context> {
 }
 
 fn device() -> Device {
-    let g610 = Device::g610();
+    let g610 = Device::g610_android();
     Device { extensions: format!("{} cl_khr_integer_dot_product", g610.extensions), ..g610 }
 }
 

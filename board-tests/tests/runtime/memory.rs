@@ -215,11 +215,18 @@ fn an_allocator_supplies_a_networks_memory() {
 fn row_27_a_budget_is_checked_before_anything_is_allocated() {
     let (fake, plan) = (Fake::dry(Device { max_alloc_bytes: 8000, ..Device::g610() }), plan(1000));
     let (context, needs) = (context(&fake), Network::memory_needed(&Plan::parse(&plan).unwrap()));
-    let under = |budget| load(&context, &plan, &LoadOptions::default().memory_budget(budget)).map(drop);
-    assert_eq!(under(needs - 1), Err(Error::OverBudget { needs, budget: needs - 1 }));
+    let under = |budget| load(&context, &plan, &LoadOptions::default().memory_budget(budget));
+    assert_eq!(under(needs - 1).unwrap_err(), Error::OverBudget { needs, budget: needs - 1 });
     let huge = load(&context, &crate::common::plan(2001), &LoadOptions::default());
     assert_eq!(huge.unwrap_err(), Error::BufferTooLarge { bytes: 8004, limit: 8000 });
     assert_eq!((fake.stats().count("clCreateBuffer"), fake.stats().source_builds), (0, 0));
-    assert_eq!(under(needs), Ok(()));
-    assert!(fake.stats().count("clCreateBuffer") * 4000 <= needs);
+
+    let mut network = under(needs).unwrap();
+    // Writing behind a queued run takes the spare staging memory.
+    for _ in 0..3 {
+        network.input(0).unwrap().write(&[1f32; 1000]).unwrap();
+        network.submit().unwrap();
+    }
+    infer(&mut network, 1.0).unwrap();
+    assert_eq!(fake.stats().buffer_bytes, needs);
 }

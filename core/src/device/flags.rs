@@ -59,6 +59,8 @@ impl Capabilities {
         if listed("cl_arm_import_memory") && !report.extensions.contains("cl_arm_import_memory_") {
             found |= Self::IMPORT_HOST | Self::IMPORT_DMA_BUF;
         }
+        // Its functions are declared in OpenCL C 3.0, and an older driver refuses to build for that.
+        found.set(Self::DOT, found.contains(Self::DOT) && opencl >= (3, 0));
         let svm = if opencl >= (2, 0) { report.svm_capabilities } else { 0 };
         let controls = if listed("cl_arm_scheduling_controls") { report.scheduling_controls_arm } else { 0 };
         found.set(Self::COARSE_SVM, svm & 1 != 0);

@@ -28,7 +28,6 @@ pub enum DeviceKind {
 /// A driver's answers to `clGetDeviceInfo`, as they come. A query that fails keeps its default.
 #[derive(Clone, Copy, Debug, Default)]
 #[non_exhaustive]
-#[expect(missing_docs, reason = "each field is the query of the same name")]
 #[doc(hidden)] // For the runtime.
 pub struct DeviceReport<'a> {
     pub name: &'a str,
