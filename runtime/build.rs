@@ -1,4 +1,4 @@
-//! `cl-sys` always asks the linker for `-lOpenCL`. An empty archive satisfies it, so no OpenCL library is needed to build.
+//! `cl-sys` always asks the linker for `-lOpenCL`. An empty archive satisfies it, so building needs no library.
 
 use std::{env, fs, io, path::PathBuf};
 
@@ -7,7 +7,7 @@ fn main() -> io::Result<()> {
     if env::var_os("CARGO_FEATURE_LINKED").is_none() {
         let folder = PathBuf::from(env::var_os("OUT_DIR").ok_or(io::ErrorKind::NotFound)?);
         fs::write(folder.join("libOpenCL.a"), b"!<arch>\n")?;
-        // Zig looks only for a shared library, but takes any contents. Elsewhere `cargo run` would try to load this one.
+        // Zig looks only for a shared library, but takes any contents. Elsewhere `cargo run` would try to load it.
         if env::var("RUSTC_LINKER").is_ok_and(|linker| linker.contains("zig")) {
             fs::write(folder.join("libOpenCL.so"), b"!<arch>\n")?;
         }

@@ -71,9 +71,12 @@ proptest! {
     #![proptest_config(common::seeded())]
 
     #[test]
-    fn splitting_shares_the_items_evenly(first in 0..4usize, length in 0..60usize, step in 1..5usize, parts in 0..20usize) {
+    fn splitting_shares_the_items_evenly(
+        first in 0..4usize, length in 0..60usize, step in 1..5usize, parts in 0..20usize,
+    ) {
         let span = Span::new(first * step..first * step + length, step).unwrap();
-        let pieces: Vec<_> = Window::new(&[span]).unwrap().split(0, parts).unwrap().map(|part| part.spans()[0]).collect();
+        let window = Window::new(&[span]).unwrap();
+        let pieces: Vec<_> = window.split(0, parts).unwrap().map(|part| part.spans()[0]).collect();
         prop_assert_eq!(pieces.iter().copied().flat_map(starts).collect::<Vec<_>>(), starts(span));
         prop_assert_eq!(pieces.last().unwrap().end(), span.end());
         prop_assert!(pieces.len() <= parts.max(1));

@@ -49,7 +49,8 @@ proptest! {
         let mut most_alive = 0;
         for step in 0..40 {
             let alive = blocks.iter().zip(&needs).filter(|(_, (bytes, steps))| *bytes > 0 && steps.contains(&step));
-            let mut places: Vec<_> = alive.map(|(block, (bytes, _))| (block.buffer(), block.offset(), *bytes)).collect();
+            let mut places: Vec<_> =
+                alive.map(|(block, (bytes, _))| (block.buffer(), block.offset(), *bytes)).collect();
             places.sort();
             prop_assert!(places.windows(2).all(|pair| pair[0].0 < pair[1].0 || pair[0].1 + pair[0].2 <= pair[1].1));
             most_alive = most_alive.max(places.iter().map(|place| place.2.next_multiple_of(ALIGNMENT) as u64).sum());

@@ -107,7 +107,9 @@ proptest! {
     }
 
     #[test]
-    fn a_slice_picks_its_elements(info in strided(), axis in 0..3usize, start in 0..4usize, count in 0..4usize, step in -2..=2isize) {
+    fn a_slice_picks_its_elements(
+        info in strided(), axis in 0..3usize, start in 0..4usize, count in 0..4usize, step in -2..=2isize,
+    ) {
         let picked: Vec<_> = (0..count as isize).map(|index| start.wrapping_add_signed(index * step)).collect();
         let valid = info.shape().get(axis).is_some_and(|extent| picked.iter().all(|at| at < extent));
         let view = info.sliced(axis, start, count, step);

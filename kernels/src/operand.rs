@@ -86,6 +86,7 @@ impl Value {
 
 /// An operator's input.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct Operand<'a> {
     /// Its shape, type and place in its buffer.
     pub info: TensorInfo,
@@ -112,7 +113,7 @@ impl<'a> Operand<'a> {
     }
 
     /// The same buffer under another description.
-    pub(crate) fn with_info(&self, info: TensorInfo) -> Self {
+    pub fn with_info(&self, info: TensorInfo) -> Self {
         Self { info, data: self.data }
     }
 

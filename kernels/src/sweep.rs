@@ -8,6 +8,7 @@ use crate::{Error, error::require};
 
 /// Strides, dilations and padding. Pairs are (height, width).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Sweep {
     /// The distance between windows.
     pub stride: [usize; 2],
@@ -29,6 +30,21 @@ impl Sweep {
         Self { stride: [stride; 2], dilation: [1; 2], padding: Border::uniform(padding) }
     }
 
+    /// This sweep with a stride for each axis.
+    pub const fn with_stride(self, stride: [usize; 2]) -> Self {
+        Self { stride, ..self }
+    }
+
+    /// This sweep with a dilation for each axis.
+    pub const fn with_dilation(self, dilation: [usize; 2]) -> Self {
+        Self { dilation, ..self }
+    }
+
+    /// This sweep with a padding for each side.
+    pub const fn with_padding(self, padding: Border) -> Self {
+        Self { padding, ..self }
+    }
+
     /// This sweep padded so that the output has `ceil(size / stride)` pixels. An odd pixel goes after the image.
     pub fn same(self, size: [usize; 2], window: [usize; 2]) -> Self {
         let [rows, columns] = [0, 1].map(|axis| {
@@ -37,7 +53,7 @@ impl Sweep {
             last_start.saturating_add(self.reach(window, axis)).saturating_sub(size[axis])
         });
         let padding = Border { top: rows / 2, bottom: rows.div_ceil(2), left: columns / 2, right: columns.div_ceil(2) };
-        Self { padding, ..self }
+        self.with_padding(padding)
     }
 
     /// The pixels from a window's first tap to its last.

@@ -3,8 +3,12 @@ use bamako_core::{Border, DataType, Element};
 
 use super::{Case, Input, Size, quantized, real_elements, tensor};
 
-const UNEVEN: Sweep =
-    Sweep { stride: [2, 1], dilation: [1, 2], padding: Border { top: 1, bottom: 0, left: 2, right: 3 } };
+const UNEVEN: Sweep = Sweep::new(1, 0).with_stride([2, 1]).with_dilation([1, 2]).with_padding(Border {
+    top: 1,
+    bottom: 0,
+    left: 2,
+    right: 3,
+});
 
 /// An image and the constants for a filter of this shape: per channel for `I8`, and per tensor for `U8`.
 pub(super) fn operands(image: &[usize], filter: &[usize], element: Element) -> Vec<Input> {
@@ -28,7 +32,7 @@ pub(super) fn tiles(size: Size) -> Vec<Case> {
     let case = |element: Element| {
         // Three steps leave one over after an unrolled pair, and five start a second run of halves.
         let depth = if element.data_type() == DataType::F16 { 40 } else { 48 / element.data_type().size() };
-        let after = Sweep { padding: Border { right: 1, ..Border::default() }, ..Sweep::default() };
+        let after = Sweep::default().with_padding(Border { right: 1, ..Border::default() });
         let (sweep, image, filter) =
             size.pick((UNEVEN, [3, 3, 9, 80], [20, 2, 2, 80]), (after, [1, 1, 5, depth], [5, 1, 2, depth]));
         Case::new(element.data_type().name(), Conv2d::new(sweep), operands(&image, &filter, element)).in_every_variant()
@@ -53,7 +57,7 @@ pub(super) fn shapes(size: Size) -> Vec<Case> {
         let mut grouped = Conv2d::new(Sweep::new(1, 1));
         grouped.groups = 3;
         add("ragged groups", conv(grouped, &size.pick([1, 4, 5, 24], [1, 1, 3, 24]), &[15, 3, 3, 8]));
-        let mut transposed = TransposedConv2d::new(Sweep { stride: [2, 3], ..UNEVEN });
+        let mut transposed = TransposedConv2d::new(UNEVEN.with_stride([2, 3]));
         (transposed.groups, transposed.extra) = (2, [1, 0]);
         let image = size.pick([3, 3, 6, 16], [1, 1, 2, 16]);
         add("transposed", Case::new("", transposed, operands(&image, &[8, 3, 4, 8], element)));
@@ -68,7 +72,7 @@ pub(super) fn shapes(size: Size) -> Vec<Case> {
             Case::new("", dense, inputs)
         });
     }
-    let product = |name: &str, a: Input, b: Input| Case::new(name, MatMul, [a, b]);
+    let product = |name: &str, a: Input, b: Input| Case::new(name, MatMul::new(), [a, b]);
     let floats = |shape: &[usize]| tensor(shape, DataType::F32);
     cases.extend([
         Case::new("no depth", FullyConnected::default(), operands(&[3, 0], &[5, 0], DataType::F32.into())),
@@ -89,7 +93,7 @@ pub fn small_products() -> Vec<Case> {
         let packed = operands(&[m, k], &[n, k], DataType::F32.into());
         [
             Case::new(format!("{m}x{n}x{k}"), FullyConnected::default(), packed),
-            Case::new(format!("{m}x{n}x{k} at run time"), MatMul, run_time),
+            Case::new(format!("{m}x{n}x{k} at run time"), MatMul::new(), run_time),
         ]
     };
     sizes.flat_map(both).collect()

@@ -4,7 +4,7 @@ use bamako_core::DataType;
 use super::{Case, Size, tensor};
 
 pub(super) fn cases(size: Size) -> Vec<Case> {
-    let top = |axis, k, largest| TopK { axis, k, largest };
+    let top = TopK::new;
     // Each round of suppression is costly on a simulator, whatever the number of boxes.
     let [batch, classes, count, rounds] = size.pick([3, 2, 131, 131], [1, 2, 67, 2]);
     let (boxes, scores) = (tensor(&[batch, count, 4], DataType::F32), tensor(&[batch, classes, count], DataType::F32));

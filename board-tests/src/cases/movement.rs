@@ -33,12 +33,12 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
 
     let constant = Padding::Constant(Value::Int(-(1 << 40)));
     for padding in [constant, Padding::Edge, Padding::Reflect, Padding::Symmetric, Padding::Wrap] {
-        let pad = Pad { before: [0, 2, 7, 0, 0, 0], after: [1, 0, 3, 0, 0, 0], padding };
+        let pad = Pad::new([0, 2, 7, 0, 0, 0], [1, 0, 3, 0, 0, 0], padding);
         cases.push(Case::new(format!("pad {padding:?}"), pad, [tensor(&[3, 1, 4], DataType::I64)]));
     }
     for padding in [Padding::Constant(Value::Float(0.5)), Padding::Edge] {
         let border = Border { top: 1, bottom: 2, left: 0, right: 3 };
-        cases.push(Case::new(format!("border {padding:?}"), FillBorder { border, padding }, [floats(&[3, 5, 6, 3])]));
+        cases.push(Case::new(format!("border {padding:?}"), FillBorder::new(border, padding), [floats(&[3, 5, 6, 3])]));
     }
 
     // The indices reach far outside on both sides.
@@ -63,7 +63,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         ),
         Case::new("reshape", View::Reshape(shape(&[6, 10])), [reversed.viewed(|info| info.permuted(&[2, 0, 1]))]),
         Case::new("broadcast", View::Broadcast(shape(&[2, 3, 5, 4])), [reversed]),
-        Case::new("16-way concat", Concat { axis: 1 }, (0..16).map(|length| floats(&[3, length % 4, 5]))),
+        Case::new("16-way concat", Concat::new(1), (0..16).map(|length| floats(&[3, length % 4, 5]))),
     ]);
     cases
 }

@@ -8,13 +8,10 @@ use super::{Case, Size, quantized, tensor};
 pub(super) fn cases(size: Size) -> Vec<Case> {
     let shape = size.pick([3, 37, 5, 129], [1, 5, 2, 9]);
     let floats = tensor(&shape, DataType::F32).within(-3.0, 3.0);
-    let reduce = |reduction, axes: &[usize]| Reduce { reduction, axes: AxisSet::new(axes.iter().copied()) };
-    let normalize = |normalization, axes: &[usize]| Normalize {
-        normalization,
-        axes: AxisSet::new(axes.iter().copied()),
-        epsilon: 1e-3,
-    };
-    let arg = |axis, largest, last| ArgExtreme { axis, largest, last };
+    let reduce = |reduction, axes: &[usize]| Reduce::new(reduction, AxisSet::new(axes.iter().copied()));
+    let normalize =
+        |normalization, axes: &[usize]| Normalize::new(normalization, AxisSet::new(axes.iter().copied()), 1e-3);
+    let arg = |axis, largest, last| ArgExtreme::new(axis, largest).preferring_last(last);
     let mut log_softmax = Softmax::along(1);
     (log_softmax.logarithm, log_softmax.beta) = (true, 0.5);
     let few = |data_type| tensor(&[3, size.pick(67, 9), 5], data_type).within(0.0, 9.0);
@@ -42,10 +39,6 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
             [tensor(&size.pick([3, 7, 9, 5], [2, 2, 3, 5]), DataType::F16)],
         ),
         Case::new("L2 norm", normalize(Normalization::L2, &[1]), [floats]),
-        Case::new(
-            "local response",
-            LocalResponse { axis: 2, reach: [1, 2], bias: 1.0, alpha: 0.3, beta: 0.75 },
-            [floats],
-        ),
+        Case::new("local response", LocalResponse::new(2, [1, 2], 1.0, 0.3, 0.75), [floats]),
     ]
 }

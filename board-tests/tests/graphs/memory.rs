@@ -44,7 +44,7 @@ fn row_23_outputs_that_feed_other_nodes_keep_their_values() -> Result<(), Error>
     let activated = graph.add(Activation::Relu, &[sums])?;
     let residual = graph.add(Binary::Add, &[activated, x])?;
     let deeper = (0..3).try_fold(residual, |y, _| graph.add(conv, &[y, filter]))?;
-    let joined = graph.add(Concat { axis: 3 }, &[residual, deeper])?;
+    let joined = graph.add(Concat::new(3), &[residual, deeper])?;
     for (index, tensor) in [x, sums, activated, residual, joined, sums].into_iter().enumerate() {
         graph.output(&format!("y{index}"), tensor)?;
     }

@@ -32,7 +32,7 @@ fn grow(graph: &mut Graph, random: &mut Rng, x: TensorId, alike: TensorId) -> Re
         }
         4 => graph.add([Activation::RELU6, Activation::Sigmoid][random.usize(0..2)], &[x]),
         5 | 6 => graph.add([Binary::Add, Binary::Max][random.usize(0..2)], &[alike, x]),
-        7 => graph.add(Concat { axis }, &[x, alike]),
+        7 => graph.add(Concat::new(axis), &[x, alike]),
         8 => {
             let mut order = [0, 1, 2, 3];
             random.shuffle(&mut order);
@@ -47,7 +47,7 @@ fn grow(graph: &mut Graph, random: &mut Rng, x: TensorId, alike: TensorId) -> Re
         11 => {
             let mut before = [0; 6];
             (before[height], before[width]) = (1, 2);
-            graph.add(Pad { before, after: [0; 6], padding: Padding::Constant(Value::Float(0.0)) }, &[x])
+            graph.add(Pad::new(before, [0; 6], Padding::Constant(Value::Float(0.0))), &[x])
         }
         12 => graph.pool2d(x, Pooling::Max, 2, Sweep::new(1, 1)),
         _ => graph.add(Softmax::along(axis), &[x]),

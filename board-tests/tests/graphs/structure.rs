@@ -85,7 +85,7 @@ fn batch_norm_gelu_and_concatenation_cost_no_launch() -> Result<(), Error> {
     let mut gate = graph.add(Binary::Mul, &[right, half])?;
     gate = graph.add(Unary::Erf, &[gate])?;
     let right = graph.add(Binary::Mul, &[right, gate])?;
-    let joined = graph.add(Concat { axis: 1 }, &[left, right])?;
+    let joined = graph.add(Concat::new(1), &[left, right])?;
     let flat = graph.reshape(joined, &[1, 12 * 36])?;
     graph.add(Unary::Exp, &[flat])?;
     graph.output("y", flat)?;
@@ -96,7 +96,7 @@ fn batch_norm_gelu_and_concatenation_cost_no_launch() -> Result<(), Error> {
 #[test]
 fn a_decomposed_layer_norm_is_one_launch() -> Result<(), Error> {
     let mut graph = Graph::new(Layout::Nhwc);
-    let mean = Reduce { reduction: Reduction::Mean, axes: AxisSet::new([1]) };
+    let mean = Reduce::new(Reduction::Mean, AxisSet::new([1]));
     let (x, two, epsilon) =
         (graph.input("x", &[3, 8], DataType::F32)?, graph.floats(&[], &[2.0])?, graph.floats(&[], &[1e-5])?);
     let centre = graph.add(mean, &[x])?;

@@ -53,7 +53,7 @@ fn row_16_sixteen_tensors_are_joined_under_that_limit() {
     let (context, values) = (context(&fake), (0..16 * 300).map(|i| i as f32).collect::<Vec<_>>());
     let parts: Vec<_> = values.chunks(300).map(|part| Tensor::from_values(&context, &[300], part).unwrap()).collect();
     let whole = Tensor::new(&context, vector(values.len())).unwrap();
-    let mut concat = Function::new(&context, &Concat { axis: 0 }, &[vector(300).into(); 16], *whole.info()).unwrap();
+    let mut concat = Function::new(&context, &Concat::new(0), &[vector(300).into(); 16], *whole.info()).unwrap();
     concat.run(&parts.iter().collect::<Vec<_>>(), &whole).unwrap();
     assert_eq!(whole.to_vec::<f32>().unwrap(), values);
 }

@@ -17,6 +17,7 @@ const MAX_DETECTIONS: usize = 1024;
 /// The result is one vector of floats: [`rows`](Self::rows) boxes of (top, left, bottom, right), then as many classes,
 /// then as many scores, and last the number of detections. Rows that are not used are 0.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Detections {
     /// The number of classes, without the background.
     pub classes: u32,
@@ -35,6 +36,19 @@ pub struct Detections {
 }
 
 impl Detections {
+    /// Keeps up to `limit` boxes with one class each, whatever their score. The encodings are not scaled.
+    pub const fn new(classes: u32, limit: u32, overlap_threshold: f32) -> Self {
+        Self {
+            classes,
+            limit,
+            classes_per_box: 1,
+            limit_per_class: None,
+            score_threshold: f32::NEG_INFINITY,
+            overlap_threshold,
+            scales: [1.0; 4],
+        }
+    }
+
     pub(crate) const NAME: &str = "detections";
     pub(crate) const VERSION: u32 = 1;
 

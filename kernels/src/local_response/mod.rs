@@ -11,6 +11,7 @@ use crate::{
 /// `x * (bias + alpha * sum)^-beta`, where `sum` adds up the squares of an element and its neighbours along an axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[expect(missing_docs, reason = "the formula explains the fields")]
+#[non_exhaustive]
 pub struct LocalResponse {
     pub axis: usize,
     /// The neighbours before and after.
@@ -18,6 +19,13 @@ pub struct LocalResponse {
     pub bias: f32,
     pub alpha: f32,
     pub beta: f32,
+}
+
+impl LocalResponse {
+    /// Takes the terms of the formula.
+    pub const fn new(axis: usize, reach: [usize; 2], bias: f32, alpha: f32, beta: f32) -> Self {
+        Self { axis, reach, bias, alpha, beta }
+    }
 }
 
 impl Operator for LocalResponse {

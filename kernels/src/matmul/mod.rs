@@ -14,7 +14,15 @@ use crate::{
 ///
 /// With a constant right side, [`FullyConnected`](crate::FullyConnected) is faster.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct MatMul;
+
+impl MatMul {
+    /// The product of the operands as they are.
+    pub const fn new() -> Self {
+        Self
+    }
+}
 
 /// Both operands, stretched over their common batch.
 fn stretched(inputs: &[Operand]) -> Result<[TensorInfo; 2], Error> {

@@ -46,6 +46,7 @@ impl Padding {
 
 /// A tensor with more elements before and after each axis.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Pad {
     /// How many come before. Entries past the tensor's rank are ignored.
     pub before: Position,
@@ -56,6 +57,11 @@ pub struct Pad {
 }
 
 impl Pad {
+    /// Adds so many elements `before` and `after` along each axis.
+    pub const fn new(before: Position, after: Position, padding: Padding) -> Self {
+        Self { before, after, padding }
+    }
+
     fn launch(
         &self,
         input: &TensorInfo,
@@ -140,6 +146,7 @@ impl Operator for Pad {
 
 /// An image whose outermost pixels are replaced by padding of the pixels inside them. It is meant to run in place.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct FillBorder {
     /// The pixels to replace.
     pub border: Border,
@@ -148,6 +155,11 @@ pub struct FillBorder {
 }
 
 impl FillBorder {
+    /// Replaces the pixels of `border`.
+    pub const fn new(border: Border, padding: Padding) -> Self {
+        Self { border, padding }
+    }
+
     fn as_pad(&self, info: &TensorInfo) -> Result<(Pad, TensorInfo), Error> {
         image(info)?;
         let Border { top, bottom, left, right } = self.border;

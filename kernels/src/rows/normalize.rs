@@ -86,6 +86,7 @@ pub enum Normalization {
 
 /// Normalisation of floats, over the elements along some axes.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Normalize {
     /// What a row is divided by.
     pub normalization: Normalization,
@@ -93,6 +94,13 @@ pub struct Normalize {
     pub axes: AxisSet,
     /// Keeps the divisor above 0.
     pub epsilon: f32,
+}
+
+impl Normalize {
+    /// Normalises the rows that `axes` span.
+    pub const fn new(normalization: Normalization, axes: AxisSet, epsilon: f32) -> Self {
+        Self { normalization, axes, epsilon }
+    }
 }
 
 impl Operator for Normalize {

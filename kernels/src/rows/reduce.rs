@@ -30,6 +30,7 @@ pub enum Reduction {
 /// `Min` and `Max` keep the input's type and quantization. The others give `I32` for 8-bit inputs, and know nothing of
 /// quantization.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Reduce {
     /// How a row becomes one value.
     pub reduction: Reduction,
@@ -38,6 +39,11 @@ pub struct Reduce {
 }
 
 impl Reduce {
+    /// Reduces the rows that `axes` span.
+    pub const fn new(reduction: Reduction, axes: AxisSet) -> Self {
+        Self { reduction, axes }
+    }
+
     fn floats(&self, row: impl Iterator<Item = f32>, length: usize) -> f32 {
         let row = row.map(f64::from);
         (match self.reduction {
@@ -135,6 +141,7 @@ impl Operator for Reduce {
 
 /// The index of the largest or smallest value along an axis, which stays with an extent of 1. The result is `I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct ArgExtreme {
     /// The axis to search.
     pub axis: usize,
@@ -142,6 +149,18 @@ pub struct ArgExtreme {
     pub largest: bool,
     /// Of equal values the last wins, and not the first.
     pub last: bool,
+}
+
+impl ArgExtreme {
+    /// Arg-max if `largest`, or else arg-min. Of equal values the first wins.
+    pub const fn new(axis: usize, largest: bool) -> Self {
+        Self { axis, largest, last: false }
+    }
+
+    /// This search with [`last`](Self::last) set.
+    pub const fn preferring_last(self, last: bool) -> Self {
+        Self { last, ..self }
+    }
 }
 
 impl Operator for ArgExtreme {

@@ -15,6 +15,7 @@ use crate::{
 ///
 /// Of equal values the first wins, and NaN is larger than any number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct TopK {
     /// The axis to search.
     pub axis: usize,
@@ -25,6 +26,11 @@ pub struct TopK {
 }
 
 impl TopK {
+    /// Finds the `k` largest values along `axis`, or else the smallest.
+    pub const fn new(axis: usize, k: usize, largest: bool) -> Self {
+        Self { axis, k, largest }
+    }
+
     /// An integer that is larger for a better value.
     fn merit(&self, value: Value) -> i64 {
         let ordered = match value {

@@ -4,9 +4,17 @@ use crate::{Emitter, Error, Layer, Operand, Operator, Sink, elementwise::copy, e
 
 /// Any number of inputs of one type, joined along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Concat {
     /// The axis that grows.
     pub axis: usize,
+}
+
+impl Concat {
+    /// Joins along `axis`.
+    pub const fn new(axis: usize) -> Self {
+        Self { axis }
+    }
 }
 
 impl Operator for Concat {

@@ -13,7 +13,7 @@ impl Graph {
         let info = self.info(x)?;
         check(&info.shape(), block, padding)?;
         let zero = Value::Int(meaning(info.element()).zero_point.into());
-        let mut pad = Pad { before: Default::default(), after: Default::default(), padding: Padding::Constant(zero) };
+        let mut pad = Pad::new(Default::default(), Default::default(), Padding::Constant(zero));
         for (axis, &[before, after]) in (1..).zip(padding) {
             (pad.before[axis], pad.after[axis]) = (before, after);
         }

@@ -41,7 +41,7 @@ impl Graph {
         let shape = self.info(kept)?.shape();
         let column = self.reshape(kept, &[shape.elements(), 1])?;
         let used = self.with_scalar(Binary::GreaterOrEqual, column, 0.0)?;
-        let slots = self.add(TopK { axis: 0, k: rows.min(shape.elements()), largest: true }, &[used])?;
+        let slots = self.add(TopK::new(0, rows.min(shape.elements()), true), &[used])?;
         let indices = self.gather_elements(column, slots, 0)?;
         let valid = self.with_scalar(Binary::GreaterOrEqual, indices, 0.0)?;
 
@@ -53,7 +53,7 @@ impl Graph {
             self.add(Formula::Select, &[valid, coordinate, none])
         };
         let columns = [coordinate(Binary::Div)?, coordinate(Binary::Rem)?, indices];
-        let count = self.add(Reduce { reduction: Reduction::Sum, axes: AxisSet::new([0]) }, &[valid])?;
-        Ok((self.add(Concat { axis: 1 }, &columns)?, self.reshape(count, &[1])?))
+        let count = self.add(Reduce::new(Reduction::Sum, AxisSet::new([0])), &[valid])?;
+        Ok((self.add(Concat::new(1), &columns)?, self.reshape(count, &[1])?))
     }
 }

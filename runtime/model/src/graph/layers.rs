@@ -42,7 +42,7 @@ impl Graph {
         }
         let a = if left.rank() == 1 { self.reshape(a, &[1, left.elements()])? } else { a };
         let b = if right.rank() == 1 { self.reshape(b, &[right.elements(), 1])? } else { b };
-        let product = self.add(MatMul, &[a, b])?;
+        let product = self.add(MatMul::new(), &[a, b])?;
         if left.rank() > 1 && right.rank() > 1 {
             return Ok(product);
         }
@@ -105,7 +105,7 @@ impl Graph {
     /// The mean of each channel of a float image. The height and width stay, as 1.
     pub fn global_average_pool(&mut self, x: TensorId) -> Result<TensorId, Error> {
         let [_, height, width, _] = self.layout.axes();
-        self.add(Reduce { reduction: Reduction::Mean, axes: AxisSet::new([height, width]) }, &[x])
+        self.add(Reduce::new(Reduction::Mean, AxisSet::new([height, width])), &[x])
     }
 
     /// The same elements in row-major order under another shape.

@@ -14,7 +14,7 @@ impl Graph {
     pub fn reduce(&mut self, x: TensorId, reduce: Reduce, output: Element) -> Result<TensorId, Error> {
         let info = self.info(x)?;
         let Some(from) = info.quantization() else { return self.add(reduce, &[x]) };
-        let Reduce { reduction: reduction @ (Reduction::Sum | Reduction::Mean), axes } = reduce else {
+        let Reduce { reduction: reduction @ (Reduction::Sum | Reduction::Mean), axes, .. } = reduce else {
             let keeps_steps = matches!(reduce.reduction, Reduction::Min | Reduction::Max) && info.element() == output;
             return match keeps_steps {
                 true => self.add(reduce, &[x]),
@@ -22,7 +22,7 @@ impl Graph {
             };
         };
         let count = row_length(&info.shape(), axes);
-        let sum = self.add(Reduce { reduction: Reduction::Sum, axes }, &[x])?;
+        let sum = self.add(Reduce::new(Reduction::Sum, axes), &[x])?;
         let centred = self.with_int(Binary::Sub, sum, (count as i32).wrapping_mul(from.zero_point))?;
         let factor = Multiplier::new(f64::from(from.scale) / f64::from(meaning(output).scale));
         let factor = if reduction == Reduction::Mean { factor.divided_by(count as u32) } else { factor };

@@ -29,7 +29,7 @@ impl<'a> Placement<'a> {
         };
         for layer in layers {
             let node = &graph.nodes[layer.anchor.0];
-            let operand = |id: &TensorId| Operand { info: placement.preferred[id.0], ..graph.nodes[id.0].operand() };
+            let operand = |id: &TensorId| graph.nodes[id.0].operand().with_info(placement.preferred[id.0]);
             let operands: Vec<_> = node.inputs().iter().map(operand).collect();
             let view = match node.op() {
                 Some(Op::View(view)) => view.of(&operands[0].info).map_err(|cause| node.error(cause))?,

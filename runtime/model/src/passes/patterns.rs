@@ -27,7 +27,8 @@ impl Rewriter {
         let (Op::Conv2d(Conv2d { sweep, .. }) | Op::Depthwise(Depthwise { sweep, .. })) = &mut op else {
             return Ok(None);
         };
-        let Some((&Op::Pad(Pad { before, after, padding: Padding::Constant(value) }), &[x])) = self.producer(inputs[0])
+        let Some((&Op::Pad(Pad { before, after, padding: Padding::Constant(value), .. }), &[x])) =
+            self.producer(inputs[0])
         else {
             return Ok(None);
         };
@@ -88,7 +89,7 @@ impl Rewriter {
             || self.made_by(squares, Activation::Square) == Some(&[centred])
             || self.made_by(squares, Binary::SquaredDifference) == Some(&[x, mean])
             || self.made_by(squares, Binary::Pow).is_some_and(|of| of[0] == centred && self.scalar(of[1]) == Some(2.0));
-        let normalize = Normalize { normalization: Normalization::Standard, axes, epsilon: self.scalar(epsilon)? };
+        let normalize = Normalize::new(Normalization::Standard, axes, self.scalar(epsilon)?);
         let [info, epsilon] = [x, epsilon].map(|id| self.graph.nodes[id.0].info);
         let fits = info.data_type().is_float() && epsilon.rank() <= info.rank();
         (is_square && fits && self.mean_of(mean)? == (x, axes)).then_some((x, mean, normalize))
@@ -102,7 +103,7 @@ impl Rewriter {
 
     fn mean_of(&self, id: TensorId) -> Option<(TensorId, AxisSet)> {
         match self.producer(id)? {
-            (&Op::Reduce(Reduce { reduction: Reduction::Mean, axes }), &[x]) => Some((x, axes)),
+            (&Op::Reduce(Reduce { reduction: Reduction::Mean, axes, .. }), &[x]) => Some((x, axes)),
             _ => None,
         }
     }

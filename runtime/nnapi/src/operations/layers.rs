@@ -18,10 +18,10 @@ const VALID: i64 = 2;
 
 /// The padding starts at input `first` and ends at input `stride`.
 fn sweep(node: &Node, first: usize, stride: usize, window: [usize; 2]) -> Result<Sweep> {
-    let (sweep, [_, height, width, _]) = (Sweep { stride: node.area(stride)?, ..Sweep::default() }, node.extents(0)?);
+    let (sweep, [_, height, width, _]) = (Sweep::default().with_stride(node.area(stride)?), node.extents(0)?);
     if stride - first == 4 {
         let [left, right, top, bottom] = [0, 1, 2, 3].map(|side| node.size(first + side));
-        return Ok(Sweep { padding: Border { left: left?, right: right?, top: top?, bottom: bottom? }, ..sweep });
+        return Ok(sweep.with_padding(Border { left: left?, right: right?, top: top?, bottom: bottom? }));
     }
     match node.int(first)? {
         SAME => Ok(sweep.same([height, width], window)),
@@ -96,17 +96,17 @@ pub fn softmax(node: &mut Node) -> Result<TensorId> {
 
 pub fn l2_normalization(node: &mut Node) -> Result<TensorId> {
     let axes = AxisSet::new([node.shape(0)?.axis(-1)?]);
-    node.apply(Normalize { normalization: Normalization::L2, axes, epsilon: 1e-6 })
+    node.apply(Normalize::new(Normalization::L2, axes, 1e-6))
 }
 
 pub fn response(node: &mut Node) -> Result<TensorId> {
     let (axis, reach) = (node.shape(0)?.axis(-1)?, [node.size(1)?; 2]);
-    node.apply(LocalResponse { axis, reach, bias: node.float(2)?, alpha: node.float(3)?, beta: node.float(4)? })
+    node.apply(LocalResponse::new(axis, reach, node.float(2)?, node.float(3)?, node.float(4)?))
 }
 
 pub fn mean(node: &mut Node) -> Result<TensorId> {
     let (shape, axes) = (node.shape(0)?, AxisSet::new(node.axes(1)?));
-    let y = node.graph.reduce(node.input(0)?, Reduce { reduction: Reduction::Mean, axes }, node.output)?;
+    let y = node.graph.reduce(node.input(0)?, Reduce::new(Reduction::Mean, axes), node.output)?;
     let kept: Vec<_> = (0..shape.rank()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
     if node.int(2)? > 0 { Ok(y) } else { node.reshape(y, &kept) }
 }

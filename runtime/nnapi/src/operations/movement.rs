@@ -11,7 +11,7 @@ use crate::error::{Result, require};
 
 pub fn concatenation(node: &mut Node) -> Result<TensorId> {
     let parts = (0..node.last()).map(|place| node.input(place)).collect::<Result<Vec<_>>>()?;
-    node.add(Concat { axis: node.axes(node.last())?[0] }, &parts)
+    node.add(Concat::new(node.axes(node.last())?[0]), &parts)
 }
 
 pub fn embedding_lookup(node: &mut Node) -> Result<TensorId> {
@@ -83,7 +83,7 @@ pub fn pad(node: &mut Node) -> Result<TensorId> {
         [before[axis], after[axis]] = margin;
     }
     let zero = Value::Int(info.quantization().map_or(0, |meaning| meaning.zero_point.into()));
-    node.apply(Pad { before, after, padding: Padding::Constant(zero.cast(info.data_type())) })
+    node.apply(Pad::new(before, after, Padding::Constant(zero.cast(info.data_type()))))
 }
 
 pub fn depth_to_space(node: &mut Node) -> Result<TensorId> {

@@ -39,7 +39,7 @@ pub fn lstm(node: &mut Node) -> Result<Vec<TensorId>> {
     require(node.inputs[5].is_none() == is_coupled, "the input gate needs both of its weights, or neither")?;
     let mut stacked = |first: usize| {
         let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.input(first + gate));
-        node.add(Concat { axis: 0 }, &gates.into_iter().collect::<Result<Vec<_>>>()?)
+        node.add(Concat::new(0), &gates.into_iter().collect::<Result<Vec<_>>>()?)
     };
     let cell = Cell::Lstm(if is_coupled { Coupling::InputFromForget } else { Coupling::Separate });
     let mut layer = Recurrent::new(cell, stacked(1)?, stacked(5)?);
@@ -64,17 +64,17 @@ pub fn svdf(node: &mut Node) -> Result<Vec<TensorId>> {
     let features = node.reshape(features, &[batch, filters, 1])?;
     let state = node.reshape(node.input(4)?, &[batch, filters, memory])?;
     let past = node.graph.narrow(state, 2, 0..memory - 1)?;
-    let history = node.add(Concat { axis: 2 }, &[past, features])?;
+    let history = node.add(Concat::new(2), &[past, features])?;
 
     let weighted = node.add(Binary::Mul, &[history, node.input(2)?])?;
     let by_unit = node.reshape(weighted, &[batch, filters / rank, rank * memory])?;
-    let sums = node.add(Reduce { reduction: Reduction::Sum, axes: AxisSet::new([2]) }, &[by_unit])?;
+    let sums = node.add(Reduce::new(Reduction::Sum, AxisSet::new([2])), &[by_unit])?;
     let sums = node.reshape(sums, &[batch, filters / rank])?;
     let biased = node.inputs[3].map_or(Ok(sums), |bias| node.add(Binary::Add, &[sums, bias]))?;
     let y = node.add(activation(node, 6)?, &[biased])?;
 
     let kept = node.graph.narrow(history, 2, 1..memory)?;
     let free = node.graph.filled(&[batch, filters, 1], DataType::F32, Value::Int(0))?;
-    let state = node.add(Concat { axis: 2 }, &[kept, free])?;
+    let state = node.add(Concat::new(2), &[kept, free])?;
     Ok(vec![node.reshape(state, &[batch, filters * memory])?, y])
 }

@@ -151,6 +151,6 @@ impl Graph {
         }
         let last =
             RecurrentState { hidden: Some(state[0]), cell: matches!(layer.cell, Cell::Lstm(_)).then_some(state[1]) };
-        Ok((self.add(Concat { axis: 0 }, &outputs)?, last))
+        Ok((self.add(Concat::new(0), &outputs)?, last))
     }
 }

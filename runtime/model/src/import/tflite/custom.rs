@@ -32,15 +32,12 @@ pub(super) fn detection_post_process(node: &mut Node) -> Result<Vec<TensorId>> {
         |key: &str| number(key).map_or_else(|| invalid(format!("the option `{key}` is missing or damaged")), Ok);
     let scale = |key: &str| required(key).map(|scale| scale as f32);
     let by_class = number("use_regular_nms").is_some_and(|flag| flag != 0.0);
-    let detections = Detections {
-        classes: required("num_classes")? as u32,
-        limit: required("max_detections")? as u32,
-        classes_per_box: required("max_classes_per_detection")? as u32,
-        limit_per_class: by_class.then(|| number("detections_per_class").unwrap_or(100.0) as u32),
-        score_threshold: required("nms_score_threshold")? as f32,
-        overlap_threshold: required("nms_iou_threshold")? as f32,
-        scales: [scale("y_scale")?, scale("x_scale")?, scale("h_scale")?, scale("w_scale")?],
-    };
+    let (classes, limit) = (required("num_classes")? as u32, required("max_detections")? as u32);
+    let mut detections = Detections::new(classes, limit, required("nms_iou_threshold")? as f32);
+    detections.classes_per_box = required("max_classes_per_detection")? as u32;
+    detections.limit_per_class = by_class.then(|| number("detections_per_class").unwrap_or(100.0) as u32);
+    detections.score_threshold = required("nms_score_threshold")? as f32;
+    detections.scales = [scale("y_scale")?, scale("x_scale")?, scale("h_scale")?, scale("w_scale")?];
     let inputs = node.inputs()?;
     let (packed, rows) = (node.add(detections, &inputs)?, detections.rows());
     let parts: [(usize, &[usize]); 4] = [(0, &[1, rows, 4]), (4, &[1, rows]), (5, &[1, rows]), (6, &[1])];

@@ -21,7 +21,7 @@ pub(super) fn area(node: &Node, x: TensorId) -> Result<[usize; 2]> {
 
 /// The padding is the first option, and the strides follow it.
 fn sweep(node: &Node, x: TensorId, window: [usize; 2], dilation: [usize; 2]) -> Result<Sweep> {
-    let sweep = Sweep { stride: node.pair(1, 0)?, dilation, ..Sweep::default() };
+    let sweep = Sweep::default().with_stride(node.pair(1, 0)?).with_dilation(dilation);
     Ok(if node.option::<i8>(0)? == SAME { sweep.same(area(node, x)?, window) } else { sweep })
 }
 
@@ -93,13 +93,13 @@ pub(super) fn spread(
     size: [usize; 2],
 ) -> Result<TensorId> {
     let operands = operands(node, x, [1, bias], 0)?;
-    let (from, window, plain) = (area(node, x)?, area(node, operands[1])?, Sweep { stride, ..Sweep::default() });
+    let (from, window, plain) = (area(node, x)?, area(node, operands[1])?, Sweep::default().with_stride(stride));
     let padding = if same { plain.same(size, window).padding } else { plain.padding };
     let full =
         [0, 1].map(|axis| from[axis].saturating_sub(1).saturating_mul(stride[axis]).saturating_add(window[axis]));
     let end = [padding.top.saturating_add(size[0]), padding.left.saturating_add(size[1])];
 
-    let mut conv = TransposedConv2d::new(Sweep { padding, ..plain });
+    let mut conv = TransposedConv2d::new(plain.with_padding(padding));
     [conv.sweep.padding.bottom, conv.sweep.padding.right] = [0, 1].map(|axis| full[axis].saturating_sub(end[axis]));
     conv.extra = [0, 1].map(|axis| end[axis].saturating_sub(full[axis]));
     conv.output = Some(node.output()?);

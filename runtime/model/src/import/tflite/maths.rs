@@ -89,7 +89,7 @@ pub(super) fn reduce(node: &mut Node, reduction: Reduction) -> Result<TensorId> 
     let (x, output) = (node.input(0)?, node.output()?);
     let shape = node.shape(x)?;
     let axes = AxisSet::new(node.ints(1)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?);
-    let y = node.graph().reduce(x, Reduce { reduction, axes }, output)?;
+    let y = node.graph().reduce(x, Reduce::new(reduction, axes), output)?;
     let kept: Vec<_> = (0..shape.rank()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
     if node.option(0)? { Ok(y) } else { node.reshape(y, &kept) }
 }
@@ -98,7 +98,7 @@ pub(super) fn arg_extreme(node: &mut Node, largest: bool) -> Result<TensorId> {
     let x = node.input(0)?;
     let (axis, mut shape) = (node.axis(1, x)?, node.shape(x)?.to_vec());
     shape.remove(axis);
-    let mut y = node.add(ArgExtreme { axis, largest, last: false }, &[x])?;
+    let mut y = node.add(ArgExtreme::new(axis, largest), &[x])?;
     if node.output()?.data_type() == DataType::I64 {
         y = node.add(Elementwise::giving(Formula::Cast, DataType::I64), &[y])?;
     }
@@ -123,13 +123,13 @@ pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
 
 pub(super) fn l2_normalization(node: &mut Node) -> Result<TensorId> {
     let (x, axis, output) = along_rows(node)?;
-    let normalize = Normalize { normalization: Normalization::L2, axes: AxisSet::new([axis]), epsilon: 1e-6 };
+    let normalize = Normalize::new(Normalization::L2, AxisSet::new([axis]), 1e-6);
     let y = node.graph().on_reals(normalize, x, output)?;
     node.activated(y, 0)
 }
 
 pub(super) fn local_response(node: &mut Node) -> Result<TensorId> {
     let ((x, axis, output), reach) = (along_rows(node)?, [size(node.option::<i32>(0)?)?; 2]);
-    let response = LocalResponse { axis, reach, bias: node.option(1)?, alpha: node.option(2)?, beta: node.option(3)? };
+    let response = LocalResponse::new(axis, reach, node.option(1)?, node.option(2)?, node.option(3)?);
     Ok(node.graph().on_reals(response, x, output)?)
 }

@@ -26,7 +26,7 @@ fn join(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> {
         Ok(node.graph().look_up(x, output, rescaled)?)
     };
     let parts = parts.iter().map(&mut on_one_scale).collect::<Result<Vec<_>>>()?;
-    node.add(Concat { axis }, &parts)
+    node.add(Concat::new(axis), &parts)
 }
 
 pub(super) fn concatenation(node: &mut Node) -> Result<TensorId> {
@@ -151,7 +151,7 @@ pub(super) fn update_slice(node: &mut Node) -> Result<TensorId> {
         let end = start(axis) + part[axis];
         let (before, after) =
             (node.slice(band, axis, 0, start(axis))?, node.slice(band, axis, end, whole[axis] - end)?);
-        block = node.add(Concat { axis }, &[before, block, after])?;
+        block = node.add(Concat::new(axis), &[before, block, after])?;
     }
     Ok(block)
 }
@@ -171,7 +171,7 @@ fn padded(node: &mut Node, x: TensorId, padding: Padding) -> Result<TensorId> {
         return invalid("there must be two paddings for each axis");
     }
     margins.iter().enumerate().for_each(|(axis, margin)| [before[axis], after[axis]] = *margin);
-    node.add(Pad { before, after, padding }, &[x])
+    node.add(Pad::new(before, after, padding), &[x])
 }
 
 pub(super) fn pad(node: &mut Node) -> Result<TensorId> {

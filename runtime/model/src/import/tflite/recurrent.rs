@@ -15,7 +15,7 @@ fn lstm_direction(node: &mut Node, first: usize, state: usize) -> Result<Directi
     let is_coupled = !node.has(first);
     let mut stacked = |first: usize| {
         let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.real_constant(first + gate));
-        node.add(Concat { axis: 0 }, &gates.into_iter().collect::<Result<Vec<_>>>()?)
+        node.add(Concat::new(0), &gates.into_iter().collect::<Result<Vec<_>>>()?)
     };
     let cell = Cell::Lstm(if is_coupled { Coupling::InputFromForget } else { Coupling::Separate });
     let mut layer = Recurrent::new(cell, stacked(first)?, stacked(first + 4)?);
@@ -87,7 +87,7 @@ fn both_ways(
 ) -> Result<Vec<TensorId>> {
     backward.0.reverse = true;
     let outputs = vec![run(node, forward, time_major)?, run(node, backward, time_major)?];
-    if merge { Ok(vec![node.add(Concat { axis: 2 }, &outputs)?]) } else { Ok(outputs) }
+    if merge { Ok(vec![node.add(Concat::new(2), &outputs)?]) } else { Ok(outputs) }
 }
 
 /// Refuses an operator that has any input from `first` on.

@@ -26,7 +26,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     let rows = heads / groups * length;
     let (queries, keys) = (n.reshape(queries, &[batch, groups, rows, depth])?, n.transpose(keys, &[0, 1, 3, 2])?);
     let queries = n.cast(queries, DataType::F32)?;
-    let products = n.add(MatMul, &[queries, keys])?;
+    let products = n.add(MatMul::new(), &[queries, keys])?;
     let scaled = n.with(Binary::Mul, products, n.attributes.float("scale").unwrap_or((depth as f32).sqrt().recip()))?;
     let scaled = n.reshape(scaled, &[batch, heads, length, span])?;
     let capped = match n.attributes.float("softcap").filter(|&cap| cap > 0.0) {
@@ -39,7 +39,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     if let Some(bias) = bias {
         // A query that may see nothing gives zeros.
         let axes = AxisSet::new(n.shape(bias)?.rank().checked_sub(1));
-        let best = n.add(Reduce { reduction: Reduction::Max, axes }, &[bias])?;
+        let best = n.add(Reduce::new(Reduction::Max, axes), &[bias])?;
         let sees = n.with(Binary::NotEqual, best, MASKED.float())?;
         weights = or_zero(n, sees, weights)?;
     }
@@ -49,7 +49,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     n.give(3, shown)?;
 
     let weights = n.reshape(weights, &[batch, groups, rows, span])?;
-    let mixed = n.add(MatMul, &[weights, values])?;
+    let mixed = n.add(MatMul::new(), &[weights, values])?;
     let mixed = n.cast(mixed, data_type)?;
     let mixed = n.reshape(mixed, &[batch, heads, length, n.shape(values)?[3]])?;
     like_input(n, mixed)
@@ -58,7 +58,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
 /// The keys or the values behind those of the past. They are also an output.
 fn with_past(n: &mut Node, index: usize) -> Result<TensorId, Error> {
     let (new, _) = by_head(n, index, "kv_num_heads")?;
-    let all = n.optional(index + 3).map_or(Ok(new), |past| n.add(Concat { axis: 2 }, &[past, new]))?;
+    let all = n.optional(index + 3).map_or(Ok(new), |past| n.add(Concat::new(2), &[past, new]))?;
     n.give(index, all).map(|()| all)
 }
 
@@ -73,7 +73,7 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
             _ => n.cast(*mask, DataType::F32)?,
         };
         if let Some(&short) = shape.last().filter(|&&covered| covered < span) {
-            let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: Padding::Constant(MASKED) };
+            let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], Padding::Constant(MASKED));
             pad.after[shape.rank() - 1] = span - short;
             *mask = n.add(pad, &[*mask])?;
         }
@@ -122,9 +122,9 @@ pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
         n.add(function, &terms)
     };
     let halves = [mix(Binary::Sub, cos, sin)?, mix(Binary::Add, sin, cos)?];
-    let joined = n.add(Concat { axis: if interleaved { 4 } else { 3 } }, &halves)?;
+    let joined = n.add(Concat::new(if interleaved { 4 } else { 3 }), &halves)?;
     let parts = [n.reshape(joined, &[batch, heads, length, turned])?, n.graph().narrow(x, 3, turned..depth)?];
-    let whole = if turned == depth { parts[0] } else { n.add(Concat { axis: 3 }, &parts)? };
+    let whole = if turned == depth { parts[0] } else { n.add(Concat::new(3), &parts)? };
     like_input(n, whole)
 }
 

@@ -81,11 +81,10 @@ impl Track {
 
 pub fn sweep([rows, columns]: [Track; 2]) -> Sweep {
     let ([top, bottom], [left, right]) = (rows.padding, columns.padding);
-    Sweep {
-        stride: [rows.stride, columns.stride],
-        dilation: [rows.dilation, columns.dilation],
-        padding: Border { top, bottom, left, right },
-    }
+    Sweep::default()
+        .with_stride([rows.stride, columns.stride])
+        .with_dilation([rows.dilation, columns.dilation])
+        .with_padding(Border { top, bottom, left, right })
 }
 
 /// An attribute with `length` small sizes.

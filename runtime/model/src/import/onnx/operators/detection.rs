@@ -11,8 +11,7 @@ pub fn top_k(n: &mut Node) -> Result<TensorId, Error> {
     // Sorted is one of the orders that an unsorted result may have.
     n.attributes.ignore(&["sorted"]);
     let k = n.attributes.int("k").or(n.scalar(1)?.map(Value::int)).ok_or_else(|| invalid("`k` is missing"))?;
-    let (x, top) =
-        (n.input(0)?, TopK { axis: n.axis(-1)?, k: extents(&[k])?[0], largest: n.attributes.flag("largest", true) });
+    let (x, top) = (n.input(0)?, TopK::new(n.axis(-1)?, extents(&[k])?[0], n.attributes.flag("largest", true)));
     let (values, indices) = n.graph().top_k(top, x)?;
     let indices = n.cast(indices, DataType::I64)?;
     n.give(1, indices)?;

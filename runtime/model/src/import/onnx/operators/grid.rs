@@ -31,7 +31,7 @@ pub fn sample(n: &mut Node) -> Result<TensorId, Error> {
     let mut total = None;
     for (&(row, down), &(column, across)) in rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)))
     {
-        let place = n.add(Concat { axis: 3 }, &[row, column])?;
+        let place = n.add(Concat::new(3), &[row, column])?;
         let (pixel, weight) = (n.add(Gather::tuples(1), &[pixels, place])?, n.add(Binary::Mul, &[down, across])?);
         let term = n.add(Binary::Mul, &[pixel, weight])?;
         total = Some(total.map_or(Ok(term), |total| n.add(Binary::Add, &[total, term]))?);

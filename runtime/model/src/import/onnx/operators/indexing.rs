@@ -94,7 +94,7 @@ pub fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
     let sources =
         n.graph().generate(&[slots], DataType::I32, |slot| Value::Int(*updated.get(&slot).unwrap_or(&slot) as i64))?;
     let parts = [n.reshape(x, &[slots, length])?, n.reshape(n.input(2)?, &[indices.len() / depth, length])?];
-    let both = n.add(Concat { axis: 0 }, &parts)?;
+    let both = n.add(Concat::new(0), &parts)?;
     let rows = n.add(Gather::along(0), &[both, sources])?;
     n.reshape(rows, &shape)
 }

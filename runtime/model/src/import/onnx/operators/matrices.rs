@@ -150,6 +150,6 @@ fn arranged(n: &mut Node, term: &Term, wanted: &[u8]) -> Result<TensorId, Error>
     if order.len() == wanted.len() {
         return Ok(x);
     }
-    let sum = n.add(Reduce { reduction: Reduction::Sum, axes: AxisSet::new(wanted.len()..order.len()) }, &[x])?;
+    let sum = n.add(Reduce::new(Reduction::Sum, AxisSet::new(wanted.len()..order.len())), &[x])?;
     n.reshape(sum, &n.shape(x)?[..wanted.len()])
 }

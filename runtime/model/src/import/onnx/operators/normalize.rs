@@ -61,7 +61,7 @@ pub fn layer(n: &mut Node) -> Result<TensorId, Error> {
     let (x, row, epsilon) = (n.input(0)?, trailing_axes(n)?, epsilon(n));
     if n.wants(1) || n.wants(2) {
         let (axes, x) = (AxisSet::new(row.clone()), n.cast(x, DataType::F32)?);
-        let mean = n.add(Reduce { reduction: Reduction::Mean, axes }, &[x])?;
+        let mean = n.add(Reduce::new(Reduction::Mean, axes), &[x])?;
         let centred = n.add(Binary::Sub, &[x, mean])?;
         let inverse = inverse_rms(n, centred, row.clone(), epsilon)?;
         n.give(1, mean)?;
@@ -82,9 +82,9 @@ pub fn root_mean_square(n: &mut Node) -> Result<TensorId, Error> {
 pub fn mean_variance(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.shaped(0)?;
     let axes = AxisSet::new(axes(n.attributes.ints("axes").unwrap_or(&[0, 2, 3]), shape.rank())?);
-    let mean = n.add(Reduce { reduction: Reduction::Mean, axes }, &[x])?;
+    let mean = n.add(Reduce::new(Reduction::Mean, axes), &[x])?;
     let (centred, squares) = (n.add(Binary::Sub, &[x, mean])?, n.add(Binary::SquaredDifference, &[x, mean])?);
-    let variance = n.add(Reduce { reduction: Reduction::Mean, axes }, &[squares])?;
+    let variance = n.add(Reduce::new(Reduction::Mean, axes), &[squares])?;
     let deviation = n.add(Unary::Sqrt, &[variance])?;
     let divisor = n.with(Binary::Add, deviation, n.attributes.float("epsilon").unwrap_or(1e-9))?;
     n.add(Binary::Div, &[centred, divisor])
@@ -97,7 +97,7 @@ pub fn lp(n: &mut Node) -> Result<TensorId, Error> {
     let p = n.attributes.int("p").unwrap_or(2);
     require(p == 1 || p == 2, "`p` must be 1 or 2")?;
     if p == 2 {
-        return n.add(Normalize { normalization: Normalization::L2, axes, epsilon }, &[x]);
+        return n.add(Normalize::new(Normalization::L2, axes, epsilon), &[x]);
     }
     let size = sum_of(n, Unary::Abs, x, axes)?;
     let is_zero = n.with(Binary::Equal, size, 0.0)?;
@@ -110,7 +110,7 @@ pub fn local_response(n: &mut Node) -> Result<TensorId, Error> {
     let size = n.attributes.positive("size")?;
     let or = |name, default| n.attributes.float(name).unwrap_or(default);
     let (bias, alpha, beta) = (or("bias", 1.0), or("alpha", 1e-4) / size as f32, or("beta", 0.75));
-    n.add(LocalResponse { axis: 1, reach: [(size - 1) / 2, size / 2], bias, alpha, beta }, &[n.input(0)?])
+    n.add(LocalResponse::new(1, [(size - 1) / 2, size / 2], bias, alpha, beta), &[n.input(0)?])
 }
 
 fn epsilon(n: &Node) -> f32 {
@@ -125,13 +125,13 @@ fn trailing_axes(n: &Node) -> Result<Range<usize>, Error> {
 }
 
 fn standardize(n: &mut Node, x: TensorId, row: Range<usize>, epsilon: f32) -> Result<TensorId, Error> {
-    n.add(Normalize { normalization: Normalization::Standard, axes: AxisSet::new(row), epsilon }, &[x])
+    n.add(Normalize::new(Normalization::Standard, AxisSet::new(row), epsilon), &[x])
 }
 
 /// `1 / sqrt(mean(x^2) + epsilon)`. The squares are summed within one kernel, where they cannot overflow a half.
 fn inverse_rms(n: &mut Node, x: TensorId, row: Range<usize>, epsilon: f32) -> Result<TensorId, Error> {
     let length: usize = n.shape(x)?[row.clone()].iter().product();
-    let sum = n.add(Reduce { reduction: Reduction::SumOfSquares, axes: AxisSet::new(row) }, &[x])?;
+    let sum = n.add(Reduce::new(Reduction::SumOfSquares, AxisSet::new(row)), &[x])?;
     let mean = n.with(Binary::Div, sum, length as f32)?;
     let padded = n.with(Binary::Add, mean, epsilon)?;
     n.add(Unary::Rsqrt, &[padded])

@@ -34,7 +34,7 @@ pub fn global_lp(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 fn over_image(n: &mut Node, x: TensorId, reduction: Reduction) -> Result<TensorId, Error> {
-    n.add(Reduce { reduction, axes: AxisSet::new(2..n.shape(x)?.rank()) }, &[x])
+    n.add(Reduce::new(reduction, AxisSet::new(2..n.shape(x)?.rank())), &[x])
 }
 
 fn norm(n: &mut Node, sum: impl FnOnce(&mut Node, TensorId) -> Result<TensorId, Error>) -> Result<TensorId, Error> {

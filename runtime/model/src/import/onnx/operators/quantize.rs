@@ -35,7 +35,7 @@ pub fn dequantize(n: &mut Node) -> Result<TensorId, Error> {
 pub fn dynamic(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.shaped(0)?;
     let mut bound = |reduction, function| {
-        let extreme = n.add(Reduce { reduction, axes: AxisSet::new(0..shape.rank()) }, &[x])?;
+        let extreme = n.add(Reduce::new(reduction, AxisSet::new(0..shape.rank())), &[x])?;
         let extreme = n.with(function, extreme, 0.0)?;
         n.reshape(extreme, &[])
     };

@@ -83,6 +83,6 @@ fn stack(n: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId, Erro
     };
     match parts.iter().map(raised).collect::<Result<Vec<_>, _>>()?[..] {
         [only] => Ok(only),
-        ref parts => n.add(Concat { axis }, parts),
+        ref parts => n.add(Concat::new(axis), parts),
     }
 }

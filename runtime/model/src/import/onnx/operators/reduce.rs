@@ -10,7 +10,7 @@ use crate::{
 };
 
 pub fn plain(n: &mut Node, reduction: Reduction) -> Result<TensorId, Error> {
-    along_axes(n, |n, x, axes| n.add(Reduce { reduction, axes }, &[x]))
+    along_axes(n, |n, x, axes| n.add(Reduce::new(reduction, axes), &[x]))
 }
 
 pub fn l1(n: &mut Node) -> Result<TensorId, Error> {
@@ -20,7 +20,7 @@ pub fn l1(n: &mut Node) -> Result<TensorId, Error> {
 pub fn log_sum(n: &mut Node) -> Result<TensorId, Error> {
     along_axes(n, |n, x, axes| {
         let x = n.cast(x, DataType::F32)?;
-        let sum = n.add(Reduce { reduction: Reduction::Sum, axes }, &[x])?;
+        let sum = n.add(Reduce::new(Reduction::Sum, axes), &[x])?;
         n.add(Unary::Log, &[sum])
     })
 }
@@ -28,7 +28,7 @@ pub fn log_sum(n: &mut Node) -> Result<TensorId, Error> {
 pub fn log_sum_exp(n: &mut Node) -> Result<TensorId, Error> {
     along_axes(n, |n, x, axes| {
         let x = n.cast(x, DataType::F32)?;
-        let largest = n.add(Reduce { reduction: Reduction::Max, axes }, &[x])?;
+        let largest = n.add(Reduce::new(Reduction::Max, axes), &[x])?;
         let size = n.add(Unary::Abs, &[largest])?;
         let finite = n.with(Binary::Less, size, f32::INFINITY)?;
         let shift = or_zero(n, finite, largest)?;
@@ -41,7 +41,7 @@ pub fn log_sum_exp(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn sum_of(n: &mut Node, function: Unary, x: TensorId, axes: AxisSet) -> Result<TensorId, Error> {
     let terms = n.add(function, &[x])?;
-    n.add(Reduce { reduction: Reduction::Sum, axes }, &[terms])
+    n.add(Reduce::new(Reduction::Sum, axes), &[terms])
 }
 
 fn along_axes(
@@ -64,7 +64,7 @@ fn keeping_dimensions(n: &mut Node, x: TensorId, reduced: &[usize]) -> Result<Te
 
 pub fn arg_extreme(n: &mut Node, largest: bool) -> Result<TensorId, Error> {
     let (axis, last) = (n.axis(0)?, n.attributes.flag("select_last_index", false));
-    let indices = n.add(ArgExtreme { axis, largest, last }, &[n.input(0)?])?;
+    let indices = n.add(ArgExtreme::new(axis, largest).preferring_last(last), &[n.input(0)?])?;
     let indices = n.cast(indices, DataType::I64)?;
     keeping_dimensions(n, indices, &[axis])
 }
@@ -74,7 +74,7 @@ pub fn hardmax(n: &mut Node) -> Result<TensorId, Error> {
     let row = super::normalize::softmax_axes(n)?;
     let parts = [&shape[..row.start], &shape[row.clone()], &shape[row.end..]].map(|part| part.iter().product());
     let rows = n.reshape(x, &parts)?;
-    let best = n.add(ArgExtreme { axis: 1, largest: true, last: false }, &[rows])?;
+    let best = n.add(ArgExtreme::new(1, true), &[rows])?;
     let places = counting(n, parts[1], 1, DataType::I32)?;
     let hot = n.add(Binary::Equal, &[best, places])?;
     let hot = n.cast(hot, n.data_type(x)?)?;
@@ -88,7 +88,7 @@ pub fn cumulative(n: &mut Node, function: Binary) -> Result<TensorId, Error> {
     let reverse = n.attributes.flag("reverse", false);
     let delayed = |n: &mut Node, x, steps: usize| {
         let neutral = Padding::Constant(Value::Int((function == Binary::Mul).into()));
-        let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: neutral };
+        let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], neutral);
         (if reverse { &mut pad.after } else { &mut pad.before })[axis] = steps;
         let rest = n.graph().narrow(x, axis, if reverse { steps..shape[axis] } else { 0..shape[axis] - steps })?;
         n.add(pad, &[rest])

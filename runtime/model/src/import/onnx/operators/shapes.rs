@@ -65,7 +65,7 @@ pub fn transpose(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn concat(n: &mut Node) -> Result<TensorId, Error> {
-    n.add(Concat { axis: n.axis(1)? }, &n.all_inputs()?)
+    n.add(Concat::new(n.axis(1)?), &n.all_inputs()?)
 }
 
 pub fn expand(n: &mut Node) -> Result<TensorId, Error> {
@@ -109,7 +109,7 @@ pub fn pad(n: &mut Node) -> Result<TensorId, Error> {
     let constant = Padding::Constant(n.attributes.float("value").map(Value::Float).or(given).unwrap_or(Value::Int(0)));
     let modes =
         [("constant", constant), ("edge", Padding::Edge), ("reflect", Padding::Reflect), ("wrap", Padding::Wrap)];
-    let mut pad = Pad { before: [0; MAX_RANK], after: [0; MAX_RANK], padding: n.attributes.choice("mode", &modes)? };
+    let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], n.attributes.choice("mode", &modes)?);
     for (index, &axis) in padded.iter().enumerate() {
         let (extent, [before, after]) =
             (shape[axis] as i128, [index, padded.len() + index].map(|at| i128::from(widths[at])));

@@ -76,7 +76,7 @@ pub(super) fn filter(
             Value::Float(if total == 0.0 { 0.0 } else { weight(entry / taps, entry % taps) / total } as f32)
         })?;
         let terms = n.add(Binary::Mul, &[result, weights])?;
-        result = n.add(Reduce { reduction: Reduction::Sum, axes: AxisSet::new([2]) }, &[terms])?;
+        result = n.add(Reduce::new(Reduction::Sum, AxisSet::new([2])), &[terms])?;
     }
     if method.coordinates.is_none() {
         let is_inside = |output| Value::Int((0.0..=last).contains(&position(output)).into());
