@@ -30,3 +30,21 @@ pub fn write_atomically(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
         Error::io(path, &error)
     })
 }
+
+/// Keeps other threads and processes that call this for the same folder waiting, until the result is dropped or its
+/// process dies. A folder that cannot be locked, as on some network file systems, is used without.
+#[cfg(unix)]
+pub(crate) fn lock_folder_of(path: &Path) -> Option<File> {
+    use std::{ffi::c_int, os::fd::AsRawFd};
+
+    unsafe extern "C" {
+        // The standard library has this only from Rust 1.89 on. It takes any numbers, and touches no memory.
+        safe fn flock(descriptor: c_int, operation: c_int) -> c_int;
+    }
+    const EXCLUSIVE: c_int = 2;
+    let target = fs::canonicalize(path).unwrap_or_else(|_| Path::new(".").join(path));
+    let folder = File::open(target.parent()?).ok()?;
+    while flock(folder.as_raw_fd(), EXCLUSIVE) != 0 && io::Error::last_os_error().kind() == io::ErrorKind::Interrupted {
+    }
+    Some(folder)
+}

@@ -1,11 +1,14 @@
-//! Binaries as bytes. They are stored as a plan with nothing but programs in it, so they have its version and checksum.
+//! Binaries as bytes, on their own or in a plan.
 
 use bamako_core::{
     Plan,
     plan::{self, Contents},
 };
 
-use super::Programs;
+use super::{
+    Programs,
+    entry::{encode, write},
+};
 use crate::{Result, sync::lock};
 
 impl Programs {
@@ -52,16 +55,4 @@ impl Programs {
         (contents.parameters, contents.metadata) = (&parameters, &metadata);
         Ok(write(&contents))
     }
-}
-
-pub(super) fn encode(programs: &[plan::Program]) -> Vec<u8> {
-    let mut contents = Contents::default();
-    contents.programs = programs;
-    write(&contents)
-}
-
-fn write(contents: &Contents) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
-    bytes
 }

@@ -7,9 +7,9 @@ use std::{
     path::PathBuf,
 };
 
-use bamako_core::{Plan, plan::Program};
+use bamako_core::plan::Program;
 
-use super::bytes::encode;
+use super::entry::{binary, encode, key};
 use crate::{Error, Result, write_atomically};
 
 /// A trait, so that an application that names no folder links none of this.
@@ -30,15 +30,9 @@ impl Folder {
     }
 }
 
-fn key<'a>(program: &Program<'a>) -> [&'a str; 3] {
-    [program.built_by, program.source, program.options]
-}
-
 impl Store for Folder {
     fn read(&self, wanted: &Program) -> Option<Vec<u8>> {
-        let bytes = fs::read(self.path(wanted)).ok()?;
-        let stored = Plan::parse(&bytes).ok()?.programs().next()?;
-        (key(&stored) == key(wanted) && !stored.binary.is_empty()).then(|| stored.binary.into())
+        binary(&fs::read(self.path(wanted)).ok()?, wanted).map(Vec::from)
     }
 
     fn write(&self, program: &Program) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Built programs: in memory, on disk and as bytes.
 
 mod bytes;
+mod entry;
 mod folder;
 
 use std::{

@@ -1,6 +1,13 @@
 //! Tuning results and their file.
 
-use std::{collections::BTreeMap, fmt, fs, io, path::Path, str::FromStr};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    fs::File,
+    io::{self, Read},
+    path::Path,
+    str::FromStr,
+};
 
 use bamako_core::{Choice, DeviceInfo, Driver, Target};
 
@@ -8,6 +15,8 @@ use crate::{Error, Result, write_atomically};
 
 const HEADER: &str = "bamako tuning ";
 const VERSION: u32 = 1;
+/// About 200,000 entries.
+const MAX_FILE_BYTES: u64 = 16 << 20;
 
 /// What the tuner has chosen, for any number of devices. It needs no driver, and displays as its file.
 ///
@@ -27,7 +36,12 @@ pub struct Tuning {
 impl Tuning {
     /// Reads a tuning file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
-        fs::read_to_string(&path).map_err(|error| Error::io(&path, &error))?.parse()
+        let read = || {
+            let (mut file, mut text) = (File::open(&path)?.take(MAX_FILE_BYTES + 1), String::new());
+            let outcome = file.read_to_string(&mut text);
+            if file.limit() == 0 { Err(too_large()) } else { outcome.map(|_| text) }
+        };
+        read().map_err(|error| Error::io(&path, &error))?.parse()
     }
 
     /// Reads a tuning file, or starts afresh if there is none yet.
@@ -41,9 +55,15 @@ impl Tuning {
     /// Writes the file atomically, and returns the number of entries in it. Entries that only the file has, such as
     /// another process's, are kept. A file that is not a tuning file is an error, and is left alone.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<usize> {
+        #[cfg(unix)]
+        let _turn = crate::file::lock_folder_of(path.as_ref());
         let mut merged = if path.as_ref().is_file() { Self::load(&path)? } else { Self::default() };
         merged.merge(self);
-        write_atomically(path, merged.to_string().as_bytes()).map(|()| merged.len())
+        let text = merged.to_string();
+        if text.len() as u64 > MAX_FILE_BYTES {
+            return Err(Error::io(path, &too_large()));
+        }
+        write_atomically(path, text.as_bytes()).map(|()| merged.len())
     }
 
     /// Takes over all entries of `other`.
@@ -78,6 +98,10 @@ impl Tuning {
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }
+}
+
+fn too_large() -> io::Error {
+    io::Error::new(io::ErrorKind::FileTooLarge, "a tuning file cannot be larger than 16 MiB")
 }
 
 /// A Mali goes by its model, since drivers name the same GPU differently.
@@ -133,17 +157,17 @@ impl FromStr for Tuning {
                 _ => return Err(fault(line, &format_args!("a Bamako tuning file starts with `{HEADER}{VERSION}`"))),
             }
         }
-        let (mut tuning, mut device) = (Self::default(), None);
+        let (mut tuning, mut entries) = (Self::default(), None);
         for (line, text) in lines {
             if let Some(name) = text.strip_prefix('[').and_then(|text| text.strip_suffix(']')) {
-                device = Some(name);
+                entries = Some(tuning.devices.entry(name.into()).or_default());
                 continue;
             }
             let (key, choice) =
                 text.rsplit_once('=').ok_or_else(|| fault(line, &"expected `[device]` or `key = choice`"))?;
             let choice = choice.parse().map_err(|error| fault(line, &error))?;
-            let device = device.ok_or_else(|| fault(line, &"an entry comes before the first `[device]`"))?;
-            tuning.devices.entry(device.into()).or_default().insert(one_line(key), choice);
+            let entries = entries.as_mut().ok_or_else(|| fault(line, &"an entry comes before the first `[device]`"))?;
+            entries.insert(one_line(key), choice);
         }
         Ok(tuning)
     }
