@@ -82,6 +82,25 @@ def arg_extreme(b: Builder, name: str, table: str) -> None:
     b.then(name, operands, b.tensor([], "int64" if wide else "int32"), table, outputType=4 if wide else 2)
 
 
+def cumulative_sum(b: Builder) -> None:
+    operands = [b.input(b.shape(3, 1, 7)), b.constant(b.between(-3, 2))]
+    b.then("CUMSUM", operands, None, "Cumsum", exclusive=b.flip(), reverse=b.flip())
+
+
+def top_k(b: Builder) -> None:
+    x = b.input([*b.shape(b.between(0, 2)), 40])
+    b.graph.outputs = [b.tensor([], like=x), b.tensor([], "int32")]
+    b.add("TOPK_V2", [x, b.constant(b.between(1, 40))], b.graph.outputs)
+
+
+def suppression(b: Builder, name: str) -> None:
+    count, soft = b.between(5, 90), name.endswith("5")
+    settings = [b.constant(value, b.kind) for value in (b.random.uniform(0.1, 0.6), b.random.uniform(-1, 1), 0)]
+    operands = [b.input([count, 4]), b.input([count]), b.constant(b.between(1, 40)), *settings[: 2 + soft]]
+    b.graph.outputs = [b.tensor([], kind) for kind in ("int32", *["float32"] * soft, "int32")]
+    b.add(name, operands, b.graph.outputs)
+
+
 Case = tuple[str, str, Callable[[Builder], None]]
 REAL, SIGNED = "float32 int8 uint8", "float32 int8"
 
@@ -117,5 +136,8 @@ CASES: list[Case] = [
     ],
     ("dequantize", "int8 uint8", partial(convert, name="DEQUANTIZE", to="float32")),
     ("local_response", "float32", local_response),
+    ("cumulative_sum", "float32 int32", cumulative_sum),
+    ("top_k", f"{REAL} int32", top_k),
+    *each(suppression, "float32", "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5"),
     ("add_n", "float32 int32", add_n),
 ]

@@ -84,6 +84,12 @@ def batch_and_space(b: Builder, to_batch: bool) -> None:
         move(b, "BATCH_TO_SPACE_ND", [2 * prod(block), *[5] * len(block), 3], [block, edges])
 
 
+def reverse_sequence(b: Builder) -> None:
+    shape, (time, batch) = b.shape(3, 2, 5), map(int, b.random.permutation(3)[:2])
+    operands = [b.input(shape), b.given(b.random.integers(0, shape[time] + 1, shape[batch], "int32"))]
+    b.then("REVERSE_SEQUENCE", operands, None, "ReverseSequence", seqDim=time, batchDim=batch)
+
+
 def update_slice(b: Builder) -> None:
     b.then("DYNAMIC_UPDATE_SLICE", [b.input([4, 5, 3]), b.input(b.shape(3, 1, 3)), b.constant(b.shape(3, 0, 4))])
 
@@ -116,6 +122,7 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("expand_dims", ANY, lambda b: move(b, "EXPAND_DIMS", [2, 3], [b.between(-3, 2)])),
     ("transpose", ANY, lambda b: move(b, "TRANSPOSE", b.shape(5), [b.random.permutation(5)])),
     ("reverse", ANY, lambda b: move(b, "REVERSE_V2", b.shape(3), [[b.between(-3, 2)]])),
+    ("reverse_sequence", "float32 int32", reverse_sequence),
     ("tile", ANY, lambda b: move(b, "TILE", b.shape(3), [b.shape(3, 1, 3)])),
     ("pad", f"{ANY} uint8", lambda b: move(b, "PAD", b.shape(4), [margins(b, 4)])),
     ("pad_with_value", ANY, pad_with_value),

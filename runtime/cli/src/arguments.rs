@@ -81,6 +81,9 @@ pub struct ModelArguments {
     /// Gives ONNX's NonMaxSuppression at most N rows, and adds an output that counts the valid ones
     #[arg(long, value_name = "N")]
     pub max_rows: Option<usize>,
+    /// Makes the state of TFLite's recurrent layers further inputs and outputs
+    #[arg(long)]
+    pub state_ports: bool,
     /// Subtracted from a photo's values, which are 0 to 255: one number, or one for each channel
     #[arg(long, value_name = "R,G,B", value_delimiter = ',', allow_negative_numbers = true)]
     pub mean: Vec<f32>,

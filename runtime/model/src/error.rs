@@ -33,6 +33,9 @@ pub enum Error {
     /// The model is valid, but Bamako cannot run these nodes.
     #[error("the model has unsupported nodes:{}", .0.iter().map(|node| format!("\n  {node}")).collect::<String>())]
     Unsupported(Vec<UnsupportedNode>),
+    /// The model asks for more of this than Bamako allows.
+    #[error("the model is beyond the limit on {0}")]
+    Limit(&'static str),
     /// A node needs the contents of an input while compiling, and they were not given.
     #[error("node `{node}` needs the values of input `{input}` while compiling; give that input")]
     NeedsInput {
@@ -72,7 +75,7 @@ impl Error {
     /// Whether the model is valid, and only Bamako falls short.
     pub fn is_unsupported(&self) -> bool {
         match self {
-            Self::Unsupported(_) | Self::FormatDisabled(_) => true,
+            Self::Unsupported(_) | Self::Limit(_) | Self::FormatDisabled(_) => true,
             Self::Node { cause, .. } => cause.is_unsupported(),
             Self::Tensor(cause) => matches!(cause, TensorError::Rank(_)),
             _ => false,

@@ -15,7 +15,7 @@ impl Graph {
     }
 
     /// [`Graph::run_on_host`], showing each named tensor to `observe` once it is computed.
-    pub fn trace_on_host(
+    pub(crate) fn trace_on_host(
         &self,
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(&str, Operand),

@@ -20,6 +20,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 #![deny(unsafe_code)]
+#![cfg_attr(not(all(feature = "onnx", feature = "tflite")), allow(dead_code, reason = "the importers share helpers"))]
 
 mod compile;
 mod error;

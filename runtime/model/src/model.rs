@@ -1,6 +1,6 @@
 //! A network that was read from a file.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use bamako::{Context, Network};
 use bytes::Bytes;
@@ -40,8 +40,7 @@ impl Model {
     /// Imports a file for the given inputs and outputs.
     pub fn open(path: impl AsRef<Path>, options: &ImportOptions) -> Result<Self, Error> {
         let path = path.as_ref();
-        let bytes = fs::read(path).map_err(|cause| Error::Read { path: path.into(), cause })?;
-        import::import(bytes.into(), path.parent(), options)
+        import::import(import::read_model(path)?, path.parent(), options)
     }
 
     /// Imports a file's contents for the given inputs and outputs. There is no folder to read external data from.
@@ -60,11 +59,11 @@ impl Model {
     }
 
     /// `operators` names each of the source model's nodes by its kind.
-    #[cfg(any(feature = "onnx", feature = "tflite"))]
-    pub(crate) fn new(format: Format, graph: Graph, operators: impl IntoIterator<Item = impl Into<String>>) -> Self {
+    pub(crate) fn new(format: Format, graph: Graph, operators: Vec<&str>) -> Result<Self, Error> {
+        graph.check_memory()?;
         let mut counts = BTreeMap::new();
         operators.into_iter().for_each(|operator| *counts.entry(operator.into()).or_default() += 1);
-        Self { format, graph, operators: counts }
+        Ok(Self { format, graph, operators: counts })
     }
 
     /// The format that it came from.

@@ -7,13 +7,8 @@ use bytes::Bytes;
 use super::{Graph, Source, TensorId};
 use crate::Error;
 
-/// Folding may produce this much, and more for each byte of constants that is given. A tiny file thus cannot make
-/// the importer compute or allocate a lot; what is over the budget is left to the device.
-pub(super) const FREE_FOLDING_BYTES: usize = 16 << 20;
-const FOLDING_BYTES_PER_GIVEN_BYTE: usize = 32;
-
 /// A constant, and what making it takes from the budget.
-type Folded = (TensorInfo, Bytes, usize);
+type Folded = (TensorInfo, Bytes, u64);
 
 impl Graph {
     /// A constant from its little-endian bytes, in row-major order.
@@ -23,10 +18,11 @@ impl Graph {
         element: impl Into<Element>,
         bytes: Vec<u8>,
     ) -> Result<TensorId, Error> {
+        self.budget.add_constant(bytes.len())?;
         self.shared_constant(shape, element, bytes.into())
     }
 
-    /// A constant that may be a slice of the model's file.
+    /// A constant that the budget already accounts for, such as a slice of the model's file.
     pub(crate) fn shared_constant(
         &mut self,
         shape: &[usize],
@@ -38,9 +34,7 @@ impl Graph {
             let (expected, given) = (info.packed_bytes(), bytes.len());
             return Err(Error::Invalid(format!("a constant of {info} takes {expected} bytes, not {given}")));
         }
-        self.folding_budget =
-            self.folding_budget.saturating_add(bytes.len().saturating_mul(FOLDING_BYTES_PER_GIVEN_BYTE));
-        Ok(self.push(info, Source::Constant(bytes)))
+        self.push(info, Source::Constant(bytes))
     }
 
     /// A constant of `F32`.
@@ -62,23 +56,21 @@ impl Graph {
     }
 
     /// A constant with `value(i)` as its `i`th element. It is paid for like folding, since no file holds it.
-    pub fn generate(
+    pub(crate) fn generate(
         &mut self,
         shape: &[usize],
         data_type: DataType,
         mut value: impl FnMut(usize) -> Value,
     ) -> Result<TensorId, Error> {
         let info = TensorInfo::new(shape, data_type)?;
-        let cause = bamako_kernels::Error::Unsupported("a computed constant of this size");
-        let too_large = || Error::Node { node: self.current_layer().into(), operator: "constant", cause };
-        self.folding_budget = self.folding_budget.checked_sub(info.packed_bytes()).ok_or_else(too_large)?;
+        self.budget.spend(work_of(&info))?;
         let mut bytes = vec![0; info.packed_bytes()];
         (0..info.elements()).for_each(|index| value(index).write(data_type, &mut bytes, index));
-        Ok(self.push(info, Source::Constant(bytes.into())))
+        self.push(info, Source::Constant(bytes.into()))
     }
 
     /// Whether a tensor's values are known while compiling.
-    pub fn is_constant(&self, tensor: TensorId) -> bool {
+    pub(crate) fn is_constant(&self, tensor: TensorId) -> bool {
         self.known(tensor).is_some()
     }
 
@@ -88,7 +80,7 @@ impl Graph {
         operand.data.map(|_| operand.info.shape().positions().map(move |position| operand.get(&position)))
     }
 
-    /// The result of `op`, if its inputs are constants and the budget allows.
+    /// The result of `op`, if its inputs are constants and the budget allows. Otherwise the device computes it.
     pub(super) fn fold(
         &self,
         op: &Op,
@@ -96,22 +88,32 @@ impl Graph {
         operands: &[Operand],
         result: TensorInfo,
     ) -> Result<Option<Folded>, bamako_kernels::Error> {
-        if operands.iter().any(|operand| operand.data.is_none()) {
+        // These references can take far more steps than the operations that they count.
+        let is_slow = matches!(
+            op,
+            Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::LocalResponse(_) | Op::Detections(_)
+        );
+        if is_slow || operands.iter().any(|operand| operand.data.is_none()) {
             return Ok(None);
         }
         if let (Op::View(view), Some(Source::Constant(data))) = (op, inputs.first().map(|id| &self.nodes[id.0].source))
             && let Some(info) = view.of(&operands[0].info)?
-            && info.packed_bytes() <= self.folding_budget.max(data.len())
+            && (info.packed_bytes() <= data.len() || self.budget.covers(info.packed_bytes() as u64))
         {
             return Ok(Some((info, data.clone(), 0)));
         }
         let layer = Layer::new(op.operator(), operands, result)?;
-        let cost = layer.operations().max(result.packed_bytes() as u64);
-        if cost > self.folding_budget as u64 {
+        let cost = layer.operations().max(work_of(&result));
+        if !self.budget.covers(cost) {
             return Ok(None);
         }
         let mut bytes = vec![0; result.packed_bytes()];
         layer.evaluate(&mut bytes)?;
-        Ok(Some((result, bytes.into(), cost as usize)))
+        Ok(Some((result, bytes.into(), cost)))
     }
+}
+
+/// Computing a byte takes as long as computing a float.
+fn work_of(info: &TensorInfo) -> u64 {
+    info.elements() as u64 * info.data_type().size().max(4) as u64
 }

@@ -14,7 +14,7 @@ impl Graph {
     }
 
     /// For each index, the element of `x` at the same position, except along `axis`, where the index says which.
-    pub fn gather_elements(&mut self, x: TensorId, indices: TensorId, axis: usize) -> Result<TensorId, Error> {
+    pub(crate) fn gather_elements(&mut self, x: TensorId, indices: TensorId, axis: usize) -> Result<TensorId, Error> {
         let shape = self.info(x)?.shape();
         shape.extent(axis)?;
         // With the axis last, all the others are a batch.
@@ -31,7 +31,7 @@ impl Graph {
     ///
     /// The valid rows come first, by image, then by class, then best first. The others hold -1. Boxes that do not fit
     /// are left out, and there are fewer rows if no more can be filled.
-    pub fn non_max_suppression(
+    pub(crate) fn non_max_suppression(
         &mut self,
         suppression: NonMaxSuppression,
         [boxes, scores]: [TensorId; 2],

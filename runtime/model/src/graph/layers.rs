@@ -6,7 +6,7 @@ use bamako_kernels::{
     Reduction, Rounding, Sweep, Unary, View,
 };
 
-use super::{Graph, TensorId};
+use super::{Graph, TensorId, sequences::column};
 use crate::Error;
 
 impl Graph {
@@ -56,7 +56,7 @@ impl Graph {
 
     /// Applies `body` to the real numbers that `inputs` mean, and converts its result to `output`. This gives quantized
     /// tensors to an operator that takes only floats.
-    pub fn in_floats(
+    pub(crate) fn in_floats(
         &mut self,
         inputs: &[TensorId],
         output: impl Into<Element>,
@@ -90,8 +90,7 @@ impl Graph {
         let offset = self.add(Binary::Sub, &[bias, drift])?;
 
         let shape = self.info(x)?.shape();
-        let mut column = vec![shape.extent(axis)?];
-        column.resize(shape.rank() - axis, 1);
+        let column = column(shape.extent(axis)?, shape.rank() - axis - 1);
         let (factor, offset) = (self.reshape(factor, &column)?, self.reshape(offset, &column)?);
         let scaled = self.add(Binary::Mul, &[x, factor])?;
         self.add(Binary::Add, &[scaled, offset])

@@ -1,6 +1,7 @@
 //! A network as a list of tensors, each made by one operator from earlier ones.
 
 mod batches;
+mod budget;
 mod constants;
 mod detection;
 mod frame;
@@ -8,6 +9,7 @@ mod layers;
 mod quantized;
 mod rearrange;
 mod recurrent;
+mod sequences;
 mod shorthand;
 
 use std::sync::Arc;
@@ -18,8 +20,14 @@ use bytes::Bytes;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_narrow, meaning};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub(crate) use sequences::{Cumulative, column};
 
+use self::budget::Budget;
 use crate::Error;
+
+/// Each of a layer's launches carries its name, so a longer one is cut short.
+const MAX_LAYER_NAME_BYTES: usize = 1024;
 
 /// A tensor of a [`Graph`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -81,15 +89,14 @@ pub struct Graph {
     pub(crate) inputs: Vec<TensorId>,
     pub(crate) outputs: Vec<(String, TensorId)>,
     layer: Option<Arc<str>>,
-    /// The bytes that folding constants may still produce.
-    folding_budget: usize,
+    pub(crate) budget: Budget,
 }
 
 impl Graph {
     /// An empty graph whose images and filters have their axes in `layout`.
     pub fn new(layout: Layout) -> Self {
-        let folding_budget = constants::FREE_FOLDING_BYTES;
-        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, folding_budget }
+        let budget = Budget::default();
+        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, budget }
     }
 
     /// How operators on images read the axes.
@@ -99,7 +106,7 @@ impl Graph {
 
     /// Declares the next input.
     pub fn input(&mut self, name: &str, shape: &[usize], element: impl Into<Element>) -> Result<TensorId, Error> {
-        let id = self.push(TensorInfo::new(shape, element)?, Source::Input);
+        let id = self.push(TensorInfo::new(shape, element)?, Source::Input)?;
         self.nodes[id.0].name = name.into();
         self.inputs.push(id);
         Ok(id)
@@ -114,7 +121,7 @@ impl Graph {
 
     /// Names the layer that the operators added from now on belong to, for errors and the profiler.
     pub fn layer(&mut self, name: &str) -> &mut Self {
-        self.layer = Some(name.into());
+        self.layer = Some(name[..name.floor_char_boundary(MAX_LAYER_NAME_BYTES)].into());
         self
     }
 
@@ -129,16 +136,18 @@ impl Graph {
     /// Applies an operator.
     pub fn add(&mut self, op: impl Into<Op>, inputs: &[TensorId]) -> Result<TensorId, Error> {
         let op = op.into();
+        // Each part of a long concatenation may become a launch, so it counts as a tensor.
+        self.budget.add_tensors(inputs.len().saturating_sub(4))?;
         let operands =
             inputs.iter().map(|&input| Ok(self.node(input)?.operand())).collect::<Result<Vec<_>, Error>>()?;
         let refuse =
             |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
         let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
         let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
-            return Ok(self.push(info, Source::Computed(op, inputs.to_vec())));
+            return self.push(info, Source::Computed(op, inputs.to_vec()));
         };
-        self.folding_budget -= cost;
-        Ok(self.push(info, Source::Constant(data)))
+        self.budget.spend(cost)?;
+        self.push(info, Source::Constant(data))
     }
 
     /// A tensor's shape and type.
@@ -163,7 +172,9 @@ impl Graph {
 
     /// A graph with the same settings and no tensors.
     pub(crate) fn emptied(&self) -> Self {
-        Self { folding_budget: self.folding_budget, ..Self::new(self.layout) }
+        let mut empty = Self { budget: self.budget, ..Self::new(self.layout) };
+        empty.budget.tensors = 0;
+        empty
     }
 
     pub(crate) fn current_layer(&self) -> &str {
@@ -191,9 +202,10 @@ impl Graph {
         self.layer.clone().unwrap_or_else(|| format!("{kind}_{}", self.nodes.len()).into())
     }
 
-    fn push(&mut self, info: TensorInfo, source: Source) -> TensorId {
+    fn push(&mut self, info: TensorInfo, source: Source) -> Result<TensorId, Error> {
+        self.budget.add_tensors(1)?;
         let layer = self.layer_name(if let Source::Computed(op, _) = &source { Some(op) } else { None });
         self.nodes.push(Node { name: String::new(), layer, info: info.with_layout(self.layout), source });
-        TensorId(self.nodes.len() - 1)
+        Ok(TensorId(self.nodes.len() - 1))
     }
 }

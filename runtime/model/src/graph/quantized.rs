@@ -14,7 +14,7 @@ impl Graph {
     pub fn reduce(&mut self, x: TensorId, reduce: Reduce, output: Element) -> Result<TensorId, Error> {
         let info = self.info(x)?;
         let Some(from) = info.quantization() else { return self.add(reduce, &[x]) };
-        let Reduce { reduction: reduction @ (Reduction::Sum | Reduction::Mean), axes, .. } = reduce else {
+        let Reduce::new(reduction @ (Reduction::Sum | Reduction::Mean), axes) = reduce else {
             let keeps_steps = matches!(reduce.reduction, Reduction::Min | Reduction::Max) && info.element() == output;
             return match keeps_steps {
                 true => self.add(reduce, &[x]),
@@ -48,7 +48,12 @@ impl Graph {
     }
 
     /// Maps each stored value of an 8-bit tensor, less its zero point, to one of `output`, less its zero point.
-    pub fn look_up(&mut self, x: TensorId, output: Element, steps: impl Fn(i32) -> i32) -> Result<TensorId, Error> {
+    pub(crate) fn look_up(
+        &mut self,
+        x: TensorId,
+        output: Element,
+        steps: impl Fn(i32) -> i32,
+    ) -> Result<TensorId, Error> {
         let element = self.info(x)?.element();
         let (true, Some(range)) = (is_narrow(element), output.data_type().range()) else {
             return Err(Error::Invalid(format!("a table cannot map {element} to {output}")));
@@ -95,7 +100,7 @@ impl Graph {
     }
 
     /// The matrix product of two quantized tensors, summed in `I32`.
-    pub fn quantized_matmul(&mut self, a: TensorId, b: TensorId, output: Element) -> Result<TensorId, Error> {
+    pub(crate) fn quantized_matmul(&mut self, a: TensorId, b: TensorId, output: Element) -> Result<TensorId, Error> {
         let scale = meaning(self.info(a)?.element()).scale * meaning(self.info(b)?.element()).scale;
         let (a, b) = (self.centred(a)?, self.centred(b)?);
         let sums = self.matmul(a, b)?;

@@ -15,19 +15,19 @@ impl Graph {
         match &node.source {
             _ if node.info.element() == to => Ok(x),
             Source::Constant(_) if node.info.data_type() == to.data_type() => {
-                Ok(self.push(node.info.with_element(to)?, node.source.clone()))
+                self.push(node.info.with_element(to)?, node.source.clone())
             }
             _ => self.add(Elementwise::giving(Formula::Cast, to), &[x]),
         }
     }
 
     /// A constant with no dimensions.
-    pub fn scalar(&mut self, data_type: DataType, value: Value) -> Result<TensorId, Error> {
+    pub(crate) fn scalar(&mut self, data_type: DataType, value: Value) -> Result<TensorId, Error> {
         self.values(&[], data_type, &[value])
     }
 
     /// `function(x, value)`. The value is a float unless `x` holds plain integers.
-    pub fn with_scalar(&mut self, function: Binary, x: TensorId, value: f32) -> Result<TensorId, Error> {
+    pub(crate) fn with_scalar(&mut self, function: Binary, x: TensorId, value: f32) -> Result<TensorId, Error> {
         let element = self.info(x)?.element();
         let value =
             self.scalar(if element.is_real() { DataType::F32 } else { element.data_type() }, Value::Float(value))?;

@@ -1,5 +1,7 @@
 //! Tells model files apart, and hands each to its importer.
 
+mod files;
+mod findings;
 #[cfg(feature = "onnx")]
 mod onnx;
 #[cfg(feature = "tflite")]
@@ -9,8 +11,9 @@ use std::{fmt, path::Path};
 
 use bamako_core::{Plan, PlanError, TensorInfo};
 use bytes::Bytes;
+pub(crate) use files::read_model;
 
-use crate::{Error, Model};
+use crate::{Error, Graph, Model, TensorId};
 
 /// A format of model files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +75,29 @@ pub struct ImportOptions {
     /// The rows past the valid ones hold -1, and what the model computes from them means nothing. Each such node adds
     /// a last output, `NAME.count`, with the number of valid rows.
     pub max_rows: Option<usize>,
+    /// Makes the state of TFLite's recurrent layers further inputs and outputs, after the model's own and in one order.
+    ///
+    /// Feeding each run's state to the next carries it on as TFLite does. Otherwise each run starts from zeros.
+    pub state_ports: bool,
+}
+
+impl ImportOptions {
+    fn check_count(&self, inputs: usize) -> Result<(), Error> {
+        match self.inputs.len() {
+            given if given > inputs => Err(Error::Invalid(format!("the model takes {inputs} inputs, not {given}"))),
+            _ => Ok(()),
+        }
+    }
+
+    /// A constant with the values that were given for an input of the graph.
+    fn bind(&self, graph: &mut Graph, input: TensorId) -> Result<TensorId, Error> {
+        let data = graph.inputs.binary_search(&input).ok().and_then(|index| self.inputs.get(index)?.data.clone());
+        let node = graph.node(input)?;
+        let missing = || Error::NeedsInput { input: node.name.clone(), node: graph.current_layer().into() };
+        let (info, data) = (node.info, data.ok_or_else(missing)?);
+        graph.budget.add_file(data.len());
+        graph.shared_constant(&info.shape(), info.element(), data.into())
+    }
 }
 
 /// An input that a model will be run on.

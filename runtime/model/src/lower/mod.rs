@@ -6,6 +6,7 @@ mod placement;
 mod schedule;
 pub(crate) mod separable;
 mod weights;
+mod writer;
 
 use bytes::Bytes;
 
@@ -13,8 +14,8 @@ pub(crate) use arena::Arena;
 use bamako::Tuning;
 use bamako_core::{Choice, DeviceInfo, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
-pub(crate) use emitter::write_plan;
 pub(crate) use schedule::schedule;
+pub(crate) use writer::write_plan;
 
 use crate::Error;
 

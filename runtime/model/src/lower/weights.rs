@@ -7,23 +7,43 @@ use std::{
 
 use bamako_core::planner::ALIGNMENT;
 
+use crate::Error;
+
 /// Contents are looked up by their length and this many bytes of each end, and only then compared whole.
 const SAMPLE_BYTES: usize = 256;
 
 pub(super) struct Weights {
     pub buffers: Vec<Vec<u8>>,
     buffer_limit: usize,
+    /// The bytes that may still be stored, or `None` once more was asked for.
+    room: Option<u64>,
     hasher: RandomState,
     stored: HashMap<(usize, u64), (usize, usize)>,
 }
 
 impl Weights {
-    pub fn new(buffer_limit: usize) -> Self {
-        Self { buffers: Vec::new(), buffer_limit, hasher: RandomState::new(), stored: HashMap::new() }
+    pub fn new(buffer_limit: usize, total_limit: u64) -> Self {
+        Self {
+            buffers: Vec::new(),
+            buffer_limit,
+            room: Some(total_limit),
+            hasher: RandomState::new(),
+            stored: HashMap::new(),
+        }
+    }
+
+    /// Fails if anything could not be stored.
+    pub fn check(&self) -> Result<(), Error> {
+        self.room.map(drop).ok_or(Error::Limit("the size of packed weights"))
     }
 
     /// Stores what `fill` writes into `bytes` zeros, and returns the buffer and the offset.
     pub fn store(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> (usize, usize) {
+        let room_before = self.room;
+        self.room = self.room.and_then(|room| room.checked_sub(bytes as u64));
+        if self.room.is_none() {
+            return (0, 0);
+        }
         let end_of = |buffer: &Vec<u8>| buffer.len().next_multiple_of(ALIGNMENT);
         if self
             .buffers
@@ -42,6 +62,7 @@ impl Weights {
         match self.stored.get(&key) {
             Some(&(earlier, start)) if self.buffers[earlier][start..start + bytes] == *contents => {
                 self.buffers[index].truncate(before);
+                self.room = room_before;
                 (earlier, start)
             }
             _ => *self.stored.entry(key).insert_entry((index, offset)).get(),

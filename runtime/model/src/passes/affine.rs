@@ -21,6 +21,10 @@ impl Rewriter {
             Op::FullyConnected(_) => info.rank() - 1,
             _ => return Ok(None),
         };
+        let scaled = if function == Binary::Mul { self.graph.info(operands[1])?.elements() } else { 0 };
+        if !self.graph.budget.covers(4 * (scaled as u64 + 4 * info.shape()[axis] as u64)) {
+            return Ok(None);
+        }
         let Some(values) = self.per_channel(constant, x, axis) else { return Ok(None) };
         let (weighted, image, mut filter, bias) =
             (weighted.clone(), operands[0], operands[1], operands.get(2).copied());

@@ -55,19 +55,19 @@ fn contradictions_are_refused_by_name() {
 }
 
 #[test]
-fn a_small_file_cannot_ask_for_much() {
-    let range =
-        File::new(13).longs("one", &[], &[1]).longs("many", &[], &[1 << 27]).node("y = Range one many one", &[]);
-    assert!(range.output("y").refusal().contains("a computed constant of this size"));
-
-    let steps = File::new(14).input("x", F32, &[1 << 24, 1, 1]).floats("w", &[1, 1, 1], &[1.0]);
-    assert!(steps.node("y = RNN x w w", &[]).output("y").refusal().contains("a sequence this long"));
-
-    let nested = (0..200).fold(relu(), |inner, _| File::new(13).node("y = If x", &[("then_branch", Graph(inner))]));
-    assert!(nested.refusal().contains("nested too deeply"));
-
-    let empty_nodes = File { graph: Message([1 << 3 | 2, 0].repeat(1 << 20)), opset: 13 };
-    assert!(empty_nodes.refusal().contains("than the limit"));
+fn shape_arithmetic_goes_on_after_large_constants_have_spent_the_budget() {
+    let file = File::new(13)
+        .input("x", F32, &[2, 3])
+        .longs("zero", &[], &[0])
+        .longs("one", &[], &[1])
+        .longs("many", &[], &[2 << 20])
+        .node("ramp = Range zero many one", &[])
+        .node("more = Add ramp ramp", &[])
+        .node("shape = Shape x", &[])
+        .node("same = Mul shape one", &[])
+        .node("y = Reshape x same", &[]);
+    let model = file.output("more").output("y").import().unwrap();
+    assert_eq!(model.graph().host_steps(), 1);
 }
 
 #[test]

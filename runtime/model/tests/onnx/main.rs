@@ -1,6 +1,8 @@
 //! The ONNX importer, on models that the tests write themselves.
 #![cfg(feature = "onnx")]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod files;
 mod mutation;
 mod operators;

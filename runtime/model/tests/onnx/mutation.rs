@@ -1,29 +1,35 @@
 //! Seeded damage and nonsense. Whatever is imported must also compile and run, or be refused, without a panic.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{
+    fs,
+    hash::{BuildHasher, RandomState},
+    panic::catch_unwind,
+    path::Path,
+};
 
-use bamako::core::DeviceInfo;
-use bamako_model::{Format, ImportOptions, Model, Options};
+use bamako_model::{Format, ImportOptions, Model};
 use fastrand::Rng;
 
 use crate::writer::{Attribute::*, *};
 
-/// Returns the reason, if the file was not imported.
+/// Returns the reason, if the file was refused. One that was not is kept as a fuzzer's seed, if a folder is named.
 fn survives(bytes: &[u8], label: &str) -> Result<(), String> {
     let attempt = || {
         let mut options = ImportOptions::default();
         options.max_rows = Some(5);
         let model = Model::parse(bytes, &options).map_err(|error| error.to_string())?;
-        let graph = model.graph();
+        let (graph, compiled) = (model.graph(), crate::common::compile(bytes));
         if graph.inputs().chain(graph.outputs()).all(|(_, info)| info.elements() < 1 << 12) {
             let inputs: Vec<_> = graph.inputs().map(|(_, info)| vec![1; info.packed_bytes()]).collect();
-            let on_host = graph.run_on_host(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>());
-            let plan = graph.plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default());
-            assert_eq!((on_host.err().map(|it| it.to_string()), plan.err().map(|it| it.to_string())), (None, None));
+            graph.run_on_host(&inputs.iter().map(Vec::as_slice).collect::<Vec<_>>()).unwrap();
+            compiled.unwrap();
+        }
+        if let Some(folder) = std::env::var_os("BAMAKO_SEED_DIR") {
+            fs::write(Path::new(&folder).join(RandomState::new().hash_one(bytes).to_string()), bytes).unwrap();
         }
         Ok(())
     };
-    catch_unwind(AssertUnwindSafe(attempt)).unwrap_or_else(|_| panic!("{label} panicked: {}", bytes.escape_ascii()))
+    catch_unwind(attempt).unwrap_or_else(|_| panic!("{label} panicked: {}", bytes.escape_ascii()))
 }
 
 #[test]

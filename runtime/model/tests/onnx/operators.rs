@@ -123,3 +123,13 @@ fn top_k_orders_ties_by_index_and_nan_first() {
         File::new(11).input("x", F32, &[6]).longs("k", &[1], &[5]).node("values at = TopK x k", &[]).output("at");
     check(&file.import().unwrap(), &[&[-0.0, 2.0, f32::NAN, -1.0, 0.0, 2.0]], &[&[2.0, 1.0, 5.0, 0.0, 4.0]]);
 }
+
+#[test]
+fn nearest_sampling_rounds_up_where_it_shrinks_in_opset_10() {
+    let file = File::new(10)
+        .input("x", F32, &[1, 1, 1, 4])
+        .floats("scales", &[4], &[1.0, 1.0, 2.0, 0.6])
+        .node("y = Resize x scales", &[])
+        .output("y");
+    check(&file.import().unwrap(), &[&[1.0, 2.0, 3.0, 4.0]], &[&[1.0, 3.0, 1.0, 3.0]]);
+}

@@ -1,7 +1,6 @@
 //! Files that must be refused, each with its cause and none with a panic.
 
-use bamako_core::DeviceInfo;
-use bamako_model::{DataType, Error, Model, Options};
+use bamako_model::{DataType, Error, Model};
 
 use crate::{
     file::{ADD, F32, RELU, Subgraph, Tensor},
@@ -70,7 +69,7 @@ fn endless_loops_and_recursion_are_refused() {
 fn damaged_files_never_panic() {
     let subgraphs =
         [models::depthwise(3), models::hybrid(), models::mean_and_table(), models::slicing(), models::detector(true)];
-    let (device, mut random) = (DeviceInfo::for_target("g610").unwrap(), fastrand::Rng::with_seed(9));
+    let mut random = fastrand::Rng::with_seed(9);
     let mut outcomes = [0; 2];
     for file in subgraphs.iter().map(Subgraph::file).chain([models::doubling_loop(1, 2)]) {
         for _ in 0..1500 {
@@ -85,9 +84,7 @@ fn damaged_files_never_panic() {
                     damaged[word..][..4].copy_from_slice(&value.unwrap().to_le_bytes());
                 }
             }
-            let plan =
-                Model::from_bytes(damaged).and_then(|model| model.graph().plan_for(&device, &Options::default()));
-            outcomes[usize::from(plan.is_ok())] += 1;
+            outcomes[usize::from(crate::common::compile(&damaged).is_ok())] += 1;
         }
     }
     assert!(outcomes.iter().all(|&count| count > 1000), "too few files were refused, or got through: {outcomes:?}");

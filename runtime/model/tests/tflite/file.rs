@@ -23,6 +23,7 @@ pub struct Tensor {
     pub scales: Vec<f32>,
     pub zero_point: i64,
     pub axis: i32,
+    pub is_variable: bool,
 }
 
 impl Tensor {
@@ -123,7 +124,8 @@ pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
                 (4, table(out, &[(6, tensor.axis as u32)], &scales)),
                 (7, list(out, &tensor.signature)),
             ];
-            tensors.push(table(out, &[(1, tensor.kind as u32), (2, buffers.len() as u32 - 1)], &fields));
+            let words = [(1, tensor.kind as u32), (2, buffers.len() as u32 - 1), (5, tensor.is_variable.into())];
+            tensors.push(table(out, &words, &fields));
         }
         for operator in &subgraph.operators {
             let (name, custom) = operator.custom.clone().unwrap_or_default();

@@ -2,6 +2,8 @@
 //! operator with LiteRT.
 #![cfg(feature = "tflite")]
 
+#[path = "../common/mod.rs"]
+mod common;
 mod faults;
 mod file;
 mod models;
@@ -111,4 +113,21 @@ fn an_input_that_is_a_shape_is_bound_to_its_given_values() {
     let shape = [-1, 2].map(i32::to_le_bytes).concat();
     let options = given(&[(DataType::F32, &[6], None), (DataType::I32, &[2], Some(shape))]);
     assert_eq!(Model::parse(model.file(), &options).unwrap().graph().outputs().next().unwrap().1.shape(), [3, 2]);
+}
+
+#[test]
+fn a_recurrent_state_is_zero_unless_it_is_a_port() {
+    const RNN: i32 = 24;
+    let (mut model, one) = (file::Subgraph::default(), file::Tensor::new(file::F32, &[1, 1]));
+    let x = model.input(one.clone());
+    let [weight, echo] = [1.0, 10.0].map(|factor| model.tensor(file::Tensor::floats(&[1, 1], &[factor])));
+    let bias = model.tensor(file::Tensor::floats(&[1], &[0.5]));
+    let state = model.tensor(file::Tensor { is_variable: true, ..one.clone() });
+    model.then(RNN, &[x, weight, echo, bias, state], &[], one);
+    check(&Model::from_bytes(model.file()).unwrap(), &[&floats(&[2.0])], &[floats(&[2.5])]);
+
+    let mut options = ImportOptions::default();
+    options.state_ports = true;
+    let model = Model::parse(model.file(), &options).unwrap();
+    check(&model, &[&floats(&[2.0]), &floats(&[2.5])], &[floats(&[27.5]), floats(&[27.5])]);
 }

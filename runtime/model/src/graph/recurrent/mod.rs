@@ -9,9 +9,6 @@ use self::step::Step;
 use super::{Graph, TensorId};
 use crate::Error;
 
-/// The most tensors that a graph may hold while steps are unrolled into it; about 8,000 LSTM steps.
-const MAX_TENSORS: usize = 200_000;
-
 /// What one step computes. The rows of the weights and biases hold its gates in the order given here.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -128,10 +125,6 @@ impl Graph {
         let driven = self.fully_connected(x, layer.input_weights.0, layer.input_weights.1)?;
         let mut outputs = Vec::new();
         for step in (0..steps).map(|step| if layer.reverse { steps - 1 - step } else { step }) {
-            if self.nodes.len() > MAX_TENSORS {
-                let cause = bamako_kernels::Error::Unsupported("a sequence this long");
-                return Err(Error::Node { node: self.current_layer().into(), operator: "recurrent", cause });
-            }
             let drive = self.pick(driven, 0, step)?;
             let mut next = Step { graph: self, layer, units }.run(drive, state)?;
             let mut output = next[0];

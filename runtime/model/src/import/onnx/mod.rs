@@ -6,28 +6,27 @@ mod operators;
 mod order;
 mod proto;
 mod qdq;
+mod store;
 mod tensors;
 mod values;
 
-use std::{collections::HashMap, path::Path};
+use std::{cell::Cell, collections::HashMap, path::Path};
 
 use bamako_core::Layout;
 use bytes::Bytes;
 pub(super) use operators::names as operator_names;
 
-use self::{
-    node::Node,
-    proto::damaged,
-    tensors::{Declared, Store},
-    values::Value,
-};
-use crate::{Error, Format, Graph, ImportOptions, Model, TensorId, UnsupportedNode};
+use self::{node::Node, proto::damaged, store::Store, tensors::Declared, values::Value};
+use super::findings::{Findings, unsupported};
+use crate::{Error, Format, Graph, ImportOptions, Model, TensorId};
 
 /// Before this, operators broadcast by other rules.
 const FIRST_OPSET: i64 = 7;
+/// The values of long lists that nodes may read in all, and one more for each byte of the file.
+const FREE_LIST_VALUES: usize = 4 << 20;
 
 pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
-    let model = proto::decode(bytes)?;
+    let (file_bytes, model) = (bytes.len(), proto::decode(bytes)?);
     let source = model.graph.as_ref().ok_or_else(|| damaged("it holds no graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain)).map(|set| set.version);
     if model.opset_import.is_empty() {
@@ -48,9 +47,10 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
         bound: HashMap::new(),
         counts: Vec::new(),
         operators: Vec::new(),
-        unsupported: Vec::new(),
-        failure: None,
+        list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
+        findings: Findings::default(),
     };
+    importer.graph.budget.add_file(file_bytes);
     importer.declare_inputs(source)?;
     let results = importer.walk(source, &outputs)?;
     importer.finish(&outputs, results)
@@ -70,9 +70,9 @@ struct Importer<'m> {
     /// Further outputs: the number of valid rows in each tensor of bounded size.
     counts: Vec<(String, TensorId)>,
     operators: Vec<&'m str>,
-    unsupported: Vec<UnsupportedNode>,
-    /// The first error of another kind. The walk goes on past it, so that every unsupported node is found.
-    failure: Option<Error>,
+    /// What is left of [`FREE_LIST_VALUES`].
+    list_values: Cell<usize>,
+    findings: Findings,
 }
 
 impl<'m> Importer<'m> {
@@ -80,13 +80,11 @@ impl<'m> Importer<'m> {
         self.declare_weights(source);
         // Old exporters list the weights among the inputs too.
         let inputs: Vec<_> = source.input.iter().filter(|input| !self.values.contains_key(&*input.name)).collect();
-        if self.options.inputs.len() > inputs.len() {
-            return Err(invalid(format!("the model takes {} inputs, not {}", inputs.len(), self.options.inputs.len())));
-        }
+        self.options.check_count(inputs.len())?;
         for (index, input) in inputs.into_iter().enumerate() {
             let info = Declared::of(input).and_then(|declared| declared.fixed(self.options.inputs.get(index)));
             let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
-            let value = self.noting(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
+            let value = self.findings.note(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
             self.values.insert(&input.name, value);
         }
         Ok(())
@@ -99,7 +97,7 @@ impl<'m> Importer<'m> {
     /// Adds the nodes that `outputs` need, and returns those tensors. One is `None` if a noted error hides it.
     fn walk(&mut self, source: &'m proto::Graph, outputs: &[&'m str]) -> Result<Vec<Option<TensorId>>, Error> {
         if !source.sparse_initializer.is_empty() {
-            self.noting::<()>("weights", "graph", Err(unsupported("sparse tensors are not supported")));
+            self.findings.note("weights", "graph", Err::<(), _>(unsupported("sparse tensors are not supported")));
         }
         let mut nodes = order::needed(source, outputs)?;
         outputs.iter().for_each(|name| self.readers.entry(name).or_default().push(None));
@@ -109,16 +107,19 @@ impl<'m> Importer<'m> {
         // Constants come first, so that a node can look ahead at how its result is quantized.
         nodes.sort_by_key(|node| node.op_type != "Constant");
         for node in nodes {
+            if self.findings.at_limit {
+                break;
+            }
             self.operators.push(&node.op_type);
             self.graph.layer(order::label(node));
             let outcome = self.add_node(node);
-            if self.noting(order::label(node), &node.op_type, outcome) != Some(true) {
+            if self.findings.note(order::label(node), &node.op_type, outcome) != Some(true) {
                 node.output.iter().for_each(|name| self.stand_in(name));
             }
         }
         let mut result = |name| {
             let tensor = self.tensor(name);
-            self.noting(name, "output", tensor).flatten()
+            self.findings.note(name, "output", tensor).flatten()
         };
         Ok(outputs.iter().map(|name| result(name)).collect())
     }
@@ -151,34 +152,8 @@ impl<'m> Importer<'m> {
         self.values.insert(name, tensor.map_or(Value::Unknown, Value::Tensor));
     }
 
-    /// Notes an error as that of a node.
-    fn noting<T>(&mut self, node: &str, operator: &str, outcome: Result<T, Error>) -> Option<T> {
-        let error = match outcome {
-            Ok(value) => return Some(value),
-            Err(error) => error,
-        };
-        let reason = match &error {
-            Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
-            Error::Node { cause, .. } => cause.to_string(),
-            other => other.to_string(),
-        };
-        if error.is_unsupported() {
-            self.unsupported.push(UnsupportedNode { node: node.into(), operator: operator.into(), reason });
-            return None;
-        }
-        self.failure.get_or_insert(match error {
-            Error::Read { .. } | Error::Damaged { .. } | Error::NeedsInput { .. } => error,
-            _ if matches!(operator, "input" | "output") => invalid(format!("{operator} `{node}`: {reason}")),
-            _ => invalid(format!("node `{node}` ({operator}): {reason}")),
-        });
-        None
-    }
-
     fn finish(mut self, names: &[&str], results: Vec<Option<TensorId>>) -> Result<Model, Error> {
-        if !self.unsupported.is_empty() {
-            return Err(Error::Unsupported(self.unsupported));
-        }
-        self.failure.map_or(Ok(()), Err)?;
+        self.findings.finish()?;
         if names.is_empty() {
             return Err(damaged("its graph has no outputs"));
         }
@@ -186,17 +161,12 @@ impl<'m> Importer<'m> {
             self.graph.output(name, tensor)?;
         }
         self.counts.iter().try_for_each(|(name, count)| self.graph.output(name, *count))?;
-        Ok(Model::new(Format::Onnx, self.graph, self.operators))
+        Model::new(Format::Onnx, self.graph, self.operators)
     }
 }
 
 fn is_standard(domain: &str) -> bool {
     matches!(domain, "" | "ai.onnx")
-}
-
-/// A refusal of something valid. The walk adds which node it is.
-fn unsupported(reason: impl Into<String>) -> Error {
-    Error::Unsupported(vec![UnsupportedNode { node: String::new(), operator: String::new(), reason: reason.into() }])
 }
 
 fn invalid(rule: impl Into<String>) -> Error {

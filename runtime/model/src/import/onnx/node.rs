@@ -8,8 +8,8 @@ use crate::{Error, Graph, TensorId};
 
 /// The longest list of sizes, axes or other settings.
 const MAX_LIST: usize = 1 << 20;
-/// The same for one that repeats a value, which costs a file nothing.
-const MAX_REPEATED_LIST: usize = 1 << 12;
+/// Reading a list this short is not counted.
+const MAX_FREE_LIST: usize = 64;
 
 pub struct Node<'i, 'm> {
     pub(super) importer: &'i mut Importer<'m>,
@@ -120,9 +120,12 @@ impl<'i, 'm> Node<'i, 'm> {
 
     /// The contents of a tensor, if it is a short constant.
     pub fn short_list(&self, tensor: TensorId) -> Option<Vec<kernels::Value>> {
-        let info = self.info(tensor).ok()?;
-        let is_short = info.elements() <= if info.is_writable() { MAX_LIST } else { MAX_REPEATED_LIST };
-        self.importer.graph.known(tensor).filter(|_| is_short).map(Iterator::collect)
+        let (values, length) = (self.importer.graph.known(tensor)?, self.info(tensor).ok()?.elements());
+        if length > MAX_FREE_LIST {
+            let left = &self.importer.list_values;
+            left.set(left.get().checked_sub(length).filter(|_| length <= MAX_LIST)?);
+        }
+        Some(values.collect())
     }
 
     pub fn ints(&mut self, index: usize) -> Result<Option<Vec<i64>>, Error> {

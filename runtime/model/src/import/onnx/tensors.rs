@@ -1,18 +1,9 @@
-//! ONNX's types, shapes and stored tensors.
-
-use std::{
-    collections::HashMap,
-    fs,
-    path::{Component, Path, PathBuf},
-};
+//! ONNX's types and shapes.
 
 use bamako_core::{DataType, TensorInfo};
-use bytes::Bytes;
 
 use super::{invalid, proto, unsupported};
 use crate::{Error, GivenInput};
-
-const EXTERNAL: i32 = 1;
 
 pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
     let name = match code.into() {
@@ -81,69 +72,4 @@ impl Declared {
         let shape = self.shape.as_ref()?.iter().copied().collect::<Option<Vec<_>>>()?;
         TensorInfo::new(&shape, self.data_type).ok()
     }
-}
-
-/// Reads stored tensors, from the model's file or from others in its folder.
-pub struct Store<'m> {
-    folder: Option<&'m Path>,
-    files: HashMap<PathBuf, Bytes>,
-}
-
-impl<'m> Store<'m> {
-    pub fn new(folder: Option<&'m Path>) -> Self {
-        Self { folder, files: HashMap::new() }
-    }
-
-    pub fn read(&mut self, tensor: &proto::Tensor) -> Result<(TensorInfo, Bytes), Error> {
-        let info = TensorInfo::new(&extents(&tensor.dims)?, data_type(tensor.data_type)?)?;
-        let bytes = match info.data_type() {
-            _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes())?,
-            _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),
-            DataType::F32 => joined(&tensor.float_data, f32::to_le_bytes),
-            DataType::I64 => joined(&tensor.int64_data, i64::to_le_bytes),
-            DataType::I32 => joined(&tensor.int32_data, i32::to_le_bytes),
-            DataType::F16 => joined(&tensor.int32_data, |bits| (bits as u16).to_le_bytes()),
-            _ => joined(&tensor.int32_data, |value| [value as u8]),
-        };
-        if bytes.len() != info.packed_bytes() {
-            let (name, size) = (&tensor.name, bytes.len());
-            return Err(proto::damaged(format!("tensor `{name}` is {info}, but holds {size} bytes")));
-        }
-        Ok((info, bytes))
-    }
-
-    fn external(&mut self, tensor: &proto::Tensor, size: usize) -> Result<Bytes, Error> {
-        let entry = |key: &str| tensor.external_data.iter().find(|entry| entry.key == key).map(|entry| &*entry.value);
-        let location = entry("location").unwrap_or_default();
-        let number = |key, default| entry(key).map_or(Some(default), |text| text.parse::<usize>().ok());
-        let file = self.file(location)?;
-        let range = number("offset", 0).and_then(|start| Some(start..start.checked_add(number("length", size)?)?));
-        let range = range.filter(|range| range.end <= file.len());
-        let outside = || proto::damaged(format!("tensor `{}` does not lie within `{location}`", tensor.name));
-        Ok(file.slice(range.ok_or_else(outside)?))
-    }
-
-    fn file(&mut self, location: &str) -> Result<Bytes, Error> {
-        let folder =
-            self.folder.ok_or_else(|| invalid(format!("the weights are in `{location}`; open the model by path")))?;
-        let escapes = || proto::damaged(format!("its external data `{location}` is not a file in the model's folder"));
-        if !Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            return Err(escapes());
-        }
-        let unreadable = |cause| Error::Read { path: folder.join(location), cause };
-        // Links are resolved first, so that none can lead outside.
-        let root = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
-        let path = root.join(location).canonicalize().map_err(unreadable)?;
-        if !(path.starts_with(&root) && path.is_file()) {
-            return Err(escapes());
-        }
-        if !self.files.contains_key(&path) {
-            self.files.insert(path.clone(), fs::read(&path).map_err(unreadable)?.into());
-        }
-        Ok(self.files[&path].clone())
-    }
-}
-
-pub fn joined<T: Copy, const N: usize>(values: &[T], bytes: impl Fn(T) -> [u8; N]) -> Bytes {
-    values.iter().map(|&value| bytes(value)).collect::<Vec<_>>().into_flattened().into()
 }

@@ -43,8 +43,7 @@ impl<'m> Importer<'m> {
     }
 
     pub(super) fn stored(&mut self, tensor: &proto::Tensor) -> Result<TensorId, Error> {
-        let (info, bytes) = self.store.read(tensor)?;
-        self.graph.shared_constant(&info.shape(), info.element(), bytes)
+        self.store.read(tensor, &mut self.graph)
     }
 
     /// `tensor` as a constant. If it is an input, or a setting computed from small inputs, their given data is bound.
@@ -68,22 +67,13 @@ impl<'m> Importer<'m> {
                     let inputs: Vec<_> = inputs.iter().map(|input| *self.bound.get(input).unwrap_or(input)).collect();
                     self.graph.add(op, &inputs)?
                 }
-                _ => self.given(id)?,
+                _ => self.options.bind(&mut self.graph, id)?,
             };
             if !self.graph.is_constant(constant) {
-                return Err(unsupported("a constant is too large to compute while compiling"));
+                return Err(unsupported("a constant takes too much work to compute while compiling"));
             }
             self.bound.insert(id, constant);
         }
         Ok(*self.bound.get(&tensor).unwrap_or(&tensor))
-    }
-
-    fn given(&mut self, input: TensorId) -> Result<TensorId, Error> {
-        let index = self.graph.inputs.iter().position(|&id| id == input);
-        let data = index.and_then(|index| self.options.inputs.get(index)?.data.clone());
-        let node = self.graph.node(input)?;
-        let missing = || Error::NeedsInput { input: node.name.clone(), node: self.graph.current_layer().into() };
-        let (info, data) = (node.info, data.ok_or_else(missing)?);
-        self.graph.constant(&info.shape(), info.element(), data)
     }
 }

@@ -12,7 +12,10 @@ use super::{
     invalid,
     node::{Node, size},
 };
-use crate::{TensorId, graph::is_narrow, graph::meaning};
+use crate::{
+    TensorId,
+    graph::{Cumulative, column, is_narrow, meaning},
+};
 
 /// A function that is the same in integers on every device, or that takes no quantized input.
 pub(super) fn exact(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
@@ -80,7 +83,7 @@ pub(super) fn sum(node: &mut Node) -> Result<TensorId> {
 pub(super) fn select(node: &mut Node, by_rows: bool) -> Result<TensorId> {
     let (mut condition, a, b) = (node.input(0)?, node.input(1)?, node.input(2)?);
     if let (true, &[rows], rank @ 2..) = (by_rows, &node.shape(condition)?[..], node.shape(a)?.rank()) {
-        condition = node.reshape(condition, &[vec![rows], vec![1; rank - 1]].concat())?;
+        condition = node.reshape(condition, &column(rows, rank - 1))?;
     }
     node.add(Formula::Select, &[condition, a, b])
 }
@@ -92,6 +95,22 @@ pub(super) fn reduce(node: &mut Node, reduction: Reduction) -> Result<TensorId> 
     let y = node.graph().reduce(x, Reduce::new(reduction, axes), output)?;
     let kept: Vec<_> = (0..shape.rank()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
     if node.option(0)? { Ok(y) } else { node.reshape(y, &kept) }
+}
+
+pub(super) fn cumulative_sum(node: &mut Node) -> Result<TensorId> {
+    let (x, output) = (node.input(0)?, node.output()?);
+    let sum = Cumulative {
+        function: Binary::Add,
+        axis: node.axis(1, x)?,
+        exclusive: node.option(0)?,
+        reverse: node.option(1)?,
+    };
+    let graph = node.graph();
+    Ok(if is_narrow(output) {
+        graph.in_floats(&[x], output, |graph, x| graph.cumulative(sum, x[0]))
+    } else {
+        graph.cumulative(sum, x)
+    }?)
 }
 
 pub(super) fn arg_extreme(node: &mut Node, largest: bool) -> Result<TensorId> {

@@ -52,7 +52,7 @@ impl<'a> Node<'_, 'a> {
     }
 
     /// What the file says of an input.
-    pub fn declared(&self, input: usize) -> Result<&'a Tensor<'a>> {
+    pub fn declared(&self, input: usize) -> Result<&'a Tensor> {
         Ok(self.scope.declared(self.number(input)?)?)
     }
 
@@ -91,12 +91,17 @@ impl<'a> Node<'_, 'a> {
         if self.info(x)?.elements() > MAX_LIST {
             return invalid(format!("input {input} is too long for a list of settings"));
         }
+        self.importer.pay(self.info(x)?.elements())?;
         Ok(self.graph().known(x).into_iter().flatten().collect())
     }
 
     pub fn value(&mut self, input: usize) -> Result<Value> {
         let [value] = self.values(input)?[..] else { return invalid(format!("input {input} must be one value")) };
         Ok(value)
+    }
+
+    pub fn float(&mut self, input: usize) -> Result<f32> {
+        Ok(self.value(input)?.float())
     }
 
     pub fn ints(&mut self, input: usize) -> Result<Vec<i64>> {

@@ -2,7 +2,7 @@
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
-use super::{Result, control, custom, layers, maths, movement, node::Node, recurrent, shapes};
+use super::{Result, control, custom, detection, layers, maths, movement, node::Node, recurrent, shapes, slices};
 use crate::TensorId;
 
 /// Adds an operator to the graph, and gives its outputs.
@@ -38,13 +38,14 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("CONCATENATION", One(movement::concatenation)),
     ("CONV_2D", One(layers::conv)),
     ("COS", One(|node| maths::curve(node, Unary::Cos))),
+    ("CUMSUM", One(maths::cumulative_sum)),
     ("Convolution2DTransposeBias", One(custom::transposed_conv_with_bias)),
     ("DENSIFY", One(|node| node.constant(0))),
     ("DEPTHWISE_CONV_2D", One(layers::depthwise)),
     ("DEPTH_TO_SPACE", One(|node| movement::depth_and_space(node, true))),
     ("DEQUANTIZE", One(maths::convert)),
     ("DIV", One(|node| maths::arithmetic(node, Binary::Div))),
-    ("DYNAMIC_UPDATE_SLICE", One(movement::update_slice)),
+    ("DYNAMIC_UPDATE_SLICE", One(slices::update_slice)),
     ("ELU", One(|node| maths::curve(node, Activation::Elu { alpha: 1.0 }))),
     ("EMBEDDING_LOOKUP", One(movement::embedding_lookup)),
     ("EQUAL", One(|node| maths::binary(node, Binary::Equal))),
@@ -82,6 +83,8 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("MIRROR_PAD", One(movement::mirror_pad)),
     ("MUL", One(|node| maths::arithmetic(node, Binary::Mul))),
     ("NEG", One(|node| maths::curve(node, Unary::Neg))),
+    ("NON_MAX_SUPPRESSION_V4", Many(|node| detection::non_max_suppression(node, false))),
+    ("NON_MAX_SUPPRESSION_V5", Many(|node| detection::non_max_suppression(node, true))),
     ("NOT_EQUAL", One(|node| maths::binary(node, Binary::NotEqual))),
     ("ONE_HOT", One(shapes::one_hot)),
     ("PACK", One(movement::pack)),
@@ -104,7 +107,8 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("RESHAPE", One(shapes::reshape)),
     ("RESIZE_BILINEAR", One(|node| layers::resize(node, true))),
     ("RESIZE_NEAREST_NEIGHBOR", One(|node| layers::resize(node, false))),
-    ("REVERSE_V2", One(movement::reverse)),
+    ("REVERSE_SEQUENCE", One(slices::reverse_sequence)),
+    ("REVERSE_V2", One(slices::reverse)),
     ("RNN", One(recurrent::rnn_step)),
     ("ROUND", One(|node| maths::curve(node, Unary::Round))),
     ("RSQRT", One(|node| maths::curve(node, Unary::Rsqrt))),
@@ -113,7 +117,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("SHAPE", One(shapes::shape)),
     ("SIGN", One(|node| maths::curve(node, Unary::Sign))),
     ("SIN", One(|node| maths::curve(node, Unary::Sin))),
-    ("SLICE", One(movement::slice)),
+    ("SLICE", One(slices::slice)),
     ("SOFTMAX", One(|node| maths::softmax(node, false))),
     ("SPACE_TO_BATCH_ND", One(|node| movement::batch_and_space(node, false))),
     ("SPACE_TO_DEPTH", One(|node| movement::depth_and_space(node, false))),
@@ -123,12 +127,13 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("SQUARE", One(|node| maths::curve(node, Activation::Square))),
     ("SQUARED_DIFFERENCE", One(|node| maths::binary(node, Binary::SquaredDifference))),
     ("SQUEEZE", One(shapes::squeeze)),
-    ("STRIDED_SLICE", One(movement::strided_slice)),
+    ("STRIDED_SLICE", One(slices::strided_slice)),
     ("SUB", One(|node| maths::arithmetic(node, Binary::Sub))),
     ("SUM", One(|node| maths::reduce(node, Reduction::Sum))),
     ("TANH", One(|node| maths::curve(node, Unary::Tanh))),
     ("TFLite_Detection_PostProcess", Many(custom::detection_post_process)),
     ("TILE", One(movement::tile)),
+    ("TOPK_V2", Many(detection::top_k)),
     ("TRANSPOSE", One(shapes::transpose)),
     ("TRANSPOSE_CONV", One(layers::transposed_conv)),
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", One(recurrent::lstm)),

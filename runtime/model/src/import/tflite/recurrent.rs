@@ -1,4 +1,4 @@
-//! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, is zero at the start of each run.
+//! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, starts as zeros or as an input.
 
 use bamako_core::DataType;
 use bamako_kernels::{Activation, Concat, Value};
@@ -59,7 +59,7 @@ fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) ->
         let shape = node.shape(value)?;
         // A variable is declared for the batch that the model was converted with.
         match shape[..] {
-            [rows, width] if rows != batch && node.declared(input)?.is_variable => {
+            [rows, width] if rows != batch && node.declared(input)?.is_variable && node.graph().is_constant(value) => {
                 Ok(Some(node.graph().filled(&[batch, width], DataType::F32, Value::Int(0))?))
             }
             _ => node.reshape(value, &[batch, shape.elements() / batch.max(1)]).map(Some),

@@ -2,7 +2,8 @@
 
 use std::cell::Cell;
 
-use planus::{SliceWithStartOffset as Bytes, TableRead, Vector, VectorRead, errors::ErrorKind, table_reader};
+use bytes::Bytes;
+use planus::{SliceWithStartOffset as Slice, TableRead, Vector, VectorRead, errors::ErrorKind, table_reader};
 
 use super::names;
 use crate::{Error, Format};
@@ -18,20 +19,20 @@ const BYTES_PER_FILE_BYTE: usize = 16;
 const TABLE_BYTES: usize = 128;
 
 pub(super) struct Subgraph<'a> {
-    pub tensors: Vec<Tensor<'a>>,
+    pub tensors: Vec<Tensor>,
     pub inputs: Vec<i32>,
     pub outputs: Vec<i32>,
     pub operators: Vec<Operator<'a>>,
 }
 
-pub(super) struct Tensor<'a> {
+pub(super) struct Tensor {
     pub name: String,
     pub shape: Vec<i32>,
     /// The shape with -1 for each dynamic axis, or nothing.
     pub signature: Vec<i32>,
     pub type_code: i8,
     /// Empty unless it is a constant.
-    pub data: &'a [u8],
+    pub data: Bytes,
     pub scales: Vec<f32>,
     pub zero_points: Vec<i64>,
     pub quantized_axis: i32,
@@ -68,16 +69,16 @@ pub(super) struct Operator<'a> {
 pub(super) struct Table<'a>(Option<table_reader::Table<'a>>);
 
 impl<'a> TableRead<'a> for Table<'a> {
-    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+    fn from_buffer(buffer: Slice<'a>, offset: usize) -> Result<Self, ErrorKind> {
         table_reader::Table::from_buffer(buffer, offset).map(|table| Self(Some(table)))
     }
 }
 
 /// The offsets of a vector of tables, and their number.
-struct Tables<'a>(Bytes<'a>, usize);
+struct Tables<'a>(Slice<'a>, usize);
 
 impl<'a> TableRead<'a> for Tables<'a> {
-    fn from_buffer(buffer: Bytes<'a>, offset: usize) -> Result<Self, ErrorKind> {
+    fn from_buffer(buffer: Slice<'a>, offset: usize) -> Result<Self, ErrorKind> {
         let count = <Vector<u32> as TableRead>::from_buffer(buffer, offset)?.len();
         let distance = <u32 as TableRead>::from_buffer(buffer, offset)? as usize;
         Ok(Self(buffer.advance(offset)?.advance(distance)?.advance(4)?, count))
@@ -100,10 +101,10 @@ pub(super) fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 /// The subgraphs of a file. The first is the model.
-pub(super) fn parse(file: &[u8]) -> Result<Vec<Subgraph<'_>>, Error> {
+pub(super) fn parse(file: &Bytes) -> Result<Vec<Subgraph<'_>>, Error> {
     let reader =
         Reader { file, budget: file.len().saturating_mul(BYTES_PER_FILE_BYTE).saturating_add(FREE_BYTES).into() };
-    let model = Table::from_buffer(Bytes { buffer: file, offset_from_start: 0 }, 0).map_err(damaged)?;
+    let model = Table::from_buffer(Slice { buffer: file, offset_from_start: 0 }, 0).map_err(damaged)?;
     match model.field::<u32>(0)? {
         3 => {}
         version => return Err(damaged(format!("its schema has version {version}, and not 3"))),
@@ -121,7 +122,7 @@ pub(super) fn parse(file: &[u8]) -> Result<Vec<Subgraph<'_>>, Error> {
 }
 
 struct Reader<'a> {
-    file: &'a [u8],
+    file: &'a Bytes,
     budget: Cell<usize>,
 }
 
@@ -183,12 +184,11 @@ impl<'a> Reader<'a> {
         })
     }
 
-    fn tensor(&self, tensor: Table<'a>, buffers: &[&'a [u8]]) -> Result<Tensor<'a>, Error> {
+    fn tensor(&self, tensor: Table<'a>, buffers: &[&'a [u8]]) -> Result<Tensor, Error> {
         let data = match tensor.field::<u32>(2)? {
             0 => &[][..],
             index => buffers.get(index as usize).ok_or_else(|| damaged("a tensor's buffer does not exist"))?,
         };
-        self.spend(data.len())?;
         let quantization: Table = tensor.field(4)?;
         let unreadable = match (quantization.field::<u8>(4)?, tensor.field::<u32>(10)?) {
             (0, 0) => None,
@@ -205,7 +205,7 @@ impl<'a> Reader<'a> {
             quantized_axis: quantization.field(6)?,
             is_variable: tensor.field(5)?,
             sparsity: tensor.get(6)?.map(|sparsity| self.sparsity(sparsity)).transpose()?,
-            data,
+            data: self.file.slice_ref(data),
             unreadable,
         })
     }

@@ -28,7 +28,7 @@ impl<'a> Scope<'a> {
         self.values.retain(|&number, _| tensors.get(number as usize).is_some_and(|tensor| !tensor.data.is_empty()));
     }
 
-    pub fn declared(&self, number: i32) -> Result<&'a Tensor<'a>, Error> {
+    pub fn declared(&self, number: i32) -> Result<&'a Tensor, Error> {
         let tensor = usize::try_from(number).ok().and_then(|number| self.subgraph.tensors.get(number));
         tensor.ok_or_else(|| damaged(format!("there is no tensor number {number}")))
     }

@@ -7,12 +7,8 @@ use planus::Vector;
 use super::{
     Result, invalid,
     node::{Node, size},
-    unsupported,
 };
 use crate::{TensorId, graph::meaning};
-
-/// The longest range, since a few bytes of the file make the importer write all of it.
-const MAX_RANGE: usize = 1 << 16;
 
 fn list_option(node: &Node, slot: usize) -> Result<Vec<i64>> {
     let list = node.operator.options.get::<Vector<i32>>(slot)?;
@@ -103,27 +99,22 @@ pub(super) fn range(node: &mut Node) -> Result<TensorId> {
     };
     let count = match count.ceil() {
         count if count < 0.0 || !count.is_finite() => return invalid("the step must lead to the limit"),
-        count if count > MAX_RANGE as f64 => return unsupported(format!("a range of more than {MAX_RANGE} values")),
         count => count as usize,
     };
     let next = |value: &Value| match step {
         Value::Int(step) => Some(Value::Int(value.int().wrapping_add(step))),
         Value::Float(step) => Some(Value::Float(value.float() + step)),
     };
-    let values: Vec<_> = std::iter::successors(Some(start), next).take(count).collect();
-    Ok(node.graph().values(&[count], output, &values)?)
+    let mut values = std::iter::successors(Some(start), next);
+    Ok(node.graph().generate(&[count], output.data_type(), |_| values.next().unwrap_or(start))?)
 }
 
 pub(super) fn one_hot(node: &mut Node) -> Result<TensorId> {
     let (indices, depth) = (node.input(0)?, size(node.value(1)?.int())?);
-    if depth > MAX_RANGE {
-        return unsupported(format!("a depth of more than {MAX_RANGE}"));
-    }
     let (indices, axis) = with_new_axis(node, indices, node.option::<i32>(0)?.into())?;
-    let (info, values): (_, Vec<_>) = (node.info(indices)?, (0..depth as i64).map(Value::Int).collect());
+    let info = node.info(indices)?;
     let data_type = if info.data_type() == DataType::I64 { DataType::I64 } else { DataType::I32 };
-    let positions =
-        node.graph().values(&[vec![depth], vec![1; info.rank() - axis - 1]].concat(), data_type, &values)?;
+    let positions = node.graph().counting(depth, info.rank() - axis - 1, data_type)?;
     let operands = [node.add(Binary::Equal, &[indices, positions])?, node.input(2)?, node.input(3)?];
     node.add(Formula::Select, &operands)
 }

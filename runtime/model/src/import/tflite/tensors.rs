@@ -1,23 +1,20 @@
 //! What a tensor of the file means: its type, its quantization and its values.
 
-use std::borrow::Cow;
-
-use bamako_core::{DataType, Element, Shape};
+use bamako_core::{DataType, Element, Shape, TensorInfo};
 use bamako_kernels::Value;
+use bytes::Bytes;
 
 use super::{
     Refusal, Result, invalid, names,
-    schema::{Level, Sparsity, Tensor, damaged},
+    schema::{Tensor, damaged},
+    sparse::densify,
     unsupported,
 };
 use crate::{Graph, TensorId};
 
 const INT4: i8 = 17;
 
-/// A sparse tensor may be this many times its stored size, and a little more.
-const MAX_SPARSE_GROWTH: usize = 64;
-
-impl Tensor<'_> {
+impl Tensor {
     pub fn data_type(&self) -> Result<DataType> {
         if let Some(storage) = self.unreadable {
             return unsupported(format!("tensors with {storage}"));
@@ -83,80 +80,49 @@ impl Tensor<'_> {
 
     /// The constant with its stored values read as `element`.
     pub fn stored(&self, graph: &mut Graph, element: Element) -> Result<TensorId> {
-        Ok(graph.constant(&self.extents()?, element, self.dense_bytes()?.into())?)
+        let bytes = self.dense_bytes(graph)?;
+        Ok(graph.shared_constant(&self.extents()?, element, bytes)?)
     }
 
     /// The real numbers that a quantized constant means.
     pub fn dequantized(&self, graph: &mut Graph) -> Result<TensorId> {
-        let (shape, data_type, bytes) = (self.extents()?, self.data_type()?, self.dense_bytes()?);
+        let (shape, data_type, bytes) = (self.extents()?, self.data_type()?, self.dense_bytes(graph)?);
         let run = if self.is_per_channel()? { &shape[self.channel_axis()? + 1..] } else { &shape[..] };
-        let mut reals = Vec::with_capacity(4 * bytes.len());
+        let size = TensorInfo::new(&shape, DataType::F32)?.packed_bytes();
+        graph.budget.spend(size as u64)?;
+        let mut reals = Vec::with_capacity(size);
         let channels = self.scales.iter().enumerate().cycle();
         for (stored, (channel, scale)) in bytes.chunks(run.iter().product::<usize>().max(1)).zip(channels) {
             let zero_point = self.zero_point(channel)?;
             let steps = (0..stored.len()).map(|index| Value::read(data_type, stored, index).int() as i32 - zero_point);
             reals.extend(steps.flat_map(|steps| (scale * steps as f32).to_le_bytes()));
         }
-        Ok(graph.constant(&shape, DataType::F32, reals)?)
+        Ok(graph.shared_constant(&shape, DataType::F32, reals.into())?)
     }
 
     /// Every value, in whole bytes and row-major order.
-    fn dense_bytes(&self) -> Result<Cow<'_, [u8]>> {
-        let (shape, size) = (self.extents()?, self.data_type()?.size());
-        let needed = shape.elements().saturating_mul(size);
-        let bytes: Cow<[u8]> = match &self.sparsity {
+    fn dense_bytes(&self, graph: &mut Graph) -> Result<Bytes> {
+        let info = TensorInfo::new(&self.extents()?, self.data_type()?)?;
+        let needed = info.packed_bytes();
+        match &self.sparsity {
             _ if self.type_code == INT4 => {
-                let halves = self.data.iter().flat_map(|&byte| [(byte << 4) as i8 >> 4, byte as i8 >> 4]);
-                halves.take(needed).map(|value| value as u8).collect()
+                let stored = self.data.get(..needed.div_ceil(2)).ok_or_else(|| self.misfit())?;
+                graph.budget.spend(needed as u64)?;
+                let halves = stored.iter().flat_map(|&byte| [(byte << 4) as i8 >> 4, byte as i8 >> 4]);
+                Ok(halves.take(needed).map(|value| value as u8).collect())
             }
-            Some(_) if needed / MAX_SPARSE_GROWTH > self.data.len() + 1024 => return unsupported("so sparse a tensor"),
-            Some(sparsity) => densify(sparsity, &shape, self.data, size).ok_or_else(|| self.misfit())?.into(),
+            Some(sparsity) => {
+                graph.budget.spend(needed as u64)?;
+                let dense = densify(sparsity, &info.shape(), &self.data, info.data_type().size());
+                dense.map(Bytes::from).ok_or_else(|| self.misfit())
+            }
             // Old converters round a buffer's size up.
-            None => self.data.get(..needed).ok_or_else(|| self.misfit())?.into(),
-        };
-        Ok(bytes)
+            None if needed <= self.data.len() => Ok(self.data.slice(..needed)),
+            None => Err(self.misfit()),
+        }
     }
 
     fn misfit(&self) -> Refusal {
         damaged(format!("the data of `{}` does not fill its shape", self.name)).into()
     }
-}
-
-/// Each level turns every entry so far into all the elements of an axis, or into those that are stored.
-fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usize) -> Option<Vec<u8>> {
-    let Sparsity { traversal, block_axes, levels } = sparsity;
-    let index = |number: &i32| usize::try_from(*number).ok();
-    let mut strides: Vec<usize> = (0..shape.rank()).map(|axis| shape[axis + 1..].iter().product()).collect();
-    if levels.len() != traversal.len() || levels.len() > 2 * shape.rank() {
-        return None;
-    }
-    for (block, axis) in block_axes.iter().enumerate() {
-        let level = traversal.iter().position(|axis| index(axis) == Some(shape.rank() + block))?;
-        let (Level::Dense(side), inner) = (&levels[level], *strides.get(index(axis)?)?) else { return None };
-        strides[index(axis)?] = inner.checked_mul(index(side)?)?;
-        strides.push(inner);
-    }
-    let mut offsets = vec![0usize];
-    for (level, axis) in levels.iter().zip(traversal) {
-        let (stride, mut next) = (*strides.get(index(axis)?)?, Vec::new());
-        for (entry, offset) in offsets.iter().enumerate() {
-            let mut push = |at: usize| {
-                next.push(at.checked_mul(stride)?.checked_add(*offset)?);
-                (next.len() <= shape.elements()).then_some(())
-            };
-            match level {
-                Level::Dense(extent) => (0..index(extent)?).try_for_each(&mut push)?,
-                Level::Compressed { segments, indices } => {
-                    let stored = indices.get(index(segments.get(entry)?)?..index(segments.get(entry + 1)?)?)?;
-                    stored.iter().try_for_each(|at| push(index(at)?))?;
-                }
-            }
-        }
-        offsets = next;
-    }
-    let mut dense = vec![0; shape.elements() * size];
-    for (offset, value) in offsets.iter().zip(data.get(..offsets.len() * size)?.chunks(size)) {
-        dense.chunks_mut(size).nth(*offset)?.copy_from_slice(value);
-    }
-    Some(dense)
 }

@@ -5,7 +5,7 @@ use bamako_kernels::{
     Activation, AxisSet, Binary, Concat, Formula, Gather, MatMul, Pad, Padding, Reduce, Reduction, Softmax, Value, View,
 };
 
-use super::{constants::counting, elementwise::or_zero};
+use super::elementwise::or_zero;
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, invalid, require},
@@ -78,7 +78,7 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
             *mask = n.add(pad, &[*mask])?;
         }
     }
-    let (keys, queries) = (counting(n, span, 0, DataType::I32)?, counting(n, length, 1, DataType::I32)?);
+    let (keys, queries) = (n.graph().counting(span, 0, DataType::I32)?, n.graph().counting(length, 1, DataType::I32)?);
     let mut rules = Vec::new();
     let positions = if let Some(counts) = n.optional(6) {
         let counts = n.reshape(counts, &[n.shape(counts)?.elements(), 1, 1, 1])?;
@@ -103,7 +103,8 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
 
 pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
     let (x, [batch, heads, length, depth]) = by_head(n, 0, "num_heads")?;
-    let turned = n.attributes.int("rotary_embedding_dim").filter(|&size| size != 0).map_or(depth, |size| size as usize);
+    let turned = n.attributes.int("rotary_embedding_dim").filter(|&size| size != 0).map_or(Ok(depth), usize::try_from);
+    let turned = turned.map_err(|_| invalid("`rotary_embedding_dim` is not a size"))?;
     require(turned <= depth && turned.is_multiple_of(2), "an even part of each head must be rotated")?;
     let mut table = |index| {
         let rows = n.input(index)?;

@@ -4,7 +4,7 @@ use bamako_kernels::{Value, View};
 
 use crate::{
     DataType, Error, Shape, TensorId,
-    import::onnx::{Node, invalid, require, tensors, unsupported},
+    import::onnx::{Node, invalid, require, store, tensors, unsupported},
 };
 
 pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
@@ -17,7 +17,7 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
     } else if let Some(value) = n.attributes.int("value_int") {
         n.graph().scalar(DataType::I64, Value::Int(value))
     } else if let Some(values) = n.attributes.ints("value_ints") {
-        n.graph().shared_constant(&[values.len()], DataType::I64, tensors::joined(values, i64::to_le_bytes))
+        n.graph().shared_constant(&[values.len()], DataType::I64, store::joined(values, i64::to_le_bytes))
     } else {
         Err(unsupported("strings and sparse tensors are not supported"))
     }
@@ -69,10 +69,4 @@ pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {
     let diagonal = n.attributes.int("k").unwrap_or(0);
     let on_diagonal = |index: usize| (index % shape[1]) as i64 - (index / shape[1]) as i64 == diagonal;
     n.graph().generate(&shape, data_type, |index| Value::Int(on_diagonal(index).into()))
-}
-
-/// 0, 1, 2 and so on along the first axis of `shape`, whose other extents are 1.
-pub fn counting(n: &mut Node, count: usize, axes_after: usize, data_type: DataType) -> Result<TensorId, Error> {
-    let shape: Vec<_> = [count].into_iter().chain(std::iter::repeat_n(1, axes_after)).collect();
-    n.graph().generate(&shape, data_type, |index| Value::Int(index as i64))
 }

@@ -2,7 +2,7 @@
 
 use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
 
-use super::{constants::counting, elementwise::or_zero};
+use super::elementwise::or_zero;
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, invalid, node::axes, require, tensors::extents},
@@ -104,7 +104,7 @@ pub fn one_hot(n: &mut Node) -> Result<TensorId, Error> {
     require(depth > 0, "the depth must be positive")?;
     let axis = axes(&[n.attributes.int("axis").unwrap_or(-1)], shape.rank() + 1)?[0];
     let indices = n.reshape(indices, &[&shape[..axis], &[1], &shape[axis..]].concat())?;
-    let classes = counting(n, extents(&[depth])?[0], shape.rank() - axis, DataType::I64)?;
+    let classes = n.graph().counting(extents(&[depth])?[0], shape.rank() - axis, DataType::I64)?;
     let (indices, depth) = (n.cast(indices, DataType::I64)?, n.graph().scalar(DataType::I64, Value::Int(depth))?);
     let from_end = n.add(Binary::Sub, &[classes, depth])?;
     let matches = [n.add(Binary::Equal, &[indices, classes])?, n.add(Binary::Equal, &[indices, from_end])?];
@@ -118,8 +118,15 @@ pub fn trilu(n: &mut Node) -> Result<TensorId, Error> {
     let [.., rows, columns] = *shape else { return Err(invalid("the input must have at least 2 dimensions")) };
     let diagonal = n.scalar(1)?.map_or(0, Value::int).clamp(-(rows as i64), columns as i64);
     let edges = n.graph().generate(&[rows, 1], DataType::I32, |row| Value::Int(row as i64 + diagonal))?;
-    let across = counting(n, columns, 0, DataType::I32)?;
+    let across = n.graph().counting(columns, 0, DataType::I32)?;
     let side = if n.attributes.flag("upper", true) { Binary::GreaterOrEqual } else { Binary::LessOrEqual };
     let kept = n.add(side, &[across, edges])?;
     or_zero(n, kept, x)
+}
+
+pub fn reverse_sequence(n: &mut Node) -> Result<TensorId, Error> {
+    let ((x, shape), lengths) = (n.shaped(0)?, n.input(1)?);
+    let axis = |name, default| shape.axis(n.attributes.int(name).unwrap_or(default));
+    let (time_axis, batch_axis) = (axis("time_axis", 0)?, axis("batch_axis", 1)?);
+    n.graph().reverse_sequences([x, lengths], time_axis, batch_axis)
 }

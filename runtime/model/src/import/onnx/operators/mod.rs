@@ -145,6 +145,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Relu", |n| unary(n, Activation::Relu)),
     ("Reshape", shapes::reshape),
     ("Resize", resize::resize),
+    ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
     ("ScatterND", indexing::scatter_nd),

@@ -1,11 +1,11 @@
 //! Reductions and running totals.
 
-use bamako_core::MAX_RANK;
-use bamako_kernels::{ArgExtreme, AxisSet, Binary, Pad, Padding, Reduce, Reduction, Unary, Value};
+use bamako_kernels::{ArgExtreme, AxisSet, Binary, Reduce, Reduction, Unary};
 
-use super::{constants::counting, elementwise::or_zero, shapes::without};
+use super::{elementwise::or_zero, shapes::without};
 use crate::{
     DataType, Error, TensorId,
+    graph::Cumulative,
     import::onnx::{Node, invalid, node::axes},
 };
 
@@ -75,30 +75,15 @@ pub fn hardmax(n: &mut Node) -> Result<TensorId, Error> {
     let parts = [&shape[..row.start], &shape[row.clone()], &shape[row.end..]].map(|part| part.iter().product());
     let rows = n.reshape(x, &parts)?;
     let best = n.add(ArgExtreme::new(1, true), &[rows])?;
-    let places = counting(n, parts[1], 1, DataType::I32)?;
+    let places = n.graph().counting(parts[1], 1, DataType::I32)?;
     let hot = n.add(Binary::Equal, &[best, places])?;
     let hot = n.cast(hot, n.data_type(x)?)?;
     n.reshape(hot, &shape)
 }
 
-/// A running sum or product. Each step doubles the stretch that an element covers.
 pub fn cumulative(n: &mut Node, function: Binary) -> Result<TensorId, Error> {
-    let (mut x, shape) = n.shaped(0)?;
+    let (x, shape) = n.shaped(0)?;
     let axis = shape.axis(n.scalar(1)?.ok_or_else(|| invalid("the axis is missing"))?.int())?;
-    let reverse = n.attributes.flag("reverse", false);
-    let delayed = |n: &mut Node, x, steps: usize| {
-        let neutral = Padding::Constant(Value::Int((function == Binary::Mul).into()));
-        let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], neutral);
-        (if reverse { &mut pad.after } else { &mut pad.before })[axis] = steps;
-        let rest = n.graph().narrow(x, axis, if reverse { steps..shape[axis] } else { 0..shape[axis] - steps })?;
-        n.add(pad, &[rest])
-    };
-    if n.attributes.flag("exclusive", false) && shape[axis] > 0 {
-        x = delayed(n, x, 1)?;
-    }
-    for steps in (0..usize::BITS).map(|power| 1 << power).take_while(|&steps| steps < shape[axis]) {
-        let earlier = delayed(n, x, steps)?;
-        x = n.add(function, &[x, earlier])?;
-    }
-    Ok(x)
+    let [exclusive, reverse] = ["exclusive", "reverse"].map(|name| n.attributes.flag(name, false));
+    n.graph().cumulative(Cumulative { function, axis, exclusive, reverse }, x)
 }

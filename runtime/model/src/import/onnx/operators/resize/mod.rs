@@ -57,12 +57,17 @@ fn apply(
     changed: &[usize],
     method: Method,
 ) -> Result<TensorId, Error> {
-    let plain = method.cubic.is_none() && !method.antialias && stretches.len() == 4 && !changed.is_empty();
+    // Opset 10's nearest sampling rounds up along an axis that shrinks.
+    let is_old_nearest = is_old(n) && method.sampling == Sampling::Floor;
+    let rounds_up = |axis: &usize| is_old_nearest && stretches[*axis].scale < 1.0;
+    let along = |axis| if rounds_up(&axis) { Method { sampling: Sampling::Ceil, ..method } } else { method };
+    let has_kernel = method.cubic.is_none() && !method.antialias && !changed.iter().any(rounds_up);
+    let plain = has_kernel && stretches.len() == 4 && !changed.is_empty();
     // The height and width are where ONNX has them, or where a model that came from TensorFlow does.
     let orders = [([0, 1, 2, 3], [0, 1, 2, 3]), ([0, 3, 1, 2], [0, 2, 3, 1])];
     let orders = orders.into_iter().find(|(order, _)| plain && changed.iter().all(|axis| order[2..].contains(axis)));
     let (Some(coordinates), Some((order, back))) = (method.coordinates, orders) else {
-        return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, stretches[axis], method));
+        return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, stretches[axis], along(axis)));
     };
     let plane = [stretches[order[2]], stretches[order[3]]];
     let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, method.sampling);

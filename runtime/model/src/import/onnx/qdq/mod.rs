@@ -3,11 +3,13 @@
 //! Dequantizing is put off. A node that has an integer kernel takes the integers, and leaves its result as if it were
 //! dequantized, so that the `QuantizeLinear` behind it has nothing to do. Any other node gets floats.
 
+mod targets;
+
 use bamako_core::{DataType, Element};
 use bamako_kernels::{self as kernels, Binary, Elementwise, Formula, Rounding};
 
-use super::{Node, Value, attributes::Attributes, operators::Mapping, proto, tensors};
-use crate::{Error, Graph, TensorId};
+use super::{Node, Value, operators::Mapping};
+use crate::{Error, Graph, TensorId, graph::column};
 
 /// These only move or select the values of their first input.
 const KEEP_VALUES: &[&str] = &[
@@ -42,14 +44,13 @@ impl Quantized {
         let convert = |to| Elementwise::giving(Formula::Convert(Rounding::Even), to);
         let Some((axis, scales)) = self.channels else { return graph.add(convert(self.real), &[self.integers]) };
         let steps = graph.add(convert(DataType::F32), &[self.integers])?;
-        let mut column = vec![graph.info(scales)?.elements()];
-        column.resize(graph.info(steps)?.rank() - axis, 1);
-        let scales = graph.reshape(scales, &column)?;
+        let shape = column(graph.info(scales)?.elements(), graph.info(steps)?.rank() - axis - 1);
+        let scales = graph.reshape(scales, &shape)?;
         graph.add(Elementwise::giving(Binary::Mul, self.real), &[steps, scales])
     }
 }
 
-impl<'m> Node<'_, 'm> {
+impl Node<'_, '_> {
     /// Adds the node on integers, and returns whether that was possible.
     pub(super) fn add_quantized(&mut self, mapping: Mapping) -> Result<bool, Error> {
         let operator = &*self.source.op_type;
@@ -161,6 +162,9 @@ impl<'m> Node<'_, 'm> {
         let scale = |tensor| Ok::<_, Error>(self.info(tensor)?.quantization().map_or(1.0, |it| f64::from(it.scale)));
         let (step, scales) =
             (scale(x)? * scale(filter)?, self.filter_scales.and_then(|scales| self.short_list(scales)));
+        if scales.is_some() != self.filter_scales.is_some() {
+            return Ok(None);
+        }
         let steps = reals.iter().enumerate().map(|(channel, real)| {
             let step = step * scales.as_ref().map_or(1.0, |scales| scales[channel].float().into());
             let steps = (f64::from(real.float()) / step).round();
@@ -182,56 +186,5 @@ impl<'m> Node<'_, 'm> {
             (channels.is_none() && accepts(self.info(integers).ok()?.element())).then_some(integers)
         };
         (0..self.source.input.len()).map(integers).collect()
-    }
-
-    /// The type that this node's result is quantized to, if nothing else reads it. A clamp may lie between, since
-    /// clamping and rounding commute.
-    fn next_target(&mut self) -> Result<Option<Element>, Error> {
-        let mut next = self.only_reader(self.source);
-        if let Some(clamp) = next.filter(|node| matches!(&*node.op_type, "Relu" | "Clip")) {
-            next = self.only_reader(clamp);
-        }
-        next.filter(|node| node.op_type == "QuantizeLinear").map_or(Ok(None), |node| self.target(node))
-    }
-
-    fn only_reader(&self, node: &proto::Node) -> Option<&'m proto::Node> {
-        let name = node.output.first()?;
-        let [Some(reader)] = self.importer.readers.get(&**name)?[..] else { return None };
-        (reader.input.first() == Some(name)).then_some(reader)
-    }
-
-    fn has_constant_bounds(&mut self, clip: &'m proto::Node) -> Result<bool, Error> {
-        let mut bounds = clip.input.iter().skip(1).filter(|name| !name.is_empty());
-        bounds.try_fold(true, |all, name| Ok(all && self.single(name)?.is_some()))
-    }
-
-    /// The result type of a `QuantizeLinear` with one constant scale and zero point.
-    pub fn target(&mut self, quantize: &'m proto::Node) -> Result<Option<Element>, Error> {
-        let Some((scale, _)) = quantize.input.get(1).map_or(Ok(None), |name| self.single(name))? else {
-            return Ok(None);
-        };
-        let zero =
-            match (quantize.input.get(2).filter(|name| !name.is_empty()), Attributes::of(quantize).int("output_dtype"))
-            {
-                (Some(name), _) => self.single(name)?,
-                (None, None | Some(0)) => Some((kernels::Value::Int(0), DataType::U8)),
-                (None, Some(code)) => {
-                    tensors::data_type(code).ok().map(|data_type| (kernels::Value::Int(0), data_type))
-                }
-            };
-        let zero = zero.filter(|(_, data_type)| data_type.size() == 1);
-        Ok(zero.and_then(|(zero, data_type)| Element::quantized(data_type, scale.float(), zero.int() as i32).ok()))
-    }
-
-    /// The value of a constant with one element, if it exists by now.
-    fn single(&mut self, name: &'m str) -> Result<Option<(kernels::Value, DataType)>, Error> {
-        let Ok(Some(tensor)) = self.importer.tensor(name) else { return Ok(None) };
-        let info = self.info(tensor)?;
-        Ok(self.uniform(tensor).filter(|_| info.elements() == 1).map(|value| (value, info.data_type())))
-    }
-
-    fn uniform(&self, tensor: TensorId) -> Option<kernels::Value> {
-        let values = self.short_list(tensor)?;
-        values.first().copied().filter(|first| values.iter().all(|value| value == first))
     }
 }

@@ -1,0 +1,56 @@
+//! The errors of an import. A walk goes on past them, so that every unsupported node is found.
+
+use crate::{Error, UnsupportedNode};
+
+#[derive(Default)]
+pub(super) struct Findings {
+    unsupported: Vec<UnsupportedNode>,
+    /// The first error of another kind.
+    failure: Option<Error>,
+    /// A limit has been reached, so the walk must end. What fails after that means nothing.
+    pub at_limit: bool,
+}
+
+impl Findings {
+    /// Notes an error as that of a node. For a port, the operator is `input` or `output`.
+    pub fn note<T>(&mut self, node: &str, operator: &str, outcome: Result<T, impl Into<Error>>) -> Option<T> {
+        let error: Error = match outcome {
+            Ok(value) => return Some(value),
+            Err(_) if self.at_limit => return None,
+            Err(error) => error.into(),
+        };
+        self.at_limit = matches!(error, Error::Limit(_));
+        let reason = match &error {
+            Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
+            Error::Node { cause, .. } => cause.to_string(),
+            other => other.to_string(),
+        };
+        if error.is_unsupported() {
+            self.unsupported.push(UnsupportedNode { node: node.into(), operator: operator.into(), reason });
+            return None;
+        }
+        self.failure.get_or_insert_with(|| match error {
+            Error::Read { .. } | Error::Damaged { .. } | Error::NeedsInput { .. } => error,
+            _ if matches!(operator, "input" | "output") => Error::Invalid(format!("{operator} `{node}`: {reason}")),
+            _ => Error::Invalid(format!("node `{node}` ({operator}): {reason}")),
+        });
+        None
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.failure.is_none() && self.unsupported.is_empty()
+    }
+
+    pub fn finish(self) -> Result<(), Error> {
+        if self.unsupported.is_empty() {
+            self.failure.map_or(Ok(()), Err)
+        } else {
+            Err(Error::Unsupported(self.unsupported))
+        }
+    }
+}
+
+/// A refusal of something valid. [`Findings::note`] adds which node it is.
+pub(super) fn unsupported(reason: impl Into<String>) -> Error {
+    Error::Unsupported(vec![UnsupportedNode { node: String::new(), operator: String::new(), reason: reason.into() }])
+}
