@@ -49,7 +49,9 @@ fn main() -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };
     let reader_left = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
     if !reader_left {
-        let _ = writeln!(io::stderr(), "error: {error:#}");
+        // The message may quote a model's names, which must not move the terminal's cursor.
+        let message = format!("{error:#}").replace(|letter: char| letter.is_control() && letter != '\n', " ");
+        let _ = writeln!(io::stderr(), "error: {message}");
     }
     ExitCode::from(match error.downcast_ref::<bamako_model::Error>() {
         Some(error) if error.is_unsupported() => UNSUPPORTED,

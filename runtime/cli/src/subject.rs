@@ -1,10 +1,6 @@
 //! The model or plan that a command works on, with a value for each of its inputs.
 
-use std::{
-    fs::{self, File},
-    io::Read,
-    path::Path,
-};
+use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use bamako::{DataType, Plan, TensorInfo, core::plan, kernels::Value};
@@ -13,7 +9,7 @@ use bamako_model::{GivenInput, Graph, ImportOptions, Model};
 use crate::{
     Usage,
     arguments::ModelArguments,
-    files::{Array, Input, named},
+    files::{self, Array, Input, named},
 };
 
 pub enum Source {
@@ -47,7 +43,7 @@ impl Source {
         let path = &arguments.model;
         if is_plan(path).with_context(named(path))? {
             ensure!(arguments.cut.is_empty(), Usage("a plan cannot be cut; give the model that it was made from"));
-            let bytes = fs::read(path).with_context(named(path))?;
+            let bytes = files::read(path).with_context(named(path))?;
             Plan::parse(&bytes).with_context(named(path))?;
             return Ok(Self::Plan(bytes));
         }
@@ -58,7 +54,7 @@ impl Source {
         let mut options = ImportOptions::default();
         options.inputs = inputs.iter().map(given).collect::<Option<_>>().unwrap_or_default();
         options.outputs = arguments.cut.clone();
-        options.max_rows = arguments.max_rows;
+        (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
         Ok(Self::Model(Box::new(Model::open(path, &options)?)))
     }
 

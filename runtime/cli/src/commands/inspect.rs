@@ -30,8 +30,9 @@ impl Inspect {
         if self.json
             && let Some(bamako_model::Error::Unsupported(nodes)) = result.as_ref().err().and_then(|e| e.downcast_ref())
         {
-            let entry = |node: &bamako_model::UnsupportedNode| json!({ "node": node.node, "operator": node.operator, "reason": node.reason });
-            writeln!(out, "{:#}", json!({ "unsupported": nodes.iter().map(entry).collect::<Json>() }))?;
+            let entries =
+                nodes.iter().map(|it| json!({ "node": it.node, "operator": it.operator, "reason": it.reason }));
+            writeln!(out, "{:#}", json!({ "unsupported": entries.collect::<Json>() }))?;
         }
         result
     }

@@ -1,12 +1,12 @@
 //! The names of a classifier's classes, one on each line.
 
-use std::{fs, path::Path};
+use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
 /// The label of each of a model's `classes`.
 pub fn read(path: &Path, classes: usize) -> Result<Vec<String>> {
-    let text = String::from_utf8(fs::read(path)?).context("the labels are not UTF-8 text")?;
+    let text = String::from_utf8(super::read(path)?).context("the labels are not UTF-8 text")?;
     let lines = text.trim_start_matches('\u{feff}').trim_end().lines();
     let mut labels: Vec<String> = lines.map(|line| line.trim().into()).collect();
     // TensorFlow's ImageNet models and lists begin with a class that those of PyTorch lack.

@@ -13,6 +13,9 @@ use image::DynamicImage;
 use crate::arguments::ModelArguments;
 pub use npy::Array;
 
+/// The largest tensor takes this much as float64.
+const MAX_FILE_BYTES: u64 = 4 << 30;
+
 /// The contents of an `--input`.
 pub enum Input {
     Array(Array),
@@ -22,7 +25,7 @@ pub enum Input {
 impl Input {
     /// The kind of file is told by its content.
     pub fn read(path: &Path) -> Result<Self> {
-        let bytes = fs::read(path)?;
+        let bytes = read(path)?;
         if bytes.starts_with(npy::MAGIC) {
             Array::parse(&bytes).map(Self::Array)
         } else if image::guess_format(&bytes).is_ok() {
@@ -43,6 +46,11 @@ impl Input {
             Self::Photo(photo) => photo::to_tensor(&photo, wanted, &arguments.mean, &arguments.std),
         }
     }
+}
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    ensure!(fs::metadata(path)?.len() <= MAX_FILE_BYTES, "the file is larger than the limit of 4 GiB");
+    Ok(fs::read(path)?)
 }
 
 /// Says which file an error is about.

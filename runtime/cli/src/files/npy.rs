@@ -11,6 +11,11 @@ use npyz::{DType, Endianness, NpyHeader, Order, TypeChar, WriteOptions, WriterBu
 
 pub const MAGIC: &[u8] = b"\x93NUMPY";
 
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: usize = 10_000;
+/// An array of numbers needs two.
+const MAX_BRACKETS: usize = 8;
+
 /// A tensor as little-endian bytes in row-major order.
 pub struct Array {
     pub info: TensorInfo,
@@ -20,6 +25,7 @@ pub struct Array {
 impl Array {
     /// Takes either order of axes and of bytes. Doubles, which NumPy makes by default, become floats.
     pub fn parse(mut file: &[u8]) -> Result<Self> {
+        check_header(file)?;
         let header = NpyHeader::from_reader(&mut file).context("the .npy header is damaged")?;
         let DType::Plain(stored) = header.dtype() else { bail!("the array holds records, not numbers") };
         let size = stored.size_field() as usize;
@@ -73,6 +79,19 @@ impl Array {
         };
         Ok(bamako::write_atomically(path, &file?)?)
     }
+}
+
+/// The parser allocates the length that a header claims, and takes exponential time over nested brackets.
+fn check_header(file: &[u8]) -> Result<()> {
+    let header = match file[MAGIC.len()..] {
+        [1, _, a, b, ref rest @ ..] => rest.get(..u16::from_le_bytes([a, b]).into()),
+        [_, _, a, b, c, d, ref rest @ ..] => rest.get(..u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => None,
+    };
+    let header = header.filter(|header| header.len() <= MAX_HEADER_BYTES).context("the .npy header is damaged")?;
+    let brackets = header.iter().filter(|letter| b"([{".contains(letter)).count();
+    ensure!(brackets <= MAX_BRACKETS, "the array holds records, not numbers, or its header is damaged");
+    Ok(())
 }
 
 fn encode<T: npyz::AutoSerialize>(tensor: Operand, convert: impl Fn(Value) -> T) -> Result<Vec<u8>> {

@@ -12,9 +12,15 @@ use crate::Usage;
 const IMAGENET_MEAN: [f32; 3] = [123.675, 116.28, 103.53];
 const IMAGENET_STD: [f32; 3] = [58.395, 57.12, 57.375];
 
+const MAX_PIXELS: u64 = 1 << 28;
+/// How many times larger than the input a photo may be once it covers it.
+const MAX_OVERHANG: u64 = 100;
+
 /// Decodes a photo and turns it upright.
 pub fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width} x {height} is over the limit of 2^28 pixels");
     let orientation = decoder.orientation()?;
     let mut photo = DynamicImage::from_decoder(decoder)?;
     photo.apply_orientation(orientation);
@@ -37,6 +43,8 @@ pub fn to_tensor(photo: &DynamicImage, info: &TensorInfo, mean: &[f32], std: &[f
     let counts_fit = [mean, std].iter().all(|values| values.len() <= 1 || values.len() == channels);
     ensure!(counts_fit, Usage("--mean and --std take one number, or one for each of the input's channels"));
     ensure!(!std.contains(&0.0), Usage("--std cannot be 0"));
+    let (across, down) = (u64::from(photo.width()) * height as u64, u64::from(photo.height()) * width as u64);
+    ensure!(across.max(down) / MAX_OVERHANG <= across.min(down), "the photo is too narrow a strip to fill {info}");
     let is_raw = !info.data_type().is_float() && mean.is_empty() && std.is_empty();
     let (usual_mean, usual_std) = match layout {
         _ if !(mean.is_empty() && std.is_empty()) => ([0.0; 3], [1.0; 3]),

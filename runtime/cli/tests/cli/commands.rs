@@ -93,3 +93,30 @@ fn verify_dumps_both_sides_of_each_layer() {
         );
     }
 }
+
+#[test]
+fn a_damaged_cache_is_rebuilt_and_changes_no_answer() {
+    let (folder, bench) = (Folder::new(), "bench model.tflite --runs 1 --json --cache-dir kept");
+    assert_eq!(folder.json(bench)["programs_built"], 1);
+    let entry = fs::read_dir(folder.path("kept")).unwrap().next().unwrap().unwrap().path();
+    let mut bytes = fs::read(&entry).unwrap();
+    let late = bytes.len() * 9 / 10;
+    bytes[late] ^= 1;
+    for damaged in [&bytes[..], &bytes[..late]] {
+        fs::write(&entry, damaged).unwrap();
+        assert_eq!(folder.result("run model.tflite --input x.npy --cache-dir kept"), Y);
+        assert_eq!(folder.json(bench)["programs_built"], 0);
+    }
+}
+
+#[test]
+fn a_kill_or_a_full_disk_leaves_the_old_plan() {
+    let (folder, line) = (Folder::new(), "compile model.tflite --output m.plan --target g52");
+    folder.succeeds("compile model.tflite --output m.plan --target g610");
+    let old = fs::read(folder.path("m.plan")).unwrap();
+    // Writing past the limit kills the process, or fails if it ignores that signal.
+    for (limits, status) in [("ulimit -c 0 && ulimit -f 1", 128), ("trap '' XFSZ && ulimit -f 1", 1)] {
+        assert_eq!(folder.call_after(limits, line).status, status);
+        assert_eq!(fs::read(folder.path("m.plan")).unwrap(), old);
+    }
+}

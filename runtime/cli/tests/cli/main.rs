@@ -5,6 +5,10 @@ mod commands;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;
+mod limits;
+#[path = "../../../model/tests/onnx/writer.rs"]
+#[expect(dead_code, reason = "the importer's tests use the rest")]
+mod onnx;
 mod ordinary_files;
 
 use std::{fs, path::PathBuf, process::Command};
@@ -43,12 +47,18 @@ impl Folder {
 
     /// Runs the command in the folder. Leading words of the form NAME=VALUE set variables.
     fn call(&self, line: &str) -> Outcome {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_bamako"));
+        self.call_after(":", line)
+    }
+
+    /// The same behind a shell command that sets limits. A signal gives the status 128.
+    fn call_after(&self, limits: &str, line: &str) -> Outcome {
+        let mut command = Command::new("sh");
+        command.args(["-c", &format!(r#"{limits} && exec "$0" "$@""#), env!("CARGO_BIN_EXE_bamako")]);
         let variables = line.split(' ').map_while(|word| word.split_once('='));
         command.current_dir(&self.0).env("BAMAKO_CACHE_DIR", self.path("cache")).envs(variables.clone());
         let output = command.args(line.split(' ').skip(variables.count())).output().unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Outcome { status: output.status.code().unwrap(), stdout, stderr }
+        Outcome { status: output.status.code().unwrap_or(128), stdout, stderr }
     }
 
     #[track_caller]

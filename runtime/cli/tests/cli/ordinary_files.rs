@@ -85,3 +85,17 @@ fn a_photo_is_cropped_to_its_middle_and_normalised_by_channel() {
     assert_eq!(planes, [[20.0, 100.0].repeat(8), [10.0, 90.0].repeat(8), [0.0, 80.0].repeat(8)].concat());
     folder.fails("run model.tflite --input photo --output-dir out", 1, "not one grey or RGB image");
 }
+
+#[test]
+fn a_tuning_file_from_any_editor() {
+    let folder = Folder::new();
+    let plan = |tuning: &str| {
+        folder.write("board.tuning", tuning);
+        folder.succeeds("compile model.tflite --target g610 --tuning board.tuning --output m.plan");
+        std::fs::read(folder.path("m.plan")).unwrap()
+    };
+    let clean =
+        "bamako tuning 1\n[Mali-G610 | arm | 4 cores]\nfully_connected f32:2x3 f32:2x3 to f32:2x2 = 1x4 2x1x1 0\n";
+    assert_ne!(plan(clean), plan(""));
+    assert_eq!(plan(&format!("\u{feff}{clean}\n \n").replace('\n', "\r\n")), plan(clean));
+}
