@@ -1,2 +1,4 @@
 # shellcheck shell=bash
 cargo fmt --all --check
+# Their bodies are modules of the mutation tests, where Clippy sees them too.
+rustfmt --edition 2024 --check board-tests/fuzz/targets/*.rs
