@@ -68,6 +68,26 @@ fn only_the_branch_that_is_taken_is_imported() {
 }
 
 #[test]
+fn the_names_of_a_branch_end_with_it() {
+    let branch = Graph(File::default().floats("c", &[], &[10.0]).node("inner = Add x c", &[]).output("inner"));
+    let file = File::new(13)
+        .input("x", F32, &[2])
+        .tensor("yes", BOOL, &[], &[1])
+        .node("sum = If yes", &[("then_branch", branch.clone()), ("else_branch", branch)])
+        .node("c = Constant", &[("value_float", Float(2.0))])
+        .node("y = Mul sum c", &[])
+        .output("y");
+    assert_eq!(crate::on_host(&file.import().unwrap(), &[&[1.0, 2.0]]), [[22.0, 24.0]]);
+}
+
+#[test]
+fn an_old_batch_normalization_that_gives_statistics_is_training() {
+    let file = File::new(9).input("x", F32, &[2, 1]).floats("p", &[1], &[1.0]);
+    let file = file.node("y mean variance a b = BatchNormalization x p p p p", &[]).output("y");
+    assert!(file.refusal().contains("training"));
+}
+
+#[test]
 fn a_bidirectional_lstm_stops_at_each_length() {
     let (x, w, r, b, lengths) = (wave(6), wave(8), wave(16).split_off(8), wave(16), [3, 2]);
     let file = File::new(14)

@@ -124,6 +124,16 @@ impl<'m> Importer<'m> {
         Ok(outputs.iter().map(|name| result(name)).collect())
     }
 
+    /// Walks a graph within a node. Its own names end with it, since the graph around it may use them too.
+    fn walk_inner(&mut self, source: &'m proto::Graph) -> Result<Vec<Option<TensorId>>, Error> {
+        let hidden: Vec<_> = order::own_names(source).filter_map(|name| self.values.remove_entry(name)).collect();
+        self.declare_weights(source);
+        let results = self.walk(source, &source.output.iter().map(|output| &*output.name).collect::<Vec<_>>());
+        order::own_names(source).for_each(|name| _ = self.values.remove(name));
+        self.values.extend(hidden);
+        results
+    }
+
     /// Returns false if an earlier error hides one of its inputs.
     fn add_node(&mut self, source: &'m proto::Node) -> Result<bool, Error> {
         if !is_standard(&source.domain) {

@@ -49,11 +49,17 @@ pub fn needed<'m>(graph: &'m proto::Graph, outputs: &[&str]) -> Result<Vec<&'m p
 pub fn reads(node: &proto::Node) -> Vec<&str> {
     let mut names: Vec<&str> = node.input.iter().map(String::as_str).filter(|name| !name.is_empty()).collect();
     for graph in node.attribute.iter().filter_map(|attribute| attribute.g.as_deref()) {
-        let own: BTreeSet<&str> = graph.node.iter().flat_map(|node| &node.output).map(String::as_str).collect();
+        let own: BTreeSet<&str> = own_names(graph).collect();
         let read = graph.node.iter().flat_map(reads).chain(graph.output.iter().map(|output| output.name.as_str()));
         names.extend(read.filter(|name| !own.contains(name)));
     }
     names
+}
+
+/// The tensors that a graph stores or computes.
+pub fn own_names(graph: &proto::Graph) -> impl Iterator<Item = &str> {
+    let stored = graph.initializer.iter().map(|tensor| &tensor.name);
+    stored.chain(graph.node.iter().flat_map(|node| &node.output)).map(String::as_str)
 }
 
 /// A node's name or, since that is optional, its result's.

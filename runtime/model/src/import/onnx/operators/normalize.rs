@@ -23,7 +23,9 @@ pub fn softmax(n: &mut Node, logarithm: bool) -> Result<TensorId, Error> {
 
 pub fn batch(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(&["momentum"]);
-    if n.attributes.flag("training_mode", false) || !n.attributes.flag("spatial", true) {
+    // Before opset 14, further outputs are what asks for training.
+    let has_statistics = n.opset() < 14 && n.source.output.iter().skip(1).any(|name| !name.is_empty());
+    if n.attributes.flag("training_mode", false) || has_statistics || !n.attributes.flag("spatial", true) {
         return Err(unsupported("training and statistics for each pixel are not supported"));
     }
     let ((x, shape), epsilon) = (n.shaped(0)?, epsilon(n));
