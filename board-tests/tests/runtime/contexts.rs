@@ -149,6 +149,19 @@ fn a_mali_comes_first_unless_another_device_is_named() {
 }
 
 #[test]
+fn an_applications_context_is_adopted() {
+    let fake = Fake::forwarding(Device::bare());
+    let owner = context(&fake);
+    // SAFETY: the context is live, and of this library.
+    let adopted = unsafe { Context::from_raw(owner.as_raw(), &options(&fake)) }.unwrap();
+    assert!(adopted.as_raw() == owner.as_raw() && adopted.scheduler().as_raw() != owner.scheduler().as_raw());
+    drop(owner);
+    assert_right(&mut load(&adopted, &plan(7), &LoadOptions::default()).unwrap(), 1.0);
+    drop(adopted);
+    fake.assert_no_leaks();
+}
+
+#[test]
 fn an_applications_queue_is_adopted() {
     let fake = Fake::forwarding(Device::bare());
     let owner = context(&fake);

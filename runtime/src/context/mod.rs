@@ -52,6 +52,17 @@ impl Context {
         Self::assemble(options.scheduler.new_queue(&cl)?, options)
     }
 
+    /// Works in the application's own `cl_context`, on the best of its devices and on a new queue. It is retained.
+    ///
+    /// # Safety
+    /// `context` must be a live context of the first library in which `options` find a device. An application that
+    /// links OpenCL gets that with the feature `linked`.
+    pub unsafe fn from_raw(context: cl_context, options: &ContextOptions) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let cl = unsafe { ClContext::adopt(context, options.devices()?, options.timeout) }?;
+        Self::assemble(options.scheduler.new_queue(&cl)?, options)
+    }
+
     /// Joins the application's own OpenCL code: takes the context and device of `queue`, and enqueues on it.
     /// Bamako takes references of its own, so the caller's may be released at any time.
     ///

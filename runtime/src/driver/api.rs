@@ -62,6 +62,7 @@ table! {
         fn clCreateContext(
             *const cl_context_properties, cl_uint, *const cl_device_id, ContextCallback, *mut c_void, Status
         ) -> cl_context;
+        fn clGetContextInfo(cl_context, cl_context_info, size_t, *mut c_void, *mut size_t) -> cl_int;
         fn clRetainContext(cl_context) -> cl_int;
         fn clReleaseContext(cl_context) -> cl_int;
 

@@ -8,7 +8,7 @@ use std::{
 use bamako_core::Capabilities;
 use cl_sys::*;
 
-use super::{Device, Raw, api::Api, call, create, handle, query};
+use super::{Device, Raw, api::Api, call, create, handle, list, query};
 use crate::{Error, Result};
 
 const CL_PRINTF_CALLBACK_ARM: cl_context_properties = 0x40B0;
@@ -42,6 +42,20 @@ impl ClContext {
         Ok(Arc::new(Self { raw, device, timeout }))
     }
 
+    /// A caller's context, on the first of `devices` that it has.
+    ///
+    /// # Safety
+    /// `raw` must be a live context of the library through which `devices` were found.
+    pub unsafe fn adopt(raw: cl_context, devices: Vec<Device>, timeout: Option<Duration>) -> Result<Arc<Self>> {
+        let api = devices.first().ok_or(Error::ForeignObject("context"))?.api.clone();
+        let members: Vec<usize> = list(query!(api, clGetContextInfo(raw, CL_CONTEXT_DEVICES)))?;
+        let device = devices.into_iter().find(|device| members.contains(&device.as_raw().addr()));
+        let device = device.ok_or(Error::ForeignObject("context"))?;
+        // SAFETY: the caller's promise.
+        unsafe { call!(api, clRetainContext(raw)) }?;
+        Ok(Arc::new(Self { raw: Raw(raw), device, timeout }))
+    }
+
     /// The context of a caller's queue.
     ///
     /// # Safety
@@ -56,8 +70,7 @@ impl ClContext {
         let raw = handle(query!(api, clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT)))?;
         let device = devices.into_iter().find(|device| device.id() == id).ok_or(Error::ForeignObject("queue"))?;
         // SAFETY: the queue keeps its context alive.
-        unsafe { call!(api, clRetainContext(raw.0)) }?;
-        Ok(Arc::new(Self { raw, device, timeout }))
+        unsafe { Self::adopt(raw.0, vec![device], timeout) }
     }
 
     pub fn as_raw(&self) -> cl_context {

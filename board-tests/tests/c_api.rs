@@ -1,0 +1,61 @@
+//! Compiles and runs the C programs of `runtime/capi/tests`.
+
+use std::{env, os::unix::fs::symlink, path::Path, process::Command};
+
+use bamako_board_tests::fake::{Device, Fake};
+
+fn run(name: &str, driver: Option<&Fake>) {
+    let (root, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::tempdir().unwrap());
+    let (library, program) = (scratch.path().join("libbamako.so.1"), scratch.path().join(name));
+    symlink(env::current_exe().unwrap().with_file_name("libbamako.so"), &library).unwrap();
+    let mut compile = Command::new("cc");
+    compile.current_dir(root.join("runtime/capi")).arg(format!("tests/{name}.c")).arg(library).arg("-o").arg(&program);
+    compile.args(["-std=c99", "-Wall", "-Wextra", "-pedantic", "-Werror", "-pthread", "-Iinclude"]);
+    assert!(compile.status().unwrap().success());
+
+    let mut test = Command::new(program);
+    test.current_dir(root).args(["examples/embedded/edges.onnx", "board-tests/tests/fixtures/format-1.plan"]);
+    test.arg(scratch.path()).env("LD_LIBRARY_PATH", library_path(scratch.path()));
+    if let Some(fake) = driver {
+        test.env("BAMAKO_OPENCL_LIBRARY", fake.path()).env_remove("BAMAKO_DEVICE");
+    }
+    let output = test.output().unwrap();
+    assert!(output.status.success(), "{}\n{}", output.status, String::from_utf8_lossy(&output.stderr));
+}
+
+fn library_path(first: &Path) -> std::ffi::OsString {
+    let inherited = env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
+    env::join_paths([first.into()].into_iter().chain(env::split_paths(&inherited))).unwrap()
+}
+
+#[test]
+fn misuse_is_refused() {
+    run("misuse", None);
+}
+
+#[test]
+fn networks_run() {
+    run("networks", None);
+}
+
+#[test]
+fn operators_give_their_values() {
+    run("operators", None);
+}
+
+#[test]
+fn memory_is_shared() {
+    run("memory", None);
+}
+
+#[test]
+fn arms_driver_takes_priorities_and_dma_bufs() {
+    run("arm_driver", Some(&Fake::forwarding(Device::g610())));
+}
+
+#[test]
+fn a_hung_device_gives_timeouts() {
+    let fake = Fake::dry(Device::g610());
+    fake.stall();
+    run("hung_device", Some(&fake));
+}

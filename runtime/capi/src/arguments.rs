@@ -1,0 +1,112 @@
+//! Reading what C passes.
+
+use std::{
+    ffi::{CStr, CString, OsStr, c_char, c_void},
+    mem,
+    os::unix::ffi::OsStrExt,
+    path::Path,
+    slice,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use crate::status::{Error, Result, Status};
+
+/// The application's own pointer, which its callbacks get back.
+#[derive(Clone, Copy, Default)]
+pub struct UserData(pub *mut c_void);
+
+// SAFETY: it is never read here, and the contract lets callbacks come on any thread.
+unsafe impl Send for UserData {}
+// SAFETY: as for `Send`.
+unsafe impl Sync for UserData {}
+
+pub fn invalid(message: impl ToString) -> Error {
+    Status::InvalidArgument.because(message)
+}
+
+pub fn given<T>(argument: Option<T>, what: &str) -> Result<T> {
+    argument.ok_or_else(|| invalid(format!("the {what} is null")))
+}
+
+/// The value of an enum, which C passes as a number.
+pub fn known<T>(from_number: fn(usize) -> Option<T>, number: u32, what: &str) -> Result<T> {
+    from_number(number as usize).ok_or_else(|| invalid(format!("{number} is not a {what}")))
+}
+
+/// An option for which 0 means the default.
+pub fn set<T: Default + PartialEq>(value: T) -> Option<T> {
+    (value != T::default()).then_some(value)
+}
+
+pub fn c_string(text: &str) -> CString {
+    CString::new(text.replace('\0', "\u{fffd}")).unwrap_or_default()
+}
+
+/// A panic has been reported as a status, and must not block the object for good.
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// # Safety
+/// `start` must be null or a C string.
+pub unsafe fn text<'a>(start: *const c_char) -> Result<Option<&'a str>> {
+    // SAFETY: the caller's promise.
+    let path = unsafe { path(start) };
+    path.map(|path| path.to_str().ok_or_else(|| invalid(format!("`{}` is not UTF-8", path.display())))).transpose()
+}
+
+/// # Safety
+/// `start` must be null or a C string.
+pub unsafe fn path<'a>(start: *const c_char) -> Option<&'a Path> {
+    // SAFETY: the caller's promise.
+    (!start.is_null()).then(|| Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(start) }.to_bytes())))
+}
+
+/// # Safety
+/// `start` must be null or point to `count` values.
+pub unsafe fn array<'a, T>(start: *const T, count: usize, what: &str) -> Result<&'a [T]> {
+    // SAFETY: the caller's promise.
+    Ok(if is_empty(start, count, what)? { &[] } else { unsafe { slice::from_raw_parts(start, count) } })
+}
+
+/// # Safety
+/// `start` must be null or point to `count` writable bytes.
+pub unsafe fn bytes_mut<'a>(start: *mut c_void, count: usize) -> Result<&'a mut [u8]> {
+    let start = start.cast::<u8>();
+    // SAFETY: the caller's promise.
+    Ok(if is_empty(start, count, "data")? { &mut [] } else { unsafe { slice::from_raw_parts_mut(start, count) } })
+}
+
+fn is_empty<T>(start: *const T, count: usize, what: &str) -> Result<bool> {
+    if count > isize::MAX as usize / size_of::<T>() {
+        return Err(invalid(format!("{count} is an impossible length for the {what}")));
+    }
+    given((count == 0 || !start.is_null()).then_some(count == 0), what)
+}
+
+/// Reads a struct that starts with its size. Null gives the defaults.
+///
+/// No struct has grown yet. One that does must accept its first size here, and end in no padding before it grows.
+///
+/// # Safety
+/// `start` must be null or point to as many bytes as it says, and zeros must be a valid `T`.
+pub unsafe fn options<T>(start: *const T) -> Result<T> {
+    /// More than this is memory that was never set.
+    const LARGEST: usize = 4096;
+    if start.is_null() {
+        // SAFETY: the caller's promise.
+        return Ok(unsafe { mem::zeroed() });
+    }
+    // SAFETY: the caller's promise.
+    let size = unsafe { start.cast::<usize>().read() };
+    if !(size_of::<T>()..=LARGEST).contains(&size) {
+        return Err(invalid(format!("struct_size is {size}, and not {}; use BAMAKO_INIT", size_of::<T>())));
+    }
+    // SAFETY: the caller's promise.
+    let (known, later) =
+        unsafe { (start.read(), slice::from_raw_parts(start.add(1).cast::<u8>(), size - size_of::<T>())) };
+    if later.iter().any(|&byte| byte != 0) {
+        return Err(Status::Unsupported.because("an option of a later release is set"));
+    }
+    Ok(known)
+}

@@ -1,0 +1,196 @@
+//! TFLite and ONNX models.
+
+use std::{
+    ffi::{c_char, c_void},
+    mem::{self, MaybeUninit},
+    sync::Mutex,
+};
+
+use bamako_model::{GivenInput, Graph};
+use strum::FromRepr;
+
+use crate::{
+    arguments::{self, array, given, known, lock, path, set, text},
+    frame::Frame,
+    log::Log,
+    network::{LoadOptions, Network},
+    operator::Operand,
+    queue::Queue,
+    status::{Error, Handle, Result, Status, create, destroy, guard, hand_over, with},
+};
+
+/// An imported model. It needs no device, and is not needed once it is compiled.
+pub struct Model(Mutex<Graph>);
+
+impl Handle for Model {
+    const NAME: &str = "model";
+
+    fn log(&self) -> Log {
+        Log::default()
+    }
+}
+
+/// What a model is imported for.
+#[repr(C)]
+pub struct ImportOptions {
+    pub struct_size: usize,
+    /// The first inputs. Their shapes fix the model's dynamic dimensions, which are otherwise 1. Their data, in
+    /// row-major order, is needed only where an operator takes its settings from an input.
+    pub inputs: *const Operand,
+    pub input_count: usize,
+    /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
+    pub outputs: *const *const c_char,
+    pub output_count: usize,
+    /// Admits ONNX's NonMaxSuppression, by giving it at most this many rows and a last output with their count.
+    pub max_rows: usize,
+}
+
+/// How inner float tensors and weights are stored. Inputs and outputs keep the model's own types.
+#[repr(C)]
+#[derive(FromRepr)]
+pub enum Precision {
+    F32 = 0,
+    F16 = 1,
+}
+
+/// How to compile a model.
+#[repr(C)]
+pub struct CompileOptions {
+    pub struct_size: usize,
+    /// A BamakoPrecision.
+    pub precision: u32,
+    /// The layers that stay in fp32 within an fp16 network.
+    pub keep_f32: *const *const c_char,
+    pub keep_f32_count: usize,
+    /// Names the network's runs in a profile.
+    pub name: *const c_char,
+    /// Refuses a network that needs more bytes than this.
+    pub memory_budget: u64,
+}
+
+fn failure(error: bamako_model::Error) -> Error {
+    use bamako_model::Error::*;
+    let status = match error {
+        Runtime(cause) => return cause.into(),
+        _ if error.is_unsupported() => Status::Unsupported,
+        Read { .. } => Status::Io,
+        NotAModel(_) | Damaged { .. } => Status::BadFile,
+        Planner(_) => Status::OutOfMemory,
+        _ => Status::InvalidArgument,
+    };
+    status.because(error)
+}
+
+/// # Safety
+/// The contract.
+unsafe fn names(start: *const *const c_char, count: usize) -> Result<Vec<String>> {
+    // SAFETY: the contract.
+    unsafe {
+        array(start, count, "list of names")?.iter().map(|&name| Ok(given(text(name)?, "name")?.into())).collect()
+    }
+}
+
+/// # Safety
+/// The contract.
+unsafe fn import(
+    options: *const ImportOptions,
+    model: Option<&mut MaybeUninit<*mut Model>>,
+    read: impl FnOnce(&bamako_model::ImportOptions) -> Result<bamako_model::Model>,
+) -> Status {
+    let make = || {
+        let mut wanted = bamako_model::ImportOptions::default();
+        // SAFETY: the contract.
+        unsafe {
+            let options = arguments::options(options)?;
+            for input in Operand::read_all(options.inputs, options.input_count)? {
+                wanted.inputs.push(GivenInput { info: input.info, data: input.data.map(Vec::from) });
+            }
+            (wanted.outputs, wanted.max_rows) = (names(options.outputs, options.output_count)?, set(options.max_rows));
+        }
+        Ok(Model(read(&wanted)?.graph().clone().into()))
+    };
+    guard(Log::default(), || hand_over(model, make))
+}
+
+/// Imports a TFLite or ONNX file. `options` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bamako_model_open(
+    file: *const c_char,
+    options: *const ImportOptions,
+    model: Option<&mut MaybeUninit<*mut Model>>,
+) -> Status {
+    // SAFETY: the contract.
+    unsafe {
+        import(options, model, |options| {
+            bamako_model::Model::open(given(path(file), "file")?, options).map_err(failure)
+        })
+    }
+}
+
+/// The same for a file's contents.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bamako_model_parse(
+    data: *const c_void,
+    bytes: usize,
+    options: *const ImportOptions,
+    model: Option<&mut MaybeUninit<*mut Model>>,
+) -> Status {
+    // SAFETY: the contract.
+    unsafe {
+        import(options, model, |options| {
+            bamako_model::Model::parse(array(data.cast::<u8>(), bytes, "data")?, options).map_err(failure)
+        })
+    }
+}
+
+/// Makes the image input with this index take a camera's frames instead, under the same name.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bamako_model_read_frames(model: Option<&Model>, index: usize, frame: *const Frame) -> Status {
+    with(model, |model| {
+        // SAFETY: the contract.
+        let frame = unsafe { Frame::at(frame) }?;
+        let mut graph = lock(&model.0);
+        let mut changed = graph.clone();
+        frame.configure(changed.read_frames(index, frame.source()?).map_err(failure)?)?;
+        *graph = changed;
+        Ok(())
+    })
+}
+
+/// Tunes a model as the queue's options say, compiles it and loads it. `options` may be null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn bamako_model_compile(
+    model: Option<&Model>,
+    queue: Option<&Queue>,
+    options: *const CompileOptions,
+    network: Option<&mut MaybeUninit<*mut Network>>,
+) -> Status {
+    create(queue, network, |queue| {
+        let graph = lock(&given(model, Model::NAME)?.0);
+        // SAFETY: the contract.
+        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, .. } =
+            unsafe { arguments::options(options) }?;
+        let mut options = bamako_model::Options::default();
+        options.precision = match known(Precision::from_repr, precision, "precision")? {
+            Precision::F32 => bamako_model::Precision::F32,
+            Precision::F16 => bamako_model::Precision::F16,
+        };
+        // SAFETY: the contract.
+        options.keep_f32 = unsafe { names(keep_f32, keep_f32_count) }?;
+        queue.tune(|tuner, results| {
+            options.tuning = mem::take(results);
+            graph.tune(tuner, &mut options).map_err(failure)?;
+            results.clone_from(&options.tuning);
+            Ok(())
+        })?;
+        let plan = graph.plan(&queue.inner, &options).map_err(failure)?;
+        // SAFETY: the plan was just made from our own kernels.
+        unsafe { Network::load(queue, &plan, &LoadOptions { struct_size: 0, strict: false, name, memory_budget }) }
+    })
+}
+
+/// The networks that were compiled from it go on working.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_model_destroy(model: Option<Box<Model>>) {
+    destroy(model);
+}

@@ -1,0 +1,62 @@
+//! A queue's tuning results and their file.
+
+use std::{path::PathBuf, sync::Mutex, time::Duration};
+
+use bamako::Tuner;
+
+use crate::{
+    arguments::{known, lock, path, set},
+    log::LogLevel,
+    queue::{Queue, QueueOptions, TuningMode},
+    status::Result,
+};
+
+/// cbindgen:ignore
+pub struct Tuning {
+    mode: bamako::TuningMode,
+    budget: Option<Duration>,
+    file: Option<PathBuf>,
+    results: Mutex<bamako::Tuning>,
+}
+
+impl Tuning {
+    /// # Safety
+    /// The contract.
+    pub unsafe fn new(options: &QueueOptions) -> Result<Self> {
+        let mode = match known(TuningMode::from_repr, options.tuning_mode, "tuning mode")? {
+            TuningMode::None => bamako::TuningMode::None,
+            TuningMode::Rapid => bamako::TuningMode::Rapid,
+            TuningMode::Normal => bamako::TuningMode::Normal,
+            TuningMode::Exhaustive => bamako::TuningMode::Exhaustive,
+        };
+        // SAFETY: the contract.
+        let file = unsafe { path(options.tuning_file) }.map(PathBuf::from);
+        let results = file.as_ref().map(bamako::Tuning::load_or_default).transpose()?.unwrap_or_default();
+        Ok(Self {
+            mode,
+            budget: set(options.tuning_budget_ms).map(Duration::from_millis),
+            file,
+            results: results.into(),
+        })
+    }
+}
+
+impl Queue {
+    /// Lets `search` add to the results, which are kept only once they are saved.
+    pub fn tune<T>(&self, search: impl FnOnce(&mut Tuner, &mut bamako::Tuning) -> Result<T>) -> Result<T> {
+        let Tuning { mode, budget, file, results } = &self.tuning;
+        let tuner = Tuner::new(&self.inner, *mode).progress(|step| {
+            if !step.task.is_empty() {
+                self.log.write(LogLevel::Info, format_args!("tuning {}/{}: {}", step.done + 1, step.total, step.task));
+            }
+        });
+        let mut results = lock(results);
+        let mut extended = results.clone();
+        let found = search(&mut budget.iter().copied().fold(tuner, Tuner::budget), &mut extended)?;
+        if let Some(file) = file.as_ref().filter(|_| extended != *results) {
+            extended.save(file)?;
+        }
+        *results = extended;
+        Ok(found)
+    }
+}
