@@ -27,9 +27,7 @@ impl Rewriter {
         let (Op::Conv2d(Conv2d { sweep, .. }) | Op::Depthwise(Depthwise { sweep, .. })) = &mut op else {
             return Ok(None);
         };
-        let Some((&Op::Pad(Pad::new(before, after, Padding::Constant(value))), &[x])) =
-            self.producer(inputs[0])
-        else {
+        let Some((&Op::Pad(Pad::new(before, after, Padding::Constant(value))), &[x])) = self.producer(inputs[0]) else {
             return Ok(None);
         };
         let (info, [batch, height, width, channels]) = (self.graph.info(x)?, self.graph.layout().axes());
