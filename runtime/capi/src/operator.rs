@@ -127,7 +127,10 @@ impl Operator {
         let [size, stride, dilation] = [self.size, self.stride, self.dilation].map(|pair| pair.map(|it| it as usize));
         let [top, bottom, left, right] = self.padding.map(|pixels| pixels as usize);
         let (border, at_least_1) = (Border { top, bottom, left, right }, |step: usize| step.max(1));
-        let sweep = Sweep { stride: stride.map(at_least_1), dilation: dilation.map(at_least_1), padding: border };
+        let sweep = Sweep::default()
+            .with_stride(stride.map(at_least_1))
+            .with_dilation(dilation.map(at_least_1))
+            .with_padding(border);
         let (axis, count) = (self.axis as usize, at_least_1(self.count as usize));
         if self.axes >> MAX_RANK != 0 {
             return Err(invalid(format!("a tensor has at most {MAX_RANK} axes")));
@@ -151,7 +154,7 @@ impl Operator {
             "transposed_conv2d" => edited(TransposedConv2d::new(sweep), |it| (it.groups, it.output) = (count, output)),
             "depthwise" => edited(Depthwise::new(sweep), |it| it.output = output),
             "fully_connected" => edited(FullyConnected::default(), |it| it.output = output),
-            "matmul" => MatMul.into(),
+            "matmul" => MatMul::new().into(),
             "max_pool" => pool(Pooling::Max),
             "average_pool" => pool(Pooling::Average),
             "l2_pool" => pool(Pooling::L2),

@@ -14,7 +14,7 @@ impl Graph {
     pub fn reduce(&mut self, x: TensorId, reduce: Reduce, output: Element) -> Result<TensorId, Error> {
         let info = self.info(x)?;
         let Some(from) = info.quantization() else { return self.add(reduce, &[x]) };
-        let Reduce::new(reduction @ (Reduction::Sum | Reduction::Mean), axes) = reduce else {
+        let Reduce { reduction: reduction @ (Reduction::Sum | Reduction::Mean), axes, .. } = reduce else {
             let keeps_steps = matches!(reduce.reduction, Reduction::Min | Reduction::Max) && info.element() == output;
             return match keeps_steps {
                 true => self.add(reduce, &[x]),

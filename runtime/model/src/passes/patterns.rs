@@ -27,7 +27,9 @@ impl Rewriter {
         let (Op::Conv2d(Conv2d { sweep, .. }) | Op::Depthwise(Depthwise { sweep, .. })) = &mut op else {
             return Ok(None);
         };
-        let Some((&Op::Pad(Pad::new(before, after, Padding::Constant(value))), &[x])) = self.producer(inputs[0]) else {
+        let Some((&Op::Pad(Pad { before, after, padding: Padding::Constant(value), .. }), &[x])) =
+            self.producer(inputs[0])
+        else {
             return Ok(None);
         };
         let (info, [batch, height, width, channels]) = (self.graph.info(x)?, self.graph.layout().axes());
@@ -101,7 +103,7 @@ impl Rewriter {
 
     fn mean_of(&self, id: TensorId) -> Option<(TensorId, AxisSet)> {
         match self.producer(id)? {
-            (&Op::Reduce(Reduce::new(Reduction::Mean, axes)), &[x]) => Some((x, axes)),
+            (&Op::Reduce(Reduce { reduction: Reduction::Mean, axes, .. }), &[x]) => Some((x, axes)),
             _ => None,
         }
     }
