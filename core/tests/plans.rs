@@ -21,7 +21,7 @@ impl Parts {
     fn new() -> Self {
         let element = Element::quantized(DataType::I8, 0.5, -3).unwrap();
         let info = TensorInfo::new(&[1, 2, 3, 4], element).unwrap().with_layout(Layout::Nchw);
-        let port = |name, slot, info| Port { name, region: Region { slot: Slot(slot), info } };
+        let port = |name, slot, info| Port::new(name, Region { slot: Slot(slot), info });
         let (input, output, inner) =
             (port("x", 0, info), port("y", 1, info), port("t", 2, info.sliced(3, 3, 4, -1).unwrap()));
 
@@ -32,8 +32,7 @@ impl Parts {
         kernel.arguments.extend([Argument::Parameter(0), Argument::Local { fixed: 16, per_item: 4 }]);
         let mut launch = Step::new("conv + relu", "conv2d", inner, Action::Launch(0, kernel));
         (launch.operations, launch.traffic) = (1 << 40, 48);
-        let call =
-            HostCall { operator: "nms", version: 2, settings: &[5], inputs: [inner.region].into_iter().collect() };
+        let call = HostCall::new("nms", 2, &[5], [inner.region].into_iter().collect());
 
         let mut program = Program::new("kernel void scale() {}", "-DN=4");
         (program.binary, program.built_by) = (&[0xff, 0, 1], "a driver");

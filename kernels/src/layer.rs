@@ -103,6 +103,7 @@ impl<'a> Layer<'a> {
     /// The kernels for this device; the first is the untuned choice.
     ///
     /// Each can also be chosen with `BAKED`, and with `REGISTERS` on a device that has `REGISTER_ALLOCATION`.
+    #[doc(hidden)] // For the tuner.
     pub fn variants(&self, device: &DeviceInfo) -> Variants {
         self.operator.variants(self, device)
     }

@@ -46,7 +46,9 @@ mod sweep;
 mod top_k;
 mod view;
 
-pub use conv::{Conv2d, FullyConnected, Separable, TransposedConv2d};
+#[doc(hidden)] // Only fusion makes it.
+pub use conv::Separable;
+pub use conv::{Conv2d, FullyConnected, TransposedConv2d};
 pub use depthwise::Depthwise;
 pub use detection::Detections;
 pub use elementwise::{Activation, Binary, Elementwise, Expression, Formula, Link, Rounding, Unary};

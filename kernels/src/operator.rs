@@ -7,6 +7,7 @@ use bamako_core::{Capabilities, Choice, DeviceInfo, KernelDescriptor, Position, 
 use crate::{Error, Layer, Operand, Value};
 
 /// The kernels that can compute a layer on a device. The first is the untuned choice.
+#[doc(hidden)] // For the tuner.
 pub type Variants = heapless::Vec<Variant, 48>;
 
 /// Receives each element of a result once, in any order.

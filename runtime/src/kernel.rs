@@ -58,7 +58,7 @@ impl Kernel {
             Ok(Binding::new(tensor.buffer().clone(), Role::Other).at(byte_offset(tensor.info())))
         };
         let slots = tensors.iter().map(binding).collect::<Result<_>>()?;
-        let output = Port { name: "", region: Region { slot: Slot(0), info: TensorInfo::new(&[0], DataType::U8)? } };
+        let output = Port::new("", Region { slot: Slot(0), info: TensorInfo::new(&[0], DataType::U8)? });
         let steps = [Step::new(descriptor.entry, "kernel", output, Action::Launch(0, descriptor.clone()))];
         // SAFETY: the caller's promise.
         let pipeline = unsafe {

@@ -35,6 +35,7 @@ pub use cl_sys;
 pub use context::{Context, ContextOptions, devices};
 pub use driver::{Attempt, Device, Event, Priority, Value};
 pub use error::{Error, Result};
+#[doc(hidden)] // For the add-ons.
 pub use file::write_atomically;
 #[cfg(feature = "kernels")]
 pub use function::{Function, HostTensor};

@@ -178,8 +178,8 @@ fn what_a_plan_needs_and_the_runtime_lacks_is_named() {
     halves.capabilities = Capabilities::FP16;
     assert_eq!(message(halves), "the device lacks a capability that is needed: FP16");
 
-    let output = Port { name: "y", region: Region { slot: Slot(0), info: vector(1) } };
-    let call = HostCall { operator: "divination", version: 1, settings: &[], inputs: Default::default() };
+    let output = Port::new("y", Region { slot: Slot(0), info: vector(1) });
+    let call = HostCall::new("divination", 1, &[], Default::default());
     let (buffers, steps) =
         ([Buffer::new(BufferKind::Output, 4)], [Step::new("layer", "host", output, Action::Host(call))]);
     let mut on_host = Contents::default();

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use bamako::{
-    Buffer, Context, DataType, Error, Function, Kernel, LoadOptions, MemoryKind, Profiler, Result, SchedulerOptions,
-    Tensor, TensorInfo, Tuner, Tuning, TuningMode,
+    Buffer, Capabilities, Context, DataType, Error, Function, Kernel, LoadOptions, MemoryKind, Profiler, Result,
+    SchedulerOptions, Tensor, TensorInfo, Tuner, Tuning, TuningMode,
     cl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES},
     core::{KernelDescriptor, Window, plan::Program},
     kernels::{Activation, Conv2d, Elementwise, Layer, Operand, Sweep},
@@ -23,7 +23,9 @@ fn fail_each_call(fake: &Fake, work: impl Fn(&Context) -> Result<()>) {
         let was_reached = fake.stats().fallible_calls > before + n;
         fake.heal();
         if let Err(error) = result {
-            assert!(was_reached && error.to_string().contains("CL_OUT_OF_HOST_MEMORY"), "call {n}: {error}");
+            // The look-up of an extension's function has no code to give.
+            let causes = ["CL_OUT_OF_HOST_MEMORY", "has no clImportMemoryARM"];
+            assert!(was_reached && causes.iter().any(|it| error.to_string().contains(it)), "call {n}: {error}");
             context.iter().for_each(|context| work(context).unwrap_or_else(|error| panic!("after call {n}: {error}")));
             errors += 1;
         }
@@ -74,14 +76,15 @@ fn any_call_of_a_function_on_any_kind_of_memory_may_fail() {
     fail_each_call(&Fake::dry(Device { svm_capabilities: 3, ..Device::g610() }), |context| {
         let other = context.with_scheduler(&SchedulerOptions::default())?;
         let mut relu = Function::new(&other, &Elementwise::from(Activation::Relu), &[vector(2).into()], vector(2))?;
-        [MemoryKind::Buffer, MemoryKind::Host, MemoryKind::CoarseSvm, MemoryKind::FineSvm].into_iter().try_for_each(
-            |kind| {
-                let tensor = Tensor::in_buffer(&Buffer::new(context, 8, kind)?, vector(2))?;
-                tensor.write(&[1f32; 2])?;
-                relu.run(&[&tensor], &tensor)?;
-                tensor.read(&mut [0f32; 2])
-            },
-        )
+        // A device that fails the query for its SVM is taken to have none.
+        let has_svm = context.device().capabilities.contains(Capabilities::FINE_SVM);
+        let kinds = [MemoryKind::Buffer, MemoryKind::Host, MemoryKind::CoarseSvm, MemoryKind::FineSvm];
+        kinds.into_iter().take(if has_svm { 4 } else { 2 }).try_for_each(|kind| {
+            let tensor = Tensor::in_buffer(&Buffer::new(context, 8, kind)?, vector(2))?;
+            tensor.write(&[1f32; 2])?;
+            relu.run(&[&tensor], &tensor)?;
+            tensor.read(&mut [0f32; 2])
+        })
     });
 }
 

@@ -222,11 +222,33 @@ fn row_27_a_budget_is_checked_before_anything_is_allocated() {
     assert_eq!((fake.stats().count("clCreateBuffer"), fake.stats().source_builds), (0, 0));
 
     let mut network = under(needs).unwrap();
-    // Writing behind a queued run takes the spare staging memory.
+    // Writing behind a queued upload takes the spare staging memory.
     for _ in 0..3 {
         network.input(0).unwrap().write(&[1f32; 1000]).unwrap();
-        network.submit().unwrap();
     }
+    network.submit().unwrap();
     infer(&mut network, 1.0).unwrap();
     assert_eq!(fake.stats().buffer_bytes, needs);
+}
+
+#[test]
+fn the_applications_own_work_on_a_buffer_is_waited_for() {
+    let fake = Fake::dry(Device::g610());
+    let context = context(&fake);
+    let other = context.with_scheduler(&Default::default()).unwrap();
+    let tensor = Tensor::in_buffer(&Buffer::new(&context, 16, MemoryKind::CoarseSvm).unwrap(), vector(4)).unwrap();
+    tensor.buffer().as_raw().unwrap();
+    let mut kernel = increment(&other, &tensor).unwrap();
+    kernel.run().unwrap();
+
+    // The last use is on the other queue now, but the application may have queued more on its own.
+    let count = |call| fake.stats().count(call);
+    let barriers = count("clEnqueueBarrierWithWaitList");
+    kernel.run().unwrap();
+    assert_eq!(count("clEnqueueBarrierWithWaitList"), barriers + 1);
+
+    tensor.write(&[0f32; 4]).unwrap();
+    let markers = count("clEnqueueMarkerWithWaitList");
+    drop((kernel, tensor));
+    assert_eq!(count("clEnqueueMarkerWithWaitList"), markers + 1);
 }

@@ -25,7 +25,7 @@ impl DeviceInfo {
     /// `g610:arm` and `g610:mesa` have more.
     pub fn for_target(target: &str) -> Result<Self, UnknownTarget> {
         let (model, driver) = target.split_once(':').unwrap_or((target, ""));
-        let mali = Mali::named(model).ok_or(UnknownTarget)?;
+        let mali = Mali::named(model.strip_prefix("Mali-").unwrap_or(model)).ok_or(UnknownTarget)?;
         let (driver, capabilities) = match driver {
             "" => (Driver::Arm(None), under_arm(mali) & UNDER_MESA),
             "arm" => (Driver::Arm(None), under_arm(mali)),

@@ -75,11 +75,19 @@ pub struct Region {
 
 /// An input or output.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Port<'a> {
     /// Its name in the source model.
     pub name: &'a str,
     /// Where it lies.
     pub region: Region,
+}
+
+impl<'a> Port<'a> {
+    /// Gives `region` a name.
+    pub const fn new(name: &'a str, region: Region) -> Self {
+        Self { name, region }
+    }
 }
 
 /// Bytes with a name: a per-run parameter with its first value, or an entry of the application's metadata.
@@ -93,6 +101,7 @@ pub struct Named<'a> {
 
 /// An operator that runs on the CPU.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct HostCall<'a> {
     /// The operator's name.
     pub operator: &'a str,
@@ -102,6 +111,18 @@ pub struct HostCall<'a> {
     pub settings: &'a [u8],
     /// What it reads. It writes the step's output.
     pub inputs: heapless::Vec<Region, MAX_HOST_OPERANDS>,
+}
+
+impl<'a> HostCall<'a> {
+    #[doc(hidden)] // For the lowering.
+    pub fn new(
+        operator: &'a str,
+        version: u32,
+        settings: &'a [u8],
+        inputs: heapless::Vec<Region, MAX_HOST_OPERANDS>,
+    ) -> Self {
+        Self { operator, version, settings, inputs }
+    }
 }
 
 /// What a step does.

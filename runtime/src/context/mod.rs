@@ -58,8 +58,11 @@ impl Context {
     /// `context` must be a live context of the first library in which `options` find a device. An application that
     /// links OpenCL gets that with the feature `linked`.
     pub unsafe fn from_raw(context: cl_context, options: &ContextOptions) -> Result<Self> {
+        let mut devices = options.find_devices()?;
+        let first = devices.first().cloned();
+        devices.retain(|device| first.as_ref().is_some_and(|first| first.shares_library_with(device)));
         // SAFETY: the caller's promise.
-        let cl = unsafe { ClContext::adopt(context, options.devices()?, options.timeout) }?;
+        let cl = unsafe { ClContext::adopt(context, options::ranked(devices), options.timeout) }?;
         Self::assemble(options.scheduler.new_queue(&cl)?, options)
     }
 

@@ -73,10 +73,7 @@ impl ContextOptions {
 
     /// Every device of the chosen libraries, the best first: Malis, other GPUs, then the rest.
     pub fn devices(&self) -> Result<Vec<Device>> {
-        let found = self.find_devices()?;
-        let rank =
-            |device: &Device| u8::from(!device.info.target.is_mali()) + u8::from(device.info.kind != DeviceKind::Gpu);
-        Ok((0..=2).flat_map(|best| found.iter().filter(move |device| rank(device) == best)).cloned().collect())
+        self.find_devices().map(ranked)
     }
 
     pub(super) fn find_devices(&self) -> Result<Vec<Device>> {
@@ -100,4 +97,11 @@ impl ContextOptions {
         let available = devices.iter().map(|device| device.info.name.to_string()).collect();
         devices.iter().find(matches).cloned().ok_or(Error::NoSuchDevice { wanted, available })
     }
+}
+
+/// Malis first, and then other GPUs.
+pub(super) fn ranked(found: Vec<Device>) -> Vec<Device> {
+    let rank =
+        |device: &Device| u8::from(!device.info.target.is_mali()) + u8::from(device.info.kind != DeviceKind::Gpu);
+    (0..=2).flat_map(|best| found.iter().filter(move |device| rank(device) == best)).cloned().collect()
 }

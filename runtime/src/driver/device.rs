@@ -118,6 +118,10 @@ impl Device {
         self.id.0
     }
 
+    pub(crate) fn shares_library_with(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.api, &other.api)
+    }
+
     pub(super) fn id(&self) -> Raw {
         self.id
     }

@@ -110,13 +110,17 @@ impl Event {
 
         let (watched, signal) = UnixStream::pair().map_err(|error| Error::io("a socket pair", &error))?;
         // Not every driver calls back for an event that has already ended.
-        if let Ok(true) | Err(Error::Execution { .. }) = self.is_complete() {
+        let has_ended = || matches!(self.is_complete(), Ok(true) | Err(Error::Execution { .. }));
+        if has_ended() {
             return Ok(watched.into());
         }
         let descriptor = ptr::without_provenance_mut(signal.as_raw_fd() as usize);
         // SAFETY: once the call succeeds, the callback owns the descriptor.
         unsafe { call!(self.context.api(), clSetEventCallback(self.raw.0, CL_COMPLETE, Some(hang_up), descriptor)) }?;
         std::mem::forget(signal);
+        if has_ended() {
+            watched.shutdown(std::net::Shutdown::Read).map_err(|error| Error::io("a socket pair", &error))?;
+        }
         Ok(watched.into())
     }
 

@@ -73,7 +73,7 @@ impl Lowered {
     /// Whenever the pipeline runs, each slot that it uses must hold its tensor of `layer`, or its constant.
     pub unsafe fn pipeline(&self, context: &Context, layer: &Layer, slots: Vec<Binding>) -> Result<Pipeline> {
         let name = layer.key().to_string();
-        let output = Port { name: "", region: Region { slot: layer.output_slot(), info: *layer.output() } };
+        let output = Port::new("", Region { slot: layer.output_slot(), info: *layer.output() });
         let (mut steps, mut kernels) = (Vec::new(), Vec::new());
         for step in &self.steps {
             let action = match step {
@@ -90,7 +90,7 @@ impl Lowered {
                     }
                     let inputs =
                         (0..).zip(layer.operands()).map(|(slot, input)| Region { slot: Slot(slot), info: input.info });
-                    Action::Host(HostCall { operator, version: *version, settings, inputs: inputs.collect() })
+                    Action::Host(HostCall::new(operator, *version, settings, inputs.collect()))
                 }
             };
             steps.push(Step::new(&name, layer.operator().name(), output, action));

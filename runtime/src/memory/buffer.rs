@@ -1,7 +1,7 @@
 use std::{
     fmt,
     ops::{Deref, DerefMut},
-    sync::{Arc, atomic::Ordering},
+    sync::Arc,
 };
 
 use bamako_core::{Capabilities, DeviceInfo, Quirks};
@@ -91,11 +91,12 @@ impl Buffer {
         adopted.as_raw().map(|_| adopted)
     }
 
-    /// The `cl_mem`, which stays ours. Later work on the scheduler's queue is ordered after ours on this buffer.
+    /// The `cl_mem`, which stays ours. Later work on the scheduler's queue follows ours so far on this buffer.
     /// [`from_raw`](Self::from_raw) has the rules for using it.
     pub fn as_raw(&self) -> Result<cl_mem> {
         self.memory.claimed(&self.context.scheduler().queue(), || Ok(()))?;
-        self.memory.exposed.store(true, Ordering::Relaxed);
+        let scheduler = self.context.scheduler().clone();
+        self.memory.exposed.get_or_init(|| Box::new(move || scheduler.queue()));
         Ok(self.memory.as_raw())
     }
 
@@ -117,7 +118,7 @@ impl Buffer {
     }
 
     pub(crate) fn map_for(&self, access: Access) -> Result<Mapped<'_>> {
-        self.memory.map(access, &self.context.scheduler().queue(), self.context.mapping_queue())
+        self.memory.map(access, self.context.mapping_queue())
     }
 
     pub(super) fn wrap(context: &Context, memory: Memory) -> Self {

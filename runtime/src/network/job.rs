@@ -56,7 +56,7 @@ impl Job {
         self.inputs_released.as_ref().unwrap_or(&self.done)
     }
 
-    /// An output of this run; reading waits for it. One that was bound to a tensor is read from that tensor instead.
+    /// An output of this run; reading waits for it. One that was bound is only in its tensor, and is an error here.
     pub fn output(&self, key: impl PortKey) -> Result<Output<'_>> {
         let index = key.find("output", &mut self.results.0.iter().map(|staged| &*staged.name))?;
         Ok(Output::staged(&self.results.0[index]))

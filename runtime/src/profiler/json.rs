@@ -44,7 +44,7 @@ fn layer_object(layer: &LayerTimes) -> String {
     format!(
         "{{\"name\": {name}, \"operator\": {operator}, \"runs\": {runs}, \"on_device\": {on_device}, \
          \"min_ms\": {min}, \"mean_ms\": {mean}, \"max_ms\": {max}, \"share\": {share}, \
-         \"gflops\": {gflops}, \"gb_per_s\": {bandwidth}}}"
+         \"gflops\": {gflops}, \"gbps\": {bandwidth}}}"
     )
 }
 

@@ -26,7 +26,7 @@ pub fn vector(count: usize) -> TensorInfo {
 /// The bias of element `i` is `i`, and the gain starts as 2.
 pub fn plan(count: usize) -> Vec<u8> {
     let [input, arena, output, bias] = [0, 1, 2, 3].map(Slot);
-    let port = |name, slot| Port { name, region: Region { slot, info: vector(count) } };
+    let port = |name, slot| Port::new(name, Region { slot, info: vector(count) });
     let length = (count as u32).to_le_bytes();
     let tensor = |slot| [Argument::Buffer(slot), Argument::Offset(slot, 0)];
     let launch = |entry, from, to| {

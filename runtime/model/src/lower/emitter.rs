@@ -38,12 +38,9 @@ impl Recorded {
                 empty.zip(scalars).for_each(|(argument, bytes)| *argument = Argument::Scalar(bytes));
                 Action::Launch(*program, kernel)
             }
-            Self::Host { operator, version, settings, inputs } => Action::Host(HostCall {
-                operator,
-                version: *version,
-                settings,
-                inputs: inputs.iter().copied().collect(),
-            }),
+            Self::Host { operator, version, settings, inputs } => {
+                Action::Host(HostCall::new(operator, *version, settings, inputs.iter().copied().collect()))
+            }
         }
     }
 }

@@ -45,7 +45,7 @@ pub(crate) fn write_plan(
     let steps: Vec<_> = recorded
         .iter()
         .map(|(task, region, [operations, traffic], step)| {
-            let output = Port { name: &task.tensor, region: *region };
+            let output = Port::new(&task.tensor, *region);
             let mut step = Step::new(&task.layer, task.op.operator().name(), output, step.action());
             (step.operations, step.traffic) = (*operations, *traffic);
             step
@@ -96,7 +96,7 @@ impl Writer {
 
     fn finish(&self, graph: &Graph, steps: &[Step], device: &DeviceInfo, options: &Options) -> Vec<u8> {
         fn port(slot: usize, (name, info): (&str, TensorInfo)) -> Port<'_> {
-            Port { name, region: Region { slot: Slot(slot as u32), info } }
+            Port::new(name, Region { slot: Slot(slot as u32), info })
         }
         fn named((name, value): &(String, Vec<u8>)) -> Named<'_> {
             Named { name, value }

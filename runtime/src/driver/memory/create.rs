@@ -146,9 +146,7 @@ impl Memory {
         let bytes: usize = scalar(query!(api, clGetMemObjectInfo(buffer, CL_MEM_SIZE)))?;
         // SAFETY: the caller's promise.
         unsafe { call!(api, clRetainMemObject(buffer)) }?;
-        let mut adopted = Self::own(context, Raw(buffer), bytes.min(MAX_TENSOR_BYTES), None);
-        adopted.exposed = true.into();
-        Ok(adopted)
+        Ok(Self::own(context, Raw(buffer), bytes.min(MAX_TENSOR_BYTES), None))
     }
 
     /// # Safety

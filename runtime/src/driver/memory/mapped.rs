@@ -1,7 +1,7 @@
 use std::{
     ops::{Deref, DerefMut},
     ptr, slice,
-    sync::{Arc, MutexGuard, atomic::Ordering},
+    sync::{Arc, MutexGuard},
 };
 
 use cl_sys::*;
@@ -40,16 +40,14 @@ impl Memory {
     /// Waits for the work on this buffer, and maps it.
     ///
     /// Where that work has an event, `idle_queue` does the mapping, so that later jobs in the same queue do not delay
-    /// it. Work that the application queued by itself is on `main_queue`.
-    pub fn map(&self, access: Access, main_queue: &Arc<Queue>, idle_queue: &Arc<Queue>) -> Result<Mapped<'_>> {
+    /// it.
+    pub fn map(&self, access: Access, idle_queue: &Arc<Queue>) -> Result<Mapped<'_>> {
         let usage = self.take(if access == Access::Lend { Holder::Mapping } else { Holder::Call })?;
         let end = usage.last.as_ref().map(LastUse::end).transpose();
         drop(usage);
         let mut mapped = Mapped { memory: self, queue: None, address: Raw(ptr::null_mut()) };
         end?.map_or(Ok(()), |end| end.wait())?;
-        if self.exposed.load(Ordering::Relaxed) {
-            main_queue.marker()?.wait()?;
-        }
+        self.wait_for_foreign_work()?;
         if let Some(address) = self.host_address {
             mapped.address = address;
             return Ok(mapped);
@@ -126,7 +124,7 @@ impl Mapped<'_> {
                 last.queue.flush()?;
                 let unmapped = last.event.insert(unmapped);
                 // The application's own work on its queue cannot wait for our event.
-                if self.memory.exposed.load(Ordering::Relaxed) { unmapped.wait() } else { Ok(()) }
+                if self.memory.exposed.get().is_some() { unmapped.wait() } else { Ok(()) }
             }
             Err(error) => {
                 usage.still_mapped = Some(self.address);

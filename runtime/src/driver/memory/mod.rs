@@ -6,21 +6,25 @@ mod usage;
 
 use std::{
     mem,
-    sync::{Arc, atomic::AtomicBool},
+    sync::{Arc, OnceLock},
 };
 
 pub(crate) use create::Import;
 pub(crate) use mapped::{Access, Mapped};
 
-use super::{ClContext, Raw};
+use super::{ClContext, Event, Queue, Raw};
+use crate::{Error, Result};
+
+/// Gives the queue that the application uses now.
+type SharedQueue = Box<dyn Fn() -> Arc<Queue> + Send + Sync>;
 
 /// Owns a `cl_mem`, and whatever lies behind it.
 pub(crate) struct Memory {
     raw: Raw,
     pub context: Arc<ClContext>,
     pub bytes: usize,
-    /// Whether the application has the handle too, and may have queued work of its own on it.
-    pub exposed: AtomicBool,
+    /// Set once the application has the handle too, and may queue work of its own on it.
+    pub exposed: OnceLock<SharedQueue>,
     /// Where the host finds memory that Arm's driver has imported, since older drivers cannot map that.
     host_address: Option<Raw>,
     /// What the driver does not keep alive by itself. Only `drop` touches it.
@@ -34,7 +38,7 @@ impl Memory {
             raw,
             context: context.clone(),
             bytes,
-            exposed: AtomicBool::new(false),
+            exposed: OnceLock::new(),
             host_address: None,
             backing: backing.map(Into::into),
             usage: usage::Tracker::default(),
@@ -43,6 +47,19 @@ impl Memory {
 
     pub fn as_raw(&self) -> cl_sys::cl_mem {
         self.raw.0
+    }
+
+    /// The end of the application's own work, unless it has none or that is on `except`.
+    fn foreign_work(&self, except: Option<&Arc<Queue>>) -> Result<Option<Event>> {
+        let shared = self.exposed.get().map(|queue| queue());
+        shared
+            .filter(|shared| !except.is_some_and(|it| Arc::ptr_eq(it, shared)))
+            .map(|queue| queue.marker())
+            .transpose()
+    }
+
+    fn wait_for_foreign_work(&self) -> Result<()> {
+        self.foreign_work(None)?.map_or(Ok(()), |end| end.wait())
     }
 
     /// Keeps the buffer for ever, for when the device may still use it and the driver does not know.
@@ -55,7 +72,8 @@ impl Memory {
 impl Drop for Memory {
     fn drop(&mut self) {
         // If the device does not finish, it may yet touch the memory: a leak is the only safe outcome.
-        if self.backing.is_some() && self.usage.wait_until_idle().is_err() {
+        let ended = |waited| matches!(waited, Ok(()) | Err(Error::Execution { .. }));
+        if self.backing.is_some() && !(ended(self.usage.wait_until_idle()) && ended(self.wait_for_foreign_work())) {
             mem::forget(self.backing.take());
         }
         // SAFETY: this gives up our one reference; queued work holds its own.

@@ -83,6 +83,9 @@ impl Memory {
     /// A thread that claims several must do so in the order of their addresses.
     #[inline]
     pub fn claim(&self, queue: &Arc<Queue>) -> Result<()> {
+        if let Some(end) = self.foreign_work(Some(queue))? {
+            queue.wait_for(&end)?;
+        }
         let mut usage = self.take(Holder::Call)?;
         match &mut usage.last {
             Some(last) if Arc::ptr_eq(&last.queue, queue) => last.event = None,
