@@ -10,7 +10,7 @@ use bamako_model::{
 fn graph() -> Graph {
     let mut options = ImportOptions::default();
     let info = bamako::TensorInfo::new(&[1, 1, 2, 2], bamako::DataType::F32).unwrap();
-    options.inputs.push(bamako_model::GivenInput { info, data: None });
+    options.inputs.push(bamako_model::GivenInput::new(info));
     let mut graph =
         Model::parse(include_bytes!("../../examples/embedded/edges.onnx"), &options).unwrap().graph().clone();
     graph.read_frames(0, Frame::new(PixelFormat::Grey, 4, 2)).unwrap();

@@ -8,7 +8,7 @@ use bamako_model::{GivenInput, ImportOptions, Model, Options};
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=edges.onnx");
     let mut import = ImportOptions::default();
-    import.inputs.push(GivenInput { info: TensorInfo::new(&[1, 1, 3, 12], DataType::F32)?, data: None });
+    import.inputs.push(GivenInput::new(TensorInfo::new(&[1, 1, 3, 12], DataType::F32)?));
     let mut options = Options::default();
     options.metadata.push(("version".into(), b"edges 1.0".into()));
 

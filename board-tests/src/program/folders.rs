@@ -55,8 +55,7 @@ fn run(board: &Board, case: &Path) -> Outcome<Finding> {
         return unsupported(error);
     }
     let inputs = arrays(case, "input")?;
-    import.inputs =
-        inputs.iter().map(|array| GivenInput { info: array.info, data: Some(array.bytes.clone()) }).collect();
+    import.inputs = inputs.iter().map(|array| GivenInput::new(array.info).with_data(array.bytes.clone())).collect();
     let mut network =
         match Model::open(&path, &import).and_then(|model| model.compile(&board.context, &Options::default())) {
             Ok(network) => network,

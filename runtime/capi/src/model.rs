@@ -103,7 +103,7 @@ unsafe fn import(
         unsafe {
             let options = arguments::options(options)?;
             for input in Operand::read_all(options.inputs, options.input_count)? {
-                wanted.inputs.push(GivenInput { info: input.info, data: input.data.map(Vec::from) });
+                wanted.inputs.push(GivenInput::new(input.info).with_data(input.data.map(Vec::from)));
             }
             (wanted.outputs, wanted.max_rows) = (names(options.outputs, options.output_count)?, set(options.max_rows));
         }
@@ -150,6 +150,9 @@ pub unsafe extern "C" fn bamako_model_read_frames(model: Option<&Model>, index: 
         // SAFETY: the contract.
         let frame = unsafe { Frame::at(frame) }?;
         let mut graph = lock(&model.0);
+        if index >= graph.inputs().len() {
+            return Err(Status::NotFound.because(format!("the model has no input {index}")));
+        }
         let mut changed = graph.clone();
         frame.configure(changed.read_frames(index, frame.source()?).map_err(failure)?)?;
         *graph = changed;

@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use bamako::{Context, ContextOptions, Network, Plan, Tuner, Tuning, TuningMode};
-use bamako_model::{Graph, Options};
+use bamako_model::{Graph, Options, Precision};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
@@ -71,7 +71,12 @@ impl Settings {
     /// The plan that `source` is, or that it compiles to on the context's device.
     pub fn plan<'a>(&self, source: &'a Source, context: &Context) -> Result<Cow<'a, [u8]>> {
         Ok(match source {
-            Source::Plan(bytes) => bytes.into(),
+            Source::Plan(bytes) => {
+                if self.measures() || self.tuning.is_some() || self.precision != Precision::F32 {
+                    eprintln!("note: a plan keeps the precision and tuning that it was compiled with");
+                }
+                bytes.into()
+            }
             Source::Model(model) => model.graph().plan(context, &self.tuned_options(model.graph(), context)?)?.into(),
         })
     }

@@ -9,6 +9,7 @@ use bamako_model::{GivenInput, Graph, ImportOptions, Model};
 use crate::{
     Usage,
     arguments::ModelArguments,
+    commands::printable,
     files::{self, Array, Input, named},
 };
 
@@ -48,14 +49,19 @@ impl Source {
             return Ok(Self::Plan(bytes));
         }
         let given = |input: &Input| match input {
-            Input::Array(Array { info, bytes }) => Some(GivenInput { info: *info, data: Some(bytes.clone()) }),
-            Input::Photo(_) => None,
+            Input::Array(Array { info, bytes }) => GivenInput::new(*info).with_data(bytes.clone()),
+            Input::Photo(_) => GivenInput::default(),
         };
         let mut options = ImportOptions::default();
-        options.inputs = inputs.iter().map(given).collect::<Option<_>>().unwrap_or_default();
+        options.inputs = inputs.iter().map(given).collect();
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
-        Ok(Self::Model(Box::new(Model::open(path, &options)?)))
+        let model = Model::open(path, &options).map_err(|error| match error {
+            bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(named(path)()),
+            _ => error.into(),
+        })?;
+        model.notes().for_each(|note| eprintln!("note: {}", printable(note)));
+        Ok(Self::Model(Box::new(model)))
     }
 
     /// The graph, for a `purpose` that a plan cannot serve.
@@ -112,6 +118,10 @@ impl Subject {
 }
 
 fn is_plan(path: &Path) -> Result<bool> {
+    // A pipe cannot be read twice, so it is taken for a model.
+    if !path.is_file() {
+        return Ok(false);
+    }
     let mut start = Vec::new();
     File::open(path)?.take(plan::MAGIC.len() as u64).read_to_end(&mut start)?;
     Ok(start == plan::MAGIC)

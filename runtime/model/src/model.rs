@@ -81,6 +81,11 @@ impl Model {
         self.operators.iter().map(|(name, &count)| (name.as_str(), count))
     }
 
+    /// What the importer had to assume, for people to read: dynamic dimensions, and inputs that are compiled in.
+    pub fn notes(&self) -> impl Iterator<Item = &str> {
+        self.graph.notes.iter().map(String::as_str)
+    }
+
     /// Compiles the model for a context's device, and loads it.
     pub fn compile(&self, context: &Context, options: &Options) -> Result<Network, Error> {
         self.graph.compile(context, options)

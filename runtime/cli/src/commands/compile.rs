@@ -34,6 +34,8 @@ pub struct Compile {
 
 impl Compile {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
+        let is_the_model = |output: PathBuf| fs::canonicalize(&self.model.model).is_ok_and(|model| model == output);
+        ensure!(!fs::canonicalize(&self.output).is_ok_and(is_the_model), Usage("--output would replace the model"));
         let (source, _) = Source::open(&self.model)?;
         let (graph, mut metadata) = (source.graph("compiling")?, Vec::new());
         for (name, value) in &self.metadata {

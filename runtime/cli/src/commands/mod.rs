@@ -61,6 +61,6 @@ impl std::fmt::Display for Footprint {
 }
 
 /// A name from a model, which must not move the terminal's cursor.
-fn printable(name: &str) -> String {
+pub fn printable(name: &str) -> String {
     name.replace(char::is_control, " ")
 }

@@ -18,6 +18,7 @@ const MAX_OVERHANG: u64 = 100;
 
 /// Decodes a photo and turns it upright.
 pub fn decode(bytes: &[u8]) -> Result<DynamicImage> {
+    ensure!(!is_cut_jpeg(bytes), "the JPEG file is cut short");
     let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
     let (width, height) = decoder.dimensions();
     ensure!(u64::from(width) * u64::from(height) <= MAX_PIXELS, "{width} x {height} is over the limit of 2^28 pixels");
@@ -25,6 +26,16 @@ pub fn decode(bytes: &[u8]) -> Result<DynamicImage> {
     let mut photo = DynamicImage::from_decoder(decoder)?;
     photo.apply_orientation(orientation);
     Ok(photo)
+}
+
+/// The decoder paints a missing part grey, and says nothing. Headers are skipped, since a thumbnail has an end too.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    let [0xff, 0xd8, rest @ ..] = bytes else { return false };
+    let mut rest = rest;
+    while let &[0xff, 0xc0..=0xcf | 0xdb..=0xfe, high, low, ..] = rest {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    !rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
 /// Scales the photo to cover the input, cuts off what hangs over, and normalises it. An 8-bit input takes the pixels

@@ -91,3 +91,8 @@ fn tuning_does_not_replace_another_kind_of_file() {
     folder.fails("tune model.tflite --tuning notes.txt", 1, "tuning file");
     assert_eq!(fs::read(folder.path("notes.txt")).unwrap(), b"my notes");
 }
+
+#[test]
+fn a_plan_does_not_replace_its_model() {
+    Folder::new().fails("compile model.tflite --target Mali-G610 --output ./model.tflite", 2, "replace the model");
+}

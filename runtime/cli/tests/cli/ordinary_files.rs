@@ -68,6 +68,9 @@ fn photos_in_grey_with_alpha_in_16_bits_and_on_their_side() {
     encoder.set_exif_metadata(exif.into()).unwrap();
     halves().rotate270().write_with_encoder(encoder).unwrap();
 
+    folder.write("photo", &turned[..turned.len() - 8]);
+    folder.fails("run image.tflite --device host --input photo --output-dir out", 1, "cut short");
+
     let photos = [halves(), halves().to_rgb8().into(), halves().to_rgba8().into(), halves().to_rgb16().into()];
     for file in photos.map(png).into_iter().chain([turned]) {
         folder.write("photo", file);

@@ -12,7 +12,7 @@ mod recurrent;
 mod sequences;
 mod shorthand;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
@@ -90,13 +90,14 @@ pub struct Graph {
     pub(crate) outputs: Vec<(String, TensorId)>,
     layer: Option<Arc<str>>,
     pub(crate) budget: Budget,
+    pub(crate) notes: BTreeSet<String>,
 }
 
 impl Graph {
     /// An empty graph whose images and filters have their axes in `layout`.
     pub fn new(layout: Layout) -> Self {
-        let budget = Budget::default();
-        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, budget }
+        let (budget, notes) = Default::default();
+        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, budget, notes }
     }
 
     /// How operators on images read the axes.

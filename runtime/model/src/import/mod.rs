@@ -89,27 +89,50 @@ impl ImportOptions {
         }
     }
 
+    fn given(&self, index: usize) -> Option<&TensorInfo> {
+        self.inputs.get(index)?.info.as_ref()
+    }
+
     /// A constant with the values that were given for an input of the graph.
     fn bind(&self, graph: &mut Graph, input: TensorId) -> Result<TensorId, Error> {
         let data = graph.inputs.binary_search(&input).ok().and_then(|index| self.inputs.get(index)?.data.clone());
         let node = graph.node(input)?;
         let missing = || Error::NeedsInput { input: node.name.clone(), node: graph.current_layer().into() };
         let (info, data) = (node.info, data.ok_or_else(missing)?);
+        let note = format!("the values of input `{}` are compiled in; a node goes on using these", node.name);
+        graph.notes.insert(note);
         graph.budget.add_file(data.len());
         graph.shared_constant(&info.shape(), info.element(), data.into())
     }
 }
 
-/// An input that a model will be run on.
-#[derive(Clone, Debug)]
+/// An input that a model will be run on. The default leaves it as the model declares it.
+#[derive(Clone, Debug, Default)]
 pub struct GivenInput {
-    /// Its shape and type.
-    pub info: TensorInfo,
-    /// Its little-endian bytes in row-major order.
+    info: Option<TensorInfo>,
+    data: Option<Vec<u8>>,
+}
+
+impl GivenInput {
+    /// An input of this shape and type.
+    pub fn new(info: TensorInfo) -> Self {
+        Self { info: Some(info), data: None }
+    }
+
+    /// Adds its little-endian bytes, in row-major order.
     ///
     /// They are read only if an operator needs this input while compiling, as a shape, axes or a filter. That operator
-    /// then keeps these values, whatever is written to the input later.
-    pub data: Option<Vec<u8>>,
+    /// then keeps these values, whatever is written to the input later, and [`Model::notes`] says so.
+    pub fn with_data(self, data: impl Into<Option<Vec<u8>>>) -> Self {
+        Self { data: data.into(), ..self }
+    }
+}
+
+/// For an input that was not given. A batch of 1 is usual, and gets no note.
+fn dynamic_note(name: &str, info: &TensorInfo, is_dynamic: impl Fn(usize) -> bool) -> Option<String> {
+    let matters = (1..info.rank()).any(|axis| is_dynamic(axis) && info.shape()[axis] == 1);
+    matters
+        .then(|| format!("input `{name}` has dynamic dimensions, and is taken as {info}; give that input to fix them"))
 }
 
 /// A part of a valid model that Bamako cannot run.

@@ -12,7 +12,7 @@ type Given<'a> = (&'a [usize], DataType, Option<&'a [u8]>);
 fn given(inputs: &[Given]) -> ImportOptions {
     let mut options = ImportOptions::default();
     for &(shape, data_type, data) in inputs {
-        options.inputs.push(GivenInput { info: TensorInfo::new(shape, data_type).unwrap(), data: data.map(Vec::from) });
+        options.inputs.push(GivenInput::new(TensorInfo::new(shape, data_type).unwrap()).with_data(data.map(Vec::from)));
     }
     options
 }
@@ -52,6 +52,38 @@ fn an_input_that_is_a_setting_is_bound_and_stays_an_input() {
     let options = given(&[(&[6], DataType::F32, None), (&[2], DataType::U8, Some(&[3, 2]))]);
     let model = Model::parse(file.bytes(), &options).unwrap();
     assert_eq!((output_shape(&model), model.graph().inputs().len()), (vec![3, 2], 2));
+    assert!(model.notes().eq(["the values of input `sizes` are compiled in; a node goes on using these"]));
+
+    let mut only_sizes = options;
+    only_sizes.inputs[0] = GivenInput::default();
+    assert_eq!(output_shape(&Model::parse(file.bytes(), &only_sizes).unwrap()), [3, 2]);
+}
+
+#[test]
+fn a_guessed_image_size_is_pointed_out() {
+    let note = "input `x` has dynamic dimensions, and is taken as f32[1, 3, 1, 1]; give that input to fix them";
+    let start = |shape| File::new(13).input("x", F32, shape).output("y");
+    assert!(start(&[-1, 3, -1, -1]).node("y = Relu x", &[]).import().unwrap().notes().eq([note]));
+    assert_eq!(start(&[-1, 3, 4, 4]).node("y = Relu x", &[]).import().unwrap().notes().count(), 0);
+    let pooled = start(&[-1, 3, -1, -1]).node("y = MaxPool x", &[("kernel_shape", Ints(vec![2, 2]))]);
+    let error = pooled.import().unwrap_err().to_string();
+    assert!(error.ends_with(note), "{error}");
+}
+
+#[test]
+fn float64_constants_and_non_zero_are_folded() {
+    let file = File::new(13)
+        .input("x", F32, &[2])
+        .tensor("half", F64, &[], &0.5f64.to_le_bytes())
+        .longs("mask", &[2, 2], &[0, 1, 0, 7])
+        .node("places = NonZero mask", &[])
+        .node("wide = Cast places", &[("to", Int(F64))])
+        .node("halved = Mul wide half", &[])
+        .node("narrow = Cast halved", &[("to", Int(F32))])
+        .node("y = Add x narrow", &[]);
+    assert_eq!(on_host(&file.output("y").import().unwrap(), &[&[10.0, 20.0]]), [[10.0, 20.5, 10.5, 20.5]]);
+    let wide_result = File::new(13).tensor("y", F64, &[], &[0; 8]).field(12, declared("y", F64, &[]));
+    assert!(wide_result.refusal().contains("float64"));
 }
 
 #[test]

@@ -25,7 +25,7 @@ type Input<'a> = (DataType, &'a [usize], Option<Vec<u8>>);
 fn given(inputs: &[Input]) -> ImportOptions {
     let mut options = ImportOptions::default();
     for (data_type, shape, data) in inputs {
-        options.inputs.push(GivenInput { info: TensorInfo::new(shape, *data_type).unwrap(), data: data.clone() });
+        options.inputs.push(GivenInput::new(TensorInfo::new(shape, *data_type).unwrap()).with_data(data.clone()));
     }
     options
 }

@@ -17,7 +17,10 @@ use bytes::Bytes;
 pub(super) use operators::names as operator_names;
 
 use self::{node::Node, proto::damaged, store::Store, tensors::Declared, values::Value};
-use super::findings::{Findings, unsupported};
+use super::{
+    dynamic_note,
+    findings::{Findings, unsupported},
+};
 use crate::{Error, Format, Graph, ImportOptions, Model, TensorId};
 
 /// Before this, operators broadcast by other rules.
@@ -45,6 +48,7 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
         readers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
         bound: HashMap::new(),
+        assumed: Vec::new(),
         counts: Vec::new(),
         operators: Vec::new(),
         list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
@@ -52,6 +56,9 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
     };
     importer.graph.budget.add_file(file_bytes);
     importer.declare_inputs(source)?;
+    for output in source.output.iter().filter(|output| outputs.contains(&&*output.name) && tensors::is_double(output)) {
+        importer.findings.note(&output.name, "output", tensors::data_type(tensors::DOUBLE));
+    }
     let results = importer.walk(source, &outputs)?;
     importer.finish(&outputs, results)
 }
@@ -67,6 +74,8 @@ struct Importer<'m> {
     declared: HashMap<&'m str, &'m proto::ValueInfo>,
     /// The constants that stand for tensors whose values were needed while compiling.
     bound: HashMap<TensorId, TensorId>,
+    /// A note for each input whose size is a guess.
+    assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
     counts: Vec<(String, TensorId)>,
     operators: Vec<&'m str>,
@@ -82,7 +91,13 @@ impl<'m> Importer<'m> {
         let inputs: Vec<_> = source.input.iter().filter(|input| !self.values.contains_key(&*input.name)).collect();
         self.options.check_count(inputs.len())?;
         for (index, input) in inputs.into_iter().enumerate() {
-            let info = Declared::of(input).and_then(|declared| declared.fixed(self.options.inputs.get(index)));
+            let given = self.options.given(index);
+            let info = Declared::of(input).and_then(|declared| {
+                let info = declared.fixed(given)?;
+                let is_assumed = |axis| given.is_none() && declared.is_dynamic(axis);
+                self.assumed.extend(dynamic_note(&input.name, &info, is_assumed));
+                Ok(info)
+            });
             let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
             let value = self.findings.note(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
             self.values.insert(&input.name, value);
@@ -163,7 +178,11 @@ impl<'m> Importer<'m> {
     }
 
     fn finish(mut self, names: &[&str], results: Vec<Option<TensorId>>) -> Result<Model, Error> {
-        self.findings.finish()?;
+        self.findings.finish().map_err(|error| match self.assumed.first() {
+            Some(note) if matches!(error, Error::Invalid(_)) => invalid(format!("{error}; {note}")),
+            _ => error,
+        })?;
+        self.graph.notes.extend(self.assumed);
         if names.is_empty() {
             return Err(damaged("its graph has no outputs"));
         }

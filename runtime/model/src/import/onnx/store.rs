@@ -6,11 +6,12 @@ use std::{
 };
 
 use bamako_core::{DataType, TensorInfo};
+use bamako_kernels::Value;
 use bytes::Bytes;
 
 use super::{
     invalid, proto,
-    tensors::{data_type, extents},
+    tensors::{DOUBLE, data_type, extents},
 };
 use crate::{Error, Graph, TensorId, import::files};
 
@@ -27,10 +28,14 @@ impl<'m> Store<'m> {
     }
 
     pub fn read(&mut self, tensor: &proto::Tensor, graph: &mut Graph) -> Result<TensorId, Error> {
-        let info = TensorInfo::new(&extents(&tensor.dims)?, data_type(tensor.data_type)?)?;
+        // Until it is narrowed, a float64 stands in an integer of its size.
+        let is_double = tensor.data_type == DOUBLE;
+        let stored_as = if is_double { DataType::I64 } else { data_type(tensor.data_type)? };
+        let info = TensorInfo::new(&extents(&tensor.dims)?, stored_as)?;
         let bytes = match info.data_type() {
             _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes(), graph)?,
             _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),
+            _ if is_double => joined(&tensor.double_data, f64::to_le_bytes),
             DataType::F32 => joined(&tensor.float_data, f32::to_le_bytes),
             DataType::I64 => joined(&tensor.int64_data, i64::to_le_bytes),
             DataType::I32 => joined(&tensor.int32_data, i32::to_le_bytes),
@@ -40,6 +45,10 @@ impl<'m> Store<'m> {
         if bytes.len() != info.packed_bytes() {
             let (name, size) = (&tensor.name, bytes.len());
             return Err(proto::damaged(format!("tensor `{name}` is {info}, but holds {size} bytes")));
+        }
+        if is_double {
+            let narrow = |index: usize| Value::Float(f64::from_le_bytes(bytes.as_chunks().0[index]) as f32);
+            return graph.generate(&info.shape(), DataType::F32, narrow);
         }
         graph.shared_constant(&info.shape(), info.element(), bytes)
     }

@@ -3,7 +3,10 @@
 use bamako_core::{DataType, TensorInfo};
 
 use super::{invalid, proto, unsupported};
-use crate::{Error, GivenInput};
+use crate::Error;
+
+/// The code of float64, in which exporters write some constants. Those are read as fp32.
+pub const DOUBLE: i32 = 11;
 
 pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
     let name = match code.into() {
@@ -28,6 +31,10 @@ pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
     Err(unsupported(format!("{name} tensors are not supported")))
 }
 
+pub fn is_double(value: &proto::ValueInfo) -> bool {
+    value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref()).is_some_and(|tensor| tensor.elem_type == DOUBLE)
+}
+
 pub fn extents(values: &[i64]) -> Result<Vec<usize>, Error> {
     let extent = |&value: &i64| usize::try_from(value).map_err(|_| invalid(format!("{value} is not a size")));
     values.iter().map(extent).collect()
@@ -50,8 +57,8 @@ impl Declared {
     }
 
     /// The tensor as it is given, or else with 1 for each dynamic dimension.
-    pub fn fixed(&self, given: Option<&GivenInput>) -> Result<TensorInfo, Error> {
-        let Some(GivenInput { info, .. }) = given else {
+    pub fn fixed(&self, given: Option<&TensorInfo>) -> Result<TensorInfo, Error> {
+        let Some(info) = given else {
             let shape =
                 self.shape.as_ref().ok_or_else(|| invalid("the model leaves its shape open; give the input"))?;
             let shape: Vec<_> = shape.iter().map(|extent| extent.unwrap_or(1)).collect();
@@ -65,6 +72,10 @@ impl Declared {
         let spell = |extent: &Option<usize>| extent.map_or("?".into(), |extent| extent.to_string());
         let shape = self.shape.as_ref().map_or("...".into(), |it| it.iter().map(spell).collect::<Vec<_>>().join(", "));
         Err(invalid(format!("the model takes {}[{shape}], not {info}", self.data_type)))
+    }
+
+    pub fn is_dynamic(&self, axis: usize) -> bool {
+        self.shape.as_ref().is_some_and(|shape| shape[axis].is_none())
     }
 
     /// The tensor, if none of its dimensions is dynamic.

@@ -29,7 +29,7 @@ use self::{
     subgraph::Importer,
 };
 use super::findings;
-use crate::{Error, Format, GivenInput, ImportOptions, Model};
+use crate::{Error, Format, ImportOptions, Model};
 
 /// Why an operator cannot be added. The walk adds which one it is.
 enum Refusal {
@@ -92,7 +92,12 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     for (index, &number) in inputs.iter().enumerate() {
         let declared = scope.declared(number)?;
         importer.pay_for_name(&declared.name)?;
-        let info = input_info(declared, options.inputs.get(index));
+        let info = input_info(declared, options.given(index));
+        let is_assumed = |axis| options.given(index).is_none() && declared.signature.get(axis) == Some(&-1);
+        importer
+            .graph
+            .notes
+            .extend(info.iter().filter_map(|info| super::dynamic_note(&declared.name, info, is_assumed)));
         let input = info.and_then(|info| Ok(importer.graph.input(&declared.name, &info.shape(), info.element())?));
         let input = importer.findings.note(&declared.name, "input", input);
         scope.set(number, input);
@@ -114,9 +119,9 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
 }
 
 /// The file gives each dynamic axis an extent too, which holds unless an input is given. A state follows the batch.
-fn input_info(declared: &Tensor, given: Option<&GivenInput>) -> Result<TensorInfo> {
+fn input_info(declared: &Tensor, given: Option<&TensorInfo>) -> Result<TensorInfo> {
     let info = TensorInfo::new(&declared.extents()?, declared.element()?)?;
-    let Some(GivenInput { info: given, .. }) = given else { return Ok(info) };
+    let Some(given) = given else { return Ok(info) };
     let is_dynamic = |axis: usize| declared.is_variable && axis == 0 || declared.signature.get(axis) == Some(&-1);
     let agrees = |axis: usize| is_dynamic(axis) || given.shape()[axis] == info.shape()[axis];
     if given.data_type() != info.data_type() || given.rank() != info.rank() || !(0..info.rank()).all(agrees) {

@@ -160,7 +160,9 @@ const CAST_SETTINGS: &[&str] = &["saturate", "round_mode"];
 
 pub fn cast(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(CAST_SETTINGS);
-    n.cast(n.input(0)?, tensors::data_type(n.attributes.int("to").ok_or_else(|| invalid("`to` is missing"))?)?)
+    let (x, to) = (n.input(0)?, n.attributes.int("to").ok_or_else(|| invalid("`to` is missing"))?);
+    let is_wide_constant = to == tensors::DOUBLE.into() && n.is_constant(x);
+    n.cast(x, if is_wide_constant { DataType::F32 } else { tensors::data_type(to)? })
 }
 
 pub fn cast_like(n: &mut Node) -> Result<TensorId, Error> {

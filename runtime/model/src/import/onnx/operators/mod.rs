@@ -119,6 +119,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Mul", |n| binary(n, Binary::Mul)),
     ("Neg", |n| unary(n, Unary::Neg)),
     ("NonMaxSuppression", detection::non_max_suppression),
+    ("NonZero", constants::non_zero),
     ("Not", |n| unary(n, Unary::Not)),
     ("OneHot", indexing::one_hot),
     ("Or", |n| binary(n, Binary::Or)),
