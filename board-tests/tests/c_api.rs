@@ -1,6 +1,6 @@
 //! Compiles and runs the C programs of `runtime/capi/tests`.
 
-use std::{env, os::unix::fs::symlink, path::Path, process::Command};
+use std::{env, os::unix::fs::symlink, path::Path, process::Command, time::Duration};
 
 use bamako_board_tests::fake::{Device, Fake};
 
@@ -56,6 +56,7 @@ fn arms_driver_takes_priorities_and_dma_bufs() {
 #[test]
 fn a_hung_device_gives_timeouts() {
     let fake = Fake::dry(Device::g610());
-    fake.stall();
+    fake.kernel_time("", Duration::from_secs(3600));
+    fake.change(|settings| settings.real_time = true);
     run("hung_device", Some(&fake));
 }

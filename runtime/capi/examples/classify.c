@@ -1,5 +1,6 @@
 /* Prints the best class that a TFLite or ONNX model, or a plan, finds in one input. This is both C99 and C++.
  * usage: classify MODEL INPUT      where INPUT holds the raw values of the model's first input
+ * Define PLANS_ONLY to link with the plan-only library.
  */
 #include <bamako.h>
 #include <stdio.h>
@@ -14,15 +15,17 @@ static void check(BamakoStatus status) {
 
 static BamakoNetwork *load(const BamakoQueue *queue, const char *file) {
     BamakoNetwork *network = NULL;
+#ifndef PLANS_ONLY
     const char *suffix = strrchr(file, '.');
-    if (suffix && strcmp(suffix, ".plan") == 0) {
-        check(bamako_network_load_file(queue, file, NULL, &network));
-    } else {
+    if (!suffix || strcmp(suffix, ".plan") != 0) {
         BamakoModel *model;
         check(bamako_model_open(file, NULL, &model));
         check(bamako_model_compile(model, queue, NULL, &network));
         bamako_model_destroy(model);
+        return network;
     }
+#endif
+    check(bamako_network_load_file(queue, file, NULL, &network));
     return network;
 }
 

@@ -55,6 +55,8 @@ typedef enum {
     BAMAKO_STATUS_DEVICE = 11,
     // A bug in Bamako.
     BAMAKO_STATUS_INTERNAL = 12,
+    // Keeps room for later values.
+    BAMAKO_STATUS_MAX_ENUM = 2147483647,
 } BamakoStatus;
 
 // How much a message matters.
@@ -65,16 +67,9 @@ typedef enum {
     BAMAKO_LOG_LEVEL_WARNING = 1,
     // What was chosen, and how far tuning has come.
     BAMAKO_LOG_LEVEL_INFO = 2,
+    // Keeps room for later values.
+    BAMAKO_LOG_LEVEL_MAX_ENUM = 2147483647,
 } BamakoLogLevel;
-
-// How urgent a queue's work is, next to other work on the GPU.
-typedef enum {
-    // The driver gets no hint.
-    BAMAKO_PRIORITY_DEFAULT = 0,
-    BAMAKO_PRIORITY_LOW = 1,
-    BAMAKO_PRIORITY_MEDIUM = 2,
-    BAMAKO_PRIORITY_HIGH = 3,
-} BamakoPriority;
 
 // What a tensor's elements are.
 typedef enum {
@@ -119,6 +114,15 @@ typedef enum {
     BAMAKO_PRECISION_F32 = 0,
     BAMAKO_PRECISION_F16 = 1,
 } BamakoPrecision;
+
+// How urgent a queue's work is, next to other work on the GPU.
+typedef enum {
+    // The driver gets no hint.
+    BAMAKO_PRIORITY_DEFAULT = 0,
+    BAMAKO_PRIORITY_LOW = 1,
+    BAMAKO_PRIORITY_MEDIUM = 2,
+    BAMAKO_PRIORITY_HIGH = 3,
+} BamakoPriority;
 
 // How a profile is written.
 typedef enum {
@@ -376,7 +380,7 @@ BamakoStatus bamako_context_cl_device(const BamakoContext *context, struct _cl_d
 void bamako_context_destroy(BamakoContext *context);
 
 // Fills in `output` with the operator's result. Start from zeros, or set the type and quantization that you want from
-// a cast, a conversion or a quantized operator.
+// a cast, a conversion or a quantized operator. For an "input_stage", describe the whole image.
 BamakoStatus bamako_operator_infer(const BamakoOperator *op,
                                    const BamakoOperand *inputs,
                                    size_t input_count,
@@ -418,11 +422,12 @@ BamakoStatus bamako_function_set_crop(const BamakoFunction *function, BamakoRect
 // Its queued runs still finish.
 void bamako_function_destroy(BamakoFunction *function);
 
-// Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. Arm's driver
-// wants whole pages that no other import shares.
+// Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. The address
+// is a multiple of 64, and Arm's driver wants whole pages that no other import shares.
 //
 // The memory is needed until `release` is called, which happens once, also if this call fails. Without a callback, it
-// is needed until the tensor, its views and the functions and networks that used it are destroyed.
+// is needed until the tensor, its views and the functions and networks that used it are destroyed. If that wait
+// for the device times out, the memory is never released: with a timeout, finish the queue first.
 BamakoStatus bamako_tensor_import_host(const BamakoQueue *queue,
                                        const BamakoTensorInfo *info,
                                        void *address,
@@ -473,7 +478,7 @@ BamakoStatus bamako_job_wait(const BamakoJob *job, uint32_t point, int64_t timeo
 // Opens a descriptor that becomes readable when the run passes a BamakoJobPoint or fails. You close it.
 BamakoStatus bamako_job_descriptor(const BamakoJob *job, uint32_t point, int *descriptor);
 
-// Waits for the run, and gets all values of an output. One that was bound to a tensor is read from that instead.
+// Waits for the run, and gets all values of an output. One that was bound is only in its tensor, and is not found.
 BamakoStatus bamako_job_read_output(const BamakoJob *job, size_t index, void *data, size_t bytes);
 
 // Neither waits for the run nor cancels it.
@@ -575,8 +580,8 @@ BamakoStatus bamako_queue_clear_profile(const BamakoQueue *queue);
 // Makes a queue. `options` may be null.
 BamakoStatus bamako_queue_create(const BamakoContext *context, const BamakoQueueOptions *options, BamakoQueue **queue);
 
-// Gets the priority that the driver was given, which is the default on a device that takes no such hint.
-BamakoStatus bamako_queue_priority(const BamakoQueue *queue, BamakoPriority *priority);
+// Gets the BamakoPriority that the driver was given, which is the default on a device that takes no such hint.
+BamakoStatus bamako_queue_priority(const BamakoQueue *queue, uint32_t *priority);
 
 // Waits for all work queued so far.
 BamakoStatus bamako_queue_finish(const BamakoQueue *queue);
@@ -619,10 +624,11 @@ BamakoStatus bamako_tensor_map(const BamakoTensor *tensor, void **address);
 BamakoStatus bamako_tensor_unmap(const BamakoTensor *tensor);
 
 // Gets the `cl_mem`, without retaining it. Your later work on the queue that the tensor was made on follows Bamako's
-// work on it. Work of yours on any other queue must be complete before Bamako uses it again.
+// work on it so far. Work of yours on any other queue must be complete before Bamako uses it again.
 BamakoStatus bamako_tensor_cl_mem(const BamakoTensor *tensor, struct _cl_mem **handle);
 
 // Unmaps it, if need be. The memory lives on while a view, a binding or queued work uses it.
+// Letting go of imported or shared memory, here or by rebinding, waits for the work on it.
 void bamako_tensor_destroy(BamakoTensor *tensor);
 
 #ifdef __cplusplus

@@ -61,7 +61,7 @@ impl Request<'_> {
 }
 
 /// Fills in `output` with the operator's result. Start from zeros, or set the type and quantization that you want from
-/// a cast, a conversion or a quantized operator.
+/// a cast, a conversion or a quantized operator. For an "input_stage", describe the whole image.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_operator_infer(
     op: *const Operator,

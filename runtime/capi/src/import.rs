@@ -54,11 +54,12 @@ fn import(
     })
 }
 
-/// Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. Arm's driver
-/// wants whole pages that no other import shares.
+/// Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. The address
+/// is a multiple of 64, and Arm's driver wants whole pages that no other import shares.
 ///
 /// The memory is needed until `release` is called, which happens once, also if this call fails. Without a callback, it
-/// is needed until the tensor, its views and the functions and networks that used it are destroyed.
+/// is needed until the tensor, its views and the functions and networks that used it are destroyed. If that wait
+/// for the device times out, the memory is never released: with a timeout, finish the queue first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_tensor_import_host(
     queue: Option<&Queue>,

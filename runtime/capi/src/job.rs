@@ -4,7 +4,7 @@ use std::{
     ffi::{c_int, c_void},
     mem::MaybeUninit,
     os::fd::IntoRawFd,
-    sync::{PoisonError, RwLock},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
 
@@ -21,7 +21,7 @@ use crate::{
 
 /// Holds one submitted run and its own copy of the outputs. Make one for each run in flight, and reuse them.
 pub struct Job {
-    run: RwLock<Option<bamako::Job>>,
+    run: Mutex<Option<Arc<bamako::Job>>>,
     log: Log,
 }
 
@@ -44,8 +44,13 @@ pub enum JobPoint {
 }
 
 impl Job {
+    /// Never held across a submission or a wait, either of which would defeat another thread's deadline.
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<bamako::Job>>> {
+        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn with_run<T>(&self, body: impl FnOnce(&bamako::Job) -> bamako::Result<T>) -> Result<T> {
-        let run = self.run.read().unwrap_or_else(PoisonError::into_inner);
+        let run = self.slot().clone();
         Ok(body(run.as_ref().ok_or_else(|| Status::BadState.because("the job holds no run"))?)?)
     }
 
@@ -60,7 +65,7 @@ impl Job {
 /// Makes a job that holds no run yet.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_job_create(queue: Option<&Queue>, job: Option<&mut MaybeUninit<*mut Job>>) -> Status {
-    create(queue, job, |queue| Ok(Job { run: RwLock::new(None), log: queue.log }))
+    create(queue, job, |queue| Ok(Job { run: Mutex::new(None), log: queue.log }))
 }
 
 /// Queues a run, which replaces the one that `job` held. It returns at once, unless the plan has a host step or the
@@ -68,10 +73,11 @@ pub extern "C" fn bamako_job_create(queue: Option<&Queue>, job: Option<&mut Mayb
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_submit(network: Option<&Network>, job: Option<&Job>) -> Status {
     with(network, |network| {
-        let mut run = given(job, Job::NAME)?.run.write().unwrap_or_else(PoisonError::into_inner);
+        let job = given(job, Job::NAME)?;
         // The new run can then have the old one's memory.
-        *run = None;
-        *run = Some(network.lock().submit()?);
+        job.slot().take();
+        let run = network.lock().submit()?;
+        *job.slot() = Some(Arc::new(run));
         Ok(())
     })
 }
@@ -102,7 +108,7 @@ pub extern "C" fn bamako_job_descriptor(
     get(job, descriptor, |job| job.with_event(point, Event::file_descriptor).map(IntoRawFd::into_raw_fd))
 }
 
-/// Waits for the run, and gets all values of an output. One that was bound to a tensor is read from that instead.
+/// Waits for the run, and gets all values of an output. One that was bound is only in its tensor, and is not found.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_job_read_output(
     job: Option<&Job>,

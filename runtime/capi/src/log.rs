@@ -14,6 +14,9 @@ pub enum LogLevel {
     Warning = 1,
     /// What was chosen, and how far tuning has come.
     Info = 2,
+    /// Keeps room for later values.
+    #[expect(dead_code, reason = "it only sets the size and range of the type in C")]
+    MaxEnum = 0x7fff_ffff,
 }
 
 /// Receives a message, which is valid during the call.

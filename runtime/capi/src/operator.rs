@@ -6,6 +6,7 @@ use bamako::{
     core::{Border, Element, MAX_RANK},
     kernels::{self, *},
 };
+use heck::ToSnakeCase;
 
 use crate::{
     arguments::{self, array, given, invalid, set, text},
@@ -67,7 +68,7 @@ pub struct Operator {
 
 /// The variant of a Rust enum that is spelled `name` in snake case.
 fn named<T: Debug + Copy>(all: &[T], name: &str) -> Option<T> {
-    all.iter().copied().find(|variant| format!("{variant:?}").to_lowercase() == name.replace('_', ""))
+    all.iter().copied().find(|variant| format!("{variant:?}").to_snake_case() == name)
 }
 
 impl Operator {
@@ -118,6 +119,7 @@ impl Operator {
             "square" => Activation::Square,
             "linear" => Activation::Linear { alpha, beta },
             "select" => return Some(Formula::Select),
+            "prelu" => return Some(Binary::PRelu.into()),
             _ => return named(Unary::ALL, name).map(Formula::from).or(named(Binary::ALL, name).map(Formula::from)),
         };
         Some(activation.into())
@@ -174,6 +176,9 @@ impl Operator {
             "non_max_suppression" => edited(NonMaxSuppression::new(count, self.alpha), |it| it.min_score = self.beta),
             "concat" => Concat::new(axis).into(),
             "gather" => Gather::along(axis).into(),
+            "pad" | "pad_edge" | "pad_reflect" if inputs.iter().any(|image| image.info.rank() != 4) => {
+                return Err(invalid("padding needs an image, with four axes"));
+            }
             "pad" => pad(constant),
             "pad_edge" => pad(Padding::Edge),
             "pad_reflect" => pad(Padding::Reflect),

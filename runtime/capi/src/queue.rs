@@ -111,16 +111,16 @@ pub unsafe extern "C" fn bamako_queue_create(
     })
 }
 
-/// Gets the priority that the driver was given, which is the default on a device that takes no such hint.
+/// Gets the BamakoPriority that the driver was given, which is the default on a device that takes no such hint.
 #[unsafe(no_mangle)]
-pub extern "C" fn bamako_queue_priority(queue: Option<&Queue>, priority: Option<&mut MaybeUninit<Priority>>) -> Status {
+pub extern "C" fn bamako_queue_priority(queue: Option<&Queue>, priority: Option<&mut MaybeUninit<u32>>) -> Status {
     get(queue, priority, |queue| {
         Ok(match queue.inner.scheduler().priority() {
             None => Priority::Default,
             Some(bamako::Priority::Low) => Priority::Low,
             Some(bamako::Priority::High) => Priority::High,
             Some(_) => Priority::Medium,
-        })
+        } as u32)
     })
 }
 

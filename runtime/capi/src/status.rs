@@ -3,6 +3,7 @@
 use std::{
     cell::RefCell,
     ffi::{CString, c_char},
+    io::ErrorKind,
     mem::MaybeUninit,
     panic::{AssertUnwindSafe, catch_unwind},
     ptr,
@@ -45,6 +46,9 @@ pub enum Status {
     Device = 11,
     /// A bug in Bamako.
     Internal = 12,
+    /// Keeps room for later values.
+    #[expect(dead_code, reason = "it only sets the size and range of the type in C")]
+    MaxEnum = 0x7fff_ffff,
 }
 
 pub struct Error {
@@ -75,6 +79,7 @@ impl Status {
             NotFound { .. } => Self::NotFound,
             ForeignObject(_) => Self::WrongContext,
             Mapped => Self::BadState,
+            Io { kind: ErrorKind::InvalidData, .. } => Self::BadFile,
             Io { .. } => Self::Io,
             Plan(PlanError::NewerFormat(_) | PlanError::UnknownSection(_)) => Self::Unsupported,
             TuningFile { .. } | Plan(_) => Self::BadFile,

@@ -108,7 +108,7 @@ pub extern "C" fn bamako_tensor_unmap(tensor: Option<&Tensor>) -> Status {
 }
 
 /// Gets the `cl_mem`, without retaining it. Your later work on the queue that the tensor was made on follows Bamako's
-/// work on it. Work of yours on any other queue must be complete before Bamako uses it again.
+/// work on it so far. Work of yours on any other queue must be complete before Bamako uses it again.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_tensor_cl_mem(
     tensor: Option<&Tensor>,
@@ -118,6 +118,7 @@ pub extern "C" fn bamako_tensor_cl_mem(
 }
 
 /// Unmaps it, if need be. The memory lives on while a view, a binding or queued work uses it.
+/// Letting go of imported or shared memory, here or by rebinding, waits for the work on it.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_tensor_destroy(tensor: Option<Box<Tensor>>) {
     destroy(tensor);

@@ -5,7 +5,7 @@ int main(int count, char **arguments) {
     BamakoContext *context;
     BamakoQueue *queue;
     BamakoQueueOptions options = {.struct_size = sizeof options, .priority = BAMAKO_PRIORITY_HIGH};
-    BamakoPriority priority;
+    uint32_t priority;
     REQUIRE(count == 4);
     OK(bamako_context_create(NULL, &context));
     OK(bamako_queue_create(context, &options, &queue));

@@ -125,6 +125,9 @@ static void operators(void) {
     EXPECT(INVALID_ARGUMENT, bamako_operator_infer(&relu, NULL, 1, &output));
     EXPECT(INVALID_ARGUMENT, bamako_operator_infer(&relu, NULL, 0, &output));
     EXPECT(INVALID_ARGUMENT, bamako_operator_infer(&relu, &short_data, 1, &output));
+    BamakoOperator pad = named("pad"), misspelt = named("a_b_s");
+    EXPECT(INVALID_ARGUMENT, bamako_operator_infer(&pad, &input, 1, &output));
+    EXPECT(NOT_FOUND, bamako_operator_infer(&misspelt, &input, 1, &output));
     sum.axes = 1 << 6;
     EXPECT(INVALID_ARGUMENT, bamako_operator_infer(&sum, &input, 1, &output));
     EXPECT(INVALID_ARGUMENT, bamako_operator_validate(context, &relu, &input, 1, &five));

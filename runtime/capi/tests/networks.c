@@ -51,9 +51,9 @@ static void a_model_is_tuned_and_profiled(void) {
     OK(bamako_queue_profile(queue, BAMAKO_PROFILE_FORMAT_CHROME_TRACE, keep_text, text));
     REQUIRE(strstr(text, "traceEvents") && strstr(text, "a \\\"finder\\\""));
     OK(bamako_queue_profile(queue, BAMAKO_PROFILE_FORMAT_JSON, keep_text, text));
-    REQUIRE(text[0] == '{' && strstr(text, "edges"));
+    REQUIRE(text[0] == '{' && strstr(text, "gradient"));
     OK(bamako_queue_profile(queue, BAMAKO_PROFILE_FORMAT_TABLE, keep_text, text));
-    REQUIRE(strstr(text, "edges"));
+    REQUIRE(strstr(text, "gradient"));
     bamako_network_destroy(network), bamako_queue_destroy(queue);
 }
 
@@ -116,6 +116,14 @@ static void a_plan_runs_from_several_threads(void) {
     bamako_queue_destroy(queue);
 }
 
+static void a_plan_carries_metadata(void) {
+    char plan[4096];
+    const void *value;
+    size_t bytes = read_file("core/tests/fixtures/format-1.plan", plan, sizeof plan);
+    OK(bamako_plan_metadata(plan, bytes, "\xc3\xa9tiquettes", &value, &bytes));
+    REQUIRE(bytes == 7 && memcmp(value, "cat\ndog", bytes) == 0);
+}
+
 int main(int count, char **arguments) {
     REQUIRE(count == 4 && bamako_version()[0] != '\0');
     model_file = arguments[1], plan_file = arguments[2], folder = arguments[3];
@@ -123,6 +131,7 @@ int main(int count, char **arguments) {
     OK(bamako_context_create(&options, &context));
     a_model_is_tuned_and_profiled();
     a_plan_runs_from_several_threads();
+    a_plan_carries_metadata();
     REQUIRE(logged[BAMAKO_LOG_LEVEL_ERROR] == 0);
     EXPECT(INVALID_ARGUMENT, bamako_context_device_name(context, NULL));
     REQUIRE(logged[BAMAKO_LOG_LEVEL_ERROR] == 1);
