@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Fuzzes one parser, from seeds that it makes the first time. It needs `cargo install cargo-fuzz` and a C++ compiler.
+# Fuzzes one parser, from seeds that it makes the first time. It needs `cargo install --locked cargo-fuzz` and a C++ compiler.
 # usage: run.sh tflite|onnx|plan|tuning|cache [SECONDS [OPTIONS FOR libFuzzer...]]
 #
 # The seeds of `tflite` need a Python with ai-edge-litert; PYTHON names it.

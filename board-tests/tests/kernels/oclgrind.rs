@@ -33,17 +33,13 @@ fn device() -> Device {
     Device { extensions: format!("{} cl_khr_integer_dot_product", g610.extensions), ..g610 }
 }
 
-/// What to run: each choice of each case on each device, unless an earlier run has the same kernels.
+/// Each variant of each case on each device.
 fn runs<'a>(cases: &'a [Case], contexts: &'a [Context]) -> Vec<(&'a Case, &'a Context, Choice)> {
-    let (mut runs, mut seen) = (Vec::new(), HashSet::new());
+    let mut runs = Vec::new();
     for (case, context) in cases.iter().flat_map(|case| contexts.iter().map(move |context| (case, context))) {
         let mut choices = case.choices(context.device()).unwrap();
         choices.dedup_by_key(|choice| choice.variant);
-        for choice in choices {
-            if seen.insert((&case.name, case.kernels(context.device(), &choice).unwrap())) {
-                runs.push((case, context, choice));
-            }
-        }
+        runs.extend(choices.into_iter().map(|choice| (case, context, choice)));
     }
     runs
 }
@@ -55,7 +51,12 @@ fn no_kernel_strays_races_or_reads_what_is_not_set() {
     let fake = Fake::forwarding(device());
     let (cases, contexts): (Vec<_>, _) =
         (all_cases(Size::Tiny).into_iter().map(Case::unguarded).collect(), contexts(&fake));
+    let mut seen = HashSet::new();
     for (case, context, choice) in runs(&cases, &contexts) {
+        // Most devices get the same kernels as an earlier one.
+        if !seen.insert((&case.name, case.kernels(context.device(), &choice).unwrap())) {
+            continue;
+        }
         // Oclgrind's reports follow this line.
         eprintln!("{} on {} as {choice}", case.name, context.device().target);
         case.check(context, &choice).unwrap();
