@@ -39,4 +39,4 @@ for language in c99 c++11; do
     aarch64-linux-gnu-g++ -x "${language%??}" -std=$language "${strict[@]}" -DPLANS_ONLY -I "$work/include" $example \
         -x none "$cross/$target/debug/libbamako.a" -lpthread -ldl -lm -o "$work/aarch64-$language"
 done
-"$(lab arm64)/run" g610 "$work/aarch64-c99" "$work/model.plan" "$work/input" | grep -F Mali-G610
+"$(lab arm64)/run" g610 "$work/aarch64-c99" "$work/model.plan" "$work/input" 2>&1 | grep -F 'on Mali-G610'

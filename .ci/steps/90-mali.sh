@@ -17,3 +17,7 @@ need_corpus
 for model in mobilenet_v2_f32/model.onnx mobilenet_v2_i8/model.tflite; do
     check --gpu g610 -- "$built/bamako" bench "$CORPUS/models/$model" --runs 1 --no-cache
 done
+
+# A plan for either driver has no dot product, so its bytes take more registers.
+"$built/bamako" compile "$CORPUS/models/mobilenet_v1_025_u8/model.tflite" --target g610 --output "$SCRATCH/bytes.plan"
+check --gpu g610 -- "$built/bamako" bench "$SCRATCH/bytes.plan" --runs 1 --no-cache

@@ -72,10 +72,10 @@ impl Reading {
     }
 }
 
-/// An older Mali without Arm's dot product spends a register on each byte that it has loaded.
+/// A Mali without a dot product spends a register on each byte that it has loaded. Mesa emulates it on older ones.
 pub(super) fn unpacks_bytes(device: &DeviceInfo) -> bool {
     let older = matches!(device.target.architecture(), Some(Architecture::Midgard | Architecture::Bifrost));
-    older && !device.has(Capabilities::ARM_DOT)
+    device.target.is_mali() && !device.has(Capabilities::ARM_DOT) && (older || !device.has(Capabilities::DOT))
 }
 
 /// Where everything lies in the packed buffer.

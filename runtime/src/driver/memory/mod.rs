@@ -69,11 +69,16 @@ impl Memory {
     }
 }
 
+/// Whether `wait` sees the work end, well or badly. A failed call is tried once more, since no caller can.
+fn ends(wait: impl Fn() -> Result<()>) -> bool {
+    let waited = wait().or_else(|error| if matches!(error, Error::Driver { .. }) { wait() } else { Err(error) });
+    matches!(waited, Ok(()) | Err(Error::Execution { .. }))
+}
+
 impl Drop for Memory {
     fn drop(&mut self) {
         // If the device does not finish, it may yet touch the memory: a leak is the only safe outcome.
-        let ended = |waited| matches!(waited, Ok(()) | Err(Error::Execution { .. }));
-        if self.backing.is_some() && !(ended(self.usage.wait_until_idle()) && ended(self.wait_for_foreign_work())) {
+        if self.backing.is_some() && !(ends(|| self.usage.wait_until_idle()) && ends(|| self.wait_for_foreign_work())) {
             mem::forget(self.backing.take());
         }
         // SAFETY: this gives up our one reference; queued work holds its own.
