@@ -177,7 +177,13 @@ impl Backend {
         let buffer = call!(self.library, clCreateBuffer(
             self.context => Handle, flags => u64, size => usize, address => usize, &mut status => *mut i32
         ) -> Handle);
-        self.own(buffer, status, "clReleaseMemObject")
+        let buffer = self.own(buffer, status, "clReleaseMemObject")?;
+        // Oclgrind takes host memory for uninitialised until it has seen it written.
+        check(call!(self.library, clEnqueueWriteBuffer(
+            self.queue => Handle, buffer.0 => Handle, 1 => u32, 0 => usize, size => usize, address => usize,
+            0 => u32, 0 => usize, 0 => usize
+        ) -> i32))?;
+        Ok(buffer)
     }
 }
 

@@ -51,16 +51,18 @@ fn no_kernel_strays_races_or_reads_what_is_not_set() {
     let fake = Fake::forwarding(device());
     let (cases, contexts): (Vec<_>, _) =
         (all_cases(Size::Tiny).into_iter().map(Case::unguarded).collect(), contexts(&fake));
-    let mut seen = HashSet::new();
+    let (mut seen, mut failures) = (HashSet::new(), Vec::new());
     for (case, context, choice) in runs(&cases, &contexts) {
         // Most devices get the same kernels as an earlier one.
         if !seen.insert((&case.name, case.kernels(context.device(), &choice).unwrap())) {
             continue;
         }
         // Oclgrind's reports follow this line.
-        eprintln!("{} on {} as {choice}", case.name, context.device().target);
-        case.check(context, &choice).unwrap();
+        let run = format!("{} on {} as {choice}", case.name, context.device().target);
+        eprintln!("{run}");
+        failures.extend(case.check(context, &choice).err().map(|error| format!("{run}: {error}")));
     }
+    assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
 #[test]

@@ -112,7 +112,8 @@ INLINE void store_sums(TAIL_PARAMETERS, const Conv conv, Bytes packed, int pixel
     const int4 shift = read4_i32(tables, 2 * conv.columns + column);
     const int4 steps = (int4)(rescale(total.x, mantissa.x, shift.x), rescale(total.y, mantissa.y, shift.y),
                               rescale(total.z, mantissa.z, shift.z), rescale(total.w, mantissa.w, shift.w));
-    result4_t result = clamp(steps, conv.lowest - conv.output_zero, conv.highest - conv.output_zero) + conv.output_zero;
+    const int zero = conv.output_zero;
+    result4_t result = clamp4(steps, conv.lowest - zero, conv.highest - zero) + zero;
 #endif
     const int channel = group * conv.group_width + within;
 #if RAGGED_GROUPS

@@ -10,7 +10,7 @@ typedef struct {
 // Four filtered channels, clamped, as they would have been stored and loaded.
 INLINE uint4 as_words(const Separable both, input4_t value) {
 #if QUANTIZED
-    const int4 clamped = clamp(value, (int)as_float(both.lowest), (int)as_float(both.highest));
+    const int4 clamped = clamp4(value, (int)as_float(both.lowest), (int)as_float(both.highest));
     return as_uint(convert_char4(clamped - (UNSIGNED ? 128 : 0)));
 #else
     value = as_float(both.lowest) > value ? as_float(both.lowest) : value;

@@ -49,7 +49,7 @@ INLINE input4_t finish_sums(Bytes packed, const Depthwise depthwise, int channel
     const int4 steps = (int4)(round_twice(total.x, mantissa.x, shift.x), round_twice(total.y, mantissa.y, shift.y),
                               round_twice(total.z, mantissa.z, shift.z), round_twice(total.w, mantissa.w, shift.w));
     const int zero = depthwise.output_zero;
-    return clamp(steps, depthwise.lowest - zero, depthwise.highest - zero) + zero;
+    return clamp4(steps, depthwise.lowest - zero, depthwise.highest - zero) + zero;
 #else
     return sum + read4_f32(packed, channel);
 #endif

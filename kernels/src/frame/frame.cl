@@ -75,7 +75,8 @@ kernel void input_stage(Bytes frame, uint frame_offset, const InputStage shape, 
 #endif
     }
 #if INTEGER
-    const int3 stored = clamp(convert_int3_sat(rint(TRANSFORM(stage.to_stored, colour))), stage.lowest, stage.highest);
+    const int3 rounded = convert_int3_sat(rint(TRANSFORM(stage.to_stored, colour)));
+    const int3 stored = clamp(rounded, (int3)stage.lowest, (int3)stage.highest);
 #else
     const float3 stored = TRANSFORM(stage.to_stored, colour);
 #endif

@@ -23,8 +23,8 @@ kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offse
     const int line = pixel / resize.output_width, batch = line / resize.output_height;
     int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
     int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
-    y.lo = clamp(y.lo, 0, resize.height - 1) * resize.row_stride;
-    x.lo = clamp(x.lo, 0, resize.width - 1) * resize.pixel_stride;
+    y.lo = clamp(y.lo, (int2)0, (int2)(resize.height - 1)) * resize.row_stride;
+    x.lo = clamp(x.lo, (int2)0, (int2)(resize.width - 1)) * resize.pixel_stride;
     const int image = batch * resize.batch_stride;
 #define CORNER(at) read_channels(input + input_offset, image + at, channel, resize.channels, resize.channel_stride)
 #if BLEND == 0

@@ -67,6 +67,9 @@ INLINE int locate(const Axes axes, int index) { return locate_in(axes, axes.rank
 // A sum that wraps, as the host's does. Signed overflow is undefined in OpenCL C.
 INLINE int4 wrapping_add(int4 a, int4 b) { return as_int4(as_uint4(a) + as_uint4(b)); }
 
+// Oclgrind misreads an integer vector's scalar bounds.
+INLINE int4 clamp4(int4 value, int4 lowest, int4 highest) { return clamp(value, lowest, highest); }
+
 // The two roundings of a quantization multiplier, as `Multiplier` in bamako-core defines them.
 INLINE int round_twice(int value, int mantissa, int shift) {
     const int high = ((long)(int)((uint)value << max(shift, 0)) * mantissa + (1 << 30)) >> 31;
