@@ -31,7 +31,7 @@ INLINE Filtered read_pixel(Bytes input, const Depthwise depthwise, int batch, in
 #if VECTOR
     input4_t value = read4_input(input, at + channel);
 #else
-    const int4 channels = min(channel + (int4)(0, 1, 2, 3), depthwise.channels - 1) / depthwise.multiplier;
+    const int4 channels = min(channel + (int4)(0, 1, 2, 3), (int4)(depthwise.channels - 1)) / depthwise.multiplier;
     const int4 i = at + channels * depthwise.channel_stride;
     input4_t value = READ_FOUR(input, i);
 #endif

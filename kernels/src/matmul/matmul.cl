@@ -23,8 +23,8 @@ kernel void matmul(Bytes a, uint a_offset, Bytes b, uint b_offset, const MatMul 
     b += b_offset;
     const int4 lanes = (int4)(0, 1, 2, 3);
     // Rows and columns past the end repeat the last one, and are not stored.
-    const int4 rows = locate(m.a_batches, batch) + min(row + lanes, m.rows - 1) * m.a_row_stride;
-    const int4 columns = locate(m.b_batches, batch) + min(column + lanes, m.columns - 1) * m.b_column_stride;
+    const int4 rows = locate(m.a_batches, batch) + min(row + lanes, (int4)(m.rows - 1)) * m.a_row_stride;
+    const int4 columns = locate(m.b_batches, batch) + min(column + lanes, (int4)(m.columns - 1)) * m.b_column_stride;
     const int starts[4] = {rows.x, rows.y, rows.z, rows.w};
 
     Sum sum[4] = {(Sum)0, (Sum)0, (Sum)0, (Sum)0};

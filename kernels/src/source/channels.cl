@@ -5,7 +5,7 @@ INLINE input4_t read_channels(Bytes input, int at, int channel, int channels, in
 #if VECTOR
     return read4_input(input, at + channel);
 #else
-    const int4 i = at + min(channel + (int4)(0, 1, 2, 3), channels - 1) * stride;
+    const int4 i = at + min(channel + (int4)(0, 1, 2, 3), (int4)(channels - 1)) * stride;
     return READ_FOUR(input, i);
 #endif
 }

@@ -24,7 +24,9 @@ INLINE bool precedes(Candidate a, Candidate b) {
 INLINE float4 corners(Bytes boxes, int at, int step) {
     const float2 a = (float2)(read_boxes(boxes, at), read_boxes(boxes, at + step));
     const float2 b = (float2)(read_boxes(boxes, at + 2 * step), read_boxes(boxes, at + 3 * step));
-    return CENTRED ? (float4)(a - 0.5f * b, a + 0.5f * b) : (float4)(fmin(a, b), fmax(a, b));
+    const float2 low = CENTRED ? a - 0.5f * b : fmin(a, b), high = CENTRED ? a + 0.5f * b : fmax(a, b);
+    // Widening a vector crashes Oclgrind.
+    return (float4)(low.x, low.y, high.x, high.y);
 }
 
 INLINE bool overlaps(float4 a, float4 b, float limit) {
