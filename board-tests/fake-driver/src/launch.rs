@@ -12,7 +12,7 @@ use crate::queue::Command;
 use crate::state::State;
 
 const DEFAULT_TIME: Duration = Duration::from_micros(10);
-const LAUNCHES_KEPT: usize = 4096;
+const LAUNCHES_KEPT: usize = 128;
 
 fn check_range(state: &mut State, Launch { global, local, .. }: &Launch) -> Result {
     state.require(!global.contains(&0), INVALID_GLOBAL_WORK_SIZE, "a launch is empty")?;

@@ -175,7 +175,7 @@ pub struct Stats {
     pub build_options: Vec<String>,
     /// The most launches that were enqueued and not yet seen to be complete.
     pub most_in_flight: usize,
-    /// The latest 4,096 launches, oldest first.
+    /// The latest 128 launches, oldest first.
     pub launches: VecDeque<Launch>,
     /// `CL_QUEUE_PRIORITY_KHR` of each queue that was given one: 1 is high, 2 medium, 4 low.
     pub priorities: Vec<u64>,

@@ -37,7 +37,16 @@ pub(super) fn tiles(size: Size) -> Vec<Case> {
             size.pick((UNEVEN, [3, 3, 9, 80], [20, 2, 2, 80]), (after, [1, 1, 5, depth], [5, 1, 2, depth]));
         Case::new(element.data_type().name(), Conv2d::new(sweep), operands(&image, &filter, element)).in_every_variant()
     };
-    real_elements().map(case).into()
+    let mut cases = Vec::from(real_elements().map(case));
+    if size == Size::Tiny {
+        // Channels that fill no word are read one at a time, with no dot product.
+        for element in real_elements().into_iter().filter(|element| element.data_type().size() == 1) {
+            let (name, inputs) =
+                (format!("single {}", element.data_type()), operands(&[1, 1, 5, 5], &[5, 1, 1, 5], element));
+            cases.push(Case::new(name, Conv2d::new(Sweep::default()), inputs).in_every_variant());
+        }
+    }
+    cases
 }
 
 /// Every way to read channels, and each kind of layer.
