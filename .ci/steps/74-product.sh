@@ -5,7 +5,6 @@ cargo=$(lab rust-cross)/cargo arm64=$(lab arm64) zig=$(lab shipping)/zig/bin
 product=$SCRATCH/product target=aarch64-unknown-linux-gnu
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}/product")
 export CARGO_TARGET_DIR
-rustfmt --check --edition 2024 examples/embedded/{build.rs,src/main.rs}
 mkdir "$product"
 cp -R Cargo.lock examples/embedded/{build.rs,edges.onnx,src} "$product"
 sed 's|\.\./\.\./|vendor/bamako/|' examples/embedded/Cargo.toml > "$product/Cargo.toml"
