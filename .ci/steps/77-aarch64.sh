@@ -4,7 +4,7 @@
 cargo=$(lab rust-cross)/cargo arm64=$(lab arm64) target=aarch64-unknown-linux-gnu
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-target}/cross
 "$cargo" build -q --locked -p bamako-board-tests --bin bamako-board-tests --target $target \
-    --config 'profile.dev.package.bamako-kernels.opt-level=0' --config 'profile.dev.debug=false'
+    --config 'profile.dev.package.bamako-kernels.opt-level=0'
 tests=("$arm64/run" pocl "$CARGO_TARGET_DIR/$target/debug/bamako-board-tests" --in-process)
 "${tests[@]}" 'frames/Nv12' 'frames/Yuyv'
 need_corpus

@@ -3,8 +3,6 @@
 checkout=$PWD intel=$(lab intel)/run
 CARGO_TARGET_DIR=$(realpath -m "${CARGO_TARGET_DIR:-target}")
 export CARGO_TARGET_DIR
-# The workspace's own settings, so that the libraries that it has built serve here too.
-export CARGO_PROFILE_DEV_DEBUG=line-tables-only
 run_model() { "$intel" "$1" verify "$checkout/examples/embedded/edges.onnx" --no-cache; }
 
 rm -rf "$CARGO_TARGET_DIR/package"
