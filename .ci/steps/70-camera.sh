@@ -1,19 +1,24 @@
 # shellcheck shell=bash
-# The camera example, on a photo that ffmpeg turned into NV12.
+# The camera example, on photos that ffmpeg turned into NV12.
 need_corpus
 apt_install ffmpeg
 cargo build -q --locked --workspace --bins --lib --example camera
 built=${CARGO_TARGET_DIR:-target}/debug intel=$(lab intel)/run
-photo=$CORPUS/photos/coffee.png classifier=$CORPUS/models/mobilenet_v1_025_f32/model.tflite
+classifier=$CORPUS/models/mobilenet_v1_025_f32/model.tflite
 labels=../shared/corpus/labels/imagenet_1001.txt
 camera=("$built/examples/camera" "$CORPUS/models/ssd_mobilenet_v1_u8/model.tflite" "$classifier" "$labels" 600 400)
 
-# Five frames go once round the ring, and each must get the photo's top class and a box.
-ffmpeg -nostdin -v error -loop 1 -i "$photo" -frames:v 5 -s 600x400 -pix_fmt nv12 -f rawvideo "$SCRATCH/frames"
+# Each frame must get its photo's top class and a box. The fifth differs from the first, whose buffer it takes.
+for name in coffee chelsea camera coffee chelsea; do
+    photo=$CORPUS/photos/$name.png
+    ffmpeg -nostdin -v error -i "$photo" -s 600x400 -pix_fmt nv12 -f rawvideo - >> "$SCRATCH/frames"
+    "$built/bamako" run "$classifier" --device host --input "$photo" --labels "$labels" |
+        sed -n '1s/^[ 0-9.]*//p' >> "$SCRATCH/classes.txt"
+done
 "$intel" "${camera[@]}" "$SCRATCH/pages.png" < "$SCRATCH/frames" | tee "$SCRATCH/pages.txt"
-"$intel" "$built/bamako" run "$classifier" --input "$photo" --labels "$labels" | sed -n 1p | grep espresso
-[ "$(grep -c '^frame .: espresso' "$SCRATCH/pages.txt")" = 5 ]
-[ "$(grep -c ' at (' "$SCRATCH/pages.txt")" -ge 5 ]
+sed -n 's/^frame .: //p' "$SCRATCH/pages.txt" | diff - "$SCRATCH/classes.txt"
+grep -q '^frame 0: espresso' "$SCRATCH/pages.txt"
+[ "$(grep -A1 '^frame' "$SCRATCH/pages.txt" | grep -c ' at (')" = 5 ]
 
 # The same through dma-bufs, with the fake driver as an RK3588 and a stand-in heap.
 mkdir "$SCRATCH/g610"
