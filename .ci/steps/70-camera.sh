@@ -8,15 +8,18 @@ classifier=$CORPUS/models/mobilenet_v1_025_f32/model.tflite
 labels=../shared/corpus/labels/imagenet_1001.txt
 camera=("$built/examples/camera" "$CORPUS/models/ssd_mobilenet_v1_u8/model.tflite" "$classifier" "$labels" 600 400)
 
-# Each frame must get its photo's top class and a box. The fifth differs from the first, whose buffer it takes.
-for name in coffee chelsea camera coffee chelsea; do
+for name in coffee chelsea camera; do
     photo=$CORPUS/photos/$name.png
-    ffmpeg -nostdin -v error -i "$photo" -s 600x400 -pix_fmt nv12 -f rawvideo - >> "$SCRATCH/frames"
-    "$built/bamako" run "$classifier" --device host --input "$photo" --labels "$labels" |
-        sed -n '1s/^[ 0-9.]*//p' >> "$SCRATCH/classes.txt"
+    ffmpeg -nostdin -v error -i "$photo" -s 600x400 -pix_fmt nv12 -f rawvideo "$SCRATCH/$name.nv12"
+    "$intel" "$built/bamako" run "$classifier" --input "$photo" --labels "$labels" |
+        sed -n '1s/^[ 0-9.]*//p' > "$SCRATCH/$name.class"
 done
+
+# Each frame must get its photo's top class and a box. The fifth differs from the first, whose buffer it takes.
+clip=("$SCRATCH"/{coffee,chelsea,camera,coffee,chelsea})
+cat "${clip[@]/%/.nv12}" > "$SCRATCH/frames"
 "$intel" "${camera[@]}" "$SCRATCH/pages.png" < "$SCRATCH/frames" | tee "$SCRATCH/pages.txt"
-sed -n 's/^frame .: //p' "$SCRATCH/pages.txt" | diff - "$SCRATCH/classes.txt"
+sed -n 's/^frame .: //p' "$SCRATCH/pages.txt" | diff - <(cat "${clip[@]/%/.class}")
 grep -q '^frame 0: espresso' "$SCRATCH/pages.txt"
 [ "$(grep -A1 '^frame' "$SCRATCH/pages.txt" | grep -c ' at (')" = 5 ]
 
