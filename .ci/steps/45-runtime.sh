@@ -7,7 +7,7 @@ cargo run -q --locked --example functions | grep -xF '..##....##..'
 cargo run -q --locked --example custom_kernel | grep -xF 'above 191: 25%'
 cargo run -q --locked -p bamako-examples --features linked --example shared_context | grep -F '[0.0, 0.0, 0.0, 1.0, 2.0]'
 
-# row_28_a_program_holds_no_other_operator: it has only the kernels of the operators that it names.
+# A program holds only the kernels of the operators that it names.
 functions=${CARGO_TARGET_DIR:-target}/debug/examples/functions
 grep -qaF "$(head -1 kernels/src/conv/conv.cl)" "$functions"
 for other in pool/pool depthwise/depthwise; do

@@ -31,7 +31,7 @@ fn assert_convolves(context: &Context, image: &HostTensor, filter: &HostTensor, 
 }
 
 #[test]
-fn row_18_new_input_sizes_compile_nothing() {
+fn new_input_sizes_compile_nothing() {
     let (context, filter) = (Context::new().unwrap(), wave(&[6, 3, 3, 4]));
     for size in 1..=20 {
         assert_convolves(&context, &wave(&[1, size, 2 * size + 1, 4]), &filter, None);

@@ -10,7 +10,7 @@ use fastrand::Rng;
 use super::{both_sides, error, seeded, weights};
 
 #[test]
-fn row_20_nan_in_the_arena_reaches_no_result() -> Result<(), Error> {
+fn nan_in_the_arena_reaches_no_result() -> Result<(), Error> {
     let (context, random) = (Context::new()?, &mut Rng::with_seed(20));
     for channels in 1..=9 {
         let mut graph = Graph::new(Layout::Nhwc);
@@ -36,7 +36,7 @@ fn row_20_nan_in_the_arena_reaches_no_result() -> Result<(), Error> {
 
 /// Each output would otherwise be fused away, written over in place, or reused by a later layer.
 #[test]
-fn row_23_outputs_that_feed_other_nodes_keep_their_values() -> Result<(), Error> {
+fn outputs_that_feed_other_nodes_keep_their_values() -> Result<(), Error> {
     let (mut graph, random) = (Graph::new(Layout::Nhwc), &mut Rng::with_seed(23));
     let x = graph.input("x", &[1, 3, 5, 4], DataType::F32)?;
     let (conv, filter) = (Conv2d::new(Sweep::new(1, 1)), weights(&mut graph, random, &[4, 3, 3, 4]));

@@ -13,7 +13,7 @@ fn convert(rounding: Rounding, scale: f32) -> Elementwise {
 }
 
 #[test]
-fn row_19_half_sums_may_pass_65504_on_their_way() {
+fn half_sums_may_pass_65504_on_their_way() {
     let mut graph = Graph::new(Layout::Nhwc);
     let x = graph.input("x", &[3, 256], DataType::F32).unwrap();
     let halves = graph.add(Activation::Relu, &[x]).unwrap();
@@ -30,7 +30,7 @@ fn row_19_half_sums_may_pass_65504_on_their_way() {
 }
 
 #[test]
-fn row_21_halfway_values_round_as_documented() {
+fn halfway_values_round_as_documented() {
     let mut graph = Graph::new(Layout::Nhwc);
     let x = graph.input("x", &[6], DataType::F32).unwrap();
     for (name, rounding) in [("away", Rounding::Away), ("even", Rounding::Even)] {
@@ -44,7 +44,7 @@ fn row_21_halfway_values_round_as_documented() {
 }
 
 #[test]
-fn row_22_depthwise_scales_belong_to_their_channels() {
+fn depthwise_scales_belong_to_their_channels() {
     let mut graph = Graph::new(Layout::Nhwc);
     let x = graph.input("x", &[1, 1, 1, 2], DataType::F32).unwrap();
     let x = graph.add(convert(Rounding::Away, 1.0), &[x]).unwrap();

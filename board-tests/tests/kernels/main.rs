@@ -63,13 +63,13 @@ macro_rules! families {
 families!(conv_tiles, conv_shapes, depthwise, detection, elementwise, frames, movement, rows);
 
 #[test]
-fn row_14_small_products_on_a_device_with_no_extensions() {
+fn small_products_on_a_device_with_no_extensions() {
     check(&small_products(), &ContextOptions::default().without(Capabilities::all()));
 }
 
 /// The fake refuses a work-group that does not divide its range, as such a device does.
 #[test]
-fn row_15_every_case_runs_on_opencl_1_2_with_no_extensions() {
+fn every_case_runs_on_opencl_1_2_with_no_extensions() {
     let fake = Fake::forwarding(Device::bare());
     let context = Context::with_options(&ContextOptions::default().library(fake.path())).unwrap();
     for case in all_cases(Size::Usual) {
@@ -80,7 +80,7 @@ fn row_15_every_case_runs_on_opencl_1_2_with_no_extensions() {
 
 /// The input stage makes one image of a frame, and refuses to make more.
 #[test]
-fn row_17_every_operator_is_right_at_batch_3() {
+fn every_operator_is_right_at_batch_3() {
     let (context, cases) = (Context::new().unwrap(), all_cases(Size::Usual));
     for (operator, cases) in by_operator(&cases).into_iter().filter(|&(operator, _)| operator != "InputStage") {
         let case = cases.iter().find(|case| case.batch() == Some(3)).unwrap_or_else(|| panic!("no case of {operator}"));

@@ -13,7 +13,7 @@ fn start(fake: &Fake, folder: &Path) -> usize {
 }
 
 #[test]
-fn row_05_a_warm_start_builds_nothing() {
+fn a_warm_start_builds_nothing() {
     let folder = tempfile::tempdir().unwrap();
     for expected in [1, 0] {
         let context =
@@ -24,7 +24,7 @@ fn row_05_a_warm_start_builds_nothing() {
 }
 
 #[test]
-fn row_06_binaries_are_read_after_the_kernels_exist() {
+fn binaries_are_read_after_the_kernels_exist() {
     let (fake, folder) = (Fake::dry(Device::g610()), tempfile::tempdir().unwrap());
     start(&fake, folder.path());
     assert_eq!(fake.stats().compiles, 2);
@@ -33,7 +33,7 @@ fn row_06_binaries_are_read_after_the_kernels_exist() {
 }
 
 #[test]
-fn row_07_damaged_entries_never_reach_the_driver() {
+fn damaged_entries_never_reach_the_driver() {
     let (fake, folder) = (Fake::dry(Device::g610()), tempfile::tempdir().unwrap());
     start(&fake, folder.path());
     let entry = fs::read_dir(folder.path()).unwrap().next().unwrap().unwrap().path();
@@ -54,7 +54,7 @@ fn update_driver(fake: &Fake) {
 }
 
 #[test]
-fn row_08_a_driver_update_is_a_miss() {
+fn a_driver_update_is_a_miss() {
     let (fake, folder) = (Fake::dry(Device::g610()), tempfile::tempdir().unwrap());
     assert_eq!(start(&fake, folder.path()), 1);
     update_driver(&fake);
@@ -62,13 +62,13 @@ fn row_08_a_driver_update_is_a_miss() {
 }
 
 #[test]
-fn row_08_an_unwritable_folder_is_not_fatal() {
+fn an_unwritable_folder_is_not_fatal() {
     let file = tempfile::NamedTempFile::new().unwrap();
     assert_eq!(start(&Fake::dry(Device::g610()), &file.path().join("cache")), 1);
 }
 
 #[test]
-fn row_08_the_cache_round_trips_as_bytes() {
+fn the_cache_round_trips_as_bytes() {
     let fake = Fake::forwarding(Device::g610());
     let bytes = network(&context(&fake), 5).context().programs().export().unwrap();
     let warm = context(&fake);

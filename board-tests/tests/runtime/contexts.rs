@@ -24,7 +24,7 @@ fn passes_alone(test: &str, configure: impl FnOnce(&mut Command) -> &mut Command
 }
 
 #[test]
-fn row_01_a_context_outlives_another() {
+fn a_context_outlives_another() {
     let [mut first, mut second] = [(); 2].map(|()| network(&Context::new().unwrap(), 100));
     assert_right(&mut first, 1.0);
     assert_right(&mut second, 2.0);
@@ -33,7 +33,7 @@ fn row_01_a_context_outlives_another() {
 }
 
 #[test]
-fn row_02_eight_threads_build_one_kernel_once() {
+fn eight_threads_build_one_kernel_once() {
     let fake = Fake::forwarding(Device::g610());
     let context = context(&fake);
     thread::scope(|scope| {
@@ -50,7 +50,7 @@ fn row_02_eight_threads_build_one_kernel_once() {
 }
 
 #[test]
-fn row_03_things_drop_in_any_order() {
+fn things_drop_in_any_order() {
     let fake = Fake::dry(Device::g610());
     for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
         let context = context(&fake);
@@ -65,7 +65,7 @@ fn row_03_things_drop_in_any_order() {
 }
 
 #[test]
-fn row_03_a_process_exits_with_work_queued() {
+fn a_process_exits_with_work_queued() {
     passes_alone("contexts::leaves_work_queued", |command| command);
 }
 
@@ -82,7 +82,7 @@ fn leaves_work_queued() {
 }
 
 #[test]
-fn row_24_the_search_goes_on_past_broken_drivers() {
+fn the_search_goes_on_past_broken_drivers() {
     let fakes =
         [Fake::without_symbols(), Fake::without_platform(), Fake::new(Settings::default()), Fake::dry(Device::g610())];
     let among = |fakes: &[Fake]| {
@@ -99,7 +99,7 @@ fn row_24_the_search_goes_on_past_broken_drivers() {
 }
 
 #[test]
-fn row_24_a_lone_versioned_library_is_found() {
+fn a_lone_versioned_library_is_found() {
     let fake = Fake::dry(Device::g610());
     passes_alone("contexts::finds_a_mali_by_default", |command| {
         command
@@ -110,7 +110,7 @@ fn row_24_a_lone_versioned_library_is_found() {
 }
 
 #[test]
-#[ignore = "row 24 runs it in a process of its own"]
+#[ignore = "`a_lone_versioned_library_is_found` runs it in a process of its own"]
 fn finds_a_mali_by_default() {
     let context = Context::new().unwrap();
     assert_eq!(
@@ -120,7 +120,7 @@ fn finds_a_mali_by_default() {
 }
 
 #[test]
-fn row_25_the_rk3588_is_a_g610() {
+fn the_rk3588_is_a_g610() {
     let device = context(&Fake::dry(Device::g610())).device().clone();
     assert_eq!((device.target.to_string(), device.target.architecture()), ("G610".into(), Some(Architecture::Valhall)));
     assert!(matches!(device.driver, Driver::Arm(Some(release)) if release.to_string() == "g6p0"));

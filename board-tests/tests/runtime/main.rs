@@ -1,4 +1,4 @@
-//! The runtime against the fake driver. A test named `row_NN_…` reproduces that fault from the field.
+//! The runtime against the fake driver.
 
 mod allocations;
 mod cache;

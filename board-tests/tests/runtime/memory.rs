@@ -61,7 +61,7 @@ fn old_drivers_import_host_memory_that_they_cannot_map() {
 }
 
 #[test]
-fn row_13_a_foreign_frame_is_used_where_it_lies() {
+fn a_foreign_frame_is_used_where_it_lies() {
     let fake = Fake::forwarding(Device::bare());
     let (context, stranger) = (context(&fake), context(&fake));
     let frame = TensorInfo::new(&[5, 7], DataType::F32).unwrap().with_strides(&[16, 1], 3).unwrap();
@@ -212,7 +212,7 @@ fn an_allocator_supplies_a_networks_memory() {
 }
 
 #[test]
-fn row_27_a_budget_is_checked_before_anything_is_allocated() {
+fn a_budget_is_checked_before_anything_is_allocated() {
     let (fake, plan) = (Fake::dry(Device { max_alloc_bytes: 8000, ..Device::g610() }), plan(1000));
     let (context, needs) = (context(&fake), Network::memory_needed(&Plan::parse(&plan).unwrap()));
     let under = |budget| load(&context, &plan, &LoadOptions::default().memory_budget(budget));

@@ -18,7 +18,7 @@ fn profile(fake: &Fake, events: usize, runs: usize) -> Report {
 }
 
 #[test]
-fn row_12_layers_show_device_time_with_no_added_wait() {
+fn layers_show_device_time_with_no_added_wait() {
     let [plain, profiled] = [(); 2].map(|()| Fake::dry(Device::g610()));
     profiled.kernel_time("increment", Duration::from_millis(50));
     profiled.kernel_time("scale", Duration::from_millis(150));

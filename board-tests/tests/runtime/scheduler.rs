@@ -13,7 +13,7 @@ use crate::{common::*, context, increment, options, raw};
 const MOMENT: Duration = Duration::from_millis(20);
 
 #[test]
-fn row_04_waits_on_a_hung_device_time_out() {
+fn waits_on_a_hung_device_time_out() {
     let fake = Fake::forwarding(Device::g610());
     let context = Context::with_options(&options(&fake).timeout(MOMENT)).unwrap();
     let (mut network, tensor) = (network(&context, 3), Tensor::new(&context, vector(3)).unwrap());
@@ -39,7 +39,7 @@ fn row_04_waits_on_a_hung_device_time_out() {
 }
 
 #[test]
-fn row_16_a_launch_fits_the_kernels_own_limit() {
+fn a_launch_fits_the_kernels_own_limit() {
     let fake = Fake::forwarding(Device::bare());
     fake.change(|settings| settings.kernel_group_limit = Some(64));
     assert_right(&mut network(&context(&fake), 1000), 1.0);
@@ -47,7 +47,7 @@ fn row_16_a_launch_fits_the_kernels_own_limit() {
 }
 
 #[test]
-fn row_16_sixteen_tensors_are_joined_under_that_limit() {
+fn sixteen_tensors_are_joined_under_that_limit() {
     let fake = Fake::forwarding(Device::bare());
     fake.change(|settings| settings.kernel_group_limit = Some(64));
     let (context, values) = (context(&fake), (0..16 * 300).map(|i| i as f32).collect::<Vec<_>>());
@@ -59,7 +59,7 @@ fn row_16_sixteen_tensors_are_joined_under_that_limit() {
 }
 
 #[test]
-fn row_26_live_objects_stay_constant() {
+fn live_objects_stay_constant() {
     for scheduler in [SchedulerOptions::default(), SchedulerOptions::default().profiler(&Profiler::new(1000))] {
         let fake = Fake::dry(Device::g610());
         let mut network = network(&Context::with_options(&options(&fake).scheduler(scheduler)).unwrap(), 1);
@@ -73,7 +73,7 @@ fn row_26_live_objects_stay_constant() {
 }
 
 #[test]
-fn row_29_the_in_flight_limit_holds_across_threads() {
+fn the_in_flight_limit_holds_across_threads() {
     let fake = Fake::dry(Device::g610());
     let context = context(&fake).with_scheduler(&SchedulerOptions::default().in_flight_limit(4)).unwrap();
     thread::scope(|scope| {
@@ -86,7 +86,7 @@ fn row_29_the_in_flight_limit_holds_across_threads() {
 }
 
 #[test]
-fn row_29_a_priority_is_passed_or_reported_as_missing() {
+fn a_priority_is_passed_or_reported_as_missing() {
     let low = SchedulerOptions::default().priority(Priority::Low);
     for (device, taken, seen) in [(Device::g610(), Some(Priority::Low), &[4][..]), (Device::bare(), None, &[])] {
         let fake = Fake::dry(device);

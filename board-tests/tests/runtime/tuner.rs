@@ -23,7 +23,7 @@ fn script(fake: &Fake, local: Option<[usize; 3]>, batch_modifier: Option<i32>, m
 }
 
 #[test]
-fn row_09_tuning_leaves_the_data_alone() {
+fn tuning_leaves_the_data_alone() {
     let context = Context::new().unwrap();
     let zeros = Tensor::new(&context, vector(24)).unwrap();
     let (mut kernel, mut tuning) = (increment(&context, &zeros).unwrap(), Tuning::default());
@@ -34,7 +34,7 @@ fn row_09_tuning_leaves_the_data_alone() {
 }
 
 #[test]
-fn row_10_noise_does_not_sway_the_choice() {
+fn noise_does_not_sway_the_choice() {
     let fake = Fake::dry(Device::g610());
     fake.change(|settings| settings.noise = 0.2);
     let context = context(&fake);
@@ -48,7 +48,7 @@ fn row_10_noise_does_not_sway_the_choice() {
 }
 
 #[test]
-fn row_10_the_budget_bounds_the_trials() {
+fn the_budget_bounds_the_trials() {
     let fake = Fake::dry(Device::g610());
     fake.change(|settings| settings.real_time = true);
     script(&fake, None, None, 10_000);
@@ -112,7 +112,7 @@ fn sample() -> (DeviceInfo, Tuning) {
 }
 
 #[test]
-fn row_11_saving_counts_entries_and_reports_failure() {
+fn saving_counts_entries_and_reports_failure() {
     let (folder, (device, tuning)) = (tempfile::tempdir().unwrap(), sample());
     let path = folder.path().join("mön tuning.txt");
     assert_eq!(tuning.save(&path), Ok(2));

@@ -31,7 +31,7 @@ fn an_unsupported_type_is_named() {
 }
 
 #[test]
-fn row_22_an_impossible_axis_of_scales_is_an_error() {
+fn an_impossible_axis_of_scales_is_an_error() {
     for axis in [0, 4, -1] {
         assert!(!refused(models::depthwise(axis).file(), "cannot have 2 scales along axis").is_unsupported());
     }
