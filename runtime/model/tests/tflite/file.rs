@@ -9,10 +9,26 @@ pub const BOOL: i8 = 6;
 pub const I8: i8 = 9;
 
 pub const ADD: i32 = 0;
+pub const DEPTHWISE_CONV_2D: i32 = 4;
 pub const FULLY_CONNECTED: i32 = 9;
 pub const RELU: i32 = 19;
 pub const SOFTMAX: i32 = 25;
 const CUSTOM: i32 = 32;
+pub const STRIDED_SLICE: i32 = 45;
+pub const WHILE: i32 = 119;
+
+/// The tag of an operator's options, for those that the tests give any.
+fn options_type(code: i32) -> u8 {
+    match code {
+        DEPTHWISE_CONV_2D => 2,
+        FULLY_CONNECTED => 8,
+        SOFTMAX => 9,
+        ADD => 11,
+        STRIDED_SLICE => 32,
+        WHILE => 93,
+        _ => 0,
+    }
+}
 
 #[derive(Clone, Default)]
 pub struct Tensor {
@@ -52,6 +68,10 @@ pub struct Operator {
     pub outputs: Vec<i32>,
     /// Each option as one word; a narrower one is its first bytes.
     options: Vec<u32>,
+    /// The tag of the options' table in their union.
+    pub options_type: u8,
+    /// Writes that tag, and no field after it.
+    pub ends_at_options_type: bool,
 }
 
 /// Tensor `n` is named `tn`.
@@ -79,14 +99,23 @@ impl Subgraph {
     pub fn then(&mut self, code: i32, inputs: &[i32], options: &[u32], result: Tensor) -> i32 {
         self.outputs = vec![self.tensor(result)];
         let (inputs, outputs, options) = (inputs.into(), self.outputs.clone(), options.into());
-        self.operators.push(Operator { code, custom: None, inputs, outputs, options });
+        assert!(Vec::is_empty(&options) || options_type(code) != 0, "`options_type` lacks operator {code}");
+        self.operators.push(Operator {
+            code,
+            custom: None,
+            inputs,
+            outputs,
+            options,
+            options_type: options_type(code),
+            ..Operator::default()
+        });
         self.outputs[0]
     }
 
     pub fn custom(&mut self, name: &'static str, inputs: &[i32], options: Vec<u8>, results: Vec<Tensor>) -> i32 {
         self.outputs = results.into_iter().map(|result| self.tensor(result)).collect();
         let (inputs, outputs, custom) = (inputs.into(), self.outputs.clone(), Some((name, options)));
-        self.operators.push(Operator { code: CUSTOM, custom, inputs, outputs, options: Vec::new() });
+        self.operators.push(Operator { code: CUSTOM, custom, inputs, outputs, ..Operator::default() });
         self.outputs[0]
     }
 
@@ -138,7 +167,8 @@ pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
                 (4, options),
                 (5, list(out, &custom)),
             ];
-            operators.push(table(out, &[(0, codes.len() as u32 - 1)], &fields));
+            let fields = if operator.ends_at_options_type { &fields[..2] } else { &fields };
+            operators.push(table(out, &[(0, codes.len() as u32 - 1), (3, operator.options_type.into())], fields));
         }
         let ports = [(1, list(out, &subgraph.inputs)), (2, list(out, &subgraph.outputs))];
         let fields = [(0, list(out, &tensors)), ports[0], ports[1], (3, list(out, &operators))];

@@ -7,6 +7,7 @@ mod common;
 mod faults;
 mod file;
 mod models;
+mod schema;
 
 use bamako::Context;
 use bamako_model::{DataType, Format, GivenInput, ImportOptions, Model, Options, TensorInfo};

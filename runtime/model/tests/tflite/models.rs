@@ -1,14 +1,14 @@
 //! The models that the tests run, and then damage.
 
-use crate::file::{self, ADD, BOOL, F32, FULLY_CONNECTED, I8, I32, RELU, SOFTMAX, Subgraph, Tensor, U8};
+use crate::file::{
+    self, ADD, BOOL, DEPTHWISE_CONV_2D, F32, FULLY_CONNECTED, I8, I32, RELU, SOFTMAX, STRIDED_SLICE, Subgraph, Tensor,
+    U8, WHILE,
+};
 
-const DEPTHWISE_CONV_2D: i32 = 4;
 const LOGISTIC: i32 = 14;
 pub const RESHAPE: i32 = 22;
 const MEAN: i32 = 40;
-const STRIDED_SLICE: i32 = 45;
 const LESS: i32 = 58;
-const WHILE: i32 = 119;
 
 fn bytes(shape: &[i32], values: &[i8]) -> Tensor {
     Tensor { data: values.iter().map(|&value| value as u8).collect(), ..Tensor::new(I8, shape) }

@@ -1,82 +1,54 @@
-//! The TFLite importer. `schema` reads the file, `subgraph` walks its operators, and `operators` maps each.
+//! The TFLite importer.
+//!
+//! It reads the flatbuffer into plain structs, then walks the operators that the wanted outputs need, in the file's
+//! order, and maps each onto the [`Graph`](crate::Graph). The graph infers the shapes, so those in the file matter only
+//! for inputs and constants. `IF` and `WHILE` are resolved here, by importing the subgraphs that would run.
+//!
+//! The modules are layers. Each imports only from those listed before it:
+//!
+//! | layer | modules | job |
+//! |---|---|---|
+//! | format | `schema`, `names`, `flexbuffer`, `error` | generated accessors, the names of codes, and errors |
+//! | file | `reader`, `sparse`, `tensors` | subgraphs as structs; a tensor's type, quantization and values |
+//! | state | `scope`, `importer` | the values of one subgraph's tensors; the graph, the errors and the budget |
+//! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
+//! | mappings | `operators` | a function for each operator, and their table |
+//! | walk | `subgraph` | calls the mappings, and collects their errors |
+//! | entry | this file | the model's inputs and outputs |
+//!
+//! Control flow has to re-enter the walk, so the walk passes itself to those mappings as an argument.
 
-mod control;
-mod custom;
-mod detection;
+mod error;
 mod flexbuffer;
-mod hard_swish;
-mod layers;
-mod maths;
-mod movement;
+mod importer;
 mod names;
 mod node;
 mod operators;
-mod recurrent;
+mod reader;
 mod schema;
 mod scope;
-mod shapes;
-mod slices;
 mod sparse;
 mod subgraph;
 mod tensors;
 
-use bamako_core::{TensorError, TensorInfo};
+use bamako_core::TensorInfo;
 use bytes::Bytes;
 
 use self::{
-    schema::{Tensor, damaged},
+    error::{Result, damaged, invalid},
+    importer::Importer,
+    reader::Tensor,
     scope::Scope,
-    subgraph::Importer,
+    subgraph::import_subgraph,
 };
-use super::findings;
 use crate::{Error, Format, ImportOptions, Model};
-
-/// Why an operator cannot be added. The walk adds which one it is.
-enum Refusal {
-    /// The input with this index is computed at run time, and is needed now.
-    NotConstant(usize),
-    Failed(Error),
-}
-
-type Result<T, E = Refusal> = std::result::Result<T, E>;
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Failed(error)
-    }
-}
-
-impl From<Refusal> for Error {
-    fn from(refusal: Refusal) -> Self {
-        match refusal {
-            Refusal::NotConstant(input) => {
-                findings::unsupported(format!("input {input} is computed at run time, and must be a constant"))
-            }
-            Refusal::Failed(error) => error,
-        }
-    }
-}
-
-impl From<TensorError> for Refusal {
-    fn from(error: TensorError) -> Self {
-        Self::Failed(error.into())
-    }
-}
-
-fn unsupported<T>(what: impl Into<String>) -> Result<T> {
-    Err(findings::unsupported(format!("there is no support for {}", what.into())).into())
-}
-
-fn invalid<T>(rule: impl Into<String>) -> Result<T> {
-    Err(Error::Invalid(rule.into()).into())
-}
 
 pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
     operators::OPERATORS.iter().map(|(name, _)| *name)
 }
 
 pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Error> {
-    let subgraphs = schema::parse(file)?;
+    let subgraphs = reader::read_subgraphs(file)?;
     let main = subgraphs.first().ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
     let inputs: Vec<i32> = main.inputs.iter().copied().chain(state()).collect();
@@ -102,7 +74,7 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
         let input = importer.findings.note(&declared.name, "input", input);
         scope.set(number, input);
     }
-    let operators = importer.walk(&mut scope, &outputs)?;
+    let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
     for &number in &outputs {
         let name = &scope.declared(number)?.name;
         importer.pay_for_name(name)?;

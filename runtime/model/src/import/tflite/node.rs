@@ -2,14 +2,13 @@
 
 use bamako_core::{DataType, Element, Shape, TensorInfo};
 use bamako_kernels::{Activation, Op, Value, View};
-use planus::TableRead;
 
 use super::{
-    Refusal, Result, invalid,
-    schema::{Operator, Tensor},
+    error::{ImportError, Result, invalid, unsupported},
+    importer::Importer,
+    reader::{Operator, Tensor},
+    schema::ActivationFunctionType,
     scope::Scope,
-    subgraph::Importer,
-    unsupported,
 };
 use crate::{Graph, TensorId};
 
@@ -72,7 +71,7 @@ impl<'a> Node<'_, 'a> {
     /// An input that must be known while compiling. One of the model's own is bound to its given value.
     pub fn constant(&mut self, input: usize) -> Result<TensorId> {
         let x = self.input(input)?;
-        self.importer.constant(x)?.ok_or(Refusal::NotConstant(input))
+        self.importer.constant(x)?.ok_or(ImportError::NotConstant(input))
     }
 
     /// Weights as floats, however they are stored.
@@ -127,31 +126,9 @@ impl<'a> Node<'_, 'a> {
         self.scope.declared(self.operator.outputs.first().copied().unwrap_or(-1))?.element()
     }
 
-    /// The option in this slot of the operator's table, or else 0.
-    pub fn option<T: TableRead<'a> + Default>(&self, slot: usize) -> Result<T> {
-        Ok(self.operator.options.field(slot)?)
-    }
-
-    /// Two options, of which the width's comes first, as (height, width).
-    pub fn pair(&self, slot: usize, default: i32) -> Result<[usize; 2]> {
-        let of = |slot| size(self.operator.options.get(slot)?.unwrap_or(default));
-        Ok([of(slot + 1)?, of(slot)?])
-    }
-
-    pub fn activation(&self, slot: usize) -> Result<Activation> {
-        Ok(match self.option::<i8>(slot)? {
-            0 => Activation::Identity,
-            1 => Activation::Relu,
-            2 => Activation::Clamp { min: -1.0, max: 1.0 },
-            3 => Activation::RELU6,
-            4 => Activation::Tanh { alpha: 1.0, beta: 1.0 },
-            code => return unsupported(format!("the fused activation {code}")),
-        })
-    }
-
-    /// Applies the fused activation that this option names.
-    pub fn activated(&mut self, x: TensorId, slot: usize) -> Result<TensorId> {
-        match self.activation(slot)? {
+    /// Applies the activation that the operator's options fuse into it.
+    pub fn activated(&mut self, x: TensorId, function: ActivationFunctionType) -> Result<TensorId> {
+        match activation(function) {
             Activation::Identity => Ok(x),
             // TFLite's layers only clamp, and ignore any other activation. Only its recurrent cells apply one.
             Activation::Tanh { .. } => unsupported("a fused tanh"),
@@ -169,3 +146,26 @@ pub(super) fn size(value: impl Into<i64>) -> Result<usize> {
     let size = i32::try_from(value).ok().and_then(|value| value.try_into().ok());
     size.map_or_else(|| invalid(format!("{value} is not a valid size")), Ok)
 }
+
+pub(super) fn activation(function: ActivationFunctionType) -> Activation {
+    match function {
+        ActivationFunctionType::None => Activation::Identity,
+        ActivationFunctionType::Relu => Activation::Relu,
+        ActivationFunctionType::ReluN1To1 => Activation::Clamp { min: -1.0, max: 1.0 },
+        ActivationFunctionType::Relu6 => Activation::RELU6,
+        ActivationFunctionType::Tanh => Activation::Tanh { alpha: 1.0, beta: 1.0 },
+    }
+}
+
+/// A node's options as the named table of the schema, as in `options!(node, Conv2DOptions)?.stride_w()?`.
+///
+/// An operator that has no options, or those of another operator, gets the defaults. LiteRT ignores those too.
+macro_rules! options {
+    ($node:expr, $table:ident) => {
+        match $node.operator.options {
+            Some($crate::import::tflite::schema::BuiltinOptionsRef::$table(options)) => Ok(options),
+            _ => $crate::import::tflite::schema::defaults(),
+        }
+    };
+}
+pub(super) use options;

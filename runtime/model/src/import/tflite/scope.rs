@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 use bamako_kernels::{Value, View};
 
 use super::{
-    Result, invalid,
-    schema::{Operator, Subgraph, Tensor, damaged},
+    error::{Result, damaged, invalid},
+    reader::{Operator, Subgraph, Tensor},
 };
 use crate::{Error, Graph, TensorId, graph::meaning};
 

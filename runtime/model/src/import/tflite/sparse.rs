@@ -2,7 +2,7 @@
 
 use bamako_core::Shape;
 
-use super::schema::{Level, Sparsity};
+use super::reader::{Level, Sparsity};
 
 /// Each level turns every entry so far into all the elements of an axis, or into those that are stored.
 pub(super) fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usize) -> Option<Vec<u8>> {

@@ -5,30 +5,29 @@ use bamako_kernels::Value;
 use bytes::Bytes;
 
 use super::{
-    Refusal, Result, invalid, names,
-    schema::{Tensor, damaged},
+    error::{ImportError, Result, damaged, invalid, unsupported},
+    names,
+    reader::Tensor,
+    schema::TensorType,
     sparse::densify,
-    unsupported,
 };
 use crate::{Graph, TensorId};
 
-const INT4: i8 = 17;
-
 impl Tensor {
     pub fn data_type(&self) -> Result<DataType> {
-        if let Some(storage) = self.unreadable {
+        if let Some(storage) = &self.unreadable {
             return unsupported(format!("tensors with {storage}"));
         }
-        Ok(match self.type_code {
-            0 => DataType::F32,
-            1 => DataType::F16,
-            2 => DataType::I32,
-            3 => DataType::U8,
-            4 => DataType::I64,
-            6 => DataType::Bool,
-            9 => DataType::I8,
-            INT4 if !self.data.is_empty() => DataType::I8,
-            code => return unsupported(format!("{} tensors", names::tensor_type(code))),
+        Ok(match TensorType::try_from(self.type_code) {
+            Ok(TensorType::Float32) => DataType::F32,
+            Ok(TensorType::Float16) => DataType::F16,
+            Ok(TensorType::Int32) => DataType::I32,
+            Ok(TensorType::Uint8) => DataType::U8,
+            Ok(TensorType::Int64) => DataType::I64,
+            Ok(TensorType::Bool) => DataType::Bool,
+            Ok(TensorType::Int8) => DataType::I8,
+            Ok(TensorType::Int4) if !self.data.is_empty() => DataType::I8,
+            _ => return unsupported(format!("{} tensors", names::tensor_type(self.type_code))),
         })
     }
 
@@ -105,7 +104,7 @@ impl Tensor {
         let info = TensorInfo::new(&self.extents()?, self.data_type()?)?;
         let needed = info.packed_bytes();
         match &self.sparsity {
-            _ if self.type_code == INT4 => {
+            _ if self.type_code == TensorType::Int4 as i8 => {
                 let stored = self.data.get(..needed.div_ceil(2)).ok_or_else(|| self.misfit())?;
                 graph.budget.spend(needed as u64)?;
                 let halves = stored.iter().flat_map(|&byte| [(byte << 4) as i8 >> 4, byte as i8 >> 4]);
@@ -122,7 +121,7 @@ impl Tensor {
         }
     }
 
-    fn misfit(&self) -> Refusal {
+    fn misfit(&self) -> ImportError {
         damaged(format!("the data of `{}` does not fill its shape", self.name)).into()
     }
 }

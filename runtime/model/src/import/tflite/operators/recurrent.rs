@@ -3,15 +3,29 @@
 use bamako_core::DataType;
 use bamako_kernels::{Activation, Concat, Value};
 
-use super::{Result, invalid, node::Node, unsupported};
-use crate::{Cell, Coupling, Recurrent, RecurrentState, TensorId};
+use crate::{
+    Cell, Coupling, Recurrent, RecurrentState, TensorId,
+    import::tflite::{
+        error::{Result, invalid, unsupported},
+        node::{Node, activation, options},
+        schema::{ActivationFunctionType, LstmKernelType},
+    },
+};
 
 /// One direction of a layer, and the inputs that hold its hidden state and its cell.
 struct Direction(Recurrent, Vec<usize>);
 
+/// The options that the three LSTM operators share. A clip of 0 is none.
+#[derive(Clone, Copy)]
+struct CellOptions {
+    activation: ActivationFunctionType,
+    cell_clip: f32,
+    projection_clip: f32,
+}
+
 /// The 17 inputs from `first` on: the input's and the state's weights, three peepholes, the biases, and a projection
 /// with its bias. The gates come as input, forget, candidate, output.
-fn lstm_direction(node: &mut Node, first: usize, state: usize) -> Result<Direction> {
+fn lstm_direction(node: &mut Node, first: usize, state: usize, options: CellOptions) -> Result<Direction> {
     let is_coupled = !node.has(first);
     let mut stacked = |first: usize| {
         let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.real_constant(first + gate));
@@ -25,17 +39,18 @@ fn lstm_direction(node: &mut Node, first: usize, state: usize) -> Result<Directi
     layer.peepholes = [optional(8)?, optional(10)?, optional(9)?];
     let (projection, bias) = (optional(15)?, optional(16)?);
     layer.projection = projection.map(|weights| (weights, bias));
-    layer.activations = [Activation::Sigmoid, node.activation(0)?, node.activation(0)?];
-    let clip = |slot| node.option(slot).map(|bound: f32| (bound > 0.0).then_some(bound));
-    (layer.cell_clip, layer.hidden_clip) = (clip(1)?, clip(2)?.filter(|_| projection.is_some()));
+    layer.activations = [Activation::Sigmoid, activation(options.activation), activation(options.activation)];
+    let clip = |bound: f32| (bound > 0.0).then_some(bound);
+    layer.cell_clip = clip(options.cell_clip);
+    layer.hidden_clip = clip(options.projection_clip).filter(|_| projection.is_some());
     Ok(Direction(layer, vec![state, state + 1]))
 }
 
 /// The 4 inputs from `first` on: the input's and the state's weights, the bias and the state.
-fn rnn_direction(node: &mut Node, first: usize, activation: usize) -> Result<Direction> {
+fn rnn_direction(node: &mut Node, first: usize, function: ActivationFunctionType) -> Result<Direction> {
     let mut layer = Recurrent::new(Cell::Plain, node.real_constant(first)?, node.real_constant(first + 1)?);
     layer.input_weights.1 = Some(node.real_constant(first + 2)?);
-    layer.activations[0] = node.activation(activation)?;
+    layer.activations[0] = activation(function);
     Ok(Direction(layer, vec![first + 3]))
 }
 
@@ -96,38 +111,65 @@ fn refuse_from(node: &Node, first: usize, what: &str) -> Result<()> {
     if (first..node.operator.inputs.len()).any(is_given) { unsupported(what) } else { Ok(()) }
 }
 
-fn one_way_lstm(node: &mut Node, time_major: bool) -> Result<TensorId> {
+fn one_way_lstm(node: &mut Node, cell: CellOptions, time_major: bool) -> Result<TensorId> {
     refuse_from(node, 20, "layer normalisation inside an LSTM")?;
-    let direction = lstm_direction(node, 1, 18)?;
+    let direction = lstm_direction(node, 1, 18, cell)?;
     run(node, direction, time_major)
 }
 
 pub(super) fn lstm(node: &mut Node) -> Result<TensorId> {
-    if node.option(5)? { unsupported("diagonal recurrent weights") } else { one_way_lstm(node, node.option(3)?) }
+    let options = options!(node, UnidirectionalSequenceLstmOptions)?;
+    if options.diagonal_recurrent_tensors()? {
+        return unsupported("diagonal recurrent weights");
+    }
+    let cell = CellOptions {
+        activation: options.fused_activation_function()?,
+        cell_clip: options.cell_clip()?,
+        projection_clip: options.proj_clip()?,
+    };
+    one_way_lstm(node, cell, options.time_major()?)
 }
 
 pub(super) fn lstm_step(node: &mut Node) -> Result<TensorId> {
-    if node.option::<i8>(3)? != 0 { unsupported("the basic LSTM kernel") } else { one_way_lstm(node, true) }
+    let options = options!(node, LstmOptions)?;
+    if options.kernel_type()? == LstmKernelType::Basic {
+        return unsupported("the basic LSTM kernel");
+    }
+    let cell = CellOptions {
+        activation: options.fused_activation_function()?,
+        cell_clip: options.cell_clip()?,
+        projection_clip: options.proj_clip()?,
+    };
+    one_way_lstm(node, cell, true)
 }
 
 pub(super) fn bidirectional_lstm(node: &mut Node) -> Result<Vec<TensorId>> {
     refuse_from(node, 39, "an auxiliary input")?;
-    let directions = [lstm_direction(node, 1, 35)?, lstm_direction(node, 18, 37)?];
-    both_ways(node, directions, node.operator.options.get(4)?.unwrap_or(true), node.option(3)?)
+    let options = options!(node, BidirectionalSequenceLstmOptions)?;
+    let cell = CellOptions {
+        activation: options.fused_activation_function()?,
+        cell_clip: options.cell_clip()?,
+        projection_clip: options.proj_clip()?,
+    };
+    let directions = [lstm_direction(node, 1, 35, cell)?, lstm_direction(node, 18, 37, cell)?];
+    both_ways(node, directions, options.time_major()?, options.merge_outputs()?)
 }
 
 pub(super) fn rnn(node: &mut Node) -> Result<TensorId> {
-    let direction = rnn_direction(node, 1, 1)?;
-    run(node, direction, node.option(0)?)
+    let options = options!(node, SequenceRnnOptions)?;
+    let direction = rnn_direction(node, 1, options.fused_activation_function()?)?;
+    run(node, direction, options.time_major()?)
 }
 
 pub(super) fn rnn_step(node: &mut Node) -> Result<TensorId> {
-    let direction = rnn_direction(node, 1, 0)?;
+    let direction = rnn_direction(node, 1, options!(node, RnnOptions)?.fused_activation_function()?)?;
     run(node, direction, true)
 }
 
 pub(super) fn bidirectional_rnn(node: &mut Node) -> Result<Vec<TensorId>> {
     refuse_from(node, 9, "an auxiliary input")?;
-    let directions = [rnn_direction(node, 1, 1)?, rnn_direction(node, 5, 1)?];
-    both_ways(node, directions, node.option(0)?, node.option(2)?)
+    let options = options!(node, BidirectionalSequenceRnnOptions)?;
+    let function = options.fused_activation_function()?;
+    let directions = [rnn_direction(node, 1, function)?, rnn_direction(node, 5, function)?];
+    both_ways(node, directions, options.time_major()?, options.merge_outputs()?)
 }

@@ -1,18 +1,37 @@
 //! The operators that the importer knows.
+//!
+//! To add one, write its mapping in the file of its family, and give it a line in [`OPERATORS`] and a place in
+//! `docs/operators.md`. If it has options, `schema` says how to get accessors for them.
+
+mod control;
+mod custom;
+mod detection;
+mod hard_swish;
+mod layers;
+mod maths;
+mod movement;
+mod recurrent;
+mod shapes;
+mod slices;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
-use super::{Result, control, custom, detection, layers, maths, movement, node::Node, recurrent, shapes, slices};
-use crate::TensorId;
+use self::control::ImportSubgraph;
+use crate::{
+    TensorId,
+    import::tflite::{error::Result, node::Node},
+};
 
 /// Adds an operator to the graph, and gives its outputs.
 #[derive(Clone, Copy)]
 pub(super) enum Mapping {
     One(fn(&mut Node) -> Result<TensorId>),
     Many(fn(&mut Node) -> Result<Vec<TensorId>>),
+    /// One that runs other subgraphs.
+    ControlFlow(fn(&mut Node, ImportSubgraph) -> Result<Vec<TensorId>>),
 }
 
-use Mapping::{Many, One};
+use Mapping::{ControlFlow, Many, One};
 
 pub(super) fn find(name: &str) -> Option<Mapping> {
     OPERATORS.binary_search_by_key(&name, |(name, _)| name).ok().map(|index| OPERATORS[index].1)
@@ -21,8 +40,8 @@ pub(super) fn find(name: &str) -> Option<Mapping> {
 /// Sorted by name.
 pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("ABS", One(maths::abs)),
-    ("ADD", One(|node| maths::arithmetic(node, Binary::Add))),
-    ("ADD_N", One(maths::sum)),
+    ("ADD", One(maths::add)),
+    ("ADD_N", One(maths::add_n)),
     ("ARG_MAX", One(|node| maths::arg_extreme(node, true))),
     ("ARG_MIN", One(|node| maths::arg_extreme(node, false))),
     ("AVERAGE_POOL_2D", One(|node| layers::pool(node, Pooling::Average))),
@@ -42,9 +61,9 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("Convolution2DTransposeBias", One(custom::transposed_conv_with_bias)),
     ("DENSIFY", One(|node| node.constant(0))),
     ("DEPTHWISE_CONV_2D", One(layers::depthwise)),
-    ("DEPTH_TO_SPACE", One(|node| movement::depth_and_space(node, true))),
+    ("DEPTH_TO_SPACE", One(movement::depth_to_space)),
     ("DEQUANTIZE", One(maths::convert)),
-    ("DIV", One(|node| maths::arithmetic(node, Binary::Div))),
+    ("DIV", One(maths::div)),
     ("DYNAMIC_UPDATE_SLICE", One(slices::update_slice)),
     ("ELU", One(|node| maths::curve(node, Activation::Elu { alpha: 1.0 }))),
     ("EMBEDDING_LOOKUP", One(movement::embedding_lookup)),
@@ -62,7 +81,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("GREATER", One(|node| maths::binary(node, Binary::Greater))),
     ("GREATER_EQUAL", One(|node| maths::binary(node, Binary::GreaterOrEqual))),
     ("HARD_SWISH", One(maths::hard_swish)),
-    ("IF", Many(control::branch)),
+    ("IF", ControlFlow(control::inline_if)),
     ("L2_NORMALIZATION", One(maths::l2_normalization)),
     ("L2_POOL_2D", One(|node| layers::pool(node, Pooling::L2))),
     ("LEAKY_RELU", One(maths::leaky_relu)),
@@ -81,7 +100,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("MEAN", One(|node| maths::reduce(node, Reduction::Mean))),
     ("MINIMUM", One(|node| maths::binary(node, Binary::Min))),
     ("MIRROR_PAD", One(movement::mirror_pad)),
-    ("MUL", One(|node| maths::arithmetic(node, Binary::Mul))),
+    ("MUL", One(maths::mul)),
     ("NEG", One(|node| maths::curve(node, Unary::Neg))),
     ("NON_MAX_SUPPRESSION_V4", Many(|node| detection::non_max_suppression(node, false))),
     ("NON_MAX_SUPPRESSION_V5", Many(|node| detection::non_max_suppression(node, true))),
@@ -105,8 +124,8 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("RELU_0_TO_1", One(|node| maths::exact(node, Activation::Clamp { min: 0.0, max: 1.0 }))),
     ("RELU_N1_TO_1", One(|node| maths::exact(node, Activation::Clamp { min: -1.0, max: 1.0 }))),
     ("RESHAPE", One(shapes::reshape)),
-    ("RESIZE_BILINEAR", One(|node| layers::resize(node, true))),
-    ("RESIZE_NEAREST_NEIGHBOR", One(|node| layers::resize(node, false))),
+    ("RESIZE_BILINEAR", One(layers::resize_bilinear)),
+    ("RESIZE_NEAREST_NEIGHBOR", One(layers::resize_nearest_neighbor)),
     ("REVERSE_SEQUENCE", One(slices::reverse_sequence)),
     ("REVERSE_V2", One(slices::reverse)),
     ("RNN", One(recurrent::rnn_step)),
@@ -120,7 +139,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("SLICE", One(slices::slice)),
     ("SOFTMAX", One(|node| maths::softmax(node, false))),
     ("SPACE_TO_BATCH_ND", One(|node| movement::batch_and_space(node, false))),
-    ("SPACE_TO_DEPTH", One(|node| movement::depth_and_space(node, false))),
+    ("SPACE_TO_DEPTH", One(movement::space_to_depth)),
     ("SPLIT", Many(movement::split)),
     ("SPLIT_V", Many(movement::split_unevenly)),
     ("SQRT", One(|node| maths::curve(node, Unary::Sqrt))),
@@ -128,7 +147,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("SQUARED_DIFFERENCE", One(|node| maths::binary(node, Binary::SquaredDifference))),
     ("SQUEEZE", One(shapes::squeeze)),
     ("STRIDED_SLICE", One(slices::strided_slice)),
-    ("SUB", One(|node| maths::arithmetic(node, Binary::Sub))),
+    ("SUB", One(maths::sub)),
     ("SUM", One(|node| maths::reduce(node, Reduction::Sum))),
     ("TANH", One(|node| maths::curve(node, Unary::Tanh))),
     ("TFLite_Detection_PostProcess", Many(custom::detection_post_process)),
@@ -139,6 +158,6 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", One(recurrent::lstm)),
     ("UNIDIRECTIONAL_SEQUENCE_RNN", One(recurrent::rnn)),
     ("UNPACK", Many(movement::unpack)),
-    ("WHILE", Many(control::repeat)),
+    ("WHILE", ControlFlow(control::unroll_while)),
     ("ZEROS_LIKE", One(shapes::zeros_like)),
 ];

@@ -3,14 +3,15 @@
 use bamako_core::{DataType, Position};
 use bamako_kernels::{Concat, Gather, Pad, Padding, Value};
 
-use super::{
-    Result, invalid,
-    node::{Node, size},
-    shapes::with_new_axis,
-};
+use super::shapes::with_new_axis;
 use crate::{
     TensorId,
     graph::{is_narrow, meaning},
+    import::tflite::{
+        error::{Result, invalid},
+        node::{Node, options, size},
+        schema::MirrorPadMode,
+    },
 };
 
 fn join(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> {
@@ -31,12 +32,14 @@ fn join(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> {
 
 pub(super) fn concatenation(node: &mut Node) -> Result<TensorId> {
     let (first, parts) = (node.input(0)?, node.inputs()?);
-    let y = join(node, &parts, node.shape(first)?.axis(node.option::<i32>(0)?.into())?)?;
-    node.activated(y, 1)
+    let options = options!(node, ConcatenationOptions)?;
+    let axis = node.shape(first)?.axis(options.axis()?.into())?;
+    let y = join(node, &parts, axis)?;
+    node.activated(y, options.fused_activation_function()?)
 }
 
 pub(super) fn pack(node: &mut Node) -> Result<TensorId> {
-    let axis = node.option::<i32>(1)?.into();
+    let axis = options!(node, PackOptions)?.axis()?.into();
     let raised = node.inputs()?.into_iter().map(|x| with_new_axis(node, x, axis));
     let (parts, axes): (Vec<_>, Vec<_>) = raised.collect::<Result<_>>()?;
     join(node, &parts, axes.first().copied().unwrap_or(0))
@@ -56,7 +59,8 @@ fn cut(node: &mut Node, x: TensorId, axis: usize, lengths: &[usize]) -> Result<V
 
 pub(super) fn unpack(node: &mut Node) -> Result<Vec<TensorId>> {
     let x = node.input(0)?;
-    let (axis, mut shape) = (node.shape(x)?.axis(node.option::<i32>(1)?.into())?, node.shape(x)?.to_vec());
+    let axis = node.shape(x)?.axis(options!(node, UnpackOptions)?.axis()?.into())?;
+    let mut shape = node.shape(x)?.to_vec();
     shape.remove(axis);
     cut(node, x, axis, &vec![1; node.operator.outputs.len()])?
         .into_iter()
@@ -95,13 +99,18 @@ pub(super) fn pad(node: &mut Node) -> Result<TensorId> {
 
 pub(super) fn mirror_pad(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
-    padded(node, x, if node.option::<i8>(0)? == 0 { Padding::Reflect } else { Padding::Symmetric })
+    let padding = match options!(node, MirrorPadOptions)?.mode()? {
+        MirrorPadMode::Reflect => Padding::Reflect,
+        MirrorPadMode::Symmetric => Padding::Symmetric,
+    };
+    padded(node, x, padding)
 }
 
 pub(super) fn gather(node: &mut Node) -> Result<TensorId> {
     let (x, indices) = (node.input(0)?, node.input(1)?);
-    let mut gather = Gather::along(node.shape(x)?.axis(node.option::<i32>(0)?.into())?);
-    let batch_axes = i64::from(node.option::<i32>(1)?);
+    let options = options!(node, GatherOptions)?;
+    let mut gather = Gather::along(node.shape(x)?.axis(options.axis()?.into())?);
+    let batch_axes = i64::from(options.batch_dims()?);
     gather.batch_axes =
         size(if batch_axes < 0 { batch_axes + node.shape(indices)?.rank() as i64 } else { batch_axes })?;
     // A loop's counter picks one slice, which needs no launch.
@@ -128,9 +137,16 @@ pub(super) fn tile(node: &mut Node) -> Result<TensorId> {
     Ok(node.graph().tile(x, &repeats)?)
 }
 
-pub(super) fn depth_and_space(node: &mut Node, to_space: bool) -> Result<TensorId> {
-    let (x, block) = (node.input(0)?, size(node.option::<i32>(0)?)?);
-    Ok(if to_space { node.graph().depth_to_space(x, block, false) } else { node.graph().space_to_depth(x, block) }?)
+pub(super) fn depth_to_space(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let block = size(options!(node, DepthToSpaceOptions)?.block_size()?)?;
+    Ok(node.graph().depth_to_space(x, block, false)?)
+}
+
+pub(super) fn space_to_depth(node: &mut Node) -> Result<TensorId> {
+    let x = node.input(0)?;
+    let block = size(options!(node, SpaceToDepthOptions)?.block_size()?)?;
+    Ok(node.graph().space_to_depth(x, block)?)
 }
 
 pub(super) fn batch_and_space(node: &mut Node, to_space: bool) -> Result<TensorId> {

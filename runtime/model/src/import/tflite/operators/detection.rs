@@ -3,12 +3,13 @@
 use bamako_core::DataType;
 use bamako_kernels::{AxisSet, Binary, Formula, Gather, NonMaxSuppression, Reduce, Reduction, TopK, Value};
 
-use super::{
-    Result,
-    node::{Node, size},
-    unsupported,
+use crate::{
+    TensorId,
+    import::tflite::{
+        error::{Result, unsupported},
+        node::{Node, size},
+    },
 };
-use crate::TensorId;
 
 pub(super) fn top_k(node: &mut Node) -> Result<Vec<TensorId>> {
     let (x, k) = (node.input(0)?, size(node.value(1)?.int())?);

@@ -6,15 +6,15 @@ use bamako_kernels::{
     Reduction, Rounding, Softmax,
 };
 
-use super::{
-    Result,
-    hard_swish::HardSwish,
-    invalid,
-    node::{Node, size},
-};
+use super::hard_swish::HardSwish;
 use crate::{
     TensorId,
     graph::{Cumulative, column, is_narrow, meaning},
+    import::tflite::{
+        error::{Result, invalid},
+        node::{Node, options, size},
+        schema::ActivationFunctionType,
+    },
 };
 
 /// A function that is the same in integers on every device, or that takes no quantized input.
@@ -42,7 +42,7 @@ fn with_scales(node: &mut Node) -> Result<(TensorId, Element, Option<[f32; 2]>)>
 }
 
 pub(super) fn leaky_relu(node: &mut Node) -> Result<TensorId> {
-    let alpha = node.option(0)?;
+    let alpha = options!(node, LeakyReluOptions)?.alpha()?;
     let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, Activation::LeakyRelu { alpha }) };
     let [above, below] = [from / to, from * alpha / to].map(|factor| Multiplier::new(factor.into()));
     Ok(node.graph().look_up(x, output, |steps| if steps < 0 { below } else { above }.round_twice(steps))?)
@@ -60,7 +60,8 @@ pub(super) fn hard_swish(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn gelu(node: &mut Node) -> Result<TensorId> {
-    curve(node, if node.option(0)? { Activation::GeluTanh } else { Activation::Gelu })
+    let is_approximate = options!(node, GeluOptions)?.approximate()?;
+    curve(node, if is_approximate { Activation::GeluTanh } else { Activation::Gelu })
 }
 
 pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
@@ -68,13 +69,28 @@ pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
     Ok(node.graph().binary(function, operands, output)?)
 }
 
-/// A function whose first option is a fused activation.
-pub(super) fn arithmetic(node: &mut Node, function: Binary) -> Result<TensorId> {
+fn arithmetic(node: &mut Node, function: Binary, activation: ActivationFunctionType) -> Result<TensorId> {
     let y = binary(node, function)?;
-    node.activated(y, 0)
+    node.activated(y, activation)
 }
 
-pub(super) fn sum(node: &mut Node) -> Result<TensorId> {
+pub(super) fn add(node: &mut Node) -> Result<TensorId> {
+    arithmetic(node, Binary::Add, options!(node, AddOptions)?.fused_activation_function()?)
+}
+
+pub(super) fn sub(node: &mut Node) -> Result<TensorId> {
+    arithmetic(node, Binary::Sub, options!(node, SubOptions)?.fused_activation_function()?)
+}
+
+pub(super) fn mul(node: &mut Node) -> Result<TensorId> {
+    arithmetic(node, Binary::Mul, options!(node, MulOptions)?.fused_activation_function()?)
+}
+
+pub(super) fn div(node: &mut Node) -> Result<TensorId> {
+    arithmetic(node, Binary::Div, options!(node, DivOptions)?.fused_activation_function()?)
+}
+
+pub(super) fn add_n(node: &mut Node) -> Result<TensorId> {
     let first = node.input(0)?;
     node.inputs()?[1..].iter().try_fold(first, |sum, &term| node.add(Binary::Add, &[sum, term]))
 }
@@ -94,16 +110,17 @@ pub(super) fn reduce(node: &mut Node, reduction: Reduction) -> Result<TensorId> 
     let axes = AxisSet::new(node.ints(1)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?);
     let y = node.graph().reduce(x, Reduce::new(reduction, axes), output)?;
     let kept: Vec<_> = (0..shape.rank()).filter(|&axis| !axes.contains(axis)).map(|axis| shape[axis]).collect();
-    if node.option(0)? { Ok(y) } else { node.reshape(y, &kept) }
+    if options!(node, ReducerOptions)?.keep_dims()? { Ok(y) } else { node.reshape(y, &kept) }
 }
 
 pub(super) fn cumulative_sum(node: &mut Node) -> Result<TensorId> {
     let (x, output) = (node.input(0)?, node.output()?);
+    let options = options!(node, CumsumOptions)?;
     let sum = Cumulative {
         function: Binary::Add,
         axis: node.axis(1, x)?,
-        exclusive: node.option(0)?,
-        reverse: node.option(1)?,
+        exclusive: options.exclusive()?,
+        reverse: options.reverse()?,
     };
     let graph = node.graph();
     Ok(if is_narrow(output) {
@@ -136,7 +153,8 @@ fn along_rows(node: &mut Node) -> Result<(TensorId, usize, Element)> {
 pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
     let (x, axis, output) = along_rows(node)?;
     let mut softmax = Softmax::along(axis);
-    (softmax.logarithm, softmax.beta) = (logarithm, if logarithm { 1.0 } else { node.option(0)? });
+    softmax.logarithm = logarithm;
+    softmax.beta = if logarithm { 1.0 } else { options!(node, SoftmaxOptions)?.beta()? };
     Ok(node.graph().on_reals(softmax, x, output)?)
 }
 
@@ -144,11 +162,13 @@ pub(super) fn l2_normalization(node: &mut Node) -> Result<TensorId> {
     let (x, axis, output) = along_rows(node)?;
     let normalize = Normalize::new(Normalization::L2, AxisSet::new([axis]), 1e-6);
     let y = node.graph().on_reals(normalize, x, output)?;
-    node.activated(y, 0)
+    node.activated(y, options!(node, L2NormOptions)?.fused_activation_function()?)
 }
 
 pub(super) fn local_response(node: &mut Node) -> Result<TensorId> {
-    let ((x, axis, output), reach) = (along_rows(node)?, [size(node.option::<i32>(0)?)?; 2]);
-    let response = LocalResponse::new(axis, reach, node.option(1)?, node.option(2)?, node.option(3)?);
+    let (x, axis, output) = along_rows(node)?;
+    let options = options!(node, LocalResponseNormalizationOptions)?;
+    let radius = size(options.radius()?)?;
+    let response = LocalResponse::new(axis, [radius; 2], options.bias()?, options.alpha()?, options.beta()?);
     Ok(node.graph().on_reals(response, x, output)?)
 }

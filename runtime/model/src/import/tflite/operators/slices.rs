@@ -2,11 +2,13 @@
 
 use bamako_kernels::{Concat, View};
 
-use super::{
-    Result, invalid,
-    node::{Node, size},
+use crate::{
+    TensorId,
+    import::tflite::{
+        error::{Result, invalid},
+        node::{Node, options, size},
+    },
 };
-use crate::TensorId;
 
 pub(super) fn slice(node: &mut Node) -> Result<TensorId> {
     let (mut x, starts, counts) = (node.input(0)?, node.sizes(1)?, node.ints(2)?);
@@ -26,25 +28,28 @@ pub(super) fn slice(node: &mut Node) -> Result<TensorId> {
 /// Python's slicing: each entry is a range, an index, a new axis or an ellipsis.
 pub(super) fn strided_slice(node: &mut Node) -> Result<TensorId> {
     let (mut x, begins, ends, steps) = (node.input(0)?, node.ints(1)?, node.ints(2)?, node.ints(3)?);
-    let masks = (0..5).map(|slot| node.option(slot)).collect::<Result<Vec<u32>>>()?;
-    let (given, ends_are_lengths): (_, bool) = (node.shape(x)?, node.option(5)?);
+    let options = options!(node, StridedSliceOptions)?;
+    let (begin_mask, end_mask) = (options.begin_mask()?, options.end_mask()?);
+    let (ellipsis_mask, new_axis_mask) = (options.ellipsis_mask()?, options.new_axis_mask()?);
+    let (shrink_axis_mask, ends_are_lengths) = (options.shrink_axis_mask()?, options.offset()?);
+    let given = node.shape(x)?;
     if begins.len() > 32 || ends.len() != begins.len() || steps.len() != begins.len() {
         return invalid("the begins, ends and strides must be equally many, and at most 32");
     }
-    let flags = |entry: usize| [0, 1, 2, 3, 4].map(|mask| masks[mask] >> entry & 1 == 1);
+    let is_set = |mask: i32, entry: usize| mask >> entry & 1 == 1;
     let (mut axis, mut shape) = (0, Vec::new());
     for entry in 0..begins.len() {
-        let [open_begin, open_end, ellipsis, new_axis, single] = flags(entry);
-        if ellipsis {
-            let later = (entry + 1..begins.len()).filter(|&entry| !flags(entry)[3]).count();
+        if is_set(ellipsis_mask, entry) {
+            let later = (entry + 1..begins.len()).filter(|&entry| !is_set(new_axis_mask, entry)).count();
             let end = given.rank().saturating_sub(later).max(axis);
             shape.extend(&given[axis..end]);
             axis = end;
             continue;
-        } else if new_axis {
+        } else if is_set(new_axis_mask, entry) {
             shape.push(1);
             continue;
         }
+        let [open_begin, open_end, single] = [begin_mask, end_mask, shrink_axis_mask].map(|mask| is_set(mask, entry));
         let (extent, step) =
             (given.extent(axis)? as i64, if single { 1 } else { steps[entry].clamp(-(1 << 30), 1 << 30) });
         let (first, last) = match step {
@@ -97,6 +102,7 @@ pub(super) fn reverse(node: &mut Node) -> Result<TensorId> {
 
 pub(super) fn reverse_sequence(node: &mut Node) -> Result<TensorId> {
     let inputs = [node.input(0)?, node.input(1)?];
-    let (time_axis, batch_axis) = (size(node.option::<i32>(0)?)?, size(node.option::<i32>(1)?)?);
+    let options = options!(node, ReverseSequenceOptions)?;
+    let (time_axis, batch_axis) = (size(options.seq_dim()?)?, size(options.batch_dim()?)?);
     Ok(node.graph().reverse_sequences(inputs, time_axis, batch_axis)?)
 }

@@ -4,21 +4,26 @@ use bamako_core::{DataType, Shape};
 use bamako_kernels::{Binary, Formula, Value, View};
 use planus::Vector;
 
-use super::{
-    Result, invalid,
-    node::{Node, size},
+use crate::{
+    TensorId,
+    graph::meaning,
+    import::tflite::{
+        error::{Result, invalid},
+        node::{Node, options, size},
+    },
 };
-use crate::{TensorId, graph::meaning};
 
-fn list_option(node: &Node, slot: usize) -> Result<Vec<i64>> {
-    let list = node.operator.options.get::<Vector<i32>>(slot)?;
-    Ok(list.into_iter().flatten().take(64).map(i64::from).collect())
+/// Far more than any rank. Many operators may share one long list, so the rest is not read.
+const MAX_LIST_OPTION: usize = 64;
+
+fn list_option(list: Option<Vector<i32>>) -> Vec<i64> {
+    list.into_iter().flatten().take(MAX_LIST_OPTION).map(i64::from).collect()
 }
 
 pub(super) fn reshape(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let is_given = node.optional(1)?.map(|shape| node.shape(shape)).transpose()?.is_some_and(|shape| shape.rank() == 1);
-    let mut wanted = if is_given { node.ints(1)? } else { list_option(node, 0)? };
+    let mut wanted = if is_given { node.ints(1)? } else { list_option(options!(node, ReshapeOptions)?.new_shape()?) };
     // Old converters spell the shape of a scalar so.
     if !is_given && wanted == [0] {
         wanted.clear();
@@ -32,7 +37,8 @@ pub(super) fn reshape(node: &mut Node) -> Result<TensorId> {
 pub(super) fn squeeze(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let shape = node.shape(x)?;
-    let axes = list_option(node, 0)?.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?;
+    let axes = list_option(options!(node, SqueezeOptions)?.squeeze_dims()?);
+    let axes = axes.into_iter().map(|axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?;
     let stays = |axis: &usize| if axes.is_empty() { shape[*axis] != 1 } else { !axes.contains(axis) };
     node.reshape(x, &(0..shape.rank()).filter(stays).map(|axis| shape[axis]).collect::<Vec<_>>())
 }
@@ -111,7 +117,7 @@ pub(super) fn range(node: &mut Node) -> Result<TensorId> {
 
 pub(super) fn one_hot(node: &mut Node) -> Result<TensorId> {
     let (indices, depth) = (node.input(0)?, size(node.value(1)?.int())?);
-    let (indices, axis) = with_new_axis(node, indices, node.option::<i32>(0)?.into())?;
+    let (indices, axis) = with_new_axis(node, indices, options!(node, OneHotOptions)?.axis()?.into())?;
     let info = node.info(indices)?;
     let data_type = if info.data_type() == DataType::I64 { DataType::I64 } else { DataType::I32 };
     let positions = node.graph().counting(depth, info.rank() - axis - 1, data_type)?;

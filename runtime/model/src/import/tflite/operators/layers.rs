@@ -6,10 +6,16 @@ use bamako_kernels::{
     Value,
 };
 
-use super::{Result, invalid, node::Node, unsupported};
-use crate::TensorId;
+use crate::{
+    TensorId,
+    import::tflite::{
+        error::{Result, invalid, unsupported},
+        node::{Node, options, size},
+        schema::{FullyConnectedOptionsWeightsFormat, Padding},
+    },
+};
 
-const SAME: i8 = 0;
+const CORNERS_AND_CENTRES: &str = "aligned corners together with half-pixel centres";
 
 /// The height and width of an image or a filter.
 pub(super) fn area(node: &Node, x: TensorId) -> Result<[usize; 2]> {
@@ -19,10 +25,24 @@ pub(super) fn area(node: &Node, x: TensorId) -> Result<[usize; 2]> {
     Ok([height, width])
 }
 
-/// The padding is the first option, and the strides follow it.
-fn sweep(node: &Node, x: TensorId, window: [usize; 2], dilation: [usize; 2]) -> Result<Sweep> {
-    let sweep = Sweep::default().with_stride(node.pair(1, 0)?).with_dilation(dilation);
-    Ok(if node.option::<i8>(0)? == SAME { sweep.same(area(node, x)?, window) } else { sweep })
+fn height_width(height: i32, width: i32) -> Result<[usize; 2]> {
+    Ok([size(height)?, size(width)?])
+}
+
+/// How a window moves over `x`.
+fn sweep(
+    node: &Node,
+    x: TensorId,
+    window: [usize; 2],
+    padding: Padding,
+    stride: [usize; 2],
+    dilation: [usize; 2],
+) -> Result<Sweep> {
+    let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
+    Ok(match padding {
+        Padding::Same => sweep.same(area(node, x)?, window),
+        Padding::Valid => sweep,
+    })
 }
 
 /// `x`, the filter, the bias and the scales, as the convolutions take them. The filter's `axis` holds its outputs.
@@ -59,28 +79,38 @@ fn operands(node: &mut Node, x: TensorId, [filter, bias]: [usize; 2], axis: usiz
 pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let operands = operands(node, x, [1, 2], 0)?;
-    let mut conv = Conv2d::new(sweep(node, x, area(node, operands[1])?, node.pair(4, 1)?)?);
+    let options = options!(node, Conv2DOptions)?;
+    let window = area(node, operands[1])?;
+    let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
+    let stride = height_width(options.stride_h()?, options.stride_w()?)?;
+    let mut conv = Conv2d::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
     conv.groups = node.shape(x)?.extent(3)? / node.shape(operands[1])?[3].max(1);
     conv.output = Some(node.output()?);
     let y = node.graph().conv2d(conv, &operands)?;
-    node.activated(y, 3)
+    node.activated(y, options.fused_activation_function()?)
 }
 
 pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let mut operands = operands(node, x, [1, 2], 3)?;
-    let mut depthwise = Depthwise::new(sweep(node, x, area(node, operands[1])?, node.pair(5, 1)?)?);
+    let options = options!(node, DepthwiseConv2DOptions)?;
+    let window = area(node, operands[1])?;
+    let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
+    let stride = height_width(options.stride_h()?, options.stride_w()?)?;
+    let mut depthwise = Depthwise::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
     depthwise.output = Some(node.output()?);
     operands[1] = node.graph().transpose(operands[1], &[3, 1, 2, 0])?;
     let y = node.add(depthwise, &operands)?;
-    node.activated(y, 4)
+    node.activated(y, options.fused_activation_function()?)
 }
 
 pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
     let [_, height, width, _] = node.sizes(0)?[..] else { return invalid("the output's shape must have 4 entries") };
-    let (x, same) = (node.input(2)?, node.option::<i8>(0)? == SAME);
-    let y = spread(node, x, 3, node.pair(1, 0)?, same, [height, width])?;
-    node.activated(y, 3)
+    let x = node.input(2)?;
+    let options = options!(node, TransposeConvOptions)?;
+    let stride = height_width(options.stride_h()?, options.stride_w()?)?;
+    let y = spread(node, x, 3, stride, options.padding()? == Padding::Same, [height, width])?;
+    node.activated(y, options.fused_activation_function()?)
 }
 
 /// The transpose of the convolution that would make `x` from an image of `size`. The filter is input 1.
@@ -107,7 +137,8 @@ pub(super) fn spread(
 }
 
 pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
-    if node.option::<i8>(1)? != 0 {
+    let options = options!(node, FullyConnectedOptions)?;
+    if options.weights_format()? != FullyConnectedOptionsWeightsFormat::Default {
         return unsupported("shuffled weights");
     }
     let x = node.input(0)?;
@@ -131,19 +162,22 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
         let product = node.graph().matmul(rows, columns)?;
         bias.map_or(Ok(product), |bias| node.add(Binary::Add, &[product, bias]))?
     };
-    let y = node.activated(y, 0)?;
-    let keeps_axes: bool = node.option(2)?;
-    if keeps_axes { node.reshape(y, &info.shape().with_extent(info.rank().saturating_sub(1), outputs)?) } else { Ok(y) }
+    let y = node.activated(y, options.fused_activation_function()?)?;
+    if !options.keep_num_dims()? {
+        return Ok(y);
+    }
+    node.reshape(y, &info.shape().with_extent(info.rank().saturating_sub(1), outputs)?)
 }
 
 pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
-    let mut side = |index: usize| {
+    let options = options!(node, BatchMatMulOptions)?;
+    let mut operand = |index: usize, is_transposed: bool| {
         let x = node.input(index)?;
         let Some(rows) = node.shape(x)?.rank().checked_sub(2) else { return invalid("a matrix needs 2 dimensions") };
         let swapped: Vec<_> = (0..rows).chain([rows + 1, rows]).collect();
-        Ok(if node.option(index)? { node.graph().transpose(x, &swapped)? } else { x })
+        Ok(if is_transposed { node.graph().transpose(x, &swapped)? } else { x })
     };
-    let (a, b, output) = (side(0)?, side(1)?, node.output()?);
+    let (a, b, output) = (operand(0, options.adj_x()?)?, operand(1, options.adj_y()?)?, node.output()?);
     let [left, right] = [node.info(a)?, node.info(b)?];
     if left.data_type().is_float() || right.data_type().is_float() {
         return Ok(node.graph().in_floats(&[a, b], output, |graph, x| graph.matmul(x[0], x[1]))?);
@@ -157,23 +191,37 @@ pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn pool(node: &mut Node, pooling: Pooling) -> Result<TensorId> {
-    let (x, window) = (node.input(0)?, node.pair(3, 0)?);
-    let y = node.add(Pool2d::new(pooling, window, sweep(node, x, window, [1, 1])?), &[x])?;
-    node.activated(y, 5)
+    let x = node.input(0)?;
+    let options = options!(node, Pool2DOptions)?;
+    let window = height_width(options.filter_height()?, options.filter_width()?)?;
+    let stride = height_width(options.stride_h()?, options.stride_w()?)?;
+    let sweep = sweep(node, x, window, options.padding()?, stride, [1, 1])?;
+    let y = node.add(Pool2d::new(pooling, window, sweep), &[x])?;
+    node.activated(y, options.fused_activation_function()?)
 }
 
-pub(super) fn resize(node: &mut Node, bilinear: bool) -> Result<TensorId> {
-    // The bilinear options begin with two that are no longer used.
-    let first = if bilinear { 2 } else { 0 };
-    let (coordinates, sampling) = match (bilinear, node.option(first)?, node.option(first + 1)?) {
-        (_, true, true) => return unsupported("aligned corners together with half-pixel centres"),
-        (true, true, _) => (Coordinates::AlignCorners, Sampling::Linear),
-        (true, _, true) => (Coordinates::HalfPixel, Sampling::Linear),
-        (true, ..) => (Coordinates::Asymmetric, Sampling::Linear),
-        (false, true, _) => (Coordinates::AlignCorners, Sampling::HalfUp),
-        (false, _, true) => (Coordinates::TfHalfPixel, Sampling::Floor),
-        (false, ..) => (Coordinates::Asymmetric, Sampling::Floor),
+pub(super) fn resize_bilinear(node: &mut Node) -> Result<TensorId> {
+    let options = options!(node, ResizeBilinearOptions)?;
+    let coordinates = match (options.align_corners()?, options.half_pixel_centers()?) {
+        (true, true) => return unsupported(CORNERS_AND_CENTRES),
+        (true, false) => Coordinates::AlignCorners,
+        (false, true) => Coordinates::HalfPixel,
+        (false, false) => Coordinates::Asymmetric,
     };
+    resize(node, coordinates, Sampling::Linear)
+}
+
+pub(super) fn resize_nearest_neighbor(node: &mut Node) -> Result<TensorId> {
+    let options = options!(node, ResizeNearestNeighborOptions)?;
+    match (options.align_corners()?, options.half_pixel_centers()?) {
+        (true, true) => unsupported(CORNERS_AND_CENTRES),
+        (true, false) => resize(node, Coordinates::AlignCorners, Sampling::HalfUp),
+        (false, true) => resize(node, Coordinates::TfHalfPixel, Sampling::Floor),
+        (false, false) => resize(node, Coordinates::Asymmetric, Sampling::Floor),
+    }
+}
+
+fn resize(node: &mut Node, coordinates: Coordinates, sampling: Sampling) -> Result<TensorId> {
     let (x, &[height, width]) = (node.input(0)?, &node.sizes(1)?[..]) else {
         return invalid("the size must have 2 entries");
     };

@@ -2,12 +2,15 @@
 
 use bamako_kernels::Detections;
 
-use super::{
-    Result, flexbuffer, invalid,
-    layers::{area, spread},
-    node::{Node, size},
+use super::layers::{area, spread};
+use crate::{
+    TensorId,
+    import::tflite::{
+        error::{Result, invalid},
+        flexbuffer,
+        node::{Node, size},
+    },
 };
-use crate::TensorId;
 
 /// MediaPipe's transposed convolution. Its options are three words: the padding, of which 1 is SAME, and the strides.
 pub(super) fn transposed_conv_with_bias(node: &mut Node) -> Result<TensorId> {

@@ -1,0 +1,45 @@
+//! The state that all subgraphs of one import share.
+
+use bamako_core::Layout;
+
+use super::{error::Result, reader::Subgraph};
+use crate::{Error, Graph, ImportOptions, TensorId, import::findings::Findings};
+
+/// The links, names and settings that a walk may read, and one more for each byte of the file, however loops unfold.
+const FREE_STEPS: usize = 1 << 20;
+const NAME_BYTES_PER_STEP: usize = 32;
+
+pub(super) struct Importer<'a> {
+    pub graph: Graph,
+    pub subgraphs: &'a [Subgraph<'a>],
+    /// How many loops and branches are open.
+    pub depth: usize,
+    options: &'a ImportOptions,
+    steps_left: usize,
+    pub findings: Findings,
+}
+
+impl<'a> Importer<'a> {
+    pub fn new(subgraphs: &'a [Subgraph<'a>], options: &'a ImportOptions, file_bytes: usize) -> Self {
+        let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
+        graph.budget.add_file(file_bytes);
+        Self { graph, subgraphs, depth: 0, options, steps_left, findings: Findings::default() }
+    }
+
+    /// `x` as a constant, if it is one or is an input of the model.
+    pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
+        if self.graph.inputs.binary_search(&x).is_ok() && self.findings.is_empty() {
+            return Ok(Some(self.options.bind(&mut self.graph, x)?));
+        }
+        Ok(self.graph.is_constant(x).then_some(x))
+    }
+
+    pub fn pay(&mut self, steps: usize) -> Result<(), Error> {
+        self.steps_left = self.steps_left.checked_sub(steps).ok_or(Error::Limit("unrolled loops"))?;
+        Ok(())
+    }
+
+    pub fn pay_for_name(&mut self, name: &str) -> Result<(), Error> {
+        self.pay(name.len() / NAME_BYTES_PER_STEP)
+    }
+}
