@@ -24,17 +24,17 @@ pub fn invalid(message: impl ToString) -> Error {
     Status::InvalidArgument.because(message)
 }
 
-pub fn given<T>(argument: Option<T>, what: &str) -> Result<T> {
+pub fn non_null<T>(argument: Option<T>, what: &str) -> Result<T> {
     argument.ok_or_else(|| invalid(format!("the {what} is null")))
 }
 
 /// The value of an enum, which C passes as a number.
-pub fn known<T>(from_number: fn(usize) -> Option<T>, number: u32, what: &str) -> Result<T> {
+pub fn enum_value<T>(from_number: fn(usize) -> Option<T>, number: u32, what: &str) -> Result<T> {
     from_number(number as usize).ok_or_else(|| invalid(format!("{number} is not a {what}")))
 }
 
 /// An option for which 0 means the default.
-pub fn set<T: Default + PartialEq>(value: T) -> Option<T> {
+pub fn nonzero<T: Default + PartialEq>(value: T) -> Option<T> {
     (value != T::default()).then_some(value)
 }
 
@@ -81,7 +81,7 @@ fn is_empty<T>(start: *const T, count: usize, what: &str) -> Result<bool> {
     if count > isize::MAX as usize / size_of::<T>() {
         return Err(invalid(format!("{count} is an impossible length for the {what}")));
     }
-    given((count == 0 || !start.is_null()).then_some(count == 0), what)
+    non_null((count == 0 || !start.is_null()).then_some(count == 0), what)
 }
 
 /// Reads a struct that starts with its size. Null gives the defaults.
@@ -92,14 +92,14 @@ fn is_empty<T>(start: *const T, count: usize, what: &str) -> Result<bool> {
 /// `start` must be null or point to as many bytes as it says, and zeros must be a valid `T`.
 pub unsafe fn options<T>(start: *const T) -> Result<T> {
     /// More than this is memory that was never set.
-    const LARGEST: usize = 4096;
+    const MAX_STRUCT_SIZE: usize = 4096;
     if start.is_null() {
         // SAFETY: the caller's promise.
         return Ok(unsafe { mem::zeroed() });
     }
     // SAFETY: the caller's promise.
     let size = unsafe { start.cast::<usize>().read() };
-    if !(size_of::<T>()..=LARGEST).contains(&size) {
+    if !(size_of::<T>()..=MAX_STRUCT_SIZE).contains(&size) {
         return Err(invalid(format!("struct_size is {size}, and not {}; use BAMAKO_INIT", size_of::<T>())));
     }
     // SAFETY: the caller's promise.

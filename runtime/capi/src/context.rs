@@ -10,10 +10,10 @@ use std::{
 use bamako::{Buffer, cl_sys};
 
 use crate::{
-    arguments::{self, UserData, c_string, path, set, text},
-    import::{Loan, ReleaseCallback},
+    arguments::{self, UserData, c_string, nonzero, path, text},
+    import::{ImportedMemory, ReleaseCallback},
     log::{Log, LogCallback, LogLevel},
-    status::{Handle, Result, Status, destroy, get, guard, hand_over},
+    status::{Handle, Result, Status, destroy, get, guard, write_new_handle},
 };
 
 pub struct ClContext;
@@ -71,7 +71,7 @@ impl ContextOptions {
         options = device.into_iter().fold(options, bamako::ContextOptions::device);
         options = library.into_iter().fold(options, bamako::ContextOptions::library);
         options = cache_dir.into_iter().fold(options, bamako::ContextOptions::cache_dir);
-        if let Some(timeout) = set(self.timeout_ms) {
+        if let Some(timeout) = nonzero(self.timeout_ms) {
             options = options.timeout(Duration::from_millis(timeout));
         }
         if let Some(allocate) = self.allocate {
@@ -82,7 +82,12 @@ impl ContextOptions {
                 // SAFETY: the contract: the memory is ours alone until it is released.
                 unsafe {
                     let address = NonNull::new(allocate(user_data.0, bytes)).ok_or(none)?;
-                    Buffer::import_host(context, address.cast(), bytes, Loan::new(address.as_ptr(), release, user_data))
+                    Buffer::import_host(
+                        context,
+                        address.cast(),
+                        bytes,
+                        ImportedMemory::new(address.as_ptr(), release, user_data),
+                    )
                 }
             });
         }
@@ -109,7 +114,7 @@ pub unsafe extern "C" fn bamako_context_create(
         log.write(LogLevel::Info, format_args!("running on {}", inner.device().name));
         Ok(Context { name: c_string(&inner.device().name), inner, log })
     };
-    guard(log, || hand_over(context, make))
+    guard(log, || write_new_handle(context, make))
 }
 
 /// Gets the device's name, which lives as long as the context.

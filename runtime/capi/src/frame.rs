@@ -7,7 +7,7 @@ use bamako::{
 use strum::FromRepr;
 
 use crate::{
-    arguments::{self, given, invalid, known, set},
+    arguments::{self, enum_value, invalid, non_null, nonzero},
     status::Result,
 };
 
@@ -57,11 +57,11 @@ impl Frame {
     /// The contract.
     pub unsafe fn at(start: *const Self) -> Result<Self> {
         // SAFETY: the contract.
-        unsafe { arguments::options(given(set(start), "frame")?) }
+        unsafe { arguments::options(non_null(nonzero(start), "frame")?) }
     }
 
     pub fn source(&self) -> Result<kernels::Frame> {
-        let format = match known(PixelFormat::from_repr, self.format, "pixel format")? {
+        let format = match enum_value(PixelFormat::from_repr, self.format, "pixel format")? {
             PixelFormat::Nv12 => kernels::PixelFormat::Nv12,
             PixelFormat::Nv21 => kernels::PixelFormat::Nv21,
             PixelFormat::I420 => kernels::PixelFormat::I420,
@@ -72,10 +72,10 @@ impl Frame {
             PixelFormat::Grey => kernels::PixelFormat::Grey,
         };
         let packed = kernels::Frame::new(format, self.width, self.height);
-        let mut frame = set(self.pitches[0]).map_or(packed, |pitch| packed.with_pitch(pitch));
+        let mut frame = nonzero(self.pitches[0]).map_or(packed, |pitch| packed.with_pitch(pitch));
         for (index, Plane { offset, pitch }) in frame.planes.iter_mut().enumerate() {
-            *pitch = set(self.pitches[index]).unwrap_or(*pitch);
-            *offset = set(self.offsets[index]).unwrap_or(offset.saturating_add(self.offsets[0]));
+            *pitch = nonzero(self.pitches[index]).unwrap_or(*pitch);
+            *offset = nonzero(self.offsets[index]).unwrap_or(offset.saturating_add(self.offsets[0]));
         }
         frame.matrix = if self.bt709 { ColourMatrix::Bt709 } else { ColourMatrix::Bt601 };
         frame.range = if self.full_range { ColourRange::Full } else { ColourRange::Limited };

@@ -5,7 +5,7 @@ use std::{ffi::c_void, mem::MaybeUninit, sync::Mutex};
 use bamako::kernels::{self, Layer, Op};
 
 use crate::{
-    arguments::{array, bytes_mut, given, invalid, lock},
+    arguments::{array, bytes_mut, invalid, lock, non_null},
     context::Context,
     info::{Framing, Rect, TensorInfo},
     log::Log,
@@ -46,7 +46,7 @@ impl Request<'_> {
         output: Option<&TensorInfo>,
     ) -> Result<Self> {
         // SAFETY: the contract.
-        let (inputs, output) = (unsafe { Operand::read_all(inputs, count) }?, given(output, "output")?);
+        let (inputs, output) = (unsafe { Operand::read_all(inputs, count) }?, non_null(output, "output")?);
         // SAFETY: the contract.
         let (operator, output) = (unsafe { Operator::read(operator, &inputs, output) }?, output.read()?);
         if operator.operator().infer(&inputs)?.quantization() != output.quantization() {
@@ -71,7 +71,7 @@ pub unsafe extern "C" fn bamako_operator_infer(
 ) -> Status {
     guard(Log::default(), || {
         // SAFETY: the contract.
-        let (inputs, output) = (unsafe { Operand::read_all(inputs, input_count) }?, given(output, "output")?);
+        let (inputs, output) = (unsafe { Operand::read_all(inputs, input_count) }?, non_null(output, "output")?);
         // SAFETY: the contract.
         let operator = unsafe { Operator::read(op, &inputs, output) }?;
         *output = (&operator.operator().infer(&inputs)?.contiguous()?).into();
@@ -152,16 +152,17 @@ pub unsafe extern "C" fn bamako_function_run(
     output: Option<&Tensor>,
 ) -> Status {
     /// Up to this many inputs take no allocation.
-    const FEW: usize = 16;
+    const STACK_INPUTS: usize = 16;
     with(function, |function| {
         // SAFETY: the contract.
         let (inputs, output) =
-            (unsafe { array(inputs, input_count, "list of inputs") }?, &given(output, "output")?.inner);
-        let (mut few, mut many) = ([output; FEW], vec![output; if inputs.len() > FEW { inputs.len() } else { 0 }]);
-        let tensors = few.get_mut(..inputs.len()).unwrap_or(&mut many);
+            (unsafe { array(inputs, input_count, "list of inputs") }?, &non_null(output, "output")?.inner);
+        let (mut on_stack, mut on_heap) =
+            ([output; STACK_INPUTS], vec![output; if inputs.len() > STACK_INPUTS { inputs.len() } else { 0 }]);
+        let tensors = on_stack.get_mut(..inputs.len()).unwrap_or(&mut on_heap);
         for (tensor, input) in tensors.iter_mut().zip(inputs) {
             // SAFETY: the contract.
-            *tensor = &given(unsafe { input.as_ref() }, "input")?.inner;
+            *tensor = &non_null(unsafe { input.as_ref() }, "input")?.inner;
         }
         Ok(lock(&function.inner).run(tensors, output)?)
     })

@@ -10,7 +10,7 @@ use std::{
 use bamako::{Buffer, CacheSync};
 
 use crate::{
-    arguments::{UserData, given, invalid},
+    arguments::{UserData, invalid, non_null},
     info::TensorInfo,
     queue::Queue,
     status::{Result, Status, create},
@@ -21,19 +21,19 @@ use crate::{
 pub type ReleaseCallback = Option<unsafe extern "C" fn(user_data: *mut c_void, address: *mut c_void)>;
 
 /// The application's memory, which goes back to it when this is dropped.
-pub struct Loan {
+pub struct ImportedMemory {
     address: UserData,
     release: ReleaseCallback,
     user_data: UserData,
 }
 
-impl Loan {
+impl ImportedMemory {
     pub fn new(address: *mut c_void, release: ReleaseCallback, user_data: UserData) -> Self {
         Self { address: UserData(address), release, user_data }
     }
 }
 
-impl Drop for Loan {
+impl Drop for ImportedMemory {
     fn drop(&mut self) {
         if let Some(release) = self.release {
             // SAFETY: the contract.
@@ -49,7 +49,7 @@ fn import(
     buffer: impl FnOnce(&bamako::Context) -> Result<Buffer>,
 ) -> Status {
     create(queue, tensor, |queue| {
-        let info = given(info, "info")?.read()?;
+        let info = non_null(info, "info")?.read()?;
         Ok(Tensor::new(bamako::Tensor::in_buffer(&buffer(&queue.inner)?, info)?, queue.log))
     })
 }
@@ -70,11 +70,11 @@ pub unsafe extern "C" fn bamako_tensor_import_host(
     user_data: *mut c_void,
     tensor: Option<&mut MaybeUninit<*mut Tensor>>,
 ) -> Status {
-    let loan = Loan::new(address, release, UserData(user_data));
+    let imported = ImportedMemory::new(address, release, UserData(user_data));
     import(queue, info, tensor, |context| {
-        let address = given(NonNull::new(address.cast()), "address")?;
+        let address = non_null(NonNull::new(address.cast()), "address")?;
         // SAFETY: the contract.
-        Ok(unsafe { Buffer::import_host(context, address, bytes, loan) }?)
+        Ok(unsafe { Buffer::import_host(context, address, bytes, imported) }?)
     })
 }
 
@@ -111,7 +111,7 @@ pub unsafe extern "C" fn bamako_tensor_import_hardware_buffer(
     tensor: Option<&mut MaybeUninit<*mut Tensor>>,
 ) -> Status {
     import(queue, info, tensor, |context| {
-        let buffer = given(NonNull::new(buffer), "buffer")?;
+        let buffer = non_null(NonNull::new(buffer), "buffer")?;
         // SAFETY: the contract.
         Ok(unsafe { Buffer::import_hardware_buffer(context, buffer, bytes) }?)
     })
@@ -127,7 +127,7 @@ pub unsafe extern "C" fn bamako_tensor_import_cl_mem(
     tensor: Option<&mut MaybeUninit<*mut Tensor>>,
 ) -> Status {
     import(queue, info, tensor, |context| {
-        given(NonNull::new(handle), "cl_mem")?;
+        non_null(NonNull::new(handle), "cl_mem")?;
         // SAFETY: the contract.
         Ok(unsafe { Buffer::from_raw(context, handle.cast()) }?)
     })

@@ -6,7 +6,7 @@ use bamako::core::{Element, MAX_RANK};
 use strum::FromRepr;
 
 use crate::{
-    arguments::{invalid, known},
+    arguments::{enum_value, invalid},
     status::Result,
 };
 
@@ -66,7 +66,7 @@ pub struct TensorInfo {
 impl TensorInfo {
     pub fn element(&self) -> Result<Element> {
         let wanted = |number| DATA_TYPES.into_iter().find(|(ours, _)| Some(*ours) == DataType::from_repr(number));
-        let (_, data_type) = known(wanted, self.data_type, "data type")?;
+        let (_, data_type) = enum_value(wanted, self.data_type, "data type")?;
         Ok(match self.scale {
             0.0 if self.zero_point == 0 => data_type.into(),
             scale => Element::quantized(data_type, scale, self.zero_point)?,
@@ -77,7 +77,7 @@ impl TensorInfo {
         if self.rank > MAX_RANK {
             return Err(invalid(format!("a tensor has at most {MAX_RANK} axes, and not {}", self.rank)));
         }
-        let layout = match known(Layout::from_repr, self.layout, "layout")? {
+        let layout = match enum_value(Layout::from_repr, self.layout, "layout")? {
             Layout::Nhwc => bamako::Layout::Nhwc,
             Layout::Nchw => bamako::Layout::Nchw,
         };

@@ -12,7 +12,7 @@ use bamako::Event;
 use strum::FromRepr;
 
 use crate::{
-    arguments::{bytes_mut, given, known},
+    arguments::{bytes_mut, enum_value, non_null},
     log::Log,
     network::Network,
     queue::Queue,
@@ -55,7 +55,7 @@ impl Job {
     }
 
     fn with_event<T>(&self, point: u32, body: impl FnOnce(&Event) -> bamako::Result<T>) -> Result<T> {
-        match known(JobPoint::from_repr, point, "point of a job")? {
+        match enum_value(JobPoint::from_repr, point, "point of a job")? {
             JobPoint::Done => self.with_run(|run| body(run.done())),
             JobPoint::InputsReleased => self.with_run(|run| body(run.inputs_released())),
         }
@@ -73,7 +73,7 @@ pub extern "C" fn bamako_job_create(queue: Option<&Queue>, job: Option<&mut Mayb
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_submit(network: Option<&Network>, job: Option<&Job>) -> Status {
     with(network, |network| {
-        let job = given(job, Job::NAME)?;
+        let job = non_null(job, Job::NAME)?;
         // The new run can then have the old one's memory.
         job.slot().take();
         let run = network.lock().submit()?;

@@ -10,13 +10,13 @@ use bamako_model::{GivenInput, Graph};
 use strum::FromRepr;
 
 use crate::{
-    arguments::{self, array, given, known, lock, path, set, text},
+    arguments::{self, array, enum_value, lock, non_null, nonzero, path, text},
     frame::Frame,
     log::Log,
     network::{LoadOptions, Network},
     operator::Operand,
     queue::Queue,
-    status::{Error, Handle, Result, Status, create, destroy, guard, hand_over, with},
+    status::{Error, Handle, Result, Status, create, destroy, guard, with, write_new_handle},
 };
 
 /// An imported model. It needs no device, and is not needed once it is compiled.
@@ -86,7 +86,7 @@ fn failure(error: bamako_model::Error) -> Error {
 unsafe fn names(start: *const *const c_char, count: usize) -> Result<Vec<String>> {
     // SAFETY: the contract.
     unsafe {
-        array(start, count, "list of names")?.iter().map(|&name| Ok(given(text(name)?, "name")?.into())).collect()
+        array(start, count, "list of names")?.iter().map(|&name| Ok(non_null(text(name)?, "name")?.into())).collect()
     }
 }
 
@@ -105,11 +105,12 @@ unsafe fn import(
             for input in Operand::read_all(options.inputs, options.input_count)? {
                 wanted.inputs.push(GivenInput::new(input.info).with_data(input.data.map(Vec::from)));
             }
-            (wanted.outputs, wanted.max_rows) = (names(options.outputs, options.output_count)?, set(options.max_rows));
+            (wanted.outputs, wanted.max_rows) =
+                (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
         }
         Ok(Model(read(&wanted)?.graph().clone().into()))
     };
-    guard(Log::default(), || hand_over(model, make))
+    guard(Log::default(), || write_new_handle(model, make))
 }
 
 /// Imports a TFLite or ONNX file. `options` may be null.
@@ -122,7 +123,7 @@ pub unsafe extern "C" fn bamako_model_open(
     // SAFETY: the contract.
     unsafe {
         import(options, model, |options| {
-            bamako_model::Model::open(given(path(file), "file")?, options).map_err(failure)
+            bamako_model::Model::open(non_null(path(file), "file")?, options).map_err(failure)
         })
     }
 }
@@ -169,12 +170,12 @@ pub unsafe extern "C" fn bamako_model_compile(
     network: Option<&mut MaybeUninit<*mut Network>>,
 ) -> Status {
     create(queue, network, |queue| {
-        let graph = lock(&given(model, Model::NAME)?.0);
+        let graph = lock(&non_null(model, Model::NAME)?.0);
         // SAFETY: the contract.
         let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, .. } =
             unsafe { arguments::options(options) }?;
         let mut options = bamako_model::Options::default();
-        options.precision = match known(Precision::from_repr, precision, "precision")? {
+        options.precision = match enum_value(Precision::from_repr, precision, "precision")? {
             Precision::F32 => bamako_model::Precision::F32,
             Precision::F16 => bamako_model::Precision::F16,
         };

@@ -10,7 +10,7 @@ use std::{
 use bamako::Plan;
 
 use crate::{
-    arguments::{self, array, c_string, given, lock, path, set, text},
+    arguments::{self, array, c_string, lock, non_null, nonzero, path, text},
     log::{Log, LogLevel},
     queue::Queue,
     status::{Handle, Result, Status, create, destroy, guard, with},
@@ -49,12 +49,12 @@ impl Network {
     /// The contract, and the plan must be trusted.
     pub unsafe fn load(queue: &Queue, plan: &[u8], given: &LoadOptions) -> Result<Self> {
         let mut options = bamako::LoadOptions::default().strict(given.strict);
-        options = set(given.memory_budget).into_iter().fold(options, bamako::LoadOptions::memory_budget);
+        options = nonzero(given.memory_budget).into_iter().fold(options, bamako::LoadOptions::memory_budget);
         // SAFETY: the contract.
         options = unsafe { text(given.name) }?.into_iter().fold(options, bamako::LoadOptions::name);
         // SAFETY: the caller's promise.
         let inner = unsafe { bamako::Network::load_with(&queue.inner, &Plan::parse(plan)?, &options) }?;
-        if let Some(stale) = set(inner.stale_binaries()) {
+        if let Some(stale) = nonzero(inner.stale_binaries()) {
             let message = format_args!("{stale} of the plan's binaries are for another driver; their sources stand in");
             queue.log.write(LogLevel::Warning, message);
         }
@@ -93,7 +93,7 @@ pub unsafe extern "C" fn bamako_network_load_file(
 ) -> Status {
     create(queue, network, |queue| {
         // SAFETY: the contract.
-        let (file, options) = unsafe { (given(path(file), "file")?, arguments::options(options)?) };
+        let (file, options) = unsafe { (non_null(path(file), "file")?, arguments::options(options)?) };
         let plan = fs::read(file).map_err(|error| Status::Io.because(format!("{}: {error}", file.display())))?;
         // SAFETY: the contract.
         unsafe { Network::load(queue, &plan, &options) }
@@ -110,9 +110,9 @@ pub unsafe extern "C" fn bamako_plan_metadata(
     value_bytes: Option<&mut MaybeUninit<usize>>,
 ) -> Status {
     guard(Log::default(), || {
-        let (value, value_bytes) = given(value.zip(value_bytes), "result")?;
+        let (value, value_bytes) = non_null(value.zip(value_bytes), "result")?;
         // SAFETY: the contract.
-        let (plan, name) = unsafe { (array(plan.cast(), bytes, "plan")?, given(text(name)?, "name")?) };
+        let (plan, name) = unsafe { (array(plan.cast(), bytes, "plan")?, non_null(text(name)?, "name")?) };
         let found = Plan::parse(plan)?.metadata_value(name);
         let found = found.ok_or_else(|| Status::NotFound.because(format!("the plan has no entry `{name}`")))?;
         value.write(found.as_ptr().cast());

@@ -9,7 +9,7 @@ use bamako::{
 use heck::ToSnakeCase;
 
 use crate::{
-    arguments::{self, array, given, invalid, set, text},
+    arguments::{self, array, invalid, non_null, nonzero, text},
     frame::Frame,
     info::TensorInfo,
     status::{Result, Status},
@@ -78,16 +78,16 @@ impl Operator {
     /// The contract.
     pub unsafe fn read(start: *const Self, inputs: &[kernels::Operand], output: &TensorInfo) -> Result<Op> {
         // SAFETY: the contract.
-        let settings: Self = unsafe { arguments::options(given(set(start), "operator")?) }?;
+        let settings: Self = unsafe { arguments::options(non_null(nonzero(start), "operator")?) }?;
         // SAFETY: the contract.
-        let name = given(unsafe { text(settings.name) }?, "operator's name")?;
+        let name = non_null(unsafe { text(settings.name) }?, "operator's name")?;
         if name == "input_stage" {
             // SAFETY: the contract.
             let frame = unsafe { Frame::at(settings.frame) }?;
             let mut stage = InputStage::new(frame.source()?, output.read()?)?;
             return frame.configure(&mut stage).map(|()| stage.into());
         }
-        let wanted = set(output.data_type).map(|_| output.element()).transpose()?;
+        let wanted = nonzero(output.data_type).map(|_| output.element()).transpose()?;
         let quantized = wanted.filter(|element| element.quantization().is_some());
         Ok(match (name, settings.formula(name)) {
             ("cast" | "convert", _) => {
@@ -111,7 +111,7 @@ impl Operator {
             "elu" => Activation::Elu { alpha },
             "selu" => Activation::Selu { alpha, gamma: beta },
             "hard_sigmoid" => Activation::HardSigmoid { alpha, beta },
-            "swish" => Activation::Swish { beta: set(beta).unwrap_or(1.0) },
+            "swish" => Activation::Swish { beta: nonzero(beta).unwrap_or(1.0) },
             "hard_swish" => Activation::HardSwish,
             "scaled_tanh" => Activation::Tanh { alpha, beta },
             "gelu" => Activation::Gelu,

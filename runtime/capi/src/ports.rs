@@ -6,7 +6,7 @@ use std::{
 };
 
 use crate::{
-    arguments::{array, bytes_mut, given, text},
+    arguments::{array, bytes_mut, non_null, text},
     info::{Framing, Rect, TensorInfo},
     network::Network,
     status::{Result, Status, get, with},
@@ -30,7 +30,7 @@ fn port(ports: &[(CString, bamako::TensorInfo)], index: usize, what: &str) -> Re
 }
 
 fn find(ports: &[(CString, bamako::TensorInfo)], wanted: Option<&str>, what: &str) -> Result<usize> {
-    let wanted = given(wanted, "name")?;
+    let wanted = non_null(wanted, "name")?;
     ports.iter().position(|(name, _)| name.as_bytes() == wanted.as_bytes()).ok_or_else(|| {
         let names: Vec<_> = ports.iter().map(|(name, _)| name.to_string_lossy()).collect();
         Status::NotFound.because(format!("there is no {what} `{wanted}`; there are: {}", names.join(", ")))

@@ -6,7 +6,7 @@ use bamako::Profiler;
 use strum::FromRepr;
 
 use crate::{
-    arguments::{c_string, given, known},
+    arguments::{c_string, enum_value, non_null},
     queue::Queue,
     status::{Result, Status, with},
 };
@@ -44,7 +44,7 @@ pub unsafe extern "C" fn bamako_queue_profile(
 ) -> Status {
     with(queue, |queue| {
         let (format, receive) =
-            (known(ProfileFormat::from_repr, format, "profile format")?, given(receive, "callback")?);
+            (enum_value(ProfileFormat::from_repr, format, "profile format")?, non_null(receive, "callback")?);
         let profiler = profiler(queue)?;
         queue.inner.scheduler().sync()?;
         let text = match format {

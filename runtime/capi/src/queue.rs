@@ -6,7 +6,7 @@ use bamako::{Profiler, SchedulerOptions};
 use strum::FromRepr;
 
 use crate::{
-    arguments::{self, given, invalid, known, set},
+    arguments::{self, enum_value, invalid, non_null, nonzero},
     context::Context,
     log::{Log, LogLevel},
     status::{Handle, Status, create, destroy, get, with},
@@ -77,25 +77,25 @@ pub unsafe extern "C" fn bamako_queue_create(
     options: *const QueueOptions,
     queue: Option<&mut MaybeUninit<*mut Queue>>,
 ) -> Status {
-    const MOST_EVENTS: u32 = 1 << 22;
+    const MAX_EVENTS: u32 = 1 << 22;
     create(context, queue, |context| {
         // SAFETY: the contract.
         let options = unsafe { arguments::options(options) }?;
-        known(TuningMode::from_repr, options.tuning_mode, "tuning mode")?;
-        let priority = match known(Priority::from_repr, options.priority, "priority")? {
+        enum_value(TuningMode::from_repr, options.tuning_mode, "tuning mode")?;
+        let priority = match enum_value(Priority::from_repr, options.priority, "priority")? {
             Priority::Default => None,
             Priority::Low => Some(bamako::Priority::Low),
             Priority::Medium => Some(bamako::Priority::Medium),
             Priority::High => Some(bamako::Priority::High),
         };
         let mut scheduler = priority.into_iter().fold(SchedulerOptions::default(), SchedulerOptions::priority);
-        if let Some(limit) = set(options.in_flight_limit) {
+        if let Some(limit) = nonzero(options.in_flight_limit) {
             scheduler = scheduler.in_flight_limit(limit as usize);
         }
         match options.profile_events {
             0 => {}
-            events @ ..=MOST_EVENTS => scheduler = scheduler.profiler(&Profiler::new(events as usize)),
-            _ => return Err(invalid(format!("a profile holds at most {MOST_EVENTS} events"))),
+            events @ ..=MAX_EVENTS => scheduler = scheduler.profiler(&Profiler::new(events as usize)),
+            _ => return Err(invalid(format!("a profile holds at most {MAX_EVENTS} events"))),
         }
         let inner = context.inner.with_scheduler(&scheduler)?;
         if inner.scheduler().priority() != priority {
@@ -144,7 +144,7 @@ pub extern "C" fn bamako_queue_cl_queue(
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_queue_set_cl_queue(queue: Option<&Queue>, handle: *mut ClQueue) -> Status {
     with(queue, |queue| {
-        given(NonNull::new(handle), "cl_command_queue")?;
+        non_null(NonNull::new(handle), "cl_command_queue")?;
         // SAFETY: the contract.
         Ok(unsafe { queue.inner.scheduler().set_raw_queue(handle.cast()) }?)
     })

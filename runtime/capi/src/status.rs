@@ -12,7 +12,7 @@ use std::{
 use bamako::{cl_sys, core::PlanError};
 
 use crate::{
-    arguments::{c_string, given},
+    arguments::{c_string, non_null},
     log::{Log, LogLevel},
 };
 
@@ -126,7 +126,7 @@ pub fn guard(log: Log, body: impl FnOnce() -> Result) -> Status {
 
 /// Runs the body of a function on an object.
 pub fn with<H: Handle>(handle: Option<&H>, body: impl FnOnce(&H) -> Result) -> Status {
-    guard(handle.map(H::log).unwrap_or_default(), || body(given(handle, H::NAME)?))
+    guard(handle.map(H::log).unwrap_or_default(), || body(non_null(handle, H::NAME)?))
 }
 
 /// Runs a function that has one result.
@@ -136,14 +136,14 @@ pub fn get<H: Handle, T>(
     body: impl FnOnce(&H) -> Result<T>,
 ) -> Status {
     with(handle, |handle| {
-        given(place, "result")?.write(body(handle)?);
+        non_null(place, "result")?.write(body(handle)?);
         Ok(())
     })
 }
 
 /// Hands the application a new object, or null.
-pub fn hand_over<T>(place: Option<&mut MaybeUninit<*mut T>>, make: impl FnOnce() -> Result<T>) -> Result {
-    let place = given(place, "result")?.write(ptr::null_mut());
+pub fn write_new_handle<T>(place: Option<&mut MaybeUninit<*mut T>>, make: impl FnOnce() -> Result<T>) -> Result {
+    let place = non_null(place, "result")?.write(ptr::null_mut());
     *place = Box::into_raw(Box::new(make()?));
     Ok(())
 }
@@ -154,7 +154,7 @@ pub fn create<H: Handle, T>(
     place: Option<&mut MaybeUninit<*mut T>>,
     make: impl FnOnce(&H) -> Result<T>,
 ) -> Status {
-    guard(parent.map(H::log).unwrap_or_default(), || hand_over(place, || make(given(parent, H::NAME)?)))
+    guard(parent.map(H::log).unwrap_or_default(), || write_new_handle(place, || make(non_null(parent, H::NAME)?)))
 }
 
 pub fn destroy<T>(object: Option<Box<T>>) {

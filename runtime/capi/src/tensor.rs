@@ -9,7 +9,7 @@ use std::{
 use bamako::Mapping;
 
 use crate::{
-    arguments::{array, bytes_mut, given, lock},
+    arguments::{array, bytes_mut, lock, non_null},
     info::TensorInfo,
     log::Log,
     queue::Queue,
@@ -48,7 +48,7 @@ pub extern "C" fn bamako_tensor_create(
     tensor: Option<&mut MaybeUninit<*mut Tensor>>,
 ) -> Status {
     create(queue, tensor, |queue| {
-        Ok(Tensor::new(bamako::Tensor::new(&queue.inner, given(info, "info")?.read()?)?, queue.log))
+        Ok(Tensor::new(bamako::Tensor::new(&queue.inner, non_null(info, "info")?.read()?)?, queue.log))
     })
 }
 
@@ -59,7 +59,7 @@ pub extern "C" fn bamako_tensor_view(
     info: Option<&TensorInfo>,
     view: Option<&mut MaybeUninit<*mut Tensor>>,
 ) -> Status {
-    create(tensor, view, |tensor| Ok(Tensor::new(tensor.inner.view(given(info, "info")?.read()?)?, tensor.log)))
+    create(tensor, view, |tensor| Ok(Tensor::new(tensor.inner.view(non_null(info, "info")?.read()?)?, tensor.log)))
 }
 
 /// Gets its description.

@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Mutex, time::Duration};
 use bamako::Tuner;
 
 use crate::{
-    arguments::{known, lock, path, set},
+    arguments::{enum_value, lock, nonzero, path},
     log::LogLevel,
     queue::{Queue, QueueOptions, TuningMode},
     status::Result,
@@ -23,7 +23,7 @@ impl Tuning {
     /// # Safety
     /// The contract.
     pub unsafe fn new(options: &QueueOptions) -> Result<Self> {
-        let mode = match known(TuningMode::from_repr, options.tuning_mode, "tuning mode")? {
+        let mode = match enum_value(TuningMode::from_repr, options.tuning_mode, "tuning mode")? {
             TuningMode::None => bamako::TuningMode::None,
             TuningMode::Rapid => bamako::TuningMode::Rapid,
             TuningMode::Normal => bamako::TuningMode::Normal,
@@ -34,7 +34,7 @@ impl Tuning {
         let results = file.as_ref().map(bamako::Tuning::load_or_default).transpose()?.unwrap_or_default();
         Ok(Self {
             mode,
-            budget: set(options.tuning_budget_ms).map(Duration::from_millis),
+            budget: nonzero(options.tuning_budget_ms).map(Duration::from_millis),
             file,
             results: results.into(),
         })

@@ -8,9 +8,9 @@ use bamako_model::{Graph, Options, Precision};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
-    Usage,
+    UsageError,
     arguments::Settings,
-    subject::{Source, Subject},
+    workload::{Source, Workload},
 };
 
 impl Settings {
@@ -19,7 +19,7 @@ impl Settings {
     }
 
     pub fn context(&self) -> Result<Context> {
-        ensure!(!self.on_host(), Usage("this command needs an OpenCL device, which `host` is not"));
+        ensure!(!self.on_host(), UsageError("this command needs an OpenCL device, which `host` is not"));
         let mut options = ContextOptions::default();
         if let Some(device) = &self.device {
             options = options.device(device);
@@ -36,20 +36,20 @@ impl Settings {
         options.precision = self.precision;
         options.keep_f32 = self.keep_f32.clone();
         if let Some(path) = &self.tuning {
-            let tuning = if self.measures() { Tuning::load_or_default(path) } else { Tuning::load(path) };
+            let tuning = if self.is_tuning() { Tuning::load_or_default(path) } else { Tuning::load(path) };
             options.tuning = tuning.context("--tuning")?;
         }
         Ok(options)
     }
 
-    pub fn measures(&self) -> bool {
+    pub fn is_tuning(&self) -> bool {
         self.tune.unwrap_or_default() != TuningMode::None
     }
 
     /// The options, after whatever search `--tune` asks for. Its results go to the tuning file, if one is named.
     pub fn tuned_options(&self, graph: &Graph, context: &Context) -> Result<Options> {
         let mut options = self.options()?;
-        if !self.measures() {
+        if !self.is_tuning() {
             return Ok(options);
         }
         // A file that cannot be written is found out before the long search.
@@ -72,7 +72,7 @@ impl Settings {
     pub fn plan<'a>(&self, source: &'a Source, context: &Context) -> Result<Cow<'a, [u8]>> {
         Ok(match source {
             Source::Plan(bytes) => {
-                if self.measures() || self.tuning.is_some() || self.precision != Precision::F32 {
+                if self.is_tuning() || self.tuning.is_some() || self.precision != Precision::F32 {
                     eprintln!("note: a plan keeps the precision and tuning that it was compiled with");
                 }
                 bytes.into()
@@ -101,7 +101,7 @@ pub struct Engine<'a> {
     /// The bytes of each output of the latest run.
     pub outputs: Vec<Vec<u8>>,
     /// When it had a context, before it compiled or loaded anything.
-    pub began: Instant,
+    pub context_ready: Instant,
 }
 
 pub enum Backend<'a> {
@@ -110,27 +110,27 @@ pub enum Backend<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(subject: &'a Subject, settings: &Settings) -> Result<Self> {
+    pub fn new(workload: &'a Workload, settings: &Settings) -> Result<Self> {
         if !settings.on_host() {
             let context = settings.context()?;
-            let began = Instant::now();
+            let context_ready = Instant::now();
             return Ok(Self {
-                began,
-                ..Self::on_device(subject, &context, settings.plan(&subject.source, &context)?)?
+                context_ready,
+                ..Self::on_device(workload, &context, settings.plan(&workload.source, &context)?)?
             });
         }
-        let backend = Backend::Host(subject.source.graph("the host device")?);
-        Ok(Self { inputs: subject.input_slices(), backend, outputs: Vec::new(), began: Instant::now() })
+        let backend = Backend::Host(workload.source.graph("the host device")?);
+        Ok(Self { inputs: workload.input_slices(), backend, outputs: Vec::new(), context_ready: Instant::now() })
     }
 
-    pub fn on_device(subject: &'a Subject, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
+    pub fn on_device(workload: &'a Workload, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
         let network = Box::new(load(context, &Plan::parse(&plan)?)?);
         let outputs = network.outputs().map(|(_, info)| vec![0; info.packed_bytes()]).collect();
         Ok(Self {
-            inputs: subject.input_slices(),
+            inputs: workload.input_slices(),
             backend: Backend::Device { network, plan },
             outputs,
-            began: Instant::now(),
+            context_ready: Instant::now(),
         })
     }
 

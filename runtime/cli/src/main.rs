@@ -4,7 +4,7 @@ mod arguments;
 mod commands;
 mod engine;
 mod files;
-mod subject;
+mod workload;
 
 use std::{
     io::{self, Write},
@@ -22,15 +22,15 @@ const UNSUPPORTED: u8 = 3;
 
 /// Options that contradict each other, in a way that the parser cannot see.
 #[derive(Debug)]
-struct Usage(&'static str);
+struct UsageError(&'static str);
 
-impl std::fmt::Display for Usage {
+impl std::fmt::Display for UsageError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(self.0)
     }
 }
 
-impl std::error::Error for Usage {}
+impl std::error::Error for UsageError {}
 
 fn main() -> ExitCode {
     let started = Instant::now();
@@ -55,7 +55,7 @@ fn main() -> ExitCode {
     }
     ExitCode::from(match error.downcast_ref::<bamako_model::Error>() {
         Some(error) if error.is_unsupported() => UNSUPPORTED,
-        _ if error.is::<Usage>() => WRONG_USAGE,
+        _ if error.is::<UsageError>() => WRONG_USAGE,
         _ => FAILED,
     })
 }

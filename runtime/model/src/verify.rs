@@ -58,10 +58,10 @@ impl Graph {
             network.input(index)?.write_bytes(bytes)?;
         }
 
-        let (mut has_halves, mut compared) = (false, Vec::new());
+        let (mut has_f16, mut compared) = (false, Vec::new());
         let mut check = |layer: LayerOutput| {
             let info = layer.tensor.info().contiguous()?;
-            has_halves |= info.data_type() == DataType::F16;
+            has_f16 |= info.data_type() == DataType::F16;
             let known = expected.get(layer.name).and_then(Option::as_ref);
             let Some((host_info, host)) = known.filter(|(host, _)| host.shape() == info.shape()) else { return Ok(()) };
             let (host, mut bytes) = (Operand::constant(*host_info, host), vec![0; info.packed_bytes()]);
@@ -70,7 +70,7 @@ impl Graph {
                 [layer.layer, layer.operator, layer.name],
                 Operand::constant(info, &bytes),
                 host,
-                has_halves,
+                has_f16,
             ));
             compared.push(layer.name.to_string());
             values(host).enumerate().for_each(|(index, value)| value.write(info.data_type(), &mut bytes, index));
@@ -86,7 +86,7 @@ impl Graph {
                 let mut bytes = vec![0; host.len()];
                 network.output(index)?.read_bytes(&mut bytes)?;
                 let (layer, of) = (&self.nodes[self.outputs[index].1.0].layer, |bytes| Operand::constant(info, bytes));
-                observe(&compare([layer, "output", name], of(&bytes), of(host), has_halves));
+                observe(&compare([layer, "output", name], of(&bytes), of(host), has_f16));
             }
         }
         Ok(())
@@ -97,20 +97,20 @@ fn values(tensor: Operand) -> impl Iterator<Item = Value> {
     tensor.info.shape().positions().map(move |position| tensor.get(&position))
 }
 
-fn compare<'a>(names: [&'a str; 3], device: Operand<'a>, host: Operand<'a>, has_halves: bool) -> Comparison<'a> {
+fn compare<'a>(names: [&'a str; 3], device: Operand<'a>, host: Operand<'a>, has_f16: bool) -> Comparison<'a> {
     let ([layer, operator, tensor], pairs) = (names, values(device).zip(values(host)));
     let (error, tolerance) = match host.info {
-        info if info.data_type().is_float() => (relative_error(pairs), if has_halves { 2e-2 } else { 1e-4 }),
+        info if info.data_type().is_float() => (relative_error(pairs), if has_f16 { 2e-2 } else { 1e-4 }),
         info if info.quantization().is_some() => {
             (pairs.map(|(a, b)| a.int().abs_diff(b.int())).max().unwrap_or(0) as f64, 1.0)
         }
         // Such as an arg-max, where rounding decides a near tie.
-        info => (share(pairs.filter(|(a, b)| a != b).count(), &info), if has_halves { 2e-2 } else { 1e-3 }),
+        info => (fraction(pairs.filter(|(a, b)| a != b).count(), &info), if has_f16 { 2e-2 } else { 1e-3 }),
     };
     Comparison { layer, operator, tensor, device, host, error, tolerance }
 }
 
-fn share(count: usize, of: &TensorInfo) -> f64 {
+fn fraction(count: usize, of: &TensorInfo) -> f64 {
     count as f64 / of.elements().max(1) as f64
 }
 

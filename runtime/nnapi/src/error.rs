@@ -47,13 +47,13 @@ pub fn require(holds: bool, cause: impl Display) -> Result {
 }
 
 /// Runs `body`, and turns a panic into an error.
-pub fn contain(body: impl FnOnce() -> Result) -> Result {
+pub fn catch_panic(body: impl FnOnce() -> Result) -> Result {
     catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|_| Err(Code::OpFailed.because("an internal error")))
 }
 
 /// The result code of a call's `body`.
 pub fn status(call: &str, body: impl FnOnce() -> Result) -> i32 {
-    let Err(error) = contain(body) else { return 0 };
+    let Err(error) = catch_panic(body) else { return 0 };
     log(format_args!("ANeuralNetworks{call}: {}", error.cause));
     error.code as i32
 }

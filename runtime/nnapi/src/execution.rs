@@ -68,7 +68,7 @@ impl Execution {
             bindings[port] = Binding::Omitted;
             return Ok(());
         };
-        let actual = declared.refined(given)?;
+        let actual = declared.with_dimensions_of(given)?;
         if matches!(side, Side::Input) || actual.bytes().is_some() {
             actual.check_length(buffer.length())?;
         }

@@ -88,7 +88,7 @@ impl Definition {
         Ok(())
     }
 
-    pub fn identify(&mut self, inputs: &[u32], outputs: &[u32]) -> Result {
+    pub fn identify_inputs_and_outputs(&mut self, inputs: &[u32], outputs: &[u32]) -> Result {
         let (inputs, outputs, mut seen) = (self.indices(inputs)?, self.indices(outputs)?, HashSet::new());
         for &index in inputs.iter().chain(&outputs) {
             require(seen.insert(index), format_args!("operand {index} is listed twice"))?;

@@ -86,7 +86,7 @@ impl Type {
     }
 
     /// This type, with the dimensions that an execution gives.
-    pub fn refined(&self, given: Option<Self>) -> Result<Self> {
+    pub fn with_dimensions_of(&self, given: Option<Self>) -> Result<Self> {
         let Some(given) = given else { return Ok(self.clone()) };
         require((given.kind, given.element) == (self.kind, self.element), "the type differs from the model's")?;
         self.check_shape(&given.shape)?;

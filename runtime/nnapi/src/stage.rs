@@ -19,7 +19,7 @@ use crate::{
     operand::Tensor,
 };
 
-const KEPT_NETWORKS: usize = 4;
+const CACHED_NETWORKS: usize = 4;
 
 /// The values of an execution so far, by operand. An omitted input has none.
 pub type Values<'a> = HashMap<usize, Tensor<'a>>;
@@ -76,7 +76,7 @@ impl DeviceStage {
             return Ok(());
         }
         let mut networks = lock(&self.networks);
-        let found = networks.iter().position(|compiled| self.suits(compiled, values));
+        let found = networks.iter().position(|compiled| self.matches(compiled, values));
         let mut compiled =
             found.and_then(|place| networks.remove(place)).map_or_else(|| self.compile(model, values), Ok)?;
 
@@ -91,12 +91,12 @@ impl DeviceStage {
             output.read_bytes(&mut bytes)?;
             values.insert(index, Tensor { shape: output.info().shape().to_vec(), bytes: bytes.into() });
         }
-        networks.truncate(KEPT_NETWORKS - 1);
+        networks.truncate(CACHED_NETWORKS - 1);
         networks.push_front(compiled);
         Ok(())
     }
 
-    fn suits(&self, Compiled { given, .. }: &Compiled, values: &Values) -> bool {
+    fn matches(&self, Compiled { given, .. }: &Compiled, values: &Values) -> bool {
         let same_shape = |index| given.get(index).map(|old| &old.shape) == values.get(index).map(|new| &new.shape);
         self.inputs.iter().all(same_shape) && self.fixed.iter().all(|index| given.get(index) == values.get(index))
     }

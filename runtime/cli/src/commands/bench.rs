@@ -10,11 +10,11 @@ use bamako::Plan;
 use clap::Args;
 use serde_json::json;
 
-use super::{Footprint, sensors};
+use super::{PlanStats, sensors};
 use crate::{
     arguments::{ModelArguments, Settings},
     engine::{Backend, Engine},
-    subject::Subject,
+    workload::Workload,
 };
 
 /// A GPU's clock takes a moment to rise. Warming up ends after this long, or after as many runs as will be timed.
@@ -37,8 +37,8 @@ pub struct Bench {
 
 impl Bench {
     pub fn execute(&self, settings: &Settings, started: Instant, out: &mut dyn Write) -> Result<()> {
-        let subject = Subject::open(&self.model)?;
-        let mut engine = Engine::new(&subject, settings)?;
+        let workload = Workload::open(&self.model)?;
+        let mut engine = Engine::new(&workload, settings)?;
         engine.run()?;
         let first_result = milliseconds(started.elapsed());
         let warming = Instant::now();
@@ -52,11 +52,11 @@ impl Bench {
         times.sort();
         let [p10, median, p90, p99, max] = [0.1, 0.5, 0.9, 0.99, 1.0]
             .map(|share| milliseconds(times[((times.len() - 1) as f64 * share).round() as usize]));
-        let (footprint, built) = match &engine.backend {
+        let (stats, built) = match &engine.backend {
             Backend::Device { network, plan } => {
-                (Footprint::of(&Plan::parse(plan)?), network.context().programs().built_from_source())
+                (PlanStats::of(&Plan::parse(plan)?), network.context().programs().built_from_source())
             }
-            Backend::Host(graph) => (Footprint { host_steps: graph.host_steps(), ..Footprint::default() }, 0),
+            Backend::Host(graph) => (PlanStats { host_steps: graph.host_steps(), ..PlanStats::default() }, 0),
         };
         let (megahertz, celsius) = (sensors::gpu_megahertz(), sensors::gpu_celsius());
 
@@ -68,10 +68,10 @@ impl Bench {
                 "p10_ms": p10,
                 "p90_ms": p90,
                 "first_result_ms": first_result,
-                "context_ms": milliseconds(engine.began - started),
+                "context_ms": milliseconds(engine.context_ready - started),
                 "programs_built": built,
             });
-            footprint.add_to(&mut report);
+            stats.add_to(&mut report);
             if self.period.is_some() {
                 report["p99_ms"] = json!(p99);
                 report["max_ms"] = json!(max);
@@ -85,7 +85,7 @@ impl Bench {
         writeln!(out, "{}", engine.device_name())?;
         writeln!(out, "median {median:.3} ms, p10 {p10:.3} ms, p90 {p90:.3} ms, over {} runs", times.len())?;
         writeln!(out, "first result after {first_result:.0} ms, with {built} programs built from source")?;
-        writeln!(out, "{footprint}")?;
+        writeln!(out, "{stats}")?;
         if self.period.is_some() {
             writeln!(
                 out,

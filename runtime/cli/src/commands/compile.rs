@@ -6,12 +6,12 @@ use bamako_model::Options;
 use clap::Args;
 use indicatif::HumanBytes;
 
-use super::Footprint;
+use super::PlanStats;
 use crate::{
-    Usage,
+    UsageError,
     arguments::{ModelArguments, Settings},
-    files::named,
-    subject::Source,
+    files::path_context,
+    workload::Source,
 };
 
 #[derive(Args)]
@@ -35,11 +35,14 @@ pub struct Compile {
 impl Compile {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let is_the_model = |output: PathBuf| fs::canonicalize(&self.model.model).is_ok_and(|model| model == output);
-        ensure!(!fs::canonicalize(&self.output).is_ok_and(is_the_model), Usage("--output would replace the model"));
+        ensure!(
+            !fs::canonicalize(&self.output).is_ok_and(is_the_model),
+            UsageError("--output would replace the model")
+        );
         let (source, _) = Source::open(&self.model)?;
         let (graph, mut metadata) = (source.graph("compiling")?, Vec::new());
         for (name, value) in &self.metadata {
-            let file = value.strip_prefix('@').map(|path| fs::read(path).with_context(named(path.as_ref())));
+            let file = value.strip_prefix('@').map(|path| fs::read(path).with_context(path_context(path.as_ref())));
             metadata.push((name.clone(), file.unwrap_or_else(|| Ok(value.as_bytes().into()))?));
         }
         let carrying = |mut options: Options| {
@@ -48,8 +51,8 @@ impl Compile {
         };
         let bytes = if let Some(target) = &self.target {
             ensure!(
-                !settings.measures(),
-                Usage("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
+                !settings.is_tuning(),
+                UsageError("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
             );
             graph.plan_for(target, &carrying(settings.options()?))?
         } else {
@@ -60,7 +63,7 @@ impl Compile {
         };
         bamako::write_atomically(&self.output, &bytes)?;
         let (plan, size) = (Plan::parse(&bytes)?, HumanBytes(bytes.len() as u64));
-        Ok(writeln!(out, "{}: {size}, for {}\n{}", self.output.display(), plan.target(), Footprint::of(&plan))?)
+        Ok(writeln!(out, "{}: {size}, for {}\n{}", self.output.display(), plan.target(), PlanStats::of(&plan))?)
     }
 }
 

@@ -6,10 +6,10 @@ use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::{Value as Json, json};
 
-use super::{Footprint, printable};
+use super::{PlanStats, printable};
 use crate::{
     arguments::{ModelArguments, Settings},
-    subject::Source,
+    workload::Source,
 };
 
 #[derive(Args)]
@@ -54,7 +54,7 @@ impl Inspect {
                 plan
             }
         };
-        let (footprint, memory) = (Footprint::of(&plan), Network::memory_needed(&plan));
+        let (stats, memory) = (PlanStats::of(&plan), Network::memory_needed(&plan));
         let operations = plan.steps().map(|step| step.operations).fold(0, u64::saturating_add);
         let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
 
@@ -72,7 +72,7 @@ impl Inspect {
             if let Source::Model(model) = &source {
                 report["live_bytes"] = json!(model.graph().live_bytes(&settings.options()?)?);
             }
-            footprint.add_to(&mut report);
+            stats.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);
         }
         for (title, ports) in [("input", inputs), ("output", outputs)] {
@@ -84,7 +84,7 @@ impl Inspect {
         operators.iter().try_for_each(|(name, count)| writeln!(out, "{count:6}  {}", printable(name)))?;
         metadata()
             .try_for_each(|(name, value)| writeln!(out, "metadata {}: {:.80}", printable(name), printable(&value)))?;
-        writeln!(out, "on {}: {footprint}", printable(plan.target()))?;
+        writeln!(out, "on {}: {stats}", printable(plan.target()))?;
         Ok(writeln!(
             out,
             "{} of memory in all, {:.1} million operations a run",

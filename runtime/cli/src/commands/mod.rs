@@ -27,14 +27,14 @@ pub use verify::Verify;
 
 /// What a plan costs.
 #[derive(Default)]
-struct Footprint {
+struct PlanStats {
     dispatches: usize,
     host_steps: usize,
     arena_bytes: u64,
     weight_bytes: u64,
 }
 
-impl Footprint {
+impl PlanStats {
     fn of(plan: &Plan) -> Self {
         let host_steps = plan.steps().filter(|step| matches!(step.action, Action::Host(_))).count();
         Self {
@@ -53,7 +53,7 @@ impl Footprint {
     }
 }
 
-impl std::fmt::Display for Footprint {
+impl std::fmt::Display for PlanStats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [arena, weights] = [self.arena_bytes, self.weight_bytes].map(indicatif::HumanBytes);
         write!(f, "{} dispatches, {} host steps, arena {arena}, weights {weights}", self.dispatches, self.host_steps)

@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 use crate::{
     arguments::{ModelArguments, Settings},
     engine::Engine,
-    subject::Subject,
+    workload::Workload,
 };
 
 const WARM_UP_RUNS: usize = 2;
@@ -30,13 +30,13 @@ pub struct Profile {
 
 impl Profile {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
-        let subject = Subject::open(&self.model)?;
+        let workload = Workload::open(&self.model)?;
         let context = settings.context()?;
-        let plan = settings.plan(&subject.source, &context)?;
+        let plan = settings.plan(&workload.source, &context)?;
         let runs = usize::from(self.runs.get());
         let profiler = Profiler::new((Plan::parse(&plan)?.steps().count() + 1) * runs);
         let context = context.with_scheduler(&SchedulerOptions::default().profiler(&profiler))?;
-        let mut engine = Engine::on_device(&subject, &context, plan)?;
+        let mut engine = Engine::on_device(&workload, &context, plan)?;
 
         (0..WARM_UP_RUNS).try_for_each(|_| engine.run())?;
         profiler.clear();

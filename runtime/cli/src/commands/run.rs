@@ -8,8 +8,8 @@ use super::printable;
 use crate::{
     arguments::{ModelArguments, Settings},
     engine::Engine,
-    files::{Array, labels, named},
-    subject::{Source, Subject},
+    files::{Array, labels, path_context},
+    workload::{Source, Workload},
 };
 
 #[derive(Args)]
@@ -31,20 +31,23 @@ pub struct Run {
 impl Run {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let (source, given) = Source::open(&self.model)?;
-        let subject = Subject::new(source, given, &self.model)?;
-        let [_, ports] = subject.source.ports()?;
+        let workload = Workload::new(source, given, &self.model)?;
+        let [_, ports] = workload.source.ports()?;
         let classes = ports.first().map_or(0, |(_, info)| info.elements());
-        let labels =
-            self.labels.as_ref().map(|path| labels::read(path, classes).with_context(named(path))).transpose()?;
+        let labels = self
+            .labels
+            .as_ref()
+            .map(|path| labels::read(path, classes).with_context(path_context(path)))
+            .transpose()?;
 
-        let mut engine = Engine::new(&subject, settings)?;
+        let mut engine = Engine::new(&workload, settings)?;
         engine.run()?;
         let outputs = ports.iter().zip(&engine.outputs);
         let outputs = outputs.map(|((_, info), bytes)| Ok(Operand::constant(info.contiguous()?, bytes)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
 
         if let Some(folder) = &self.output_dir {
-            fs::create_dir_all(folder).with_context(named(folder))?;
+            fs::create_dir_all(folder).with_context(path_context(folder))?;
             for (index, &output) in outputs.iter().enumerate() {
                 Array::save(output, &folder.join(format!("output_{index}.npy")))?;
             }

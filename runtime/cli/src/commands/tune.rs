@@ -5,9 +5,9 @@ use bamako::TuningMode;
 use clap::Args;
 
 use crate::{
-    Usage,
+    UsageError,
     arguments::{ModelArguments, Settings},
-    subject::Source,
+    workload::Source,
 };
 
 #[derive(Args)]
@@ -18,9 +18,9 @@ pub struct Tune {
 
 impl Tune {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
-        let path = settings.tuning.as_ref().ok_or(Usage("`tune` needs --tuning FILE, for its results"))?;
+        let path = settings.tuning.as_ref().ok_or(UsageError("`tune` needs --tuning FILE, for its results"))?;
         let settings = Settings { tune: settings.tune.or(Some(TuningMode::Normal)), ..settings.clone() };
-        ensure!(settings.measures(), Usage("`tune` has nothing to do with --tune none"));
+        ensure!(settings.is_tuning(), UsageError("`tune` has nothing to do with --tune none"));
         let (source, _) = Source::open(&self.model)?;
         let (graph, context) = (source.graph("tuning")?, settings.context()?);
         let entries = settings.tuned_options(graph, &context)?.tuning.len();

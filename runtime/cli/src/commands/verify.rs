@@ -13,8 +13,8 @@ use super::printable;
 use crate::{
     arguments::{ModelArguments, Settings},
     engine::load,
-    files::{Array, named},
-    subject::Subject,
+    files::{Array, path_context},
+    workload::Workload,
 };
 
 #[derive(Args)]
@@ -28,16 +28,16 @@ pub struct Verify {
 
 impl Verify {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
-        let subject = Subject::open(&self.model)?;
-        let (graph, context) = (subject.source.graph("comparing with the host")?, settings.context()?);
-        let mut network = load(&context, &Plan::parse(&settings.plan(&subject.source, &context)?)?)?;
+        let workload = Workload::open(&self.model)?;
+        let (graph, context) = (workload.source.graph("comparing with the host")?, settings.context()?);
+        let mut network = load(&context, &Plan::parse(&settings.plan(&workload.source, &context)?)?)?;
         if let Some(folder) = &self.dump {
-            fs::create_dir_all(folder).with_context(named(folder))?;
+            fs::create_dir_all(folder).with_context(path_context(folder))?;
         }
 
         writeln!(out, "{}\n         error tolerance  operator           layer", context.device().name)?;
         let (mut count, mut first_wrong, mut written) = (0, None, Ok(()));
-        graph.verify(&mut network, &subject.input_slices(), &mut |comparison| {
+        graph.verify(&mut network, &workload.input_slices(), &mut |comparison| {
             if comparison.diverges() {
                 first_wrong.get_or_insert_with(|| printable(comparison.layer));
             }

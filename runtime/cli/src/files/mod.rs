@@ -54,6 +54,6 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Says which file an error is about.
-pub fn named(path: &Path) -> impl Fn() -> String {
+pub fn path_context(path: &Path) -> impl Fn() -> String {
     move || path.display().to_string()
 }

@@ -6,7 +6,7 @@ use anyhow::{Result, bail, ensure};
 use bamako::{DataType, Layout, TensorInfo, kernels::Value};
 use image::{DynamicImage, ImageDecoder, ImageReader, imageops::FilterType};
 
-use crate::Usage;
+use crate::UsageError;
 
 /// ImageNet's statistics, which nearly all models from PyTorch expect.
 const IMAGENET_MEAN: [f32; 3] = [123.675, 116.28, 103.53];
@@ -52,8 +52,8 @@ pub fn to_tensor(photo: &DynamicImage, info: &TensorInfo, mean: &[f32], std: &[f
         bail!("the input is {info}, which is not one grey or RGB image of a fixed size; give a .npy file");
     };
     let counts_fit = [mean, std].iter().all(|values| values.len() <= 1 || values.len() == channels);
-    ensure!(counts_fit, Usage("--mean and --std take one number, or one for each of the input's channels"));
-    ensure!(!std.contains(&0.0), Usage("--std cannot be 0"));
+    ensure!(counts_fit, UsageError("--mean and --std take one number, or one for each of the input's channels"));
+    ensure!(!std.contains(&0.0), UsageError("--std cannot be 0"));
     let (across, down) = (u64::from(photo.width()) * height as u64, u64::from(photo.height()) * width as u64);
     ensure!(across.max(down) / MAX_OVERHANG <= across.min(down), "the photo is too narrow a strip to fill {info}");
     let is_raw = !info.data_type().is_float() && mean.is_empty() && std.is_empty();

@@ -3,7 +3,7 @@
 use bamako_core::Shape;
 use bamako_kernels::{Pad, Padding, Value, View};
 
-use super::{Graph, TensorId, quantized::meaning};
+use super::{Graph, TensorId, quantized::quantization_of};
 use crate::Error;
 
 impl Graph {
@@ -12,7 +12,7 @@ impl Graph {
     pub fn space_to_batch(&mut self, x: TensorId, block: &[usize], padding: &[[usize; 2]]) -> Result<TensorId, Error> {
         let info = self.info(x)?;
         check(&info.shape(), block, padding)?;
-        let zero = Value::Int(meaning(info.element()).zero_point.into());
+        let zero = Value::Int(quantization_of(info.element()).zero_point.into());
         let mut pad = Pad::new(Default::default(), Default::default(), Padding::Constant(zero));
         for (axis, &[before, after]) in (1..).zip(padding) {
             (pad.before[axis], pad.after[axis]) = (before, after);
@@ -30,8 +30,8 @@ impl Graph {
         }
         split.push(shape[1 + block.len()..].iter().product());
         let (parts, order) = (self.reshape(x, &split)?, batch_order(block.len()));
-        let dealt = self.transpose(parts, &order)?;
-        self.reshape(dealt, &shape)
+        let transposed = self.transpose(parts, &order)?;
+        self.reshape(transposed, &shape)
     }
 
     /// Undoes [`Graph::space_to_batch`], with `crops` in the place of its padding.
@@ -48,10 +48,10 @@ impl Graph {
         let forward = batch_order(block.len());
         let mut order: Vec<_> = (0..forward.len()).collect();
         order.sort_by_key(|&axis| forward[axis]);
-        let woven = self.transpose(parts, &order)?;
+        let transposed = self.transpose(parts, &order)?;
 
         (1..).zip(block).for_each(|(axis, &side)| shape[axis] = shape[axis].saturating_mul(side));
-        let mut x = self.reshape(woven, &shape)?;
+        let mut x = self.reshape(transposed, &shape)?;
         for (axis, &[start, after]) in (1..).zip(crops) {
             let count = shape[axis].checked_sub(start.saturating_add(after));
             let count = count.ok_or_else(|| Error::Invalid(format!("the crops are longer than axis {axis}")))?;

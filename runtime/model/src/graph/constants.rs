@@ -63,7 +63,7 @@ impl Graph {
         mut value: impl FnMut(usize) -> Value,
     ) -> Result<TensorId, Error> {
         let info = TensorInfo::new(shape, data_type)?;
-        self.budget.spend(work_of(&info))?;
+        self.budget.spend(folding_cost(&info))?;
         let mut bytes = vec![0; info.packed_bytes()];
         (0..info.elements()).for_each(|index| value(index).write(data_type, &mut bytes, index));
         self.push(info, Source::Constant(bytes.into()))
@@ -103,7 +103,7 @@ impl Graph {
             return Ok(Some((info, data.clone(), 0)));
         }
         let layer = Layer::new(op.operator(), operands, result)?;
-        let cost = layer.operations().max(work_of(&result));
+        let cost = layer.operations().max(folding_cost(&result));
         if !self.budget.covers(cost) {
             return Ok(None);
         }
@@ -114,6 +114,6 @@ impl Graph {
 }
 
 /// Computing a byte takes as long as computing a float.
-fn work_of(info: &TensorInfo) -> u64 {
+fn folding_cost(info: &TensorInfo) -> u64 {
     info.elements() as u64 * info.data_type().size().max(4) as u64
 }

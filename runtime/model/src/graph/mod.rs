@@ -5,12 +5,12 @@ mod budget;
 mod constants;
 mod detection;
 mod frame;
+mod helpers;
 mod layers;
 mod quantized;
 mod rearrange;
 mod recurrent;
 mod sequences;
-mod shorthand;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -18,7 +18,7 @@ use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
 #[cfg(feature = "tflite")]
-pub(crate) use quantized::{is_narrow, meaning};
+pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use sequences::{Cumulative, column};

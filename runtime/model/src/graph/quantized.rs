@@ -24,7 +24,7 @@ impl Graph {
         let count = row_length(&info.shape(), axes);
         let sum = self.add(Reduce::new(Reduction::Sum, axes), &[x])?;
         let centred = self.with_int(Binary::Sub, sum, (count as i32).wrapping_mul(from.zero_point))?;
-        let factor = Multiplier::new(f64::from(from.scale) / f64::from(meaning(output).scale));
+        let factor = Multiplier::new(f64::from(from.scale) / f64::from(quantization_of(output).scale));
         let factor = if reduction == Reduction::Mean { factor.divided_by(count as u32) } else { factor };
         self.add(Elementwise::giving(Formula::Rescale(factor), output), &[centred])
     }
@@ -39,7 +39,7 @@ impl Graph {
     /// so that every device rounds alike.
     pub fn map(&mut self, formula: impl Into<Formula>, x: TensorId, output: Element) -> Result<TensorId, Error> {
         let (op, element) = (Elementwise::giving(formula, output), self.info(x)?.element());
-        if !is_narrow(element) {
+        if !is_quantized_8bit(element) {
             return self.add(op, &[x]);
         }
         let all = self.constant(&[256], element, (0..=255).collect())?;
@@ -48,20 +48,21 @@ impl Graph {
     }
 
     /// Maps each stored value of an 8-bit tensor, less its zero point, to one of `output`, less its zero point.
-    pub(crate) fn look_up(
+    pub(crate) fn lookup_table(
         &mut self,
         x: TensorId,
         output: Element,
         steps: impl Fn(i32) -> i32,
     ) -> Result<TensorId, Error> {
         let element = self.info(x)?.element();
-        let (true, Some(range)) = (is_narrow(element), output.data_type().range()) else {
+        let (true, Some(range)) = (is_quantized_8bit(element), output.data_type().range()) else {
             return Err(Error::Invalid(format!("a table cannot map {element} to {output}")));
         };
         // A negative index counts from the end, which is where the bytes of an `I8` put it.
         let entry = |byte: u8| {
             let stored = Value::read(element.data_type(), &[byte], 0).int() as i32;
-            let result = i64::from(steps(stored - meaning(element).zero_point)) + i64::from(meaning(output).zero_point);
+            let result = i64::from(steps(stored - quantization_of(element).zero_point))
+                + i64::from(quantization_of(output).zero_point);
             Value::Int(result.clamp(*range.start(), *range.end()))
         };
         let table = self.values(&[256], output, &(0..=255).map(entry).collect::<Vec<_>>())?;
@@ -71,20 +72,20 @@ impl Graph {
     /// A function of two tensors. Where TFLite computes it in integers on quantized ones, so does this.
     pub fn binary(&mut self, function: Binary, [a, b]: [TensorId; 2], output: Element) -> Result<TensorId, Error> {
         let elements = [self.info(a)?.element(), self.info(b)?.element(), output];
-        let [left, right, result] = elements.map(|element| meaning(element).scale);
+        let [left, right, result] = elements.map(|element| quantization_of(element).scale);
         let (steps, factor) = match function {
-            Binary::PRelu if elements.into_iter().all(is_narrow) => {
-                let (x, slope) = (self.centred(a)?, self.centred(b)?);
+            Binary::PRelu if elements.into_iter().all(is_quantized_8bit) => {
+                let (x, slope) = (self.subtract_zero_point(a)?, self.subtract_zero_point(b)?);
                 let product = self.add(Binary::Mul, &[x, slope])?;
                 let below = self.rescale(product, (left * right / result).into(), DataType::I32.into())?;
                 let above = self.rescale(x, (left / result).into(), DataType::I32.into())?;
                 let is_negative = self.with_int(Binary::Less, x, 0)?;
                 (self.add(Formula::Select, &[is_negative, below, above])?, 1.0)
             }
-            Binary::SquaredDifference if elements.into_iter().all(is_narrow) => {
+            Binary::SquaredDifference if elements.into_iter().all(is_quantized_8bit) => {
                 let common = 2.0 * f64::from(left.max(right));
                 let mut widened = |x: TensorId, scale: f32| {
-                    let centred = self.centred(x)?;
+                    let centred = self.subtract_zero_point(x)?;
                     let shifted = self.with_int(Binary::Mul, centred, 1 << SQUARE_SHIFT)?;
                     self.rescale(shifted, f64::from(scale) / common, DataType::I32.into())
                 };
@@ -101,15 +102,15 @@ impl Graph {
 
     /// The matrix product of two quantized tensors, summed in `I32`.
     pub(crate) fn quantized_matmul(&mut self, a: TensorId, b: TensorId, output: Element) -> Result<TensorId, Error> {
-        let scale = meaning(self.info(a)?.element()).scale * meaning(self.info(b)?.element()).scale;
-        let (a, b) = (self.centred(a)?, self.centred(b)?);
+        let scale = quantization_of(self.info(a)?.element()).scale * quantization_of(self.info(b)?.element()).scale;
+        let (a, b) = (self.subtract_zero_point(a)?, self.subtract_zero_point(b)?);
         let sums = self.matmul(a, b)?;
-        self.rescale(sums, f64::from(scale) / f64::from(meaning(output).scale), output)
+        self.rescale(sums, f64::from(scale) / f64::from(quantization_of(output).scale), output)
     }
 
     /// The stored values less the zero point, as `I32`.
-    fn centred(&mut self, x: TensorId) -> Result<TensorId, Error> {
-        let zero_point = meaning(self.info(x)?.element()).zero_point;
+    fn subtract_zero_point(&mut self, x: TensorId) -> Result<TensorId, Error> {
+        let zero_point = quantization_of(self.info(x)?.element()).zero_point;
         let stored = self.add(Elementwise::giving(Formula::Cast, DataType::I32), &[x])?;
         self.with_int(Binary::Sub, stored, zero_point)
     }
@@ -129,11 +130,11 @@ fn row_length(shape: &[usize], axes: AxisSet) -> usize {
 }
 
 /// Whether it is quantized to 8 bits.
-pub(crate) fn is_narrow(element: Element) -> bool {
+pub(crate) fn is_quantized_8bit(element: Element) -> bool {
     element.quantization().is_some() && element.data_type().size() == 1
 }
 
-/// What a stored value means, even if that is itself.
-pub(crate) fn meaning(element: Element) -> Quantization {
+/// The scale and zero point, which are 1 and 0 if it is not quantized.
+pub(crate) fn quantization_of(element: Element) -> Quantization {
     element.quantization().unwrap_or(Quantization::IDENTITY)
 }

@@ -50,7 +50,7 @@ impl Graph {
         }
         let shape = self.info(x)?.shape();
         let (steps, batch) = (shape.extent(time_axis)?, shape.extent(batch_axis)?);
-        let now = self.counting(steps, shape.rank() - time_axis - 1, DataType::I32)?;
+        let now = self.iota(steps, shape.rank() - time_axis - 1, DataType::I32)?;
         let lengths = self.reshape(lengths, &column(batch, shape.rank() - batch_axis - 1))?;
         let lengths = self.cast(lengths, DataType::I32)?;
         let (inside, last) = (self.add(Binary::Less, &[now, lengths])?, self.with_scalar(Binary::Sub, lengths, 1.0)?);
@@ -61,7 +61,7 @@ impl Graph {
     }
 
     /// 0, 1, 2 and so on along the first axis, which `axes_after` axes of one element follow.
-    pub(crate) fn counting(&mut self, count: usize, axes_after: usize, data_type: DataType) -> Result<TensorId, Error> {
+    pub(crate) fn iota(&mut self, count: usize, axes_after: usize, data_type: DataType) -> Result<TensorId, Error> {
         self.generate(&column(count, axes_after), data_type, |index| Value::Int(index as i64))
     }
 }

@@ -1,7 +1,7 @@
 //! Tells model files apart, and hands each to its importer.
 
+mod diagnostics;
 mod files;
-mod findings;
 #[cfg(feature = "onnx")]
 mod onnx;
 #[cfg(feature = "tflite")]

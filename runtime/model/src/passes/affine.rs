@@ -38,7 +38,7 @@ impl Rewriter {
         if function == Binary::Mul {
             filter = self.scaled(filter, &values)?;
         }
-        self.absorb(x);
+        self.inherit_layer_name(x);
         self.graph.add(weighted, &[image, filter, bias]).map(Some)
     }
 

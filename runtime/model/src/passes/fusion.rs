@@ -22,11 +22,11 @@ pub(crate) struct Fused {
 /// The live nodes as layers, in an order that they can run in.
 pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
     let uses = graph.uses();
-    let mut taken = vec![false; graph.nodes.len()];
+    let mut is_fused = vec![false; graph.nodes.len()];
     let mut layers = Vec::new();
     for index in (0..graph.nodes.len()).rev() {
-        if uses[index] > 0 && !taken[index] && graph.nodes[index].op().is_some() {
-            layers.push(grow(graph, TensorId(index), &uses, &mut taken));
+        if uses[index] > 0 && !is_fused[index] && graph.nodes[index].op().is_some() {
+            layers.push(grow_group(graph, TensorId(index), &uses, &mut is_fused));
         }
     }
     layers.reverse();
@@ -38,7 +38,7 @@ fn is_elementwise(graph: &Graph, id: TensorId) -> bool {
 }
 
 /// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
-fn grow(graph: &Graph, result: TensorId, uses: &[usize], taken: &mut [bool]) -> Fused {
+fn grow_group(graph: &Graph, result: TensorId, uses: &[usize], is_fused: &mut [bool]) -> Fused {
     let node = &graph.nodes[result.0];
     let tail = Expression::identity(node.info.element());
     let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
@@ -59,8 +59,8 @@ fn grow(graph: &Graph, result: TensorId, uses: &[usize], taken: &mut [bool]) -> 
         }
         let next_kernel = if is_elementwise(graph, id) { kernel } else { Some(id) };
         members.push(id);
-        match assemble(graph, &members, next_kernel.unwrap_or(id)) {
-            Some(larger) => (fused, kernel, taken[id.0]) = (larger, next_kernel, true),
+        match build_layer(graph, &members, next_kernel.unwrap_or(id)) {
+            Some(larger) => (fused, kernel, is_fused[id.0]) = (larger, next_kernel, true),
             None => {
                 members.pop();
                 continue;
@@ -72,7 +72,7 @@ fn grow(graph: &Graph, result: TensorId, uses: &[usize], taken: &mut [bool]) -> 
 }
 
 /// `members`, latest first, as one layer, unless they are too much for one kernel.
-fn assemble(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<Fused> {
+fn build_layer(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<Fused> {
     let mut tail = Expression::identity(graph.nodes[anchor.0].info.element());
     let mut links = HashMap::from([(anchor, tail.value())]);
     let mut sides = Vec::new();

@@ -12,13 +12,13 @@ use crate::{Error, Graph, TensorId, graph::Source};
 pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
     let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new() };
     let old_uses = old.uses();
-    let mut moved = vec![TensorId(usize::MAX); old.nodes.len()];
+    let mut new_ids = vec![TensorId(usize::MAX); old.nodes.len()];
     for (index, node) in old.nodes.iter().enumerate() {
         let id = match &node.source {
             Source::Computed(..) | Source::Constant(_) if old_uses[index] == 0 => continue,
             Source::Computed(op, inputs) => {
                 rewriter.graph.layer(&node.layer);
-                rewriter.add(op, &inputs.iter().map(|input| moved[input.0]).collect::<Vec<_>>())?
+                rewriter.add(op, &inputs.iter().map(|input| new_ids[input.0]).collect::<Vec<_>>())?
             }
             _ => {
                 rewriter.graph.nodes.push(node.clone());
@@ -28,10 +28,10 @@ pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
         rewriter.graph.name(id, &node.name)?;
         rewriter.uses.resize(rewriter.graph.nodes.len(), 1);
         rewriter.uses[id.0] = old_uses[index];
-        moved[index] = id;
+        new_ids[index] = id;
     }
-    rewriter.graph.inputs = old.inputs.iter().map(|id| moved[id.0]).collect();
-    rewriter.graph.outputs = old.outputs.iter().map(|(name, id)| (name.clone(), moved[id.0])).collect();
+    rewriter.graph.inputs = old.inputs.iter().map(|id| new_ids[id.0]).collect();
+    rewriter.graph.outputs = old.outputs.iter().map(|(name, id)| (name.clone(), new_ids[id.0])).collect();
     Ok(rewriter.graph)
 }
 
@@ -60,7 +60,7 @@ impl Rewriter {
     }
 
     /// Lets what is added next carry the name of `earlier`'s layer too.
-    fn absorb(&mut self, earlier: TensorId) {
+    fn inherit_layer_name(&mut self, earlier: TensorId) {
         let layer = join_layers([&*self.graph.nodes[earlier.0].layer, self.graph.current_layer()]);
         self.graph.layer(&layer);
     }

@@ -43,7 +43,7 @@ impl Rewriter {
         let Border { top, bottom, left, right } = &mut sweep.padding;
         (*top, *bottom) = (*top + before[height], *bottom + after[height]);
         (*left, *right) = (*left + before[width], *right + after[width]);
-        self.absorb(inputs[0]);
+        self.inherit_layer_name(inputs[0]);
         self.graph.add(op, &[&[x], &inputs[1..]].concat()).map(Some)
     }
 
@@ -69,26 +69,28 @@ impl Rewriter {
     /// `(x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon)`, as exporters spell layer normalisation.
     pub(super) fn layer_norm(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
         let Some((x, first, normalize)) = self.match_layer_norm(op, inputs) else { return Ok(None) };
-        self.absorb(first);
+        self.inherit_layer_name(first);
         self.graph.add(normalize, &[x]).map(Some)
     }
 
     fn match_layer_norm(&self, op: &Op, inputs: &[TensorId]) -> Option<(TensorId, TensorId, Normalize)> {
         let (centred, padded) = match (binary(op)?, inputs) {
-            (Binary::Div, &[centred, root]) => (centred, self.made_by(root, Unary::Sqrt)?[0]),
-            (Binary::Mul, &[centred, root]) => (centred, self.made_by(root, Unary::Rsqrt)?[0]),
+            (Binary::Div, &[centred, root]) => (centred, self.inputs_if_produced_by(root, Unary::Sqrt)?[0]),
+            (Binary::Mul, &[centred, root]) => (centred, self.inputs_if_produced_by(root, Unary::Rsqrt)?[0]),
             _ => return None,
         };
         let (&[x, mean], &[variance, epsilon]) =
-            (self.made_by(centred, Binary::Sub)?, self.made_by(padded, Binary::Add)?)
+            (self.inputs_if_produced_by(centred, Binary::Sub)?, self.inputs_if_produced_by(padded, Binary::Add)?)
         else {
             return None;
         };
         let (squares, axes) = self.mean_of(variance)?;
-        let is_square = self.made_by(squares, Binary::Mul) == Some(&[centred, centred])
-            || self.made_by(squares, Activation::Square) == Some(&[centred])
-            || self.made_by(squares, Binary::SquaredDifference) == Some(&[x, mean])
-            || self.made_by(squares, Binary::Pow).is_some_and(|of| of[0] == centred && self.scalar(of[1]) == Some(2.0));
+        let is_square = self.inputs_if_produced_by(squares, Binary::Mul) == Some(&[centred, centred])
+            || self.inputs_if_produced_by(squares, Activation::Square) == Some(&[centred])
+            || self.inputs_if_produced_by(squares, Binary::SquaredDifference) == Some(&[x, mean])
+            || self
+                .inputs_if_produced_by(squares, Binary::Pow)
+                .is_some_and(|of| of[0] == centred && self.scalar(of[1]) == Some(2.0));
         let normalize = Normalize::new(Normalization::Standard, axes, self.scalar(epsilon)?);
         let [info, epsilon] = [x, epsilon].map(|id| self.graph.nodes[id.0].info);
         let fits = info.data_type().is_float() && epsilon.rank() <= info.rank();
@@ -96,7 +98,7 @@ impl Rewriter {
     }
 
     /// The inputs of the operator that makes `id`, if it computes `wanted`.
-    fn made_by(&self, id: TensorId, wanted: impl Into<Formula>) -> Option<&[TensorId]> {
+    fn inputs_if_produced_by(&self, id: TensorId, wanted: impl Into<Formula>) -> Option<&[TensorId]> {
         let (op, inputs) = self.producer(id)?;
         (formula(op)? == wanted.into()).then_some(inputs)
     }

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::{create, free, given, read_type};
+use super::{create, free, non_null, read_type};
 use crate::{
     Compilation, Event, Execution, Memory, Model, OperandType,
     error::{Result, status},
@@ -20,7 +20,7 @@ pub unsafe extern "C" fn ANeuralNetworksCompilation_create(
     compilation: *mut *mut Compilation,
 ) -> i32 {
     // SAFETY: the caller's promise.
-    unsafe { create("Compilation_create", compilation, || Compilation::new(given(model)?)) }
+    unsafe { create("Compilation_create", compilation, || Compilation::new(non_null(model)?)) }
 }
 
 /// Frees a compilation. Its executions stay usable.
@@ -35,13 +35,13 @@ pub extern "C" fn ANeuralNetworksCompilation_setPreference(
     compilation: Option<&mut Compilation>,
     preference: i32,
 ) -> i32 {
-    status("Compilation_setPreference", || given(compilation)?.set_preference(preference))
+    status("Compilation_setPreference", || non_null(compilation)?.set_preference(preference))
 }
 
 /// Opens the device, and compiles all that does not depend on an execution.
 #[unsafe(no_mangle)]
 pub extern "C" fn ANeuralNetworksCompilation_finish(compilation: Option<&mut Compilation>) -> i32 {
-    status("Compilation_finish", || given(compilation)?.finish())
+    status("Compilation_finish", || non_null(compilation)?.finish())
 }
 
 /// Makes an execution of a finished compilation. It can be started once.
@@ -54,7 +54,7 @@ pub unsafe extern "C" fn ANeuralNetworksExecution_create(
     execution: *mut *mut Execution,
 ) -> i32 {
     // SAFETY: the caller's promise.
-    unsafe { create("Execution_create", execution, || Ok(Execution::new(given(compilation)?.program()?))) }
+    unsafe { create("Execution_create", execution, || Ok(Execution::new(non_null(compilation)?.program()?))) }
 }
 
 /// Frees an execution. One that has been started runs on.
@@ -95,7 +95,7 @@ pub unsafe extern "C" fn ANeuralNetworksExecution_setInputFromMemory(
     length: usize,
 ) -> i32 {
     status("Execution_setInputFromMemory", || {
-        let (execution, buffer) = (given(execution)?, given(memory)?.part(offset, length)?);
+        let (execution, buffer) = (non_null(execution)?, non_null(memory)?.part(offset, length)?);
         // SAFETY: the caller's promise.
         unsafe { bind(Some(execution), Side::Input, index, actual, Some(buffer)) }
     })
@@ -133,7 +133,7 @@ pub unsafe extern "C" fn ANeuralNetworksExecution_setOutputFromMemory(
     length: usize,
 ) -> i32 {
     status("Execution_setOutputFromMemory", || {
-        let (execution, buffer) = (given(execution)?, given(memory)?.writable_part(offset, length)?);
+        let (execution, buffer) = (non_null(execution)?, non_null(memory)?.writable_part(offset, length)?);
         // SAFETY: the caller's promise.
         unsafe { bind(Some(execution), Side::Output, index, actual, Some(buffer)) }
     })
@@ -149,13 +149,13 @@ pub unsafe extern "C" fn ANeuralNetworksExecution_startCompute(
     event: *mut *mut Event,
 ) -> i32 {
     // SAFETY: the caller's promise.
-    unsafe { create("Execution_startCompute", event, || given(execution)?.start()) }
+    unsafe { create("Execution_startCompute", event, || non_null(execution)?.start()) }
 }
 
 /// Waits until the outputs are written, and returns the execution's result.
 #[unsafe(no_mangle)]
 pub extern "C" fn ANeuralNetworksEvent_wait(event: Option<&Event>) -> i32 {
-    status("Event_wait", || given(event)?.wait())
+    status("Event_wait", || non_null(event)?.wait())
 }
 
 /// Waits for an event, and frees it.
@@ -174,5 +174,5 @@ unsafe fn bind(
     buffer: Option<Buffer>,
 ) -> Result {
     // SAFETY: the caller's promise.
-    given(execution)?.bind(side, index, actual.map(|actual| unsafe { read_type(actual) }).transpose()?, buffer)
+    non_null(execution)?.bind(side, index, actual.map(|actual| unsafe { read_type(actual) }).transpose()?, buffer)
 }

@@ -18,7 +18,7 @@ fn null() -> Error {
     Code::UnexpectedNull.because("a pointer is null")
 }
 
-fn given<T>(argument: Option<T>) -> Result<T> {
+fn non_null<T>(argument: Option<T>) -> Result<T> {
     argument.ok_or_else(null)
 }
 
@@ -28,7 +28,7 @@ fn given<T>(argument: Option<T>) -> Result<T> {
 /// `place` must be null or writable.
 unsafe fn create<T>(call: &str, place: *mut *mut T, make: impl FnOnce() -> Result<T>) -> i32 {
     status(call, || {
-        let place = given(std::ptr::NonNull::new(place))?;
+        let place = non_null(std::ptr::NonNull::new(place))?;
         // SAFETY: the caller's promise.
         let store = |handle| unsafe { place.write(handle) };
         store(std::ptr::null_mut());

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use super::{create, free, given, list, read_type};
+use super::{create, free, list, non_null, read_type};
 use crate::{
     Memory, Model, OperandType,
     error::status,
@@ -51,7 +51,7 @@ pub extern "C" fn ANeuralNetworksModel_free(model: Option<Box<Model>>) {
 /// Checks a model, and ends changes to it.
 #[unsafe(no_mangle)]
 pub extern "C" fn ANeuralNetworksModel_finish(model: Option<&mut Model>) -> i32 {
-    status("Model_finish", || given(model)?.finish())
+    status("Model_finish", || non_null(model)?.finish())
 }
 
 /// Adds the next operand.
@@ -64,7 +64,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_addOperand(
     declared: Option<&OperandType>,
 ) -> i32 {
     status("Model_addOperand", || {
-        let (declared, model) = (given(declared)?, given(model)?.edit()?);
+        let (declared, model) = (non_null(declared)?, non_null(model)?.edit()?);
         // SAFETY: the caller's promise.
         model.operands.push(Operand { declared: unsafe { read_type(declared) }?, value: Value::Variable });
         Ok(())
@@ -85,7 +85,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_setOperandValue(
     status("Model_setOperandValue", || {
         let buffer = Buffer::new(buffer.cast(), length)?;
         // SAFETY: the caller's promise.
-        unsafe { given(model)?.edit()?.set_value(index, buffer) }
+        unsafe { non_null(model)?.edit()?.set_value(index, buffer) }
     })
 }
 
@@ -102,7 +102,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_setOperandValueFromMemory(
     length: usize,
 ) -> i32 {
     status("Model_setOperandValueFromMemory", || {
-        let (memory, model) = (given(memory)?, given(model)?.edit()?);
+        let (memory, model) = (non_null(memory)?, non_null(model)?.edit()?);
         // SAFETY: the caller's promise.
         unsafe { model.set_value(index, Some(memory.part(offset, length)?)) }
     })
@@ -124,7 +124,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_addOperation(
     status("Model_addOperation", || {
         // SAFETY: the caller's promise.
         let (inputs, outputs) = unsafe { (list(inputs, input_count)?, list(outputs, output_count)?) };
-        given(model)?.edit()?.add_operation(code, inputs, outputs)
+        non_null(model)?.edit()?.add_operation(code, inputs, outputs)
     })
 }
 
@@ -143,7 +143,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_identifyInputsAndOutputs(
     status("Model_identifyInputsAndOutputs", || {
         // SAFETY: the caller's promise.
         let (inputs, outputs) = unsafe { (list(inputs, input_count)?, list(outputs, output_count)?) };
-        given(model)?.edit()?.identify(inputs, outputs)
+        non_null(model)?.edit()?.identify_inputs_and_outputs(inputs, outputs)
     })
 }
 
@@ -151,7 +151,7 @@ pub unsafe extern "C" fn ANeuralNetworksModel_identifyInputsAndOutputs(
 #[unsafe(no_mangle)]
 pub extern "C" fn ANeuralNetworksModel_relaxComputationFloat32toFloat16(model: Option<&mut Model>, allow: bool) -> i32 {
     status("Model_relaxComputationFloat32toFloat16", || {
-        given(model)?.edit()?.is_relaxed = allow;
+        non_null(model)?.edit()?.is_relaxed = allow;
         Ok(())
     })
 }

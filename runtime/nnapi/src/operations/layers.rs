@@ -18,7 +18,7 @@ const VALID: i64 = 2;
 
 /// The padding starts at input `first` and ends at input `stride`.
 fn sweep(node: &Node, first: usize, stride: usize, window: [usize; 2]) -> Result<Sweep> {
-    let (sweep, [_, height, width, _]) = (Sweep::default().with_stride(node.area(stride)?), node.extents(0)?);
+    let (sweep, [_, height, width, _]) = (Sweep::default().with_stride(node.height_width(stride)?), node.extents(0)?);
     if stride - first == 4 {
         let [left, right, top, bottom] = [0, 1, 2, 3].map(|side| node.size(first + side));
         return Ok(sweep.with_padding(Border { left: left?, right: right?, top: top?, bottom: bottom? }));
@@ -35,7 +35,7 @@ pub fn conv(node: &mut Node) -> Result<TensorId> {
     let mut conv = Conv2d::new(sweep(node, 3, node.last() - 2, [height, width])?);
     conv.output = Some(node.output);
     let y = node.add(conv, &[node.input(0)?, node.input(1)?, node.input(2)?])?;
-    node.fused(y)
+    node.fused_activation(y)
 }
 
 pub fn depthwise(node: &mut Node) -> Result<TensorId> {
@@ -46,7 +46,7 @@ pub fn depthwise(node: &mut Node) -> Result<TensorId> {
     depthwise.output = Some(node.output);
     let filter = node.graph.transpose(node.input(1)?, &[3, 1, 2, 0])?;
     let y = node.add(depthwise, &[node.input(0)?, filter, node.input(2)?])?;
-    node.fused(y)
+    node.fused_activation(y)
 }
 
 pub fn fully_connected(node: &mut Node) -> Result<TensorId> {
@@ -55,36 +55,36 @@ pub fn fully_connected(node: &mut Node) -> Result<TensorId> {
     let mut layer = FullyConnected::default();
     layer.output = Some(node.output);
     let y = node.add(layer, &[rows, node.input(1)?, node.input(2)?])?;
-    node.fused(y)
+    node.fused_activation(y)
 }
 
 pub fn pool(node: &mut Node, pooling: Pooling) -> Result<TensorId> {
-    let window = node.area(node.last() - 2)?;
+    let window = node.height_width(node.last() - 2)?;
     let y = node.apply(Pool2d::new(pooling, window, sweep(node, 1, node.last() - 4, window)?))?;
-    node.fused(y)
+    node.fused_activation(y)
 }
 
 pub fn resize(node: &mut Node) -> Result<TensorId> {
-    node.apply(Resize::new(node.area(1)?, Coordinates::Asymmetric, Sampling::Linear))
+    node.apply(Resize::new(node.height_width(1)?, Coordinates::Asymmetric, Sampling::Linear))
 }
 
 pub fn arithmetic(node: &mut Node, function: Binary) -> Result<TensorId> {
     let y = node.graph.binary(function, [node.input(0)?, node.input(1)?], node.output)?;
-    node.fused(y)
+    node.fused_activation(y)
 }
 
 /// A function that is the same in integers on every device, or that takes no quantized input.
-pub fn exact(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+pub fn unary(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
     node.apply(Elementwise::giving(formula, node.output))
 }
 
 /// A function that is looked up for quantized tensors.
-pub fn curve(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+pub fn unary_lut(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
     Ok(node.graph.map(formula, node.input(0)?, node.output)?)
 }
 
 pub fn dequantize(node: &mut Node) -> Result<TensorId> {
-    exact(node, Formula::Convert(Rounding::Away))
+    unary(node, Formula::Convert(Rounding::Away))
 }
 
 pub fn softmax(node: &mut Node) -> Result<TensorId> {
@@ -99,7 +99,7 @@ pub fn l2_normalization(node: &mut Node) -> Result<TensorId> {
     node.apply(Normalize::new(Normalization::L2, axes, 1e-6))
 }
 
-pub fn response(node: &mut Node) -> Result<TensorId> {
+pub fn local_response_normalization(node: &mut Node) -> Result<TensorId> {
     let (axis, reach) = (node.shape(0)?.axis(-1)?, [node.size(1)?; 2]);
     node.apply(LocalResponse::new(axis, reach, node.float(2)?, node.float(3)?, node.float(4)?))
 }

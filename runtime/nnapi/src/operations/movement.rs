@@ -71,7 +71,7 @@ pub fn strided_slice(node: &mut Node) -> Result<TensorId> {
 }
 
 /// The widths before and after each of `axes` axes.
-fn margins(node: &Node, place: usize, axes: usize) -> Result<Vec<[usize; 2]>> {
+fn paddings(node: &Node, place: usize, axes: usize) -> Result<Vec<[usize; 2]>> {
     let widths = node.sizes(place)?;
     require(widths.len() == 2 * axes, "there must be two paddings for each axis")?;
     Ok(widths.as_chunks().0.to_vec())
@@ -79,7 +79,7 @@ fn margins(node: &Node, place: usize, axes: usize) -> Result<Vec<[usize; 2]>> {
 
 pub fn pad(node: &mut Node) -> Result<TensorId> {
     let (mut before, mut after, info) = (Position::default(), Position::default(), node.graph.info(node.input(0)?)?);
-    for (axis, margin) in margins(node, 1, info.rank())?.into_iter().enumerate() {
+    for (axis, margin) in paddings(node, 1, info.rank())?.into_iter().enumerate() {
         [before[axis], after[axis]] = margin;
     }
     let zero = Value::Int(info.quantization().map_or(0, |meaning| meaning.zero_point.into()));
@@ -101,5 +101,5 @@ pub fn batch_to_space(node: &mut Node) -> Result<TensorId> {
 
 pub fn space_to_batch(node: &mut Node) -> Result<TensorId> {
     let block = node.sizes(1)?;
-    Ok(node.graph.space_to_batch(node.input(0)?, &block, &margins(node, 2, block.len())?)?)
+    Ok(node.graph.space_to_batch(node.input(0)?, &block, &paddings(node, 2, block.len())?)?)
 }

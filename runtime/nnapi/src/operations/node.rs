@@ -58,7 +58,7 @@ impl Node<'_> {
     }
 
     /// A width and then a height, as (height, width).
-    pub fn area(&self, place: usize) -> Result<[usize; 2]> {
+    pub fn height_width(&self, place: usize) -> Result<[usize; 2]> {
         Ok([self.size(place + 1)?, self.size(place)?])
     }
 
@@ -92,7 +92,7 @@ impl Node<'_> {
     }
 
     /// Applies the activation that the last input names.
-    pub fn fused(&mut self, x: TensorId) -> Result<TensorId> {
+    pub fn fused_activation(&mut self, x: TensorId) -> Result<TensorId> {
         match self.fuse_code(self.last())? {
             Activation::Identity => Ok(x),
             clamp => self.add(clamp, &[x]),

@@ -51,7 +51,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn giving(self, outputs: &'static [Role]) -> Self {
+    fn with_outputs(self, outputs: &'static [Role]) -> Self {
         Self { outputs, ..self }
     }
 }
@@ -88,30 +88,36 @@ pub fn find(code: i32, count: usize) -> Option<Entry> {
         3 => entry("CONV_2D", REAL, &windowed(layer, 3), One(layers::conv)),
         4 => entry("DEPTHWISE_CONV_2D", REAL, &windowed(layer, 4), One(layers::depthwise)),
         5 => entry("DEPTH_TO_SPACE", REAL, &[Data, Int], One(movement::depth_to_space)),
-        6 => entry("DEQUANTIZE", &[TensorQuant8], &[Data], One(layers::dequantize)).giving(&[Of(TensorFloat32)]),
+        6 => entry("DEQUANTIZE", &[TensorQuant8], &[Data], One(layers::dequantize)).with_outputs(&[Of(TensorFloat32)]),
         7 => entry("EMBEDDING_LOOKUP", ANY, &[INDICES, Data], One(movement::embedding_lookup)),
-        8 => entry("FLOOR", FLOAT, &[Data], One(|node| layers::exact(node, Unary::Floor))),
+        8 => entry("FLOOR", FLOAT, &[Data], One(|node| layers::unary(node, Unary::Floor))),
         9 => entry("FULLY_CONNECTED", REAL, &[Data, Weights, Bias, Int], One(layers::fully_connected)),
         10 => entry("HASHTABLE_LOOKUP", ANY, &[INDICES, INDICES, Data], Host(host::hashtable_lookup))
-            .giving(&[Data, Of(TensorQuant8)]),
+            .with_outputs(&[Data, Of(TensorQuant8)]),
         11 => entry("L2_NORMALIZATION", FLOAT, &[Data], One(layers::l2_normalization)),
         12 => entry("L2_POOL_2D", FLOAT, pool, One(|node| layers::pool(node, Pooling::L2))),
-        13 => entry("LOCAL_RESPONSE_NORMALIZATION", FLOAT, &[Data, Int, Float, Float, Float], One(layers::response)),
-        14 => entry("LOGISTIC", REAL, &[Data], One(|node| layers::curve(node, Activation::Sigmoid))),
-        15 => entry("LSH_PROJECTION", ANY, lsh, Host(host::lsh_projection)).giving(&[INDICES]),
-        16 => entry("LSTM", FLOAT, lstm, Many(recurrent::lstm)).giving(&[Data; 4]),
+        13 => entry(
+            "LOCAL_RESPONSE_NORMALIZATION",
+            FLOAT,
+            &[Data, Int, Float, Float, Float],
+            One(layers::local_response_normalization),
+        ),
+        14 => entry("LOGISTIC", REAL, &[Data], One(|node| layers::unary_lut(node, Activation::Sigmoid))),
+        15 => entry("LSH_PROJECTION", ANY, lsh, Host(host::lsh_projection)).with_outputs(&[INDICES]),
+        16 => entry("LSTM", FLOAT, lstm, Many(recurrent::lstm)).with_outputs(&[Data; 4]),
         17 => entry("MAX_POOL_2D", REAL, pool, One(|node| layers::pool(node, Pooling::Max))),
         18 => entry("MUL", REAL, ARITHMETIC, One(|node| layers::arithmetic(node, Binary::Mul))),
-        19 => entry("RELU", REAL, &[Data], One(|node| layers::exact(node, Activation::Relu))),
-        20 => entry("RELU1", REAL, &[Data], One(|node| layers::exact(node, layers::RELU1))),
-        21 => entry("RELU6", REAL, &[Data], One(|node| layers::exact(node, Activation::RELU6))),
+        19 => entry("RELU", REAL, &[Data], One(|node| layers::unary(node, Activation::Relu))),
+        20 => entry("RELU1", REAL, &[Data], One(|node| layers::unary(node, layers::RELU1))),
+        21 => entry("RELU6", REAL, &[Data], One(|node| layers::unary(node, Activation::RELU6))),
         22 => entry("RESHAPE", REAL, &[Data, Ints], One(movement::reshape)),
         23 => entry("RESIZE_BILINEAR", FLOAT, &[Data, Int, Int], One(layers::resize)),
-        24 => entry("RNN", FLOAT, &[Data, Weights, Weights, Bias, Data, Int], Many(recurrent::rnn)).giving(&[Data; 2]),
+        24 => entry("RNN", FLOAT, &[Data, Weights, Weights, Bias, Data, Int], Many(recurrent::rnn))
+            .with_outputs(&[Data; 2]),
         25 => entry("SOFTMAX", REAL, &[Data, Float], One(layers::softmax)),
         26 => entry("SPACE_TO_DEPTH", REAL, &[Data, Int], One(movement::space_to_depth)),
-        27 => entry("SVDF", FLOAT, svdf, Many(recurrent::svdf)).giving(&[Data; 2]),
-        28 => entry("TANH", FLOAT, &[Data], One(|node| layers::curve(node, Unary::Tanh))),
+        27 => entry("SVDF", FLOAT, svdf, Many(recurrent::svdf)).with_outputs(&[Data; 2]),
+        28 => entry("TANH", FLOAT, &[Data], One(|node| layers::unary_lut(node, Unary::Tanh))),
         29 => entry("BATCH_TO_SPACE_ND", REAL, &[Data, Ints], One(movement::batch_to_space)),
         30 => entry("DIV", FLOAT, ARITHMETIC, One(|node| layers::arithmetic(node, Binary::Div))),
         31 => entry("MEAN", REAL, &[Data, Ints, Int], One(layers::mean)),

@@ -122,11 +122,11 @@ impl Graph {
         let rest = zeros(width)?;
         let mut state = [first.hidden.unwrap_or(rest), first.cell.unwrap_or(zeros(units)?)];
         // The input's share of every step is one large product.
-        let driven = self.fully_connected(x, layer.input_weights.0, layer.input_weights.1)?;
+        let from_inputs = self.fully_connected(x, layer.input_weights.0, layer.input_weights.1)?;
         let mut outputs = Vec::new();
         for step in (0..steps).map(|step| if layer.reverse { steps - 1 - step } else { step }) {
-            let drive = self.pick(driven, 0, step)?;
-            let mut next = Step { graph: self, layer, units }.run(drive, state)?;
+            let from_input = self.pick(from_inputs, 0, step)?;
+            let mut next = Step { graph: self, layer, units }.run(from_input, state)?;
             let mut output = next[0];
             if let Some(lengths) = layer.lengths {
                 let (column, now) =

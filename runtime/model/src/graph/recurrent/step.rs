@@ -15,17 +15,18 @@ pub(super) struct Step<'a> {
 }
 
 impl Step<'_> {
-    pub fn run(&mut self, drive: TensorId, [hidden, mut cell]: [TensorId; 2]) -> Result<[TensorId; 2], Error> {
+    pub fn run(&mut self, from_input: TensorId, [hidden, mut cell]: [TensorId; 2]) -> Result<[TensorId; 2], Error> {
         let (weights, bias) = self.layer.hidden_weights;
-        let echo = self.graph.fully_connected(hidden, weights, bias)?;
-        let sums = self.graph.add(Add, &[echo, drive])?;
+        let from_hidden = self.graph.fully_connected(hidden, weights, bias)?;
+        let sums = self.graph.add(Add, &[from_hidden, from_input])?;
         let mut hidden = match self.layer.cell {
             Cell::Plain => self.activate(0, sums)?,
-            Cell::Gru { reset_after } => self.gru([drive, echo, sums], hidden, reset_after)?,
+            Cell::Gru { reset_after } => self.gru([from_input, from_hidden, sums], hidden, reset_after)?,
             Cell::Lstm(coupling) => {
                 cell = self.lstm_cell(sums, cell, coupling)?;
-                let (gate, squashed) = (self.gate(sums, 1, cell)?, self.graph.add(self.layer.activations[2], &[cell])?);
-                self.graph.add(Mul, &[gate, squashed])?
+                let (gate, activated_cell) =
+                    (self.gate(sums, 1, cell)?, self.graph.add(self.layer.activations[2], &[cell])?);
+                self.graph.add(Mul, &[gate, activated_cell])?
             }
         };
         if let Some((weights, bias)) = self.layer.projection {
@@ -36,26 +37,27 @@ impl Step<'_> {
 
     fn gru(
         &mut self,
-        [drive, echo, sums]: [TensorId; 3],
+        [from_input, from_hidden, sums]: [TensorId; 3],
         hidden: TensorId,
         reset_after: bool,
     ) -> Result<TensorId, Error> {
         let (update, reset) = (self.gate(sums, 0, hidden)?, self.gate(sums, 1, hidden)?);
-        let recalled = if reset_after {
-            let echo = self.part(echo, 1, 2)?;
-            self.graph.add(Mul, &[echo, reset])?
+        let from_reset_hidden = if reset_after {
+            let from_hidden = self.gate_slice(from_hidden, 1, 2)?;
+            self.graph.add(Mul, &[from_hidden, reset])?
         } else {
             let (weights, bias) = self.layer.hidden_weights;
-            let (weights, bias) = (self.part(weights, 0, 2)?, bias.map(|bias| self.part(bias, 0, 2)).transpose()?);
+            let (weights, bias) =
+                (self.gate_slice(weights, 0, 2)?, bias.map(|bias| self.gate_slice(bias, 0, 2)).transpose()?);
             let kept = self.graph.add(Mul, &[hidden, reset])?;
             self.graph.fully_connected(kept, weights, bias)?
         };
-        let drive = self.part(drive, 1, 2)?;
-        let sum = self.graph.add(Add, &[recalled, drive])?;
+        let from_input = self.gate_slice(from_input, 1, 2)?;
+        let sum = self.graph.add(Add, &[from_reset_hidden, from_input])?;
         let candidate = self.activate(1, sum)?;
         let distance = self.graph.add(Sub, &[hidden, candidate])?;
-        let held = self.graph.add(Mul, &[distance, update])?;
-        self.graph.add(Add, &[candidate, held])
+        let retained = self.graph.add(Mul, &[distance, update])?;
+        self.graph.add(Add, &[candidate, retained])
     }
 
     fn lstm_cell(&mut self, sums: TensorId, cell: TensorId, coupling: Coupling) -> Result<TensorId, Error> {
@@ -66,7 +68,7 @@ impl Step<'_> {
             Coupling::ForgetFromInput => forget = self.graph.add(complement, &[input])?,
             Coupling::InputFromForget => input = self.graph.add(complement, &[forget])?,
         }
-        let sum = self.part(sums, 1, 3)?;
+        let sum = self.gate_slice(sums, 1, 3)?;
         let candidate = self.activate(1, sum)?;
         let terms = [self.graph.add(Mul, &[forget, cell])?, self.graph.add(Mul, &[input, candidate])?];
         let cell = self.graph.add(Add, &terms)?;
@@ -74,15 +76,15 @@ impl Step<'_> {
     }
 
     fn gate(&mut self, sums: TensorId, gate: usize, cell: TensorId) -> Result<TensorId, Error> {
-        let mut sum = self.part(sums, 1, gate)?;
+        let mut sum = self.gate_slice(sums, 1, gate)?;
         if let Some(peephole) = self.layer.peepholes[gate] {
-            let seen = self.graph.add(Mul, &[cell, peephole])?;
-            sum = self.graph.add(Add, &[sum, seen])?;
+            let from_cell = self.graph.add(Mul, &[cell, peephole])?;
+            sum = self.graph.add(Add, &[sum, from_cell])?;
         }
         self.activate(0, sum)
     }
 
-    fn part(&mut self, x: TensorId, axis: usize, gate: usize) -> Result<TensorId, Error> {
+    fn gate_slice(&mut self, x: TensorId, axis: usize, gate: usize) -> Result<TensorId, Error> {
         self.graph.narrow(x, axis, gate * self.units..(gate + 1) * self.units)
     }
 

@@ -1,12 +1,12 @@
 //! The ONNX importer. It walks the nodes that the outputs need, and `operators` maps each onto the graph.
 
 mod attributes;
+mod initializers;
 mod node;
 mod operators;
 mod order;
 mod proto;
 mod qdq;
-mod store;
 mod tensors;
 mod values;
 
@@ -16,10 +16,10 @@ use bamako_core::Layout;
 use bytes::Bytes;
 pub(super) use operators::names as operator_names;
 
-use self::{node::Node, proto::damaged, store::Store, tensors::Declared, values::Value};
+use self::{initializers::Initializers, node::Node, proto::damaged, tensors::Declared, values::Value};
 use super::{
+    diagnostics::{Diagnostics, unsupported},
     dynamic_note,
-    findings::{Findings, unsupported},
 };
 use crate::{Error, Format, Graph, ImportOptions, Model, TensorId};
 
@@ -43,21 +43,21 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
         graph: Graph::new(Layout::Nchw),
         opset: opset.unwrap_or(FIRST_OPSET),
         options,
-        store: Store::new(folder),
+        initializers: Initializers::new(folder),
         values: HashMap::new(),
-        readers: HashMap::new(),
+        consumers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
         bound: HashMap::new(),
         assumed: Vec::new(),
         counts: Vec::new(),
         operators: Vec::new(),
         list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
-        findings: Findings::default(),
+        diagnostics: Diagnostics::default(),
     };
     importer.graph.budget.add_file(file_bytes);
     importer.declare_inputs(source)?;
     for output in source.output.iter().filter(|output| outputs.contains(&&*output.name) && tensors::is_double(output)) {
-        importer.findings.note(&output.name, "output", tensors::data_type(tensors::DOUBLE));
+        importer.diagnostics.record(&output.name, "output", tensors::data_type(tensors::DOUBLE));
     }
     let results = importer.walk(source, &outputs)?;
     importer.finish(&outputs, results)
@@ -67,10 +67,10 @@ struct Importer<'m> {
     graph: Graph,
     opset: i64,
     options: &'m ImportOptions,
-    store: Store<'m>,
+    initializers: Initializers<'m>,
     values: HashMap<&'m str, Value<'m>>,
     /// The needed nodes that read each tensor. `None` stands for a graph's output.
-    readers: HashMap<&'m str, Vec<Option<&'m proto::Node>>>,
+    consumers: HashMap<&'m str, Vec<Option<&'m proto::Node>>>,
     declared: HashMap<&'m str, &'m proto::ValueInfo>,
     /// The constants that stand for tensors whose values were needed while compiling.
     bound: HashMap<TensorId, TensorId>,
@@ -81,7 +81,7 @@ struct Importer<'m> {
     operators: Vec<&'m str>,
     /// What is left of [`FREE_LIST_VALUES`].
     list_values: Cell<usize>,
-    findings: Findings,
+    diagnostics: Diagnostics,
 }
 
 impl<'m> Importer<'m> {
@@ -99,7 +99,7 @@ impl<'m> Importer<'m> {
                 Ok(info)
             });
             let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
-            let value = self.findings.note(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
+            let value = self.diagnostics.record(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
             self.values.insert(&input.name, value);
         }
         Ok(())
@@ -109,38 +109,38 @@ impl<'m> Importer<'m> {
         self.values.extend(source.initializer.iter().map(|tensor| (tensor.name.as_str(), Value::Stored(tensor))));
     }
 
-    /// Adds the nodes that `outputs` need, and returns those tensors. One is `None` if a noted error hides it.
+    /// Adds the nodes that `outputs` need, and returns those tensors. One is `None` if a recorded error hides it.
     fn walk(&mut self, source: &'m proto::Graph, outputs: &[&'m str]) -> Result<Vec<Option<TensorId>>, Error> {
         if !source.sparse_initializer.is_empty() {
-            self.findings.note("weights", "graph", Err::<(), _>(unsupported("sparse tensors are not supported")));
+            self.diagnostics.record("weights", "graph", Err::<(), _>(unsupported("sparse tensors are not supported")));
         }
         let mut nodes = order::needed(source, outputs)?;
-        outputs.iter().for_each(|name| self.readers.entry(name).or_default().push(None));
+        outputs.iter().for_each(|name| self.consumers.entry(name).or_default().push(None));
         for &node in &nodes {
-            order::reads(node).into_iter().for_each(|name| self.readers.entry(name).or_default().push(Some(node)));
+            order::reads(node).into_iter().for_each(|name| self.consumers.entry(name).or_default().push(Some(node)));
         }
         // Constants come first, so that a node can look ahead at how its result is quantized.
         nodes.sort_by_key(|node| node.op_type != "Constant");
         for node in nodes {
-            if self.findings.at_limit {
+            if self.diagnostics.at_limit {
                 break;
             }
             self.operators.push(&node.op_type);
             self.graph.layer(order::label(node));
             let outcome = self.add_node(node);
-            if self.findings.note(order::label(node), &node.op_type, outcome) != Some(true) {
-                node.output.iter().for_each(|name| self.stand_in(name));
+            if self.diagnostics.record(order::label(node), &node.op_type, outcome) != Some(true) {
+                node.output.iter().for_each(|name| self.add_placeholder(name));
             }
         }
         let mut result = |name| {
             let tensor = self.tensor(name);
-            self.findings.note(name, "output", tensor).flatten()
+            self.diagnostics.record(name, "output", tensor).flatten()
         };
         Ok(outputs.iter().map(|name| result(name)).collect())
     }
 
     /// Walks a graph within a node. Its own names end with it, since the graph around it may use them too.
-    fn walk_inner(&mut self, source: &'m proto::Graph) -> Result<Vec<Option<TensorId>>, Error> {
+    fn walk_subgraph(&mut self, source: &'m proto::Graph) -> Result<Vec<Option<TensorId>>, Error> {
         let hidden: Vec<_> = order::own_names(source).filter_map(|name| self.values.remove_entry(name)).collect();
         self.declare_weights(source);
         let results = self.walk(source, &source.output.iter().map(|output| &*output.name).collect::<Vec<_>>());
@@ -165,20 +165,20 @@ impl<'m> Importer<'m> {
         if !node.add_quantized(mapping)? {
             node.read_inputs()?;
             let result = mapping(&mut node)?;
-            node.give(0, result)?;
+            node.set_output(0, result)?;
         }
         node.finish().map(|()| true)
     }
 
     /// Lets the nodes behind a failed one be checked too, where the model declares the tensor between them.
-    fn stand_in(&mut self, name: &'m str) {
+    fn add_placeholder(&mut self, name: &'m str) {
         let info = self.declared.get(name).and_then(|value| Declared::of(value).ok()?.exact());
         let tensor = info.and_then(|info| self.graph.input(name, &info.shape(), info.element()).ok());
         self.values.insert(name, tensor.map_or(Value::Unknown, Value::Tensor));
     }
 
     fn finish(mut self, names: &[&str], results: Vec<Option<TensorId>>) -> Result<Model, Error> {
-        self.findings.finish().map_err(|error| match self.assumed.first() {
+        self.diagnostics.finish().map_err(|error| match self.assumed.first() {
             Some(note) if matches!(error, Error::Invalid(_)) => invalid(format!("{error}; {note}")),
             _ => error,
         })?;

@@ -95,7 +95,7 @@ impl<'i, 'm> Node<'i, 'm> {
     }
 
     /// An input with its shape.
-    pub fn shaped(&self, index: usize) -> Result<(TensorId, Shape), Error> {
+    pub fn input_with_shape(&self, index: usize) -> Result<(TensorId, Shape), Error> {
         Ok((self.input(index)?, self.shape(self.input(index)?)?))
     }
 
@@ -155,16 +155,16 @@ impl<'i, 'm> Node<'i, 'm> {
 
     /// The attribute `axis`, as an axis of the first input.
     pub fn axis(&self, default: i64) -> Result<usize, Error> {
-        Ok(self.shaped(0)?.1.axis(self.attributes.int("axis").unwrap_or(default))?)
+        Ok(self.input_with_shape(0)?.1.axis(self.attributes.int("axis").unwrap_or(default))?)
     }
 
     /// Whether anything reads this output.
-    pub fn wants(&self, output: usize) -> bool {
-        self.source.output.get(output).is_some_and(|name| self.importer.readers.contains_key(&**name))
+    pub fn is_output_used(&self, output: usize) -> bool {
+        self.source.output.get(output).is_some_and(|name| self.importer.consumers.contains_key(&**name))
     }
 
     /// Sets an output. A mapping returns its first, and gives the others here.
-    pub fn give(&mut self, output: usize, tensor: TensorId) -> Result<(), Error> {
+    pub fn set_output(&mut self, output: usize, tensor: TensorId) -> Result<(), Error> {
         self.source.output.get(output).map_or(Ok(()), |name| self.importer.graph.name(tensor, name))?;
         self.define(output, Value::Tensor(tensor));
         Ok(())
@@ -176,8 +176,9 @@ impl<'i, 'm> Node<'i, 'm> {
 
     pub fn finish(self) -> Result<(), Error> {
         self.attributes.check_all_seen()?;
-        let lacks =
-            |&index: &usize| self.wants(index) && !self.importer.values.contains_key(&*self.source.output[index]);
+        let lacks = |&index: &usize| {
+            self.is_output_used(index) && !self.importer.values.contains_key(&*self.source.output[index])
+        };
         let lacking = (0..self.source.output.len()).find(lacks);
         lacking.map_or(Ok(()), |index| Err(unsupported(format!("output {index} is not supported"))))
     }

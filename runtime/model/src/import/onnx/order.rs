@@ -19,12 +19,12 @@ pub fn needed<'m>(graph: &'m proto::Graph, outputs: &[&str]) -> Result<Vec<&'m p
         |names: &[&str]| names.iter().filter_map(|name| producers.get(name).copied()).collect::<Vec<_>>();
 
     let mut waits_for = vec![None; graph.node.len()];
-    let mut readers = vec![Vec::new(); graph.node.len()];
+    let mut consumers = vec![Vec::new(); graph.node.len()];
     let mut unvisited = producers_of(outputs);
     while let Some(index) = unvisited.pop() {
         if waits_for[index].is_none() {
             let earlier = producers_of(&reads(&graph.node[index]));
-            earlier.iter().for_each(|&producer| readers[producer].push(index));
+            earlier.iter().for_each(|&producer| consumers[producer].push(index));
             waits_for[index] = Some(earlier.len());
             unvisited.extend(earlier);
         }
@@ -34,7 +34,7 @@ pub fn needed<'m>(graph: &'m proto::Graph, outputs: &[&str]) -> Result<Vec<&'m p
     let mut order = Vec::new();
     while let Some(index) = ready.pop_first() {
         order.push(&graph.node[index]);
-        for &reader in &readers[index] {
+        for &reader in &consumers[index] {
             waits_for[reader] = waits_for[reader].map(|count| count - 1);
             ready.extend((waits_for[reader] == Some(0)).then_some(reader));
         }

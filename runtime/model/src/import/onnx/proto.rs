@@ -152,7 +152,7 @@ pub struct Dimension {
 }
 
 pub fn decode(bytes: Bytes) -> Result<Model, Error> {
-    weigh(&bytes, Part::Model, 0, &mut { MAX_STRUCTURE_BYTES }).map_err(damaged)?;
+    check_decoded_size(&bytes, MessageKind::Model, 0, &mut { MAX_STRUCTURE_BYTES }).map_err(damaged)?;
     Model::decode(bytes).map_err(damaged)
 }
 
@@ -161,7 +161,7 @@ pub fn damaged(cause: impl ToString) -> Error {
 }
 
 #[derive(Clone, Copy)]
-enum Part {
+enum MessageKind {
     Model,
     Graph,
     Node,
@@ -174,7 +174,12 @@ enum Part {
 }
 
 /// Charges `budget` for what decoding will allocate: an empty message takes two bytes in a file, and many in memory.
-fn weigh(mut bytes: &[u8], part: Part, depth: usize, budget: &mut usize) -> Result<(), Box<dyn std::error::Error>> {
+fn check_decoded_size(
+    mut bytes: &[u8],
+    part: MessageKind,
+    depth: usize,
+    budget: &mut usize,
+) -> Result<(), Box<dyn std::error::Error>> {
     if depth > MAX_NESTING {
         return Err("its graphs are nested too deeply".into());
     }
@@ -188,18 +193,18 @@ fn weigh(mut bytes: &[u8], part: Part, depth: usize, budget: &mut usize) -> Resu
         let field = bytes.get(..length).ok_or("a field reaches past the end")?;
         bytes.advance(length);
         let (size, inner) = match (part, tag) {
-            (Part::Model, 7) | (Part::Attribute, 6) => (size_of::<Graph>(), Some(Part::Graph)),
-            (Part::Graph, 1) => (size_of::<Node>(), Some(Part::Node)),
-            (Part::Graph, 5) | (Part::Attribute, 5) => (size_of::<Tensor>(), Some(Part::Tensor)),
-            (Part::Graph, 11..=13) => (size_of::<ValueInfo>(), Some(Part::ValueInfo)),
-            (Part::Node, 5) => (size_of::<Attribute>(), Some(Part::Attribute)),
-            (Part::ValueInfo, 2) => (0, Some(Part::Type)),
-            (Part::Type, 1) => (0, Some(Part::TensorType)),
-            (Part::TensorType, 2) => (0, Some(Part::Dimensions)),
+            (MessageKind::Model, 7) | (MessageKind::Attribute, 6) => (size_of::<Graph>(), Some(MessageKind::Graph)),
+            (MessageKind::Graph, 1) => (size_of::<Node>(), Some(MessageKind::Node)),
+            (MessageKind::Graph, 5) | (MessageKind::Attribute, 5) => (size_of::<Tensor>(), Some(MessageKind::Tensor)),
+            (MessageKind::Graph, 11..=13) => (size_of::<ValueInfo>(), Some(MessageKind::ValueInfo)),
+            (MessageKind::Node, 5) => (size_of::<Attribute>(), Some(MessageKind::Attribute)),
+            (MessageKind::ValueInfo, 2) => (0, Some(MessageKind::Type)),
+            (MessageKind::Type, 1) => (0, Some(MessageKind::TensorType)),
+            (MessageKind::TensorType, 2) => (0, Some(MessageKind::Dimensions)),
             _ => (size_of::<Entry>(), None),
         };
         *budget = budget.checked_sub(size).ok_or("it has more nodes, tensors and attributes than the limit")?;
-        inner.map_or(Ok(()), |inner| weigh(field, inner, depth + 1, budget))?;
+        inner.map_or(Ok(()), |inner| check_decoded_size(field, inner, depth + 1, budget))?;
     }
     Ok(())
 }

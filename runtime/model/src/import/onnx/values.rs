@@ -22,7 +22,7 @@ pub enum Value<'m> {
 }
 
 impl<'m> Importer<'m> {
-    /// The tensor of this name, unless a noted error hides it.
+    /// The tensor of this name, unless a recorded error hides it.
     pub(super) fn tensor(&mut self, name: &'m str) -> Result<Option<TensorId>, Error> {
         let (tensor, value) =
             match *self.values.get(name).ok_or_else(|| invalid(format!("there is no tensor `{name}`")))? {
@@ -33,7 +33,7 @@ impl<'m> Importer<'m> {
                     (tensor, Value::Tensor(tensor))
                 }
                 Value::Dequantized(quantized, None) => {
-                    let tensor = quantized.reals(&mut self.graph)?;
+                    let tensor = quantized.dequantize(&mut self.graph)?;
                     (tensor, Value::Dequantized(quantized, Some(tensor)))
                 }
             };
@@ -43,7 +43,7 @@ impl<'m> Importer<'m> {
     }
 
     pub(super) fn stored(&mut self, tensor: &proto::Tensor) -> Result<TensorId, Error> {
-        self.store.read(tensor, &mut self.graph)
+        self.initializers.read(tensor, &mut self.graph)
     }
 
     /// `tensor` as a constant. If it is an input, or a setting computed from small inputs, their given data is bound.

@@ -3,7 +3,7 @@
 use bamako_core::TensorError;
 use planus::errors::ErrorKind;
 
-use crate::{Error, Format, import::findings};
+use crate::{Error, Format, import::diagnostics};
 
 /// Why a tensor or an operator cannot be imported. The walk through the subgraph adds which one it is.
 pub(super) enum ImportError {
@@ -46,10 +46,10 @@ impl From<ImportError> for Error {
     fn from(error: ImportError) -> Self {
         match error {
             ImportError::NotConstant(input) => {
-                findings::unsupported(format!("input {input} is computed at run time, and must be a constant"))
+                diagnostics::unsupported(format!("input {input} is computed at run time, and must be a constant"))
             }
             ImportError::UnknownValue { field, value } => {
-                findings::unsupported(format!("there is no support for the value {value} of `{field}`"))
+                diagnostics::unsupported(format!("there is no support for the value {value} of `{field}`"))
             }
             ImportError::Failed(error) => error,
         }
@@ -58,7 +58,7 @@ impl From<ImportError> for Error {
 
 /// The model is valid, but Bamako lacks `what`.
 pub(super) fn unsupported<T>(what: impl Into<String>) -> Result<T> {
-    Err(findings::unsupported(format!("there is no support for {}", what.into())).into())
+    Err(diagnostics::unsupported(format!("there is no support for {}", what.into())).into())
 }
 
 /// The model breaks a rule of an operator.

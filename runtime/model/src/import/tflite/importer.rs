@@ -3,7 +3,7 @@
 use bamako_core::Layout;
 
 use super::{error::Result, reader::Subgraph};
-use crate::{Error, Graph, ImportOptions, TensorId, import::findings::Findings};
+use crate::{Error, Graph, ImportOptions, TensorId, import::diagnostics::Diagnostics};
 
 /// The links, names and settings that a walk may read, and one more for each byte of the file, however loops unfold.
 const FREE_STEPS: usize = 1 << 20;
@@ -16,30 +16,31 @@ pub(super) struct Importer<'a> {
     pub depth: usize,
     options: &'a ImportOptions,
     steps_left: usize,
-    pub findings: Findings,
+    pub diagnostics: Diagnostics,
 }
 
 impl<'a> Importer<'a> {
     pub fn new(subgraphs: &'a [Subgraph<'a>], options: &'a ImportOptions, file_bytes: usize) -> Self {
         let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
         graph.budget.add_file(file_bytes);
-        Self { graph, subgraphs, depth: 0, options, steps_left, findings: Findings::default() }
+        Self { graph, subgraphs, depth: 0, options, steps_left, diagnostics: Diagnostics::default() }
     }
 
     /// `x` as a constant, if it is one or is an input of the model.
     pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
-        if self.graph.inputs.binary_search(&x).is_ok() && self.findings.is_empty() {
+        if self.graph.inputs.binary_search(&x).is_ok() && self.diagnostics.is_empty() {
             return Ok(Some(self.options.bind(&mut self.graph, x)?));
         }
         Ok(self.graph.is_constant(x).then_some(x))
     }
 
-    pub fn pay(&mut self, steps: usize) -> Result<(), Error> {
+    /// Takes steps from the budget that bounds how far loops unroll.
+    pub fn charge(&mut self, steps: usize) -> Result<(), Error> {
         self.steps_left = self.steps_left.checked_sub(steps).ok_or(Error::Limit("unrolled loops"))?;
         Ok(())
     }
 
-    pub fn pay_for_name(&mut self, name: &str) -> Result<(), Error> {
-        self.pay(name.len() / NAME_BYTES_PER_STEP)
+    pub fn charge_for_name(&mut self, name: &str) -> Result<(), Error> {
+        self.charge(name.len() / NAME_BYTES_PER_STEP)
     }
 }

@@ -63,7 +63,7 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     let (mut importer, mut scope) = (Importer::new(&subgraphs, options, file.len()), Scope::new(main));
     for (index, &number) in inputs.iter().enumerate() {
         let declared = scope.declared(number)?;
-        importer.pay_for_name(&declared.name)?;
+        importer.charge_for_name(&declared.name)?;
         let info = input_info(declared, options.given(index));
         let is_assumed = |axis| options.given(index).is_none() && declared.signature.get(axis) == Some(&-1);
         importer
@@ -71,19 +71,19 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
             .notes
             .extend(info.iter().filter_map(|info| super::dynamic_note(&declared.name, info, is_assumed)));
         let input = info.and_then(|info| Ok(importer.graph.input(&declared.name, &info.shape(), info.element())?));
-        let input = importer.findings.note(&declared.name, "input", input);
+        let input = importer.diagnostics.record(&declared.name, "input", input);
         scope.set(number, input);
     }
     let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
     for &number in &outputs {
         let name = &scope.declared(number)?.name;
-        importer.pay_for_name(name)?;
+        importer.charge_for_name(name)?;
         let output = scope.value(number, &mut importer.graph).and_then(|y| Ok(importer.graph.output(name, y)?));
-        if !scope.is_doubtful(number) {
-            importer.findings.note(name, "output", output);
+        if !scope.is_poisoned(number) {
+            importer.diagnostics.record(name, "output", output);
         }
     }
-    importer.findings.finish()?;
+    importer.diagnostics.finish()?;
     if outputs.is_empty() {
         return Err(damaged("its graph has no outputs"));
     }

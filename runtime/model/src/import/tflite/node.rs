@@ -75,12 +75,12 @@ impl<'a> Node<'_, 'a> {
     }
 
     /// Weights as floats, however they are stored.
-    pub fn real_constant(&mut self, input: usize) -> Result<TensorId> {
+    pub fn float_constant(&mut self, input: usize) -> Result<TensorId> {
         let x = self.constant(input)?;
-        self.real(x)
+        self.dequantize(x)
     }
 
-    pub fn real(&mut self, x: TensorId) -> Result<TensorId> {
+    pub fn dequantize(&mut self, x: TensorId) -> Result<TensorId> {
         Ok(self.graph().in_floats(&[x], DataType::F32, |_, x| Ok(x[0]))?)
     }
 
@@ -90,7 +90,7 @@ impl<'a> Node<'_, 'a> {
         if self.info(x)?.elements() > MAX_LIST {
             return invalid(format!("input {input} is too long for a list of settings"));
         }
-        self.importer.pay(self.info(x)?.elements())?;
+        self.importer.charge(self.info(x)?.elements())?;
         Ok(self.graph().known(x).into_iter().flatten().collect())
     }
 
@@ -112,7 +112,7 @@ impl<'a> Node<'_, 'a> {
     }
 
     /// A list of (before, after).
-    pub fn margins(&mut self, input: usize) -> Result<Vec<[usize; 2]>> {
+    pub fn paddings(&mut self, input: usize) -> Result<Vec<[usize; 2]>> {
         Ok(self.sizes(input)?.as_chunks().0.into())
     }
 
@@ -127,7 +127,7 @@ impl<'a> Node<'_, 'a> {
     }
 
     /// Applies the activation that the operator's options fuse into it.
-    pub fn activated(&mut self, x: TensorId, function: ActivationFunctionType) -> Result<TensorId> {
+    pub fn fused_activation(&mut self, x: TensorId, function: ActivationFunctionType) -> Result<TensorId> {
         match activation(function) {
             Activation::Identity => Ok(x),
             // TFLite's layers only clamp, and ignore any other activation. Only its recurrent cells apply one.

@@ -8,18 +8,18 @@ use super::{
     error::{Result, damaged, invalid},
     reader::{Operator, Subgraph, Tensor},
 };
-use crate::{Error, Graph, TensorId, graph::meaning};
+use crate::{Error, Graph, TensorId, graph::quantization_of};
 
 pub(super) struct Scope<'a> {
     pub subgraph: &'a Subgraph<'a>,
     values: HashMap<i32, TensorId>,
     /// What depends on an operator that failed. It is only there so that later operators can be checked too.
-    doubtful: HashSet<i32>,
+    poisoned: HashSet<i32>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
-        Self { subgraph, values: HashMap::new(), doubtful: HashSet::new() }
+        Self { subgraph, values: HashMap::new(), poisoned: HashSet::new() }
     }
 
     /// Keeps only the constants, for another pass through a loop.
@@ -37,16 +37,16 @@ impl<'a> Scope<'a> {
     pub fn set(&mut self, number: i32, value: Option<TensorId>) {
         match value {
             Some(value) => drop(self.values.insert(number, value)),
-            None => self.doubt(number),
+            None => self.poison(number),
         }
     }
 
-    pub fn doubt(&mut self, number: i32) {
-        self.doubtful.insert(number);
+    pub fn poison(&mut self, number: i32) {
+        self.poisoned.insert(number);
     }
 
-    pub fn is_doubtful(&self, number: i32) -> bool {
-        self.doubtful.contains(&number)
+    pub fn is_poisoned(&self, number: i32) -> bool {
+        self.poisoned.contains(&number)
     }
 
     /// Constants join the graph when they are first read.
@@ -57,7 +57,7 @@ impl<'a> Scope<'a> {
         let tensor = self.declared(number)?;
         let value = if tensor.is_variable && tensor.data.is_empty() {
             let element = tensor.element()?;
-            let zero = graph.values(&[], element, &[Value::Int(meaning(element).zero_point.into())])?;
+            let zero = graph.values(&[], element, &[Value::Int(quantization_of(element).zero_point.into())])?;
             graph.add(View::Broadcast(tensor.extents()?), &[zero])?
         } else if tensor.data.is_empty() && tensor.extents()?.elements() > 0 {
             tensor.data_type()?;

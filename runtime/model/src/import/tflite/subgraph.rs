@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{Error, TensorId};
 
-/// Adds the operators that `outputs` need, and returns their kinds. Their own errors are noted, not returned.
+/// Adds the operators that `outputs` need, and returns their kinds. Their own errors are recorded, not returned.
 pub(super) fn import_subgraph<'a>(
     importer: &mut Importer<'a>,
     scope: &mut Scope<'a>,
@@ -22,9 +22,9 @@ pub(super) fn import_subgraph<'a>(
 ) -> Result<Vec<&'a str>, Error> {
     let (needed, subgraph) = (scope.needed(outputs), scope.subgraph);
     let links = subgraph.operators.iter().map(|operator| 1 + operator.inputs.len() + operator.outputs.len());
-    importer.pay(1 + subgraph.inputs.len() + outputs.len() + links.sum::<usize>())?;
+    importer.charge(1 + subgraph.inputs.len() + outputs.len() + links.sum::<usize>())?;
     for &(index, operator) in &needed {
-        if importer.findings.at_limit {
+        if importer.diagnostics.at_limit {
             break;
         }
         let result = operator.outputs.first().map(|&number| scope.declared(number)).transpose()?;
@@ -33,20 +33,20 @@ pub(super) fn import_subgraph<'a>(
         let label = label.unwrap_or_else(|| format!("{}_{index}", operator.name));
         importer.graph.layer(&label);
 
-        let in_doubt = operator.inputs.iter().any(|&number| scope.is_doubtful(number));
+        let is_poisoned = operator.inputs.iter().any(|&number| scope.is_poisoned(number));
         let added = match import_operator(importer, scope, operator) {
-            Err(ImportError::NotConstant(_)) if in_doubt => None,
-            Err(ImportError::Failed(error)) if in_doubt && !error.is_unsupported() => None,
-            outcome => importer.findings.note(&label, &operator.name, outcome),
+            Err(ImportError::NotConstant(_)) if is_poisoned => None,
+            Err(ImportError::Failed(error)) if is_poisoned && !error.is_unsupported() => None,
+            outcome => importer.diagnostics.record(&label, &operator.name, outcome),
         };
-        for &number in operator.outputs.iter().filter(|_| in_doubt || added.is_none()) {
-            scope.doubt(number);
+        for &number in operator.outputs.iter().filter(|_| is_poisoned || added.is_none()) {
+            scope.poison(number);
             if added.is_none() {
                 let placeholder = placeholder(importer, scope, number).ok();
                 scope.set(number, placeholder);
             }
         }
-        importer.pay_for_name(&label)?;
+        importer.charge_for_name(&label)?;
     }
     Ok(needed.iter().map(|(_, operator)| operator.name.as_str()).collect())
 }
@@ -70,7 +70,7 @@ fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, opera
         }
         // An operator that only moves values ignores their scale, so they may come to mean something else.
         let result = importer.graph.cast(result, element)?;
-        importer.pay_for_name(&declared.name)?;
+        importer.charge_for_name(&declared.name)?;
         importer.graph.name(result, &declared.name)?;
         scope.set(number, Some(result));
     }

@@ -105,7 +105,7 @@ impl Tensor {
         let needed = info.packed_bytes();
         match &self.sparsity {
             _ if self.type_code == TensorType::Int4 as i8 => {
-                let stored = self.data.get(..needed.div_ceil(2)).ok_or_else(|| self.misfit())?;
+                let stored = self.data.get(..needed.div_ceil(2)).ok_or_else(|| self.size_mismatch())?;
                 graph.budget.spend(needed as u64)?;
                 let halves = stored.iter().flat_map(|&byte| [(byte << 4) as i8 >> 4, byte as i8 >> 4]);
                 Ok(halves.take(needed).map(|value| value as u8).collect())
@@ -113,15 +113,15 @@ impl Tensor {
             Some(sparsity) => {
                 graph.budget.spend(needed as u64)?;
                 let dense = densify(sparsity, &info.shape(), &self.data, info.data_type().size());
-                dense.map(Bytes::from).ok_or_else(|| self.misfit())
+                dense.map(Bytes::from).ok_or_else(|| self.size_mismatch())
             }
             // Old converters round a buffer's size up.
             None if needed <= self.data.len() => Ok(self.data.slice(..needed)),
-            None => Err(self.misfit()),
+            None => Err(self.size_mismatch()),
         }
     }
 
-    fn misfit(&self) -> ImportError {
+    fn size_mismatch(&self) -> ImportError {
         damaged(format!("the data of `{}` does not fill its shape", self.name)).into()
     }
 }

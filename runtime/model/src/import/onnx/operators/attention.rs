@@ -17,7 +17,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     // Everything between the inputs and the outputs is fp32.
     n.attributes.ignore(&["softmax_precision"]);
     let data_type = n.data_type(n.input(0)?)?;
-    let (queries, [batch, heads, length, depth]) = by_head(n, 0, "q_num_heads")?;
+    let (queries, [batch, heads, length, depth]) = split_heads(n, 0, "q_num_heads")?;
     let (keys, values) = (with_past(n, 1)?, with_past(n, 2)?);
     let (groups, span) = (n.shape(keys)?[1], n.shape(keys)?[2]);
     require(groups > 0 && heads.is_multiple_of(groups), "the heads of the keys must divide those of the queries")?;
@@ -46,7 +46,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     let stage = usize::try_from(n.attributes.int("qk_matmul_output_mode").unwrap_or(0)).ok();
     let shown = stage.and_then(|stage| [scaled, capped, biased, weights].get(stage).copied());
     let shown = n.cast(shown.ok_or_else(|| invalid("`qk_matmul_output_mode` must be from 0 to 3"))?, data_type)?;
-    n.give(3, shown)?;
+    n.set_output(3, shown)?;
 
     let weights = n.reshape(weights, &[batch, groups, rows, span])?;
     let mixed = n.add(MatMul::new(), &[weights, values])?;
@@ -57,9 +57,9 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
 
 /// The keys or the values behind those of the past. They are also an output.
 fn with_past(n: &mut Node, index: usize) -> Result<TensorId, Error> {
-    let (new, _) = by_head(n, index, "kv_num_heads")?;
+    let (new, _) = split_heads(n, index, "kv_num_heads")?;
     let all = n.optional(index + 3).map_or(Ok(new), |past| n.add(Concat::new(2), &[past, new]))?;
-    n.give(index, all).map(|()| all)
+    n.set_output(index, all).map(|()| all)
 }
 
 /// What is added to the scores: the given mask, and minus infinity for the keys that a query may not see.
@@ -78,7 +78,7 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
             *mask = n.add(pad, &[*mask])?;
         }
     }
-    let (keys, queries) = (n.graph().counting(span, 0, DataType::I32)?, n.graph().counting(length, 1, DataType::I32)?);
+    let (keys, queries) = (n.graph().iota(span, 0, DataType::I32)?, n.graph().iota(length, 1, DataType::I32)?);
     let mut rules = Vec::new();
     let positions = if let Some(counts) = n.optional(6) {
         let counts = n.reshape(counts, &[n.shape(counts)?.elements(), 1, 1, 1])?;
@@ -102,7 +102,7 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
 }
 
 pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, [batch, heads, length, depth]) = by_head(n, 0, "num_heads")?;
+    let (x, [batch, heads, length, depth]) = split_heads(n, 0, "num_heads")?;
     let turned = n.attributes.int("rotary_embedding_dim").filter(|&size| size != 0).map_or(Ok(depth), usize::try_from);
     let turned = turned.map_err(|_| invalid("`rotary_embedding_dim` is not a size"))?;
     require(turned <= depth && turned.is_multiple_of(2), "an even part of each head must be rotated")?;
@@ -130,8 +130,8 @@ pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 /// An input as (batch, heads, length, depth). One of three dimensions holds its heads side by side.
-fn by_head(n: &mut Node, index: usize, count: &str) -> Result<(TensorId, [usize; 4]), Error> {
-    let (x, shape) = n.shaped(index)?;
+fn split_heads(n: &mut Node, index: usize, count: &str) -> Result<(TensorId, [usize; 4]), Error> {
+    let (x, shape) = n.input_with_shape(index)?;
     n.attributes.ignore(&[count]);
     match *shape {
         [batch, heads, length, depth] => Ok((x, [batch, heads, length, depth])),
@@ -144,9 +144,9 @@ fn by_head(n: &mut Node, index: usize, count: &str) -> Result<(TensorId, [usize;
     }
 }
 
-/// Undoes [`by_head`], if the first input has three dimensions.
+/// Undoes [`split_heads`], if the first input has three dimensions.
 fn like_input(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
-    if n.shaped(0)?.1.rank() == 4 {
+    if n.input_with_shape(0)?.1.rank() == 4 {
         return Ok(x);
     }
     let (shape, x) = (n.shape(x)?, n.transpose(x, &[0, 2, 1, 3])?);

@@ -4,7 +4,7 @@ use bamako_kernels::{Value, View};
 
 use crate::{
     DataType, Error, Shape, TensorId,
-    import::onnx::{Node, invalid, require, store, tensors, unsupported},
+    import::onnx::{Node, initializers, invalid, require, tensors, unsupported},
 };
 
 pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
@@ -17,7 +17,7 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
     } else if let Some(value) = n.attributes.int("value_int") {
         n.graph().scalar(DataType::I64, Value::Int(value))
     } else if let Some(values) = n.attributes.ints("value_ints") {
-        n.graph().shared_constant(&[values.len()], DataType::I64, store::joined(values, i64::to_le_bytes))
+        n.graph().shared_constant(&[values.len()], DataType::I64, initializers::joined(values, i64::to_le_bytes))
     } else {
         Err(unsupported("strings and sparse tensors are not supported"))
     }
@@ -34,7 +34,7 @@ pub fn constant_of_shape(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn shape(n: &mut Node) -> Result<TensorId, Error> {
-    let (_, shape) = n.shaped(0)?;
+    let (_, shape) = n.input_with_shape(0)?;
     let rank = shape.rank() as i64;
     let bound =
         |name, default| n.attributes.int(name).map_or(default, |at| if at < 0 { at + rank } else { at }.clamp(0, rank));
@@ -43,7 +43,7 @@ pub fn shape(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn size(n: &mut Node) -> Result<TensorId, Error> {
-    let elements = n.shaped(0)?.1.elements();
+    let elements = n.input_with_shape(0)?.1.elements();
     n.graph().scalar(DataType::I64, Value::Int(elements as i64))
 }
 
@@ -64,7 +64,7 @@ pub fn range(n: &mut Node) -> Result<TensorId, Error> {
 
 /// Only of a constant, as in old exports of `arange`: otherwise the result's size depends on the data.
 pub fn non_zero(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let values = n.short_list(x).filter(|_| shape.rank() > 0);
     let values = values.ok_or_else(|| unsupported("the input must be a constant with at least one axis"))?;
     let found: Vec<_> = shape.positions().zip(values).filter(|(_, value)| value.float() != 0.0).collect();
@@ -73,7 +73,7 @@ pub fn non_zero(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     require(shape.rank() == 2, "the input must be a matrix")?;
     let data_type = n.attributes.int("dtype").map_or(n.data_type(x), tensors::data_type)?;
     let diagonal = n.attributes.int("k").unwrap_or(0);

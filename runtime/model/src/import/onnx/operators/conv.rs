@@ -20,7 +20,7 @@ pub enum AutoPad {
 
 /// How a window moves along one axis.
 #[derive(Clone, Copy)]
-pub struct Track {
+pub struct WindowAxis {
     pub size: usize,
     pub window: usize,
     pub stride: usize,
@@ -28,13 +28,13 @@ pub struct Track {
     pub padding: [usize; 2],
 }
 
-impl Track {
+impl WindowAxis {
     /// An axis of one pixel, which makes a line into an image.
     pub const FLAT: Self = Self { size: 1, window: 1, stride: 1, dilation: 1, padding: [0; 2] };
 
-    /// The tracks of a node whose window has this size, with only explicit padding.
+    /// The window axes of a node whose window has this size, with only explicit padding.
     pub fn all(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
-        let (_, shape) = n.shaped(0)?;
+        let (_, shape) = n.input_with_shape(0)?;
         let rank = window.len();
         require(
             rank > 0 && shape.rank() == rank + 2,
@@ -49,37 +49,40 @@ impl Track {
             ("SAME_LOWER", AutoPad::SameLower),
         ];
         let (mode, pads) = (n.attributes.choice("auto_pad", &modes)?, list(n, "pads", 2 * rank, 0)?);
-        let track = |axis: usize| Self {
+        let window_axis = |axis: usize| Self {
             size: shape[2 + axis],
             window: window[axis],
             stride: strides[axis],
             dilation: dilations[axis],
             padding: if mode == AutoPad::Explicit { [pads[axis], pads[rank + axis]] } else { [0; 2] },
         };
-        Ok(((0..rank).map(track).collect(), mode))
+        Ok(((0..rank).map(window_axis).collect(), mode))
     }
 
-    /// The tracks of a convolution or a pool, with automatic padding worked out.
+    /// The window axes of a convolution or a pool, with automatic padding worked out.
     pub fn padded(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
-        let (mut tracks, mode) = Self::all(n, window)?;
-        for track in tracks.iter_mut().filter(|_| matches!(mode, AutoPad::SameUpper | AutoPad::SameLower)) {
-            let last_start = track.size.saturating_sub(1) / track.stride * track.stride;
-            track.split(last_start.saturating_add(track.reach()).saturating_sub(track.size), mode);
+        let (mut window_axes, mode) = Self::all(n, window)?;
+        for window_axis in window_axes.iter_mut().filter(|_| matches!(mode, AutoPad::SameUpper | AutoPad::SameLower)) {
+            let last_start = window_axis.size.saturating_sub(1) / window_axis.stride * window_axis.stride;
+            window_axis.split_padding(
+                last_start.saturating_add(window_axis.dilated_window()).saturating_sub(window_axis.size),
+                mode,
+            );
         }
-        Ok((tracks, mode))
+        Ok((window_axes, mode))
     }
 
-    fn reach(&self) -> usize {
+    fn dilated_window(&self) -> usize {
         (self.window - 1).saturating_mul(self.dilation).saturating_add(1)
     }
 
-    fn split(&mut self, padding: usize, mode: AutoPad) {
+    fn split_padding(&mut self, padding: usize, mode: AutoPad) {
         let before = if mode == AutoPad::SameUpper { padding / 2 } else { padding.div_ceil(2) };
         self.padding = [before, padding - before];
     }
 }
 
-pub fn sweep([rows, columns]: [Track; 2]) -> Sweep {
+pub fn sweep([rows, columns]: [WindowAxis; 2]) -> Sweep {
     let ([top, bottom], [left, right]) = (rows.padding, columns.padding);
     Sweep::default()
         .with_stride([rows.stride, columns.stride])
@@ -97,8 +100,8 @@ pub fn list(n: &Node, name: &str, length: usize, default: usize) -> Result<Vec<u
 
 pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
     let (filter, window, groups) = filter(n)?;
-    let (tracks, _) = Track::padded(n, &window)?;
-    let mut conv = Conv2d::new(sweep(pair(&tracks, Track::FLAT)?));
+    let (window_axes, _) = WindowAxis::padded(n, &window)?;
+    let mut conv = Conv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
     (conv.groups, conv.output) = (groups, n.quantized_result);
     let inputs = operands(n, filter)?;
     let image = n.graph().conv2d(conv, &inputs)?;
@@ -107,25 +110,25 @@ pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
     let (filter, window, groups) = filter(n)?;
-    let (mut tracks, mode) = Track::all(n, &window)?;
-    let mut extra = list(n, "output_padding", tracks.len(), 0)?;
+    let (mut window_axes, mode) = WindowAxis::all(n, &window)?;
+    let mut extra = list(n, "output_padding", window_axes.len(), 0)?;
     let wanted = match n.attributes.ints("output_shape").filter(|sizes| !sizes.is_empty()) {
         // Some exporters list the batch and the channels too.
-        Some(sizes) => tensors::extents(&sizes[sizes.len().saturating_sub(tracks.len())..])?,
+        Some(sizes) => tensors::extents(&sizes[sizes.len().saturating_sub(window_axes.len())..])?,
         None if matches!(mode, AutoPad::Explicit | AutoPad::Valid) => Vec::new(),
-        None => tracks.iter().map(|track| track.size.saturating_mul(track.stride)).collect(),
+        None => window_axes.iter().map(|window_axis| window_axis.size.saturating_mul(window_axis.stride)).collect(),
     };
-    for ((track, extra), wanted) in tracks.iter_mut().zip(&mut extra).zip(wanted) {
-        let whole = track
+    for ((window_axis, extra), wanted) in window_axes.iter_mut().zip(&mut extra).zip(wanted) {
+        let whole = window_axis
             .size
             .saturating_sub(1)
-            .saturating_mul(track.stride)
-            .saturating_add(track.reach())
+            .saturating_mul(window_axis.stride)
+            .saturating_add(window_axis.dilated_window())
             .saturating_add(*extra);
-        track.split(whole.saturating_sub(wanted), mode);
+        window_axis.split_padding(whole.saturating_sub(wanted), mode);
         *extra += wanted.saturating_sub(whole);
     }
-    let mut conv = TransposedConv2d::new(sweep(pair(&tracks, Track::FLAT)?));
+    let mut conv = TransposedConv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
     (conv.groups, conv.extra) = (groups, pair(&extra, 0)?);
 
     // ONNX has (inputs, outputs of a group, ..), and the kernel (outputs, inputs of a group, ..).
@@ -141,7 +144,7 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
 
 /// The filter, its window and the number of groups.
 fn filter(n: &mut Node) -> Result<(TensorId, Vec<usize>, usize), Error> {
-    let window = n.shaped(1)?.1.get(2..).unwrap_or_default().to_vec();
+    let window = n.input_with_shape(1)?.1.get(2..).unwrap_or_default().to_vec();
     pair(&window, 1)?;
     let declared = n.attributes.ints("kernel_shape").map(tensors::extents).transpose()?;
     require(declared.is_none_or(|declared| declared == window), "`kernel_shape` must match the filter")?;
@@ -180,5 +183,5 @@ pub fn as_image(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
 
 /// Undoes [`as_image`], if the node's input is a line.
 pub fn like_input(n: &mut Node, image: TensorId) -> Result<TensorId, Error> {
-    if n.shaped(0)?.1.rank() == 3 { n.graph().pick(image, 2, 0) } else { Ok(image) }
+    if n.input_with_shape(0)?.1.rank() == 3 { n.graph().pick(image, 2, 0) } else { Ok(image) }
 }

@@ -14,14 +14,14 @@ pub fn top_k(n: &mut Node) -> Result<TensorId, Error> {
     let (x, top) = (n.input(0)?, TopK::new(n.axis(-1)?, extents(&[k])?[0], n.attributes.flag("largest", true)));
     let (values, indices) = n.graph().top_k(top, x)?;
     let indices = n.cast(indices, DataType::I64)?;
-    n.give(1, indices)?;
+    n.set_output(1, indices)?;
     Ok(values)
 }
 
 pub fn non_max_suppression(n: &mut Node) -> Result<TensorId, Error> {
     let unbounded = || unsupported("the number of rows depends on the data; bound it with `max_rows` (--max-rows)");
     let rows = n.importer.options.max_rows.ok_or_else(unbounded)?;
-    let (inputs, boxes) = ([n.input(0)?, n.input(1)?], n.shaped(0)?.1.extent(1)?);
+    let (inputs, boxes) = ([n.input(0)?, n.input(1)?], n.input_with_shape(0)?.1.extent(1)?);
     let limit = n.scalar(2)?.map_or(0, Value::int).clamp(0, rows.min(boxes) as i64) as usize;
     let mut suppression = NonMaxSuppression::new(limit, n.scalar(3)?.map_or(0.0, Value::float));
     suppression.min_score = n.scalar(4)?.map_or(suppression.min_score, Value::float);

@@ -176,9 +176,9 @@ pub fn dropout(n: &mut Node) -> Result<TensorId, Error> {
     {
         return Err(unsupported("training is not supported"));
     }
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let mask_type = if n.opset() < 10 { n.data_type(x)? } else { DataType::Bool };
     let mask = n.graph().filled(&shape, mask_type, Value::Int(1))?;
-    n.give(1, mask)?;
+    n.set_output(1, mask)?;
     Ok(x)
 }

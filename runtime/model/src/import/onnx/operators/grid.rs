@@ -19,8 +19,8 @@ enum Outside {
 type Tap = (TensorId, TensorId);
 
 pub fn sample(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
-    let ([_, _, height, width], [_, _, _, 2]) = (&*shape, &*n.shaped(1)?.1) else {
+    let (x, shape) = n.input_with_shape(0)?;
+    let ([_, _, height, width], [_, _, _, 2]) = (&*shape, &*n.input_with_shape(1)?.1) else {
         return Err(unsupported("only images of two dimensions are supported"));
     };
     require(*height > 0 && *width > 0, "the image must not be empty")?;

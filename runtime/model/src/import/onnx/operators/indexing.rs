@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
-    let (mut x, shape) = n.shaped(0)?;
+    let (mut x, shape) = n.input_with_shape(0)?;
     let (Some(starts), Some(ends)) = (n.setting("starts", 1)?, n.setting("ends", 2)?) else {
         return Err(invalid("the starts or the ends are missing"));
     };
@@ -30,7 +30,7 @@ pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn split(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, shape), axis, parts) = (n.shaped(0)?, n.axis(0)?, n.source.output.len());
+    let ((x, shape), axis, parts) = (n.input_with_shape(0)?, n.axis(0)?, n.source.output.len());
     require(n.attributes.int("num_outputs").is_none_or(|count| count == parts as i64), "`num_outputs` is wrong")?;
     let even = shape[axis].div_ceil(parts);
     let sizes = match n.setting("split", 1)?.filter(|sizes| !sizes.is_empty()) {
@@ -42,14 +42,14 @@ pub fn split(n: &mut Node) -> Result<TensorId, Error> {
     let (mut start, mut first) = (0, None);
     for (output, size) in sizes.into_iter().enumerate() {
         let part = n.graph().narrow(x, axis, start..start + size)?;
-        n.give(output, part)?;
+        n.set_output(output, part)?;
         (start, first) = (start + size, first.or(Some(part)));
     }
     Ok(first.unwrap_or(x))
 }
 
 pub fn gather(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, shape), (indices, picks), axis) = (n.shaped(0)?, n.shaped(1)?, n.axis(0)?);
+    let ((x, shape), (indices, picks), axis) = (n.input_with_shape(0)?, n.input_with_shape(1)?, n.axis(0)?);
     let known = n.short_list(indices).unwrap_or_default();
     let known = known.into_iter().map(|index| position(index.int(), shape[axis])).collect::<Result<Vec<_>, _>>()?;
     // One known index is a view, which costs nothing.
@@ -69,7 +69,7 @@ pub fn gather_nd(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
-    let ((mut x, shape), (indices, picks), axis) = (n.shaped(0)?, n.shaped(1)?, n.axis(0)?);
+    let ((mut x, shape), (indices, picks), axis) = (n.input_with_shape(0)?, n.input_with_shape(1)?, n.axis(0)?);
     require(shape.rank() == picks.rank(), "the data and the indices must have one rank")?;
     for other in (0..shape.rank()).filter(|&other| other != axis && picks[other] != shape[other]) {
         x = n.graph().narrow(x, other, 0..picks[other])?;
@@ -80,7 +80,7 @@ pub fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
 /// With indices that are known, scattering is gathering from the data and the updates together.
 pub fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.choice("reduction", &[("none", ())])?;
-    let ((x, shape), depth) = (n.shaped(0)?, n.shaped(1)?.1.last().copied().unwrap_or(0));
+    let ((x, shape), depth) = (n.input_with_shape(0)?, n.input_with_shape(1)?.1.last().copied().unwrap_or(0));
     require((1..=shape.rank()).contains(&depth), "an index must have from one coordinate to one for each axis")?;
     let (slots, length) = (shape[..depth].iter().product(), shape[depth..].iter().product());
     let indices = n.required_ints(1)?;
@@ -100,11 +100,11 @@ pub fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn one_hot(n: &mut Node) -> Result<TensorId, Error> {
-    let ((indices, shape), depth) = (n.shaped(0)?, n.scalar(1)?.map_or(0, Value::int));
+    let ((indices, shape), depth) = (n.input_with_shape(0)?, n.scalar(1)?.map_or(0, Value::int));
     require(depth > 0, "the depth must be positive")?;
     let axis = axes(&[n.attributes.int("axis").unwrap_or(-1)], shape.rank() + 1)?[0];
     let indices = n.reshape(indices, &[&shape[..axis], &[1], &shape[axis..]].concat())?;
-    let classes = n.graph().counting(extents(&[depth])?[0], shape.rank() - axis, DataType::I64)?;
+    let classes = n.graph().iota(extents(&[depth])?[0], shape.rank() - axis, DataType::I64)?;
     let (indices, depth) = (n.cast(indices, DataType::I64)?, n.graph().scalar(DataType::I64, Value::Int(depth))?);
     let from_end = n.add(Binary::Sub, &[classes, depth])?;
     let matches = [n.add(Binary::Equal, &[indices, classes])?, n.add(Binary::Equal, &[indices, from_end])?];
@@ -114,18 +114,18 @@ pub fn one_hot(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn trilu(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let [.., rows, columns] = *shape else { return Err(invalid("the input must have at least 2 dimensions")) };
     let diagonal = n.scalar(1)?.map_or(0, Value::int).clamp(-(rows as i64), columns as i64);
     let edges = n.graph().generate(&[rows, 1], DataType::I32, |row| Value::Int(row as i64 + diagonal))?;
-    let across = n.graph().counting(columns, 0, DataType::I32)?;
+    let across = n.graph().iota(columns, 0, DataType::I32)?;
     let side = if n.attributes.flag("upper", true) { Binary::GreaterOrEqual } else { Binary::LessOrEqual };
     let kept = n.add(side, &[across, edges])?;
     or_zero(n, kept, x)
 }
 
 pub fn reverse_sequence(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, shape), lengths) = (n.shaped(0)?, n.input(1)?);
+    let ((x, shape), lengths) = (n.input_with_shape(0)?, n.input(1)?);
     let axis = |name, default| shape.axis(n.attributes.int(name).unwrap_or(default));
     let (time_axis, batch_axis) = (axis("time_axis", 0)?, axis("batch_axis", 1)?);
     n.graph().reverse_sequences([x, lengths], time_axis, batch_axis)

@@ -13,9 +13,9 @@ pub fn matmul(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn gemm(n: &mut Node) -> Result<TensorId, Error> {
-    require(n.shaped(1)?.1.rank() == 2, "the second operand must be a matrix")?;
+    require(n.input_with_shape(1)?.1.rank() == 2, "the second operand must be a matrix")?;
     let mut side = |index, name| {
-        let (x, shape) = n.shaped(index)?;
+        let (x, shape) = n.input_with_shape(index)?;
         let (true, Some(rows)) = (n.attributes.flag(name, false), shape.rank().checked_sub(2)) else { return Ok(x) };
         n.transpose(x, &(0..rows).chain([rows + 1, rows]).collect::<Vec<_>>())
     };
@@ -113,7 +113,7 @@ pub fn einsum(n: &mut Node) -> Result<TensorId, Error> {
         let needed = |letter: &u8| wanted.contains(letter) || terms.iter().any(|term| term.letters.contains(letter));
         total = contract(n, &next, &total, &needed)?;
     }
-    arranged(n, &total, &wanted)
+    permuted_and_summed(n, &total, &wanted)
 }
 
 /// One batched matrix product that sums over the letters which both have and nothing later needs.
@@ -124,7 +124,7 @@ fn contract(n: &mut Node, a: &Term, b: &Term, needed: &dyn Fn(&u8) -> bool) -> R
     let (batch, summed) = (select(a, b, true, true), select(a, b, true, false));
     let (rows, columns) = (select(a, b, false, true), select(b, a, false, true));
     let mut matrices = |term, down: &[u8], across: &[u8]| {
-        let tensor = arranged(n, term, &[&batch, down, across].concat())?;
+        let tensor = permuted_and_summed(n, term, &[&batch, down, across].concat())?;
         let shape = n.shape(tensor)?;
         let (leading, matrix) = shape.split_at(batch.len());
         let (down, across) = matrix.split_at(down.len());
@@ -142,7 +142,7 @@ fn contract(n: &mut Node, a: &Term, b: &Term, needed: &dyn Fn(&u8) -> bool) -> R
 }
 
 /// The term with the axes `wanted`, in that order, summed over its others.
-fn arranged(n: &mut Node, term: &Term, wanted: &[u8]) -> Result<TensorId, Error> {
+fn permuted_and_summed(n: &mut Node, term: &Term, wanted: &[u8]) -> Result<TensorId, Error> {
     let kept = wanted.iter().map(|letter| term.letters.iter().position(|other| other == letter));
     let mut order = kept.collect::<Option<Vec<_>>>().ok_or_else(|| invalid("a letter of the result is in no input"))?;
     order.extend((0..term.letters.len()).filter(|&axis| !wanted.contains(&term.letters[axis])));

@@ -12,7 +12,7 @@ use crate::{
 
 /// Before opset 13, a row is everything from the axis on.
 pub fn softmax_axes(n: &Node) -> Result<Range<usize>, Error> {
-    if n.opset() < 13 { Ok(n.axis(1)?..n.shaped(0)?.1.rank()) } else { n.axis(-1).map(|axis| axis..axis + 1) }
+    if n.opset() < 13 { Ok(n.axis(1)?..n.input_with_shape(0)?.1.rank()) } else { n.axis(-1).map(|axis| axis..axis + 1) }
 }
 
 pub fn softmax(n: &mut Node, logarithm: bool) -> Result<TensorId, Error> {
@@ -28,7 +28,7 @@ pub fn batch(n: &mut Node) -> Result<TensorId, Error> {
     if n.attributes.flag("training_mode", false) || has_statistics || !n.attributes.flag("spatial", true) {
         return Err(unsupported("training and statistics for each pixel are not supported"));
     }
-    let ((x, shape), epsilon) = (n.shaped(0)?, epsilon(n));
+    let ((x, shape), epsilon) = (n.input_with_shape(0)?, epsilon(n));
     let mut vector = |index| n.cast(n.input(index)?, DataType::F32);
     let vectors = [vector(1)?, vector(2)?, vector(3)?, vector(4)?];
     // A vector is a batch of one channel.
@@ -38,7 +38,7 @@ pub fn batch(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn instance(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     require(shape.rank() > 2, "there must be an axis after the channels")?;
     let standard = standardize(n, x, 2..shape.rank(), epsilon(n))?;
     affine(n, standard, shape.rank() - 2)
@@ -46,12 +46,12 @@ pub fn instance(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn group(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(&["stash_type"]);
-    let ((x, shape), groups) = (n.shaped(0)?, n.attributes.positive("num_groups")?);
+    let ((x, shape), groups) = (n.input_with_shape(0)?, n.attributes.positive("num_groups")?);
     require(shape.extent(1)?.is_multiple_of(groups), "the groups must divide the channels")?;
     let grouped = n.reshape(x, &[shape[0], groups, shape[1] / groups, shape[2..].iter().product()])?;
     let standard = standardize(n, grouped, 2..4, epsilon(n))?;
     // Before opset 21, the scale and the bias have a value for each group.
-    if n.shaped(1)?.1 == [groups] {
+    if n.input_with_shape(1)?.1 == [groups] {
         let result = affine(n, standard, 2)?;
         return n.reshape(result, &shape);
     }
@@ -61,13 +61,13 @@ pub fn group(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn layer(n: &mut Node) -> Result<TensorId, Error> {
     let (x, row, epsilon) = (n.input(0)?, trailing_axes(n)?, epsilon(n));
-    if n.wants(1) || n.wants(2) {
+    if n.is_output_used(1) || n.is_output_used(2) {
         let (axes, x) = (AxisSet::new(row.clone()), n.cast(x, DataType::F32)?);
         let mean = n.add(Reduce::new(Reduction::Mean, axes), &[x])?;
         let centred = n.add(Binary::Sub, &[x, mean])?;
         let inverse = inverse_rms(n, centred, row.clone(), epsilon)?;
-        n.give(1, mean)?;
-        n.give(2, inverse)?;
+        n.set_output(1, mean)?;
+        n.set_output(2, inverse)?;
     }
     let standard = standardize(n, x, row, epsilon)?;
     affine(n, standard, 0)
@@ -82,7 +82,7 @@ pub fn root_mean_square(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn mean_variance(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let axes = AxisSet::new(axes(n.attributes.ints("axes").unwrap_or(&[0, 2, 3]), shape.rank())?);
     let mean = n.add(Reduce::new(Reduction::Mean, axes), &[x])?;
     let (centred, squares) = (n.add(Binary::Sub, &[x, mean])?, n.add(Binary::SquaredDifference, &[x, mean])?);
@@ -123,7 +123,7 @@ fn trailing_axes(n: &Node) -> Result<Range<usize>, Error> {
     if n.attributes.int("stash_type").is_some_and(|code| code != 1) {
         return Err(unsupported("a `stash_type` other than float32 is not supported"));
     }
-    Ok(n.axis(-1)?..n.shaped(0)?.1.rank())
+    Ok(n.axis(-1)?..n.input_with_shape(0)?.1.rank())
 }
 
 fn standardize(n: &mut Node, x: TensorId, row: Range<usize>, epsilon: f32) -> Result<TensorId, Error> {

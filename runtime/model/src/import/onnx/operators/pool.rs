@@ -2,7 +2,7 @@
 
 use bamako_kernels::{AxisSet, Binary, Pool2d, Pooling, Reduce, Reduction, Unary};
 
-use super::conv::{AutoPad, Track, as_image, like_input, list, pair, sweep};
+use super::conv::{AutoPad, WindowAxis, as_image, like_input, list, pair, sweep};
 use crate::{
     Error, TensorId,
     import::onnx::{Node, require, unsupported},
@@ -11,7 +11,7 @@ use crate::{
 pub fn pool(n: &mut Node, pooling: Pooling) -> Result<TensorId, Error> {
     // The order bears only on the indices, which are refused.
     n.attributes.ignore(&["storage_order"]);
-    slide(n, n.input(0)?, pooling, n.attributes.flag("count_include_pad", false))
+    sliding_window(n, n.input(0)?, pooling, n.attributes.flag("count_include_pad", false))
 }
 
 pub fn lp(n: &mut Node) -> Result<TensorId, Error> {
@@ -20,7 +20,7 @@ pub fn lp(n: &mut Node) -> Result<TensorId, Error> {
     }
     let taps: f32 = window(n)?.iter().map(|&size| size as f32).product();
     norm(n, |n, powers| {
-        let mean = slide(n, powers, Pooling::Average, true)?;
+        let mean = sliding_window(n, powers, Pooling::Average, true)?;
         n.with(Binary::Mul, mean, taps)
     })
 }
@@ -47,31 +47,31 @@ fn norm(n: &mut Node, sum: impl FnOnce(&mut Node, TensorId) -> Result<TensorId, 
 }
 
 fn window(n: &Node) -> Result<Vec<usize>, Error> {
-    list(n, "kernel_shape", n.shaped(0)?.1.rank().saturating_sub(2), 0)
+    list(n, "kernel_shape", n.input_with_shape(0)?.1.rank().saturating_sub(2), 0)
 }
 
-fn slide(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding: bool) -> Result<TensorId, Error> {
-    let (tracks, mode) = Track::padded(n, &window(n)?)?;
+fn sliding_window(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding: bool) -> Result<TensorId, Error> {
+    let (window_axes, mode) = WindowAxis::padded(n, &window(n)?)?;
     let ceil = n.attributes.flag("ceil_mode", false) && mode == AutoPad::Explicit;
-    let over = |tracks: [Track; 2]| {
-        let mut pool = Pool2d::new(pooling, tracks.map(|track| track.window), sweep(tracks));
+    let over = |window_axes: [WindowAxis; 2]| {
+        let mut pool = Pool2d::new(pooling, window_axes.map(|window_axis| window_axis.window), sweep(window_axes));
         (pool.ceil, pool.count_padding) = (ceil, count_padding);
         pool
     };
-    if let Ok(tracks) = pair(&tracks, Track::FLAT) {
+    if let Ok(window_axes) = pair(&window_axes, WindowAxis::FLAT) {
         let image = as_image(n, x)?;
-        let pooled = n.add(over(tracks), &[image])?;
+        let pooled = n.add(over(window_axes), &[image])?;
         return like_input(n, pooled);
     }
     if ceil && count_padding {
         return Err(unsupported("`ceil_mode` with `count_include_pad` is supported in only one or two dimensions"));
     }
     // A maximum or a mean over a box can be taken along one axis after another.
-    for (axis, track) in (2..).zip(tracks) {
+    for (axis, window_axis) in (2..).zip(window_axes) {
         let shape = n.shape(x)?;
         let lines =
             n.reshape(x, &[1, shape[..axis].iter().product(), shape[axis], shape[axis + 1..].iter().product()])?;
-        let pooled = n.add(over([track, Track::FLAT]), &[lines])?;
+        let pooled = n.add(over([window_axis, WindowAxis::FLAT]), &[lines])?;
         x = n.reshape(pooled, &shape.with_extent(axis, n.shape(pooled)?[2])?)?;
     }
     Ok(x)

@@ -18,7 +18,7 @@ pub fn quantize(n: &mut Node) -> Result<TensorId, Error> {
     }
     let data_type = output_type(n)?.unwrap_or(n.optional(2).map_or(Ok(DataType::U8), |zero| n.data_type(zero))?);
     let (x, [scale, zero]) = (n.cast(n.input(0)?, DataType::F32)?, parameters(n)?);
-    if let Some(element) = n.target(n.source)? {
+    if let Some(element) = n.quantized_type(n.source)? {
         return n.add(Elementwise::giving(Formula::Convert(Rounding::Even), element), &[x]);
     }
     let steps = n.add(Binary::Div, &[x, scale])?;
@@ -33,7 +33,7 @@ pub fn dequantize(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn dynamic(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let mut bound = |reduction, function| {
         let extreme = n.add(Reduce::new(reduction, AxisSet::new(0..shape.rank())), &[x])?;
         let extreme = n.with(function, extreme, 0.0)?;
@@ -48,8 +48,8 @@ pub fn dynamic(n: &mut Node) -> Result<TensorId, Error> {
     let (depth, nothing) = (n.add(Unary::Neg, &[low])?, n.graph().floats(&[], &[0.0])?);
     let steps = n.add(Binary::Div, &[depth, scale])?;
     let zero = stored(n, steps, nothing, DataType::U8)?;
-    n.give(1, scale)?;
-    n.give(2, zero)?;
+    n.set_output(1, scale)?;
+    n.set_output(2, zero)?;
     let (steps, zero) = (n.add(Binary::Div, &[x, scale])?, n.cast(zero, DataType::F32)?);
     stored(n, steps, zero, DataType::U8)
 }
@@ -85,7 +85,7 @@ fn output_type(n: &Node) -> Result<Option<DataType>, Error> {
 
 /// The scale and the zero point as floats that broadcast over the first input.
 fn parameters(n: &mut Node) -> Result<[TensorId; 2], Error> {
-    let (shape, axis) = (n.shaped(0)?.1, n.attributes.int("axis").unwrap_or(1));
+    let (shape, axis) = (n.input_with_shape(0)?.1, n.attributes.int("axis").unwrap_or(1));
     let block = tensors::extents(&[n.attributes.int("block_size").unwrap_or(0)])?[0];
     let (scale, zero) = (n.input(1)?, n.optional(2).map_or_else(|| n.graph().floats(&[], &[0.0]), Ok)?);
     let mut spread = |values| {

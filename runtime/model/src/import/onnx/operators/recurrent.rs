@@ -31,7 +31,7 @@ pub fn recurrent(n: &mut Node, cell: Cell) -> Result<TensorId, Error> {
     }
     for (output, states) in (1..).zip(last).filter(|(_, states)| !states.is_empty()) {
         let both = stack(n, &states, batch_first.into())?;
-        n.give(output, both)?;
+        n.set_output(output, both)?;
     }
     let sequence = stack(n, &sequences, 1)?;
     if batch_first { n.transpose(sequence, &[2, 0, 1, 3]) } else { Ok(sequence) }
@@ -42,7 +42,7 @@ fn layers(n: &mut Node, cell: Cell) -> Result<Vec<Recurrent>, Error> {
     let directions: [(_, &[bool]); 3] =
         [("forward", &[false]), ("reverse", &[true]), ("bidirectional", &[false, true])];
     let directions = n.attributes.choice("direction", &directions)?;
-    let [_, rows, units] = *n.shaped(2)?.1 else { return Err(invalid("the weights must have 3 dimensions")) };
+    let [_, rows, units] = *n.input_with_shape(2)?.1 else { return Err(invalid("the weights must have 3 dimensions")) };
     let agrees = n.attributes.int("hidden_size").is_none_or(|size| size == units as i64);
     require(agrees && rows / cell.gates() == units, "the weights must match `hidden_size`")?;
 

@@ -48,7 +48,7 @@ fn along_axes(
     n: &mut Node,
     reduce: impl FnOnce(&mut Node, TensorId, AxisSet) -> Result<TensorId, Error>,
 ) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let mut reduced = axes(&n.setting("axes", 1)?.unwrap_or_default(), shape.rank())?;
     if !n.attributes.flag("noop_with_empty_axes", false) && reduced.is_empty() {
         reduced = (0..shape.rank()).collect();
@@ -70,19 +70,19 @@ pub fn arg_extreme(n: &mut Node, largest: bool) -> Result<TensorId, Error> {
 }
 
 pub fn hardmax(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let row = super::normalize::softmax_axes(n)?;
     let parts = [&shape[..row.start], &shape[row.clone()], &shape[row.end..]].map(|part| part.iter().product());
     let rows = n.reshape(x, &parts)?;
     let best = n.add(ArgExtreme::new(1, true), &[rows])?;
-    let places = n.graph().counting(parts[1], 1, DataType::I32)?;
+    let places = n.graph().iota(parts[1], 1, DataType::I32)?;
     let hot = n.add(Binary::Equal, &[best, places])?;
     let hot = n.cast(hot, n.data_type(x)?)?;
     n.reshape(hot, &shape)
 }
 
 pub fn cumulative(n: &mut Node, function: Binary) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let axis = shape.axis(n.scalar(1)?.ok_or_else(|| invalid("the axis is missing"))?.int())?;
     let [exclusive, reverse] = ["exclusive", "reverse"].map(|name| n.attributes.flag(name, false));
     n.graph().cumulative(Cumulative { function, axis, exclusive, reverse }, x)

@@ -9,7 +9,7 @@ use crate::{
 };
 
 pub fn reshape(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, old), wanted) = (n.shaped(0)?, n.required_ints(1)?);
+    let ((x, old), wanted) = (n.input_with_shape(0)?, n.required_ints(1)?);
     let copies_zeros = !n.attributes.flag("allowzero", false);
     let extent = |(axis, &extent): (usize, &i64)| match extent {
         0 if copies_zeros => Ok(old.extent(axis)?),
@@ -28,14 +28,14 @@ pub fn reshape(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn flatten(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let axis = n.attributes.int("axis").unwrap_or(1);
     let (outer, inner) = shape.split_at(if axis == shape.rank() as i64 { shape.rank() } else { shape.axis(axis)? });
     n.reshape(x, &[outer.iter().product(), inner.iter().product()])
 }
 
 pub fn squeeze(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let dropped = match n.setting("axes", 1)?.filter(|list| !list.is_empty()) {
         Some(list) => axes(&list, shape.rank())?,
         None => (0..shape.rank()).filter(|&axis| shape[axis] == 1).collect(),
@@ -49,7 +49,8 @@ pub fn without(shape: &Shape, axes: &[usize]) -> Vec<usize> {
 }
 
 pub fn unsqueeze(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, shape), list) = (n.shaped(0)?, n.setting("axes", 1)?.ok_or_else(|| invalid("the axes are missing"))?);
+    let ((x, shape), list) =
+        (n.input_with_shape(0)?, n.setting("axes", 1)?.ok_or_else(|| invalid("the axes are missing"))?);
     let mut added = axes(&list, shape.rank() + list.len())?;
     added.sort_unstable();
     let mut shape = shape.to_vec();
@@ -58,7 +59,7 @@ pub fn unsqueeze(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn transpose(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let reversed = Ok((0..shape.rank()).rev().collect());
     let order = n.attributes.ints("perm").map_or(reversed, |order| axes(order, shape.rank()))?;
     n.transpose(x, &order)
@@ -69,7 +70,7 @@ pub fn concat(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn expand(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.shaped(0)?;
+    let (x, shape) = n.input_with_shape(0)?;
     let wanted = Shape::new(&extents(&n.required_ints(1)?)?)?;
     n.add(View::Broadcast(shape.broadcast(&wanted)?), &[x])
 }
@@ -85,7 +86,7 @@ pub fn depth_to_space(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn space_to_depth(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, old), block) = (n.shaped(0)?, n.attributes.positive("blocksize")?);
+    let ((x, old), block) = (n.input_with_shape(0)?, n.attributes.positive("blocksize")?);
     let deep = n.graph().space_to_depth(x, block)?;
     if !is_channel_first(n)? {
         return Ok(deep);
@@ -101,7 +102,7 @@ fn is_channel_first(n: &Node) -> Result<bool, Error> {
 }
 
 pub fn pad(n: &mut Node) -> Result<TensorId, Error> {
-    let (mut x, shape) = n.shaped(0)?;
+    let (mut x, shape) = n.input_with_shape(0)?;
     let widths = n.setting("pads", 1)?.ok_or_else(|| invalid("the pads are missing"))?;
     let padded = n.ints(3)?.map_or(Ok((0..shape.rank()).collect()), |list| axes(&list, shape.rank()))?;
     require(widths.len() == 2 * padded.len(), "there must be two pads for each axis")?;

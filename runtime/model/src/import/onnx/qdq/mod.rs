@@ -3,7 +3,7 @@
 //! Dequantizing is put off. A node that has an integer kernel takes the integers, and leaves its result as if it were
 //! dequantized, so that the `QuantizeLinear` behind it has nothing to do. Any other node gets floats.
 
-mod targets;
+mod lookahead;
 
 use bamako_core::{DataType, Element};
 use bamako_kernels::{self as kernels, Binary, Elementwise, Formula, Rounding};
@@ -12,7 +12,7 @@ use super::{Node, Value, operators::Mapping};
 use crate::{Error, Graph, TensorId, graph::column};
 
 /// These only move or select the values of their first input.
-const KEEP_VALUES: &[&str] = &[
+const DATA_MOVEMENT_OPERATORS: &[&str] = &[
     "DepthToSpace",
     "Expand",
     "Flatten",
@@ -40,7 +40,7 @@ pub struct Quantized {
 }
 
 impl Quantized {
-    pub fn reals(self, graph: &mut Graph) -> Result<TensorId, Error> {
+    pub fn dequantize(self, graph: &mut Graph) -> Result<TensorId, Error> {
         let convert = |to| Elementwise::giving(Formula::Convert(Rounding::Even), to);
         let Some((axis, scales)) = self.channels else { return graph.add(convert(self.real), &[self.integers]) };
         let steps = graph.add(convert(DataType::F32), &[self.integers])?;
@@ -55,7 +55,7 @@ impl Node<'_, '_> {
     pub(super) fn add_quantized(&mut self, mapping: Mapping) -> Result<bool, Error> {
         let operator = &*self.source.op_type;
         if operator == "DequantizeLinear" {
-            let Some(quantized) = self.postponed()? else { return Ok(false) };
+            let Some(quantized) = self.deferred_dequantize()? else { return Ok(false) };
             self.define(0, Value::Dequantized(quantized, None));
             return Ok(true);
         }
@@ -63,20 +63,20 @@ impl Node<'_, '_> {
         let element = self.info(x.integers)?.element();
         let operands = match operator {
             _ if element.data_type().size() != 1 => None,
-            "QuantizeLinear" if self.target(self.source)? == Some(element) => {
+            "QuantizeLinear" if self.quantized_type(self.source)? == Some(element) => {
                 self.attributes.ignore(&["axis", "saturate", "output_dtype", "block_size", "precision"]);
-                return self.give(0, x.integers).map(|()| true);
+                return self.set_output(0, x.integers).map(|()| true);
             }
-            _ if KEEP_VALUES.contains(&operator) => Some(vec![x.integers]),
-            "Clip" if self.has_constant_bounds(self.source)? && self.next_target()? == Some(element) => {
+            _ if DATA_MOVEMENT_OPERATORS.contains(&operator) => Some(vec![x.integers]),
+            "Clip" if self.has_constant_bounds(self.source)? && self.consumer_quantization()? == Some(element) => {
                 Some(vec![x.integers])
             }
             "Concat" => self.all_quantized(|other| other == element),
             "Add" | "Sub" | "Mul" => {
-                self.quantized_result = self.next_target()?;
+                self.quantized_result = self.consumer_quantization()?;
                 self.quantized_result.and(self.all_quantized(|other| other.data_type().size() == 1))
             }
-            "Conv" | "Gemm" | "MatMul" => self.weighted(x.integers)?,
+            "Conv" | "Gemm" | "MatMul" => self.weighted_operands(x.integers)?,
             _ => None,
         };
         let Some(operands) = operands else {
@@ -92,7 +92,7 @@ impl Node<'_, '_> {
     }
 
     /// What a `DequantizeLinear` stands for, if an integer kernel could use it.
-    fn postponed(&mut self) -> Result<Option<Quantized>, Error> {
+    fn deferred_dequantize(&mut self) -> Result<Option<Quantized>, Error> {
         let (Some(name), Some(scales)) = (self.source.input.first(), self.read(1)?) else { return Ok(None) };
         let (Some(x), zeros) = (self.importer.tensor(name)?, self.read(2)?) else { return Ok(None) };
         let axis = self.attributes.int("axis").unwrap_or(1);
@@ -128,7 +128,7 @@ impl Node<'_, '_> {
     }
 
     /// The integer operands of a node with weights, which also sets its result's type and its filter's scales.
-    fn weighted(&mut self, x: TensorId) -> Result<Option<Vec<TensorId>>, Error> {
+    fn weighted_operands(&mut self, x: TensorId) -> Result<Option<Vec<TensorId>>, Error> {
         let Some(filter) = self.quantized(1).filter(|filter| self.is_constant(filter.integers)) else {
             return Ok(None);
         };
@@ -141,7 +141,8 @@ impl Node<'_, '_> {
         if scaled || !fits || filter.channels.is_some_and(|(along, _)| along != axis) {
             return Ok(None);
         }
-        (self.quantized_result, self.filter_scales) = (self.next_target()?, filter.channels.map(|(_, scales)| scales));
+        (self.quantized_result, self.filter_scales) =
+            (self.consumer_quantization()?, filter.channels.map(|(_, scales)| scales));
         let mut operands = vec![x, filter.integers];
         if let Some(bias) = self.read(2)? {
             let Some(bias) = self.integer_bias(bias, x, filter.integers, info.shape()[axis])? else { return Ok(None) };

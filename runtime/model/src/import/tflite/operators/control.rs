@@ -42,7 +42,7 @@ fn call<'a>(
     let walked = import_subgraph(importer, scope, &subgraph.outputs);
     importer.depth -= 1;
     walked?;
-    if subgraph.outputs.iter().any(|&number| scope.is_doubtful(number)) {
+    if subgraph.outputs.iter().any(|&number| scope.is_poisoned(number)) {
         return invalid("an operator inside it failed");
     }
     subgraph.outputs.iter().map(|&number| scope.value(number, &mut importer.graph)).collect()

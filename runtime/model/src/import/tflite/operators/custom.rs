@@ -2,7 +2,7 @@
 
 use bamako_kernels::Detections;
 
-use super::layers::{area, spread};
+use super::layers::{spatial_size, transposed_conv_to_size};
 use crate::{
     TensorId,
     import::tflite::{
@@ -19,13 +19,13 @@ pub(super) fn transposed_conv_with_bias(node: &mut Node) -> Result<TensorId> {
     };
     let [padding, across, down] = [padding, across, down].map(i32::from_le_bytes);
     let (x, filter, stride) = (node.input(0)?, node.input(1)?, [size(down)?, size(across)?]);
-    let (from, window) = (area(node, x)?, area(node, filter)?);
+    let (from, window) = (spatial_size(node, x)?, spatial_size(node, filter)?);
     let size = [0, 1].map(|axis| {
         let (from, window, stride) = (from[axis], window[axis], stride[axis].max(1));
         let cut = if padding == 1 { window.saturating_sub(from.saturating_sub(1) % stride + 1) } else { 0 };
         from.saturating_sub(1).saturating_mul(stride).saturating_add(window - cut)
     });
-    spread(node, x, 2, stride, padding == 1, size)
+    transposed_conv_to_size(node, x, 2, stride, padding == 1, size)
 }
 
 /// Gives the boxes, their classes, their scores and their number.

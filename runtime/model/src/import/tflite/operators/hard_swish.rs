@@ -7,17 +7,17 @@ const HEADROOM: i32 = 7;
 
 pub(super) struct HardSwish {
     /// To the output's scale.
-    output: Factor,
+    output: Q15Multiplier,
     /// To a scale on which -3 and 3 are the ends of 16 bits.
-    gate: Factor,
+    gate: Q15Multiplier,
 }
 
 /// A Q15 mantissa and a power of two.
-struct Factor(i32, i32);
+struct Q15Multiplier(i32, i32);
 
-impl Factor {
-    fn new(real: f32) -> Self {
-        let wide = Multiplier::new(real.into());
+impl Q15Multiplier {
+    fn new(dequantize: f32) -> Self {
+        let wide = Multiplier::new(dequantize.into());
         Self(wide.mantissa().saturating_add(1 << 15) >> 16, wide.shift())
     }
 }
@@ -26,31 +26,31 @@ impl HardSwish {
     /// There is none if the output's steps are much finer than the input's.
     pub fn new(input_scale: f32, output_scale: f32) -> Option<Self> {
         let fine = input_scale / (1 << HEADROOM) as f32;
-        let (output, gate) = (Factor::new(fine / output_scale), Factor::new(fine / (3.0 / 32768.0)));
+        let (output, gate) = (Q15Multiplier::new(fine / output_scale), Q15Multiplier::new(fine / (3.0 / 32768.0)));
         (output.1 <= 0).then_some(Self { output, gate })
     }
 
     pub fn at(&self, steps: i32) -> i32 {
-        let (x, Factor(mantissa, shift)) = (steps << HEADROOM, &self.gate);
+        let (x, Q15Multiplier(mantissa, shift)) = (steps << HEADROOM, &self.gate);
         let gate = match *shift {
-            1.. => shifted_left(high_product(shifted_left(x, shift - 1), *mantissa), 1),
-            _ => shifted_right(high_product(x, *mantissa), -shift),
+            1.. => saturating_shift_left(rounding_doubling_high_mul(saturating_shift_left(x, shift - 1), *mantissa), 1),
+            _ => rounding_shift_right(rounding_doubling_high_mul(x, *mantissa), -shift),
         };
         let share = (gate + (1 << 15)) >> 1;
-        shifted_right(share * high_product(x, self.output.0) / (1 << 15), -self.output.1)
+        rounding_shift_right(share * rounding_doubling_high_mul(x, self.output.0) / (1 << 15), -self.output.1)
     }
 }
 
-fn high_product(a: i32, b: i32) -> i32 {
+fn rounding_doubling_high_mul(a: i32, b: i32) -> i32 {
     (a * b + (1 << 14)) >> 15
 }
 
 /// Saturates at 16 bits.
-fn shifted_left(x: i32, bits: i32) -> i32 {
+fn saturating_shift_left(x: i32, bits: i32) -> i32 {
     (i64::from(x) << bits).clamp(i16::MIN.into(), i16::MAX.into()) as i32
 }
 
 /// Rounds halves away from zero.
-fn shifted_right(x: i32, bits: i32) -> i32 {
+fn rounding_shift_right(x: i32, bits: i32) -> i32 {
     x.signum() * ((i64::from(x.abs()) + (1 << bits >> 1)) >> bits) as i32
 }

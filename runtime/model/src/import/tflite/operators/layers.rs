@@ -18,7 +18,7 @@ use crate::{
 const CORNERS_AND_CENTRES: &str = "aligned corners together with half-pixel centres";
 
 /// The height and width of an image or a filter.
-pub(super) fn area(node: &Node, x: TensorId) -> Result<[usize; 2]> {
+pub(super) fn spatial_size(node: &Node, x: TensorId) -> Result<[usize; 2]> {
     let [_, height, width, _] = node.shape(x)?[..] else {
         return invalid("an image or a filter must have 4 dimensions");
     };
@@ -40,7 +40,7 @@ fn sweep(
 ) -> Result<Sweep> {
     let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
     Ok(match padding {
-        Padding::Same => sweep.same(area(node, x)?, window),
+        Padding::Same => sweep.same(spatial_size(node, x)?, window),
         Padding::Valid => sweep,
     })
 }
@@ -59,7 +59,7 @@ fn operands(node: &mut Node, x: TensorId, [filter, bias]: [usize; 2], axis: usiz
         }
         declared.stored(node.graph(), Element::quantized(declared.data_type()?, 1.0, declared.zero_point(0)?)?)?
     } else if is_float {
-        node.real_constant(filter)?
+        node.float_constant(filter)?
     } else {
         node.constant(filter)?
     };
@@ -80,28 +80,28 @@ pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let operands = operands(node, x, [1, 2], 0)?;
     let options = options!(node, Conv2DOptions)?;
-    let window = area(node, operands[1])?;
+    let window = spatial_size(node, operands[1])?;
     let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
     let mut conv = Conv2d::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
     conv.groups = node.shape(x)?.extent(3)? / node.shape(operands[1])?[3].max(1);
     conv.output = Some(node.output()?);
     let y = node.graph().conv2d(conv, &operands)?;
-    node.activated(y, options.fused_activation_function()?)
+    node.fused_activation(y, options.fused_activation_function()?)
 }
 
 pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let mut operands = operands(node, x, [1, 2], 3)?;
     let options = options!(node, DepthwiseConv2DOptions)?;
-    let window = area(node, operands[1])?;
+    let window = spatial_size(node, operands[1])?;
     let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
     let mut depthwise = Depthwise::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
     depthwise.output = Some(node.output()?);
     operands[1] = node.graph().transpose(operands[1], &[3, 1, 2, 0])?;
     let y = node.add(depthwise, &operands)?;
-    node.activated(y, options.fused_activation_function()?)
+    node.fused_activation(y, options.fused_activation_function()?)
 }
 
 pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
@@ -109,12 +109,12 @@ pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
     let x = node.input(2)?;
     let options = options!(node, TransposeConvOptions)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
-    let y = spread(node, x, 3, stride, options.padding()? == Padding::Same, [height, width])?;
-    node.activated(y, options.fused_activation_function()?)
+    let y = transposed_conv_to_size(node, x, 3, stride, options.padding()? == Padding::Same, [height, width])?;
+    node.fused_activation(y, options.fused_activation_function()?)
 }
 
 /// The transpose of the convolution that would make `x` from an image of `size`. The filter is input 1.
-pub(super) fn spread(
+pub(super) fn transposed_conv_to_size(
     node: &mut Node,
     x: TensorId,
     bias: usize,
@@ -123,7 +123,8 @@ pub(super) fn spread(
     size: [usize; 2],
 ) -> Result<TensorId> {
     let operands = operands(node, x, [1, bias], 0)?;
-    let (from, window, plain) = (area(node, x)?, area(node, operands[1])?, Sweep::default().with_stride(stride));
+    let (from, window, plain) =
+        (spatial_size(node, x)?, spatial_size(node, operands[1])?, Sweep::default().with_stride(stride));
     let padding = if same { plain.same(size, window).padding } else { plain.padding };
     let full =
         [0, 1].map(|axis| from[axis].saturating_sub(1).saturating_mul(stride[axis]).saturating_add(window[axis]));
@@ -157,12 +158,12 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
         node.add(layer, &operands)?
     } else {
         let weights = node.input(1)?;
-        let weights = node.real(weights)?;
+        let weights = node.dequantize(weights)?;
         let columns = node.graph().transpose(weights, &[1, 0])?;
         let product = node.graph().matmul(rows, columns)?;
         bias.map_or(Ok(product), |bias| node.add(Binary::Add, &[product, bias]))?
     };
-    let y = node.activated(y, options.fused_activation_function()?)?;
+    let y = node.fused_activation(y, options.fused_activation_function()?)?;
     if !options.keep_num_dims()? {
         return Ok(y);
     }
@@ -197,7 +198,7 @@ pub(super) fn pool(node: &mut Node, pooling: Pooling) -> Result<TensorId> {
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
     let sweep = sweep(node, x, window, options.padding()?, stride, [1, 1])?;
     let y = node.add(Pool2d::new(pooling, window, sweep), &[x])?;
-    node.activated(y, options.fused_activation_function()?)
+    node.fused_activation(y, options.fused_activation_function()?)
 }
 
 pub(super) fn resize_bilinear(node: &mut Node) -> Result<TensorId> {
@@ -225,7 +226,7 @@ fn resize(node: &mut Node, coordinates: Coordinates, sampling: Sampling) -> Resu
     let (x, &[height, width]) = (node.input(0)?, &node.sizes(1)?[..]) else {
         return invalid("the size must have 2 entries");
     };
-    if area(node, x)? == [height, width] {
+    if spatial_size(node, x)? == [height, width] {
         return Ok(x);
     }
     node.add(Resize::new([height, width], coordinates, sampling), &[x])

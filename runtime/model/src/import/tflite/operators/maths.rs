@@ -9,7 +9,7 @@ use bamako_kernels::{
 use super::hard_swish::HardSwish;
 use crate::{
     TensorId,
-    graph::{Cumulative, column, is_narrow, meaning},
+    graph::{Cumulative, column, is_quantized_8bit, quantization_of},
     import::tflite::{
         error::{Result, invalid},
         node::{Node, options, size},
@@ -18,50 +18,56 @@ use crate::{
 };
 
 /// A function that is the same in integers on every device, or that takes no quantized input.
-pub(super) fn exact(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+pub(super) fn unary(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
     let x = node.input(0)?;
     node.add(Elementwise::giving(formula, node.output()?), &[x])
 }
 
 /// A function that is looked up for 8-bit tensors.
-pub(super) fn curve(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
+pub(super) fn unary_lut(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
     let (x, output) = (node.input(0)?, node.output()?);
     Ok(node.graph().map(formula, x, output)?)
 }
 
 pub(super) fn convert(node: &mut Node) -> Result<TensorId> {
     let (x, output) = (node.input(0)?, node.output()?);
-    if node.info(x)?.element() == output { Ok(x) } else { exact(node, Formula::Convert(Rounding::Away)) }
+    if node.info(x)?.element() == output { Ok(x) } else { unary(node, Formula::Convert(Rounding::Away)) }
 }
 
 /// The input, the output's type, and both scales if both are quantized.
-fn with_scales(node: &mut Node) -> Result<(TensorId, Element, Option<[f32; 2]>)> {
+fn input_and_scales(node: &mut Node) -> Result<(TensorId, Element, Option<[f32; 2]>)> {
     let (x, output) = (node.input(0)?, node.output()?);
     let elements = [node.info(x)?.element(), output];
-    Ok((x, output, elements.into_iter().all(is_narrow).then(|| elements.map(|element| meaning(element).scale))))
+    Ok((
+        x,
+        output,
+        elements.into_iter().all(is_quantized_8bit).then(|| elements.map(|element| quantization_of(element).scale)),
+    ))
 }
 
 pub(super) fn leaky_relu(node: &mut Node) -> Result<TensorId> {
     let alpha = options!(node, LeakyReluOptions)?.alpha()?;
-    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, Activation::LeakyRelu { alpha }) };
+    let (x, output, Some([from, to])) = input_and_scales(node)? else {
+        return unary(node, Activation::LeakyRelu { alpha });
+    };
     let [above, below] = [from / to, from * alpha / to].map(|factor| Multiplier::new(factor.into()));
-    Ok(node.graph().look_up(x, output, |steps| if steps < 0 { below } else { above }.round_twice(steps))?)
+    Ok(node.graph().lookup_table(x, output, |steps| if steps < 0 { below } else { above }.round_twice(steps))?)
 }
 
 pub(super) fn abs(node: &mut Node) -> Result<TensorId> {
-    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, bamako_kernels::Unary::Abs) };
-    Ok(node.graph().look_up(x, output, |steps| Multiplier::new((from / to).into()).round_twice(steps.abs()))?)
+    let (x, output, Some([from, to])) = input_and_scales(node)? else { return unary(node, bamako_kernels::Unary::Abs) };
+    Ok(node.graph().lookup_table(x, output, |steps| Multiplier::new((from / to).into()).round_twice(steps.abs()))?)
 }
 
 pub(super) fn hard_swish(node: &mut Node) -> Result<TensorId> {
-    let (x, output, Some([from, to])) = with_scales(node)? else { return exact(node, Activation::HardSwish) };
-    let Some(curve) = HardSwish::new(from, to) else { return self::curve(node, Activation::HardSwish) };
-    Ok(node.graph().look_up(x, output, |steps| curve.at(steps))?)
+    let (x, output, Some([from, to])) = input_and_scales(node)? else { return unary(node, Activation::HardSwish) };
+    let Some(function) = HardSwish::new(from, to) else { return unary_lut(node, Activation::HardSwish) };
+    Ok(node.graph().lookup_table(x, output, |steps| function.at(steps))?)
 }
 
 pub(super) fn gelu(node: &mut Node) -> Result<TensorId> {
     let is_approximate = options!(node, GeluOptions)?.approximate()?;
-    curve(node, if is_approximate { Activation::GeluTanh } else { Activation::Gelu })
+    unary_lut(node, if is_approximate { Activation::GeluTanh } else { Activation::Gelu })
 }
 
 pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
@@ -71,7 +77,7 @@ pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
 
 fn arithmetic(node: &mut Node, function: Binary, activation: ActivationFunctionType) -> Result<TensorId> {
     let y = binary(node, function)?;
-    node.activated(y, activation)
+    node.fused_activation(y, activation)
 }
 
 pub(super) fn add(node: &mut Node) -> Result<TensorId> {
@@ -123,7 +129,7 @@ pub(super) fn cumulative_sum(node: &mut Node) -> Result<TensorId> {
         reverse: options.reverse()?,
     };
     let graph = node.graph();
-    Ok(if is_narrow(output) {
+    Ok(if is_quantized_8bit(output) {
         graph.in_floats(&[x], output, |graph, x| graph.cumulative(sum, x[0]))
     } else {
         graph.cumulative(sum, x)
@@ -142,7 +148,7 @@ pub(super) fn arg_extreme(node: &mut Node, largest: bool) -> Result<TensorId> {
 }
 
 /// The input, its last axis and the output's type.
-fn along_rows(node: &mut Node) -> Result<(TensorId, usize, Element)> {
+fn input_and_last_axis(node: &mut Node) -> Result<(TensorId, usize, Element)> {
     let x = node.input(0)?;
     if !node.info(x)?.element().is_real() {
         return invalid("the input must be a float or quantized tensor");
@@ -151,7 +157,7 @@ fn along_rows(node: &mut Node) -> Result<(TensorId, usize, Element)> {
 }
 
 pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
-    let (x, axis, output) = along_rows(node)?;
+    let (x, axis, output) = input_and_last_axis(node)?;
     let mut softmax = Softmax::along(axis);
     softmax.logarithm = logarithm;
     softmax.beta = if logarithm { 1.0 } else { options!(node, SoftmaxOptions)?.beta()? };
@@ -159,14 +165,14 @@ pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
 }
 
 pub(super) fn l2_normalization(node: &mut Node) -> Result<TensorId> {
-    let (x, axis, output) = along_rows(node)?;
+    let (x, axis, output) = input_and_last_axis(node)?;
     let normalize = Normalize::new(Normalization::L2, AxisSet::new([axis]), 1e-6);
     let y = node.graph().on_reals(normalize, x, output)?;
-    node.activated(y, options!(node, L2NormOptions)?.fused_activation_function()?)
+    node.fused_activation(y, options!(node, L2NormOptions)?.fused_activation_function()?)
 }
 
 pub(super) fn local_response(node: &mut Node) -> Result<TensorId> {
-    let (x, axis, output) = along_rows(node)?;
+    let (x, axis, output) = input_and_last_axis(node)?;
     let options = options!(node, LocalResponseNormalizationOptions)?;
     let radius = size(options.radius()?)?;
     let response = LocalResponse::new(axis, [radius; 2], options.bias()?, options.alpha()?, options.beta()?);

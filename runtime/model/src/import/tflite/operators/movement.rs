@@ -6,7 +6,7 @@ use bamako_kernels::{Concat, Gather, Pad, Padding, Value};
 use super::shapes::with_new_axis;
 use crate::{
     TensorId,
-    graph::{is_narrow, meaning},
+    graph::{is_quantized_8bit, quantization_of},
     import::tflite::{
         error::{Result, invalid},
         node::{Node, options, size},
@@ -14,17 +14,20 @@ use crate::{
     },
 };
 
-fn join(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> {
+fn concat(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> {
     let output = node.output()?;
     let mut on_one_scale = |&x: &TensorId| -> Result<TensorId> {
         let element = node.info(x)?.element();
-        if element == output || !(is_narrow(element) && is_narrow(output)) {
+        if element == output || !(is_quantized_8bit(element) && is_quantized_8bit(output)) {
             return Ok(x);
         }
         // TFLite rescales the parts in floats, unlike its QUANTIZE.
-        let (scale, zero) = (meaning(element).scale * (1.0 / meaning(output).scale), meaning(element).zero_point);
+        let (scale, zero) = (
+            quantization_of(element).scale * (1.0 / quantization_of(output).scale),
+            quantization_of(element).zero_point,
+        );
         let rescaled = |steps: i32| ((steps + zero) as f32 * scale - zero as f32 * scale).round() as i32;
-        Ok(node.graph().look_up(x, output, rescaled)?)
+        Ok(node.graph().lookup_table(x, output, rescaled)?)
     };
     let parts = parts.iter().map(&mut on_one_scale).collect::<Result<Vec<_>>>()?;
     node.add(Concat::new(axis), &parts)
@@ -34,18 +37,18 @@ pub(super) fn concatenation(node: &mut Node) -> Result<TensorId> {
     let (first, parts) = (node.input(0)?, node.inputs()?);
     let options = options!(node, ConcatenationOptions)?;
     let axis = node.shape(first)?.axis(options.axis()?.into())?;
-    let y = join(node, &parts, axis)?;
-    node.activated(y, options.fused_activation_function()?)
+    let y = concat(node, &parts, axis)?;
+    node.fused_activation(y, options.fused_activation_function()?)
 }
 
 pub(super) fn pack(node: &mut Node) -> Result<TensorId> {
     let axis = options!(node, PackOptions)?.axis()?.into();
     let raised = node.inputs()?.into_iter().map(|x| with_new_axis(node, x, axis));
     let (parts, axes): (Vec<_>, Vec<_>) = raised.collect::<Result<_>>()?;
-    join(node, &parts, axes.first().copied().unwrap_or(0))
+    concat(node, &parts, axes.first().copied().unwrap_or(0))
 }
 
-fn cut(node: &mut Node, x: TensorId, axis: usize, lengths: &[usize]) -> Result<Vec<TensorId>> {
+fn split_along(node: &mut Node, x: TensorId, axis: usize, lengths: &[usize]) -> Result<Vec<TensorId>> {
     if lengths.iter().fold(0, |sum: usize, &length| sum.saturating_add(length)) != node.shape(x)?[axis] {
         return invalid("the parts must add up to the axis that is cut");
     }
@@ -62,7 +65,7 @@ pub(super) fn unpack(node: &mut Node) -> Result<Vec<TensorId>> {
     let axis = node.shape(x)?.axis(options!(node, UnpackOptions)?.axis()?.into())?;
     let mut shape = node.shape(x)?.to_vec();
     shape.remove(axis);
-    cut(node, x, axis, &vec![1; node.operator.outputs.len()])?
+    split_along(node, x, axis, &vec![1; node.operator.outputs.len()])?
         .into_iter()
         .map(|part| node.reshape(part, &shape))
         .collect()
@@ -71,28 +74,29 @@ pub(super) fn unpack(node: &mut Node) -> Result<Vec<TensorId>> {
 pub(super) fn split(node: &mut Node) -> Result<Vec<TensorId>> {
     let (x, parts) = (node.input(1)?, node.operator.outputs.len());
     let axis = node.axis(0, x)?;
-    cut(node, x, axis, &vec![node.shape(x)?[axis] / parts.max(1); parts])
+    split_along(node, x, axis, &vec![node.shape(x)?[axis] / parts.max(1); parts])
 }
 
-pub(super) fn split_unevenly(node: &mut Node) -> Result<Vec<TensorId>> {
+pub(super) fn split_v(node: &mut Node) -> Result<Vec<TensorId>> {
     let x = node.input(0)?;
     let (lengths, axis) = (node.ints(1)?, node.axis(2, x)?);
     let rest = lengths.iter().flat_map(|&length| size(length)).fold(node.shape(x)?[axis], usize::saturating_sub);
     let lengths = lengths.iter().map(|&length| if length == -1 { Ok(rest) } else { size(length) });
-    cut(node, x, axis, &lengths.collect::<Result<Vec<_>>>()?)
+    split_along(node, x, axis, &lengths.collect::<Result<Vec<_>>>()?)
 }
 
 fn padded(node: &mut Node, x: TensorId, padding: Padding) -> Result<TensorId> {
-    let (margins, mut before, mut after) = (node.margins(1)?, Position::default(), Position::default());
-    if margins.len() != node.shape(x)?.rank() {
+    let (paddings, mut before, mut after) = (node.paddings(1)?, Position::default(), Position::default());
+    if paddings.len() != node.shape(x)?.rank() {
         return invalid("there must be two paddings for each axis");
     }
-    margins.iter().enumerate().for_each(|(axis, margin)| [before[axis], after[axis]] = *margin);
+    paddings.iter().enumerate().for_each(|(axis, margin)| [before[axis], after[axis]] = *margin);
     node.add(Pad::new(before, after, padding), &[x])
 }
 
 pub(super) fn pad(node: &mut Node) -> Result<TensorId> {
-    let value = if node.has(2) { node.value(2)? } else { Value::Int(meaning(node.output()?).zero_point.into()) };
+    let value =
+        if node.has(2) { node.value(2)? } else { Value::Int(quantization_of(node.output()?).zero_point.into()) };
     let x = node.input(0)?;
     padded(node, x, Padding::Constant(value.cast(node.info(x)?.data_type())))
 }
@@ -129,7 +133,7 @@ pub(super) fn gather_nd(node: &mut Node) -> Result<TensorId> {
 pub(super) fn embedding_lookup(node: &mut Node) -> Result<TensorId> {
     let operands = [node.input(1)?, node.input(0)?];
     let rows = node.add(Gather::along(0), &operands)?;
-    if node.output()?.data_type() == DataType::F32 { node.real(rows) } else { Ok(rows) }
+    if node.output()?.data_type() == DataType::F32 { node.dequantize(rows) } else { Ok(rows) }
 }
 
 pub(super) fn tile(node: &mut Node) -> Result<TensorId> {
@@ -150,7 +154,7 @@ pub(super) fn space_to_depth(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn batch_and_space(node: &mut Node, to_space: bool) -> Result<TensorId> {
-    let (x, block, margins) = (node.input(0)?, node.sizes(1)?, node.margins(2)?);
+    let (x, block, paddings) = (node.input(0)?, node.sizes(1)?, node.paddings(2)?);
     let graph = node.graph();
-    Ok(if to_space { graph.batch_to_space(x, &block, &margins) } else { graph.space_to_batch(x, &block, &margins) }?)
+    Ok(if to_space { graph.batch_to_space(x, &block, &paddings) } else { graph.space_to_batch(x, &block, &paddings) }?)
 }

@@ -28,14 +28,14 @@ struct CellOptions {
 fn lstm_direction(node: &mut Node, first: usize, state: usize, options: CellOptions) -> Result<Direction> {
     let is_coupled = !node.has(first);
     let mut stacked = |first: usize| {
-        let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.real_constant(first + gate));
+        let gates = [usize::from(is_coupled), 3, 1, 2].map(|gate| node.float_constant(first + gate));
         node.add(Concat::new(0), &gates.into_iter().collect::<Result<Vec<_>>>()?)
     };
     let cell = Cell::Lstm(if is_coupled { Coupling::InputFromForget } else { Coupling::Separate });
     let mut layer = Recurrent::new(cell, stacked(first)?, stacked(first + 4)?);
     layer.input_weights.1 = Some(stacked(first + 11)?);
 
-    let mut optional = |input: usize| node.has(first + input).then(|| node.real_constant(first + input)).transpose();
+    let mut optional = |input: usize| node.has(first + input).then(|| node.float_constant(first + input)).transpose();
     layer.peepholes = [optional(8)?, optional(10)?, optional(9)?];
     let (projection, bias) = (optional(15)?, optional(16)?);
     layer.projection = projection.map(|weights| (weights, bias));
@@ -48,8 +48,8 @@ fn lstm_direction(node: &mut Node, first: usize, state: usize, options: CellOpti
 
 /// The 4 inputs from `first` on: the input's and the state's weights, the bias and the state.
 fn rnn_direction(node: &mut Node, first: usize, function: ActivationFunctionType) -> Result<Direction> {
-    let mut layer = Recurrent::new(Cell::Plain, node.real_constant(first)?, node.real_constant(first + 1)?);
-    layer.input_weights.1 = Some(node.real_constant(first + 2)?);
+    let mut layer = Recurrent::new(Cell::Plain, node.float_constant(first)?, node.float_constant(first + 1)?);
+    layer.input_weights.1 = Some(node.float_constant(first + 2)?);
     layer.activations[0] = activation(function);
     Ok(Direction(layer, vec![first + 3]))
 }
@@ -94,7 +94,7 @@ fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) ->
     })
 }
 
-fn both_ways(
+fn bidirectional(
     node: &mut Node,
     [forward, mut backward]: [Direction; 2],
     time_major: bool,
@@ -106,13 +106,13 @@ fn both_ways(
 }
 
 /// Refuses an operator that has any input from `first` on.
-fn refuse_from(node: &Node, first: usize, what: &str) -> Result<()> {
+fn refuse_inputs_from(node: &Node, first: usize, what: &str) -> Result<()> {
     let is_given = |input: usize| node.declared(input).is_ok_and(|tensor| !tensor.shape.contains(&0));
     if (first..node.operator.inputs.len()).any(is_given) { unsupported(what) } else { Ok(()) }
 }
 
-fn one_way_lstm(node: &mut Node, cell: CellOptions, time_major: bool) -> Result<TensorId> {
-    refuse_from(node, 20, "layer normalisation inside an LSTM")?;
+fn unidirectional_lstm(node: &mut Node, cell: CellOptions, time_major: bool) -> Result<TensorId> {
+    refuse_inputs_from(node, 20, "layer normalisation inside an LSTM")?;
     let direction = lstm_direction(node, 1, 18, cell)?;
     run(node, direction, time_major)
 }
@@ -127,7 +127,7 @@ pub(super) fn lstm(node: &mut Node) -> Result<TensorId> {
         cell_clip: options.cell_clip()?,
         projection_clip: options.proj_clip()?,
     };
-    one_way_lstm(node, cell, options.time_major()?)
+    unidirectional_lstm(node, cell, options.time_major()?)
 }
 
 pub(super) fn lstm_step(node: &mut Node) -> Result<TensorId> {
@@ -140,11 +140,11 @@ pub(super) fn lstm_step(node: &mut Node) -> Result<TensorId> {
         cell_clip: options.cell_clip()?,
         projection_clip: options.proj_clip()?,
     };
-    one_way_lstm(node, cell, true)
+    unidirectional_lstm(node, cell, true)
 }
 
 pub(super) fn bidirectional_lstm(node: &mut Node) -> Result<Vec<TensorId>> {
-    refuse_from(node, 39, "an auxiliary input")?;
+    refuse_inputs_from(node, 39, "an auxiliary input")?;
     let options = options!(node, BidirectionalSequenceLstmOptions)?;
     let cell = CellOptions {
         activation: options.fused_activation_function()?,
@@ -152,7 +152,7 @@ pub(super) fn bidirectional_lstm(node: &mut Node) -> Result<Vec<TensorId>> {
         projection_clip: options.proj_clip()?,
     };
     let directions = [lstm_direction(node, 1, 35, cell)?, lstm_direction(node, 18, 37, cell)?];
-    both_ways(node, directions, options.time_major()?, options.merge_outputs()?)
+    bidirectional(node, directions, options.time_major()?, options.merge_outputs()?)
 }
 
 pub(super) fn rnn(node: &mut Node) -> Result<TensorId> {
@@ -167,9 +167,9 @@ pub(super) fn rnn_step(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn bidirectional_rnn(node: &mut Node) -> Result<Vec<TensorId>> {
-    refuse_from(node, 9, "an auxiliary input")?;
+    refuse_inputs_from(node, 9, "an auxiliary input")?;
     let options = options!(node, BidirectionalSequenceRnnOptions)?;
     let function = options.fused_activation_function()?;
     let directions = [rnn_direction(node, 1, function)?, rnn_direction(node, 5, function)?];
-    both_ways(node, directions, options.time_major()?, options.merge_outputs()?)
+    bidirectional(node, directions, options.time_major()?, options.merge_outputs()?)
 }

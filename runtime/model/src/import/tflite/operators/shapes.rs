@@ -6,7 +6,7 @@ use planus::Vector;
 
 use crate::{
     TensorId,
-    graph::meaning,
+    graph::quantization_of,
     import::tflite::{
         error::{Result, invalid},
         node::{Node, options, size},
@@ -71,11 +71,11 @@ pub(super) fn broadcast(node: &mut Node, [x, shape]: [usize; 2]) -> Result<Tenso
 
 pub(super) fn zeros_like(node: &mut Node) -> Result<TensorId> {
     let (x, output) = (node.input(0)?, node.output()?);
-    let zero = node.graph().values(&[], output, &[Value::Int(meaning(output).zero_point.into())])?;
+    let zero = node.graph().values(&[], output, &[Value::Int(quantization_of(output).zero_point.into())])?;
     node.add(View::Broadcast(node.shape(x)?), &[zero])
 }
 
-fn numbers(node: &mut Node, shape: &[usize], numbers: &[usize]) -> Result<TensorId> {
+fn int_constant(node: &mut Node, shape: &[usize], numbers: &[usize]) -> Result<TensorId> {
     let (values, output): (Vec<_>, _) =
         (numbers.iter().map(|&number| Value::Int(number as i64)).collect(), node.output()?);
     Ok(node.graph().values(shape, output, &values)?)
@@ -84,17 +84,17 @@ fn numbers(node: &mut Node, shape: &[usize], numbers: &[usize]) -> Result<Tensor
 pub(super) fn shape(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let shape = node.shape(x)?;
-    numbers(node, &[shape.rank()], &shape)
+    int_constant(node, &[shape.rank()], &shape)
 }
 
 pub(super) fn rank(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
-    numbers(node, &[], &[node.shape(x)?.rank()])
+    int_constant(node, &[], &[node.shape(x)?.rank()])
 }
 
 pub(super) fn broadcast_args(node: &mut Node) -> Result<TensorId> {
     let shape = Shape::new(&node.sizes(0)?)?.broadcast(&Shape::new(&node.sizes(1)?)?)?;
-    numbers(node, &[shape.rank()], &shape)
+    int_constant(node, &[shape.rank()], &shape)
 }
 
 pub(super) fn range(node: &mut Node) -> Result<TensorId> {
@@ -120,7 +120,7 @@ pub(super) fn one_hot(node: &mut Node) -> Result<TensorId> {
     let (indices, axis) = with_new_axis(node, indices, options!(node, OneHotOptions)?.axis()?.into())?;
     let info = node.info(indices)?;
     let data_type = if info.data_type() == DataType::I64 { DataType::I64 } else { DataType::I32 };
-    let positions = node.graph().counting(depth, info.rank() - axis - 1, data_type)?;
+    let positions = node.graph().iota(depth, info.rank() - axis - 1, data_type)?;
     let operands = [node.add(Binary::Equal, &[indices, positions])?, node.input(2)?, node.input(3)?];
     node.add(Formula::Select, &operands)
 }

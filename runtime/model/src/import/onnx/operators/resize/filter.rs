@@ -2,10 +2,10 @@
 
 use bamako_kernels::{AxisSet, Binary, Coordinates, Formula, Gather, Reduce, Reduction, Sampling, Value};
 
-use super::{Method, Stretch};
+use super::{Method, ResizeAxis};
 use crate::{DataType, Error, TensorId, import::onnx::Node};
 
-impl Stretch {
+impl ResizeAxis {
     pub fn changes(&self) -> bool {
         self.to != self.from || self.scale != 1.0 || self.region != [0.0, 1.0]
     }
@@ -44,7 +44,7 @@ pub(super) fn filter(
     n: &mut Node,
     x: TensorId,
     axis: usize,
-    stretch: Stretch,
+    stretch: ResizeAxis,
     method: Method,
 ) -> Result<TensorId, Error> {
     let (shape, last) = (n.shape(x)?, stretch.from as f64 - 1.0);

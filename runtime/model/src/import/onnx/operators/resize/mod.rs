@@ -12,7 +12,7 @@ use crate::{
 
 /// An axis that changes.
 #[derive(Clone, Copy)]
-struct Stretch {
+struct ResizeAxis {
     from: usize,
     to: usize,
     scale: f64,
@@ -35,16 +35,16 @@ struct Method {
 
 pub fn resize(n: &mut Node) -> Result<TensorId, Error> {
     let (x, method) = (n.input(0)?, method(n)?);
-    let (stretches, data_type) = (stretches(n, method)?, n.data_type(x)?);
-    let changed: Vec<_> = (0..stretches.len()).filter(|&axis| stretches[axis].changes()).collect();
+    let (resize_axes, data_type) = (resize_axes(n, method)?, n.data_type(x)?);
+    let changed: Vec<_> = (0..resize_axes.len()).filter(|&axis| resize_axes[axis].changes()).collect();
     let blends = method.sampling == Sampling::Linear;
     if !blends || data_type.is_float() {
-        return apply(n, x, &stretches, &changed, method);
+        return apply(n, x, &resize_axes, &changed, method);
     }
     let range = data_type.range().filter(|_| data_type.size() == 1);
     let range = range.ok_or_else(|| unsupported(format!("blending {data_type} is not supported")))?;
     let x = n.cast(x, DataType::F32)?;
-    let x = apply(n, x, &stretches, &changed, method)?;
+    let x = apply(n, x, &resize_axes, &changed, method)?;
     let x = n.add(Unary::Round, &[x])?;
     let x = n.add(Activation::Clamp { min: *range.start() as f32, max: *range.end() as f32 }, &[x])?;
     n.cast(x, data_type)
@@ -53,23 +53,23 @@ pub fn resize(n: &mut Node) -> Result<TensorId, Error> {
 fn apply(
     n: &mut Node,
     x: TensorId,
-    stretches: &[Stretch],
+    resize_axes: &[ResizeAxis],
     changed: &[usize],
     method: Method,
 ) -> Result<TensorId, Error> {
     // Opset 10's nearest sampling rounds up along an axis that shrinks.
     let is_old_nearest = is_old(n) && method.sampling == Sampling::Floor;
-    let rounds_up = |axis: &usize| is_old_nearest && stretches[*axis].scale < 1.0;
+    let rounds_up = |axis: &usize| is_old_nearest && resize_axes[*axis].scale < 1.0;
     let along = |axis| if rounds_up(&axis) { Method { sampling: Sampling::Ceil, ..method } } else { method };
     let has_kernel = method.cubic.is_none() && !method.antialias && !changed.iter().any(rounds_up);
-    let plain = has_kernel && stretches.len() == 4 && !changed.is_empty();
+    let plain = has_kernel && resize_axes.len() == 4 && !changed.is_empty();
     // The height and width are where ONNX has them, or where a model that came from TensorFlow does.
     let orders = [([0, 1, 2, 3], [0, 1, 2, 3]), ([0, 3, 1, 2], [0, 2, 3, 1])];
     let orders = orders.into_iter().find(|(order, _)| plain && changed.iter().all(|axis| order[2..].contains(axis)));
     let (Some(coordinates), Some((order, back))) = (method.coordinates, orders) else {
-        return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, stretches[axis], along(axis)));
+        return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, resize_axes[axis], along(axis)));
     };
-    let plane = [stretches[order[2]], stretches[order[3]]];
+    let plane = [resize_axes[order[2]], resize_axes[order[3]]];
     let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, method.sampling);
 
     resize.scale = Some(plane.map(|stretch| stretch.scale as f32)).filter(|_| coordinates != Coordinates::AlignCorners);
@@ -124,8 +124,8 @@ fn is_old(n: &Node) -> bool {
     n.opset() < 11 || n.source.op_type == "Upsample"
 }
 
-fn stretches(n: &mut Node, method: Method) -> Result<Vec<Stretch>, Error> {
-    let shape = n.shaped(0)?.1;
+fn resize_axes(n: &mut Node, method: Method) -> Result<Vec<ResizeAxis>, Error> {
+    let shape = n.input_with_shape(0)?.1;
     let listed = n.attributes.ints("axes").map_or(Ok((0..shape.rank()).collect()), |list| axes(list, shape.rank()))?;
     let scales = match n.attributes.floats("scales") {
         Some(scales) => scales.to_vec(),
@@ -142,7 +142,7 @@ fn stretches(n: &mut Node, method: Method) -> Result<Vec<Stretch>, Error> {
         [("stretch", None), ("not_larger", ratios().reduce(f64::min)), ("not_smaller", ratios().reduce(f64::max))];
     let common = n.attributes.choice("keep_aspect_ratio_policy", &policies)?;
     let mut all: Vec<_> =
-        shape.iter().map(|&from| Stretch { from, to: from, scale: 1.0, region: [0.0, 1.0] }).collect();
+        shape.iter().map(|&from| ResizeAxis { from, to: from, scale: 1.0, region: [0.0, 1.0] }).collect();
     for (index, &axis) in listed.iter().enumerate() {
         let (stretch, from) = (&mut all[axis], shape[axis] as f64);
         (stretch.scale, stretch.to) = match (sizes.get(index), common) {

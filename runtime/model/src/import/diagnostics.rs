@@ -3,7 +3,7 @@
 use crate::{Error, UnsupportedNode};
 
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct Diagnostics {
     unsupported: Vec<UnsupportedNode>,
     /// The first error of another kind.
     failure: Option<Error>,
@@ -11,9 +11,9 @@ pub(super) struct Findings {
     pub at_limit: bool,
 }
 
-impl Findings {
-    /// Notes an error as that of a node. For a port, the operator is `input` or `output`.
-    pub fn note<T>(&mut self, node: &str, operator: &str, outcome: Result<T, impl Into<Error>>) -> Option<T> {
+impl Diagnostics {
+    /// Records an error as that of a node. For a port, the operator is `input` or `output`.
+    pub fn record<T>(&mut self, node: &str, operator: &str, outcome: Result<T, impl Into<Error>>) -> Option<T> {
         let error: Error = match outcome {
             Ok(value) => return Some(value),
             Err(_) if self.at_limit => return None,
@@ -50,7 +50,7 @@ impl Findings {
     }
 }
 
-/// A refusal of something valid. [`Findings::note`] adds which node it is.
+/// A refusal of something valid. [`Findings::record`] adds which node it is.
 pub(super) fn unsupported(reason: impl Into<String>) -> Error {
     Error::Unsupported(vec![UnsupportedNode { node: String::new(), operator: String::new(), reason: reason.into() }])
 }

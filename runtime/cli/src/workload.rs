@@ -7,10 +7,10 @@ use bamako::{DataType, Plan, TensorInfo, core::plan, kernels::Value};
 use bamako_model::{GivenInput, Graph, ImportOptions, Model};
 
 use crate::{
-    Usage,
+    UsageError,
     arguments::ModelArguments,
     commands::printable,
-    files::{self, Array, Input, named},
+    files::{self, Array, Input, path_context},
 };
 
 pub enum Source {
@@ -18,7 +18,7 @@ pub enum Source {
     Plan(Vec<u8>),
 }
 
-pub struct Subject {
+pub struct Workload {
     pub source: Source,
     /// The bytes of each input.
     pub inputs: Vec<Vec<u8>>,
@@ -29,7 +29,7 @@ pub type Ports = Vec<(String, TensorInfo)>;
 impl Source {
     /// Opens the model with its dynamic dimensions fixed by the inputs, which are returned too.
     pub fn open(arguments: &ModelArguments) -> Result<(Self, Vec<Input>)> {
-        let inputs = arguments.inputs.iter().map(|path| Input::read(path).with_context(named(path)));
+        let inputs = arguments.inputs.iter().map(|path| Input::read(path).with_context(path_context(path)));
         match inputs.collect::<Result<Vec<_>>>() {
             Ok(inputs) => Ok((Self::open_for(arguments, &inputs)?, inputs)),
             // What the model alone shows comes first: its inputs may be of a type that cannot even be read.
@@ -42,10 +42,10 @@ impl Source {
 
     fn open_for(arguments: &ModelArguments, inputs: &[Input]) -> Result<Self> {
         let path = &arguments.model;
-        if is_plan(path).with_context(named(path))? {
-            ensure!(arguments.cut.is_empty(), Usage("a plan cannot be cut; give the model that it was made from"));
-            let bytes = files::read(path).with_context(named(path))?;
-            Plan::parse(&bytes).with_context(named(path))?;
+        if is_plan(path).with_context(path_context(path))? {
+            ensure!(arguments.cut.is_empty(), UsageError("a plan cannot be cut; give the model that it was made from"));
+            let bytes = files::read(path).with_context(path_context(path))?;
+            Plan::parse(&bytes).with_context(path_context(path))?;
             return Ok(Self::Plan(bytes));
         }
         let given = |input: &Input| match input {
@@ -57,7 +57,7 @@ impl Source {
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
         let model = Model::open(path, &options).map_err(|error| match error {
-            bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(named(path)()),
+            bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(path_context(path)()),
             _ => error.into(),
         })?;
         model.notes().for_each(|note| eprintln!("note: {}", printable(note)));
@@ -87,7 +87,7 @@ impl Source {
     }
 }
 
-impl Subject {
+impl Workload {
     /// Without any `--input`, the inputs are seeded data.
     pub fn open(arguments: &ModelArguments) -> Result<Self> {
         let (source, given) = Source::open(arguments)?;
@@ -95,7 +95,7 @@ impl Subject {
             return Self::new(source, given, arguments);
         }
         let ([ports, _], mut random) = (source.ports()?, fastrand::Rng::with_seed(1));
-        Ok(Self { inputs: ports.iter().map(|(_, info)| seeded(info, &mut random)).collect(), source })
+        Ok(Self { inputs: ports.iter().map(|(_, info)| random_input(info, &mut random)).collect(), source })
     }
 
     /// Checks that `given` is what the model takes.
@@ -106,7 +106,7 @@ impl Subject {
             bail!("the model takes {} inputs, but {} were given with --input:{list}", ports.len(), given.len());
         }
         let fit = |((input, path), port): ((Input, &Path), &(String, TensorInfo))| {
-            input.into_bytes(port, arguments).with_context(named(path))
+            input.into_bytes(port, arguments).with_context(path_context(path))
         };
         let paths = arguments.inputs.iter().map(AsRef::as_ref);
         Ok(Self { inputs: given.into_iter().zip(paths).zip(&ports).map(fit).collect::<Result<_>>()?, source })
@@ -128,7 +128,7 @@ fn is_plan(path: &Path) -> Result<bool> {
 }
 
 /// Wide integers are often indices or masks, for which 0 and 1 are valid.
-fn seeded(info: &TensorInfo, random: &mut fastrand::Rng) -> Vec<u8> {
+fn random_input(info: &TensorInfo, random: &mut fastrand::Rng) -> Vec<u8> {
     let mut bytes = vec![0; info.packed_bytes()];
     for index in 0..info.elements() {
         let value = match info.data_type() {

@@ -17,12 +17,12 @@ use crate::{Error, Graph, TensorId, import::files};
 
 const EXTERNAL: i32 = 1;
 
-pub struct Store<'m> {
+pub struct Initializers<'m> {
     folder: Option<&'m Path>,
     files: HashMap<PathBuf, Bytes>,
 }
 
-impl<'m> Store<'m> {
+impl<'m> Initializers<'m> {
     pub fn new(folder: Option<&'m Path>) -> Self {
         Self { folder, files: HashMap::new() }
     }
