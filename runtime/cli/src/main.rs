@@ -1,4 +1,12 @@
 //! The `bamako` command. `docs/cli.md` is its manual.
+//!
+//! `arguments` parses the command line, and each command has a file in `commands`. Most take the same two steps:
+//! `workload` opens a model or a plan together with its inputs, because their shapes fix the model's dynamic
+//! dimensions, and `engine` compiles it for a device or for the host. `files` reads and writes arrays, photos and
+//! labels.
+//!
+//! A command writes its results to the stream that it is given, and returns its errors. Only `main` prints those, and
+//! it picks the exit status from the error's type, so that a script can tell an unsupported model from a failure.
 
 mod arguments;
 mod commands;

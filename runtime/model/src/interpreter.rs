@@ -1,4 +1,7 @@
 //! The `host` device: a graph as it was built, through each operator's reference.
+//!
+//! It shares no pass, fusion or memory plan with a device, which is what makes it an oracle for them. Each tensor gets
+//! a buffer of its own, which is freed after its last use.
 
 use std::borrow::Cow;
 

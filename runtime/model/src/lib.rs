@@ -19,6 +19,25 @@
 //! assert_eq!(y, [0.0, 1.0, 3.0]);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! # How it works
+//!
+//! Everything that can fail or needs a decision happens here, once, so that running a network only enqueues.
+//!
+//! 1. **Graph.** The builder or an importer makes a [`Graph`]. Each operator is checked as it is added, every shape is
+//!    static, and constants are folded at once. Nothing after this stage knows the file's format.
+//! 2. **Passes** drop dead nodes and rewrite patterns, such as a batch normalisation into the weights before it.
+//! 3. **Fusion** gathers element-wise operators into the kernel that produces their input.
+//! 4. **Placement** picks each tensor's order in memory, and lets producers write straight into a concatenation, a reshape
+//!    or an output, so that those need no copy.
+//! 5. **Lowering** turns each layer into a list of kernel launches for the device, with its weights packed. It is the code
+//!    in [`kernels`] that single functions use too.
+//! 6. **Memory planning** gives the inner tensors offsets in an arena, where those that are never alive together overlap.
+//! 7. **The plan** is all of that as plain bytes. The `bamako` crate loads it without this one, so a product can compile on
+//!    a workstation and ship no parser.
+//!
+//! [`Graph::run_on_host`] runs the graph of the first stage through the reference operators, and [`Graph::verify`]
+//! compares a device with it. A fault in any later stage therefore shows as a difference.
 #![deny(unsafe_code)]
 #![cfg_attr(not(all(feature = "onnx", feature = "tflite")), allow(dead_code, reason = "the importers share helpers"))]
 

@@ -1,4 +1,8 @@
 //! Running a device beside the host, to find the layer that is wrong.
+//!
+//! The host runs first, and keeps every named tensor. The device then runs a layer at a time, and results are matched
+//! by name, since fusion leaves the two with different nodes. Each result is overwritten with the host's once it is
+//! compared, so errors do not add up and the tolerance can be that of one layer.
 
 use std::{collections::HashMap, ops::ControlFlow};
 

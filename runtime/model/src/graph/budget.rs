@@ -1,4 +1,8 @@
 //! What a graph may cost to build and compile, so that a small file cannot ask for much. See `docs/limits.md`.
+//!
+//! A few bytes can describe a huge constant, through a fill, a range or a broadcast. So the allowances for folding and
+//! for packed weights are a fixed amount plus a multiple of the bytes that were really given. Folding that the budget
+//! does not cover is left to the device; a constant that must exist is an [`Error::Limit`].
 
 use super::{Graph, TensorId};
 use crate::Error;

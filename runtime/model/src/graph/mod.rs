@@ -1,4 +1,12 @@
 //! A network as a list of tensors, each made by one operator from earlier ones.
+//!
+//! A node has one output, so a [`TensorId`] is a node's index. Nodes are only appended, which makes the list its own
+//! topological order: a pass is one loop, and no cycle can be built. [`Graph::add`] infers the output's shape, and
+//! folds the operator if its inputs are constants, so the shape arithmetic of an exported model never reaches a device.
+//!
+//! The graph holds only the operators of `bamako-kernels`. The other files here build larger ones from them (recurrent
+//! layers, quantized functions, rearrangements), once for the builder and all importers. A *layer* is the name of the
+//! source model's node that a tensor belongs to. It survives fusion, for errors and the profiler.
 
 mod batches;
 mod budget;

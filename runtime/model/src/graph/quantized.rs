@@ -1,4 +1,8 @@
 //! Operators on 8-bit tensors that are built from others, rounded as TFLite's reference kernels round them.
+//!
+//! There are three ways. A function of one value becomes a table of its 256 results. What TFLite computes in integers
+//! is computed in `I32` with the same fixed-point multipliers, so the results are equal. The rest is dequantized,
+//! computed in floats and quantized again. *Steps* are stored values less their zero point.
 
 use bamako_core::{DataType, Element, Multiplier, Quantization};
 use bamako_kernels::{AxisSet, Binary, Elementwise, Formula, Gather, Op, Reduce, Reduction, Value};

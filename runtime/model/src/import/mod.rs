@@ -1,4 +1,11 @@
-//! Tells model files apart, and hands each to its importer.
+//! Tells model files apart by their content, and hands each to its importer.
+//!
+//! Both importers work alike. They visit only the nodes that the wanted outputs need, and map each onto [`Graph`]'s
+//! operators through a table sorted by name. They go on past a node that fails, so that `diagnostics` can list every
+//! unsupported one at once. Shapes are static: dynamic dimensions are fixed from [`ImportOptions`], and an input that
+//! an operator needs while compiling is bound to its given values.
+//!
+//! A file is not trusted. Whatever it can make larger than itself is charged to a budget first.
 
 mod diagnostics;
 mod files;

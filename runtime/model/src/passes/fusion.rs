@@ -1,4 +1,11 @@
 //! Gathers element-wise operators into the tail of the operator before them.
+//!
+//! The *tail* is what other libraries call an epilogue or post-ops: an expression that a kernel applies to each result
+//! before it stores it, which saves a launch and a trip through memory. The *anchor* is the node whose kernel runs, and
+//! the *sides* are the further tensors that the tail reads, such as a residual.
+//!
+//! Groups grow backwards from their result. A producer joins if it has the result's shape, nothing outside the group
+//! reads it, and the expression still fits one kernel. At most one member is not element-wise.
 
 use std::collections::{BTreeMap, HashMap};
 

@@ -1,4 +1,8 @@
 //! Rewrites that keep a graph's results and make it cheaper to run.
+//!
+//! [`simplify`] copies the graph node by node, and offers each operator to the rewrites before it is added. A rewrite
+//! looks back at producers that are already simplified, so chains collapse in one pass and nothing is edited in place.
+//! The nodes that it replaces stay behind, dead. [`fusion`] runs afterwards, and only groups the nodes.
 
 mod affine;
 pub(crate) mod fusion;

@@ -1,4 +1,9 @@
 //! LSTM, GRU and plain recurrent layers, unrolled into fully connected layers and element-wise work.
+//!
+//! The input's product with its weights does not depend on the state, so it is one large layer over all steps. Each
+//! step then adds the hidden state's product, with all gates stacked in one matrix, and slices the gates out of the
+//! sum. Unrolling needs no kernel of its own and lets fusion join the gates' arithmetic, but the plan grows with the
+//! sequence.
 
 mod step;
 

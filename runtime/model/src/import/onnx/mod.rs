@@ -1,4 +1,12 @@
-//! The ONNX importer. It walks the nodes that the outputs need, and `operators` maps each onto the graph.
+//! The ONNX importer.
+//!
+//! `proto` decodes the file, and `order` sorts the nodes that the outputs need. The walk here then gives each node to
+//! its mapping in `operators`, which sees it as a `node::Node`. An attribute that the mapping never asked for makes the
+//! node unsupported, so one from a newer opset cannot be ignored in silence.
+//!
+//! A tensor's name stands for a lazy `values::Value`: an initializer is read when it is first used, and a
+//! `DequantizeLinear` is put off so that `qdq` can run its consumers on the integers. When a node fails, its outputs
+//! become placeholders of their declared shapes, and the walk goes on to find the other unsupported nodes.
 
 mod attributes;
 mod initializers;

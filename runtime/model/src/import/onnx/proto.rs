@@ -1,4 +1,7 @@
 //! The fields of `onnx.proto` that the importer reads. Weights are slices of the file, not copies.
+//!
+//! prost allocates as it decodes, with no limit. So a first pass over the wire format adds up what the messages will
+//! take in memory, and refuses a file that asks for too much or nests too deeply.
 
 use bytes::{Buf, Bytes};
 use prost::{

@@ -1,4 +1,8 @@
 //! Tensors that store only some of their elements.
+//!
+//! TFLite stores them as a tree with one level for each axis, in the order `traversal`. A level is dense, or compressed
+//! as the rows of a CSR matrix are. Block sparsity splits an axis in two, and the axes within a block are numbered
+//! after the tensor's own.
 
 use bamako_core::Shape;
 

@@ -1,8 +1,9 @@
 //! The walk through a subgraph's operators.
 //!
-//! It goes on past an operator that fails, so that one import finds every unsupported one. The failed operator's outputs
-//! become placeholders of their declared shapes. They and all that follows from them are *poisoned*: an operator that
-//! reads one is still checked for support, but its other errors may be mere consequences, and are dropped.
+//! It goes on past an operator that fails, so that one import finds every unsupported one. The failed operator's
+//! outputs become placeholders of their declared shapes. They and all that follows from them are *poisoned*: an
+//! operator that reads one is still checked for support, but its other errors may be mere consequences, and are
+//! dropped.
 
 use super::{
     error::{ImportError, Result, invalid, unsupported},
