@@ -3,6 +3,7 @@
 need_corpus
 cargo build -q --locked --workspace --bins
 python=$CORPUS/venv/bin/python
+"$python" board-tests/scripts/tflite_schema/check_schema.py
 "$python" board-tests/scripts/tflite_cases/generate.py "$SCRATCH/tflite" --seeds 5
 run=("$python" board-tests/scripts/run_cases.py "$SCRATCH/tflite" --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako")
 "${run[@]}" --device host --at-least 1320

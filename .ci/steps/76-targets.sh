@@ -11,7 +11,7 @@ printf '[workspace]\nresolver = "3"\nmembers = ["core", "kernels", "runtime"]\n'
 PATH=$msrv:$PATH "$msrv/cargo" check -q --manifest-path "$SCRATCH/base/Cargo.toml" -p bamako
 
 needs=$(cargo tree --locked -p bamako --no-default-features -e normal --depth 1 --prefix none | cut -d' ' -f1 | xargs)
-[ "$needs" = 'bamako bamako-core cl-sys libloading spin' ]
+[ "$needs" = 'bamako bamako-core bytemuck cl-sys half libloading spin' ]
 
 "$cargo" check -q --locked -p bamako --target aarch64-linux-android
 RUSTC_BOOTSTRAP=1 "$cargo" build -q --locked -p bamako-kernels -Zbuild-std=core \

@@ -1,4 +1,4 @@
-//! Files of format 1, which every later release must still run. They are never made again.
+//! Files of each format, which every later release must still run. They are never made again.
 
 use bamako::{Context, DeviceInfo, Network, Plan, Rect, Tuning, core::WorkGroup, core::plan::Action};
 use bamako_model::{
@@ -41,4 +41,14 @@ fn a_tuning_file_of_format_1_chooses_the_launch() {
     let Action::Launch(_, first) = plan.steps().next().unwrap().action else { panic!("a host step") };
     assert_eq!((first.work_group, first.batch_modifier), (Some(WorkGroup([2, 16, 1])), -1));
     assert_finds_edges(&plan);
+}
+
+#[test]
+fn a_tuning_file_of_format_2_has_a_work_group_for_each_launch() {
+    let text = include_str!("fixtures/format-2.tuning");
+    let tuning: Tuning = text.parse().unwrap();
+    let choice = tuning.get(&DeviceInfo::for_target("g610").unwrap(), "running_sum f32:70x130 to f32:70x130").unwrap();
+    let groups = [Some(WorkGroup([2, 16, 1])), None, Some(WorkGroup([8, 8, 1])), Some(WorkGroup([8, 8, 1]))];
+    assert_eq!(([0, 1, 2, 9].map(|launch| choice.work_group_of(launch)), choice.batch_modifier), (groups, -1));
+    assert_eq!(tuning.to_string(), text);
 }

@@ -2,17 +2,24 @@
 
 use core::fmt;
 
-/// A rectangle of pixels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Rect {
-    /// Its first column.
-    pub x: u32,
-    /// Its first row.
-    pub y: u32,
-    /// Its columns.
-    pub width: u32,
-    /// Its rows.
-    pub height: u32,
+use crate::{
+    by_value::{self, ByValue},
+    kernel_struct,
+};
+
+kernel_struct! {
+    /// A rectangle of pixels.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Rect {
+        /// Its first column.
+        pub x: u32,
+        /// Its first row.
+        pub y: u32,
+        /// Its columns.
+        pub width: u32,
+        /// Its rows.
+        pub height: u32,
+    }
 }
 
 /// How far the picture is turned, clockwise. The numbers are quarter turns.
@@ -72,6 +79,21 @@ pub struct Framing {
 
 /// The version of the parameter's encoding.
 const VERSION: u32 = 1;
+
+kernel_struct! {
+    /// A [`Framing`] as a per-run parameter: its settings, and then what the kernel needs of them. Plans store it.
+    struct FramingParameter {
+        version: u32,
+        frame: [u32; 2],
+        image: [u32; 2],
+        rotation: u32,
+        fit: u32,
+        crop: Rect,
+        content: Rect,
+        to_x: [f32; 3],
+        to_y: [f32; 3],
+    }
+}
 
 impl Framing {
     /// The whole of a frame, which must not be empty. Sizes are (width, height).
@@ -157,15 +179,20 @@ impl Framing {
         heapless::format!("framing {input}").unwrap_or_default()
     }
 
-    /// The parameter's value: the settings, and then what the kernel needs of them.
-    #[doc(hidden)] // For `bamako-kernels` and the runtime.
-    pub fn to_parameter(&self) -> [[u8; 4]; 21] {
-        let ([fw, fh], [iw, ih]) = (self.frame, self.image);
-        let settings = [VERSION, fw, fh, iw, ih, self.rotation as u32, self.fit as u32];
-        let rects = [self.crop, self.content()].map(|rect| [rect.x, rect.y, rect.width, rect.height]);
-        let matrix = self.matrix().map(|row| row.map(f32::to_bits));
-        let mut words = settings.iter().chain(rects.as_flattened()).chain(matrix.as_flattened());
-        core::array::from_fn(|_| words.next().map_or([0; 4], |word| word.to_le_bytes()))
+    /// The parameter as the kernel declares it.
+    #[doc(hidden)] // For `bamako-kernels`.
+    pub fn to_argument(&self) -> impl ByValue + use<> {
+        let (Self { frame, image, rotation, fit, crop }, [to_x, to_y]) = (*self, self.matrix());
+        let (rotation, fit, content) = (rotation as u32, fit as u32, self.content());
+        FramingParameter { version: VERSION, frame, image, rotation, fit, crop, content, to_x, to_y }
+    }
+
+    /// The parameter's bytes.
+    #[doc(hidden)] // For the runtime.
+    pub fn to_parameter(&self) -> heapless::Vec<u8, { size_of::<FramingParameter>() }> {
+        let mut bytes = heapless::Vec::new();
+        by_value::encode(&self.to_argument(), &mut |word| bytes.extend(word));
+        bytes
     }
 
     /// The framing that a parameter's value holds, if it is one.

@@ -21,6 +21,8 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+#[doc(hidden)] // For `bamako-kernels` and the runtime.
+pub mod by_value;
 mod device;
 mod framing;
 mod launch;

@@ -99,6 +99,17 @@ fn format_1_is_still_read() {
     Parts::new().assert_read_from(include_bytes!("fixtures/format-1.plan"));
 }
 
+/// A release that knows no state refuses that version of the table by name, and still runs every other plan.
+#[test]
+fn only_a_slot_table_with_state_has_version_2() {
+    let version_of = |bytes: &[u8]| bytes[bytes.windows(4).position(|tag| tag == b"BUFS").unwrap() + 4];
+    let mut parts = Parts::new();
+    assert_eq!(version_of(&parts.bytes()), 1);
+    parts.buffers.push(Buffer::new(BufferKind::State, 12));
+    assert_eq!(version_of(&parts.bytes()), 2);
+    parts.assert_read_from(&parts.bytes());
+}
+
 #[test]
 fn every_truncation_and_flipped_bit_is_refused() {
     let bytes = Parts::new().bytes();

@@ -4,7 +4,7 @@ use bamako_core::TensorInfo;
 
 use crate::{Detections, Error, Layer, Operand};
 
-/// Runs what [`Emitter::host`](crate::Emitter::host) recorded. `buffer` is the output's whole buffer.
+/// Runs what [`Emitter::host`](crate::lowering::Emitter::host) recorded. `buffer` is the output's whole buffer.
 #[doc(hidden)] // For the runtime.
 pub fn run_host_step(
     operator: &str,

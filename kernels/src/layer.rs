@@ -1,8 +1,13 @@
 use core::fmt;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, Features, MAX_TENSOR_BYTES, Slot, TensorInfo, heapless};
+use bamako_core::{Capabilities, Choice, DeviceInfo, Features, MAX_TENSOR_BYTES, TensorInfo, heapless};
 
-use crate::{Emitter, Error, Expression, Operand, Operator, Value, Variants, error::require, operand::known_from};
+use crate::{
+    Error, Expression, Operand, Operator, Value, Variants,
+    error::require,
+    lowering::{Emitter, Lowering, Resource},
+    operand::known_from,
+};
 
 /// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
 pub const MAX_SIDE_INPUTS: usize = 5;
@@ -64,7 +69,7 @@ impl<'a> Layer<'a> {
         self.operator
     }
 
-    /// The inputs and then the side inputs, in the order of their slots.
+    /// The inputs and then the side inputs.
     pub fn operands(&self) -> impl Iterator<Item = &'a Operand<'a>> + use<'a> {
         self.inputs.iter().chain(self.sides)
     }
@@ -74,14 +79,8 @@ impl<'a> Layer<'a> {
         &self.output
     }
 
-    /// The slot after those of the operands.
-    #[doc(hidden)] // For the runtime and `bamako-model`.
-    pub fn output_slot(&self) -> Slot {
-        Slot((self.inputs.len() + self.sides.len()) as u32)
-    }
-
-    pub(crate) fn slotted_sides(&self) -> impl Iterator<Item = (Slot, TensorInfo)> {
-        (self.inputs.len() as u32..).map(Slot).zip(self.sides.iter().map(|side| side.info))
+    pub(crate) fn side_resources(&self) -> impl Iterator<Item = (Resource, TensorInfo)> {
+        (self.inputs.len()..).map(Resource::Operand).zip(self.sides.iter().map(|side| side.info))
     }
 
     /// Arithmetic operations; a multiply-add counts as two.
@@ -109,7 +108,7 @@ impl<'a> Layer<'a> {
     }
 
     /// Emits the layer's steps. Without a choice, or with one that is not on offer, the untuned one is used.
-    #[doc(hidden)] // For the runtime and `bamako-model`.
+    #[doc(hidden)] // For the runtime.
     pub fn lower(&self, device: &DeviceInfo, choice: Option<&Choice>, emitter: &mut dyn Emitter) -> Result<(), Error> {
         if self.output.elements() == 0 {
             return Ok(());
@@ -126,7 +125,7 @@ impl<'a> Layer<'a> {
         if !device.has(Capabilities::REGISTER_ALLOCATION) {
             choice.variant = choice.variant.without(Features::REGISTERS);
         }
-        self.operator.lower(self, device, &choice, emitter)
+        self.operator.lower(self, &mut Lowering::new(device, choice, emitter))
     }
 
     /// Computes the layer on the host, into the output's buffer. The contents of every operand must be known.

@@ -17,6 +17,14 @@
 //! # Ok::<(), bamako_kernels::Error>(())
 //! ```
 //!
+//! # How it works
+//!
+//! Each operator family has a folder with its shape rule, its `.cl` files and its host reference. Lowering a layer
+//! yields a *launch list*: the layer declares the constants, scratch and state that it needs, and emits launches with
+//! named, typed arguments. The crate keeps none of this, since it cannot allocate; the runtime records it, and plans
+//! the memory afterwards. A kernel's structs and parameters are written from those same arguments, and its last
+//! statements from the element-wise work that is fused behind it, so a `.cl` file holds only the operator's own work.
+//!
 //! Items that these pages hide serve Bamako's other crates, and may change in any release.
 #![no_std]
 #![forbid(unsafe_code)]
@@ -33,6 +41,8 @@ mod host;
 mod layer;
 mod list;
 mod local_response;
+#[doc(hidden)] // For the runtime.
+pub mod lowering;
 mod matmul;
 mod operand;
 mod operator;
@@ -40,6 +50,8 @@ mod pad;
 mod pool;
 mod resize;
 mod rows;
+#[cfg(feature = "test-operator")]
+mod running_sum;
 mod source;
 mod suppression;
 mod sweep;
@@ -61,11 +73,14 @@ pub use list::Op;
 pub use local_response::LocalResponse;
 pub use matmul::MatMul;
 pub use operand::{Operand, Value};
-pub use operator::{Emitter, Operator, Sink, Variants};
+pub use operator::{Operator, Sink, Variants};
 pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
 pub use resize::{Coordinates, Resize, Sampling};
 pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
+#[cfg(feature = "test-operator")]
+#[doc(hidden)] // For `bamako-board-tests`.
+pub use running_sum::RunningSum;
 pub use suppression::NonMaxSuppression;
 pub use sweep::Sweep;
 pub use top_k::TopK;

@@ -3,7 +3,7 @@
 use crate::{Operator, operator::sealed::Sealed};
 
 macro_rules! operators {
-    ($($name:ident,)*) => {
+    ($($(#[cfg($condition:meta)] #[doc(hidden)])? $name:ident,)*) => {
         /// Any operator, for a graph to hold. A program that uses this links every kernel; one that names only the
         /// operators it needs links only those.
         #[derive(Clone, Debug, PartialEq)]
@@ -11,6 +11,7 @@ macro_rules! operators {
         pub enum Op {
             $(
                 #[doc = concat!("See [`", stringify!($name), "`](crate::", stringify!($name), ").")]
+                $(#[cfg($condition)] #[doc(hidden)])?
                 $name(crate::$name),
             )*
         }
@@ -19,14 +20,16 @@ macro_rules! operators {
             /// The operator inside.
             pub fn operator(&self) -> &dyn Operator {
                 match self {
-                    $(Self::$name(operator) => operator,)*
+                    $($(#[cfg($condition)])? Self::$name(operator) => operator,)*
                 }
             }
         }
 
         $(
+            $(#[cfg($condition)])?
             impl Sealed for crate::$name {}
 
+            $(#[cfg($condition)])?
             impl From<crate::$name> for Op {
                 fn from(operator: crate::$name) -> Self {
                     Self::$name(operator)
@@ -60,6 +63,9 @@ operators! {
     TopK,
     TransposedConv2d,
     View,
+    #[cfg(feature = "test-operator")]
+    #[doc(hidden)]
+    RunningSum,
 }
 
 macro_rules! formulas {

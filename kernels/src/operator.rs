@@ -1,10 +1,10 @@
-//! What every operator provides, and what it is lowered into.
+//! What every operator provides.
 
 use core::fmt;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, KernelDescriptor, Position, Slot, TensorInfo, Variant, heapless};
+use bamako_core::{DeviceInfo, Position, TensorInfo, Variant, heapless};
 
-use crate::{Error, Layer, Operand, Value};
+use crate::{Error, Layer, Operand, Value, lowering::Lowering};
 
 /// The kernels that can compute a layer on a device. The first is the untuned choice.
 #[doc(hidden)] // For the tuner.
@@ -28,15 +28,9 @@ pub trait Operator: fmt::Debug + Sync + sealed::Sealed {
     #[doc(hidden)]
     fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error>;
 
-    /// Emits the launches for a variant that [`Operator::variants`] offers.
+    /// Declares its memory and emits its launches, for a variant that [`Operator::variants`] offers.
     #[doc(hidden)]
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error>;
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error>;
 
     #[doc(hidden)]
     fn variants(&self, _layer: &Layer, _device: &DeviceInfo) -> Variants {
@@ -69,26 +63,4 @@ pub trait Operator: fmt::Debug + Sync + sealed::Sealed {
 
 pub(crate) mod sealed {
     pub trait Sealed {}
-}
-
-/// Receives what a layer is lowered into.
-///
-/// A layer's slots are numbered: its inputs, its side inputs, its output ([`Layer::output_slot`]), and then whatever
-/// [`Emitter::constant`] returns. An offset in a descriptor already includes the tensor's own offset.
-#[doc(hidden)] // For the runtime and `bamako-model`.
-pub trait Emitter {
-    /// Reserves `bytes` zeroed bytes at a multiple of 128, lets `fill` write them, and names them with a new slot.
-    fn constant(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> Slot;
-
-    /// Appends a launch of a kernel in `source`, which is built with `options`.
-    fn launch(&mut self, source: &dyn fmt::Display, options: &str, kernel: &KernelDescriptor);
-
-    /// Notes what a device needs for the next launch. The device that the layer is lowered for has it.
-    fn requires(&mut self, _capabilities: Capabilities) {}
-
-    /// Appends a step for [`run_host_step`](crate::run_host_step) that reads all inputs and writes the output.
-    fn host(&mut self, operator: &str, version: u32, settings: &[u8]);
-
-    /// Declares a by-value argument that may change between runs, and returns its index.
-    fn parameter(&mut self, name: &str, first_value: &[u8]) -> u32;
 }

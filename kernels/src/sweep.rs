@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use bamako_core::{Border, Element, Layout, MAX_TENSOR_BYTES, TensorInfo};
+use bamako_core::{Border, Element, Layout, MAX_TENSOR_BYTES, TensorInfo, kernel_struct};
 
 use crate::{Error, error::require};
 
@@ -98,6 +98,33 @@ impl Sweep {
     pub(crate) fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
         let ([sy, sx], [dy, dx]) = (self.stride, self.dilation);
         write!(out, " s{sy}x{sx} d{dy}x{dx}")
+    }
+}
+
+kernel_struct! {
+    /// The distances between an image's elements.
+    pub(crate) struct ImageStrides {
+        batch: isize,
+        row: isize,
+        pixel: isize,
+        channel: isize,
+    }
+}
+
+impl ImageStrides {
+    /// In elements, for a tensor of (batch, height, width, channels).
+    pub fn of(image: &TensorInfo) -> Self {
+        Self::scaled(image, 1)
+    }
+
+    /// The same in bytes.
+    pub fn in_bytes(image: &TensorInfo) -> Self {
+        Self::scaled(image, image.data_type().size() as isize)
+    }
+
+    fn scaled(image: &TensorInfo, factor: isize) -> Self {
+        let [batch, row, pixel, channel] = [0, 1, 2, 3].map(|axis| image.strides()[axis].wrapping_mul(factor));
+        Self { batch, row, pixel, channel }
     }
 }
 

@@ -54,7 +54,7 @@ pub enum Error {
     WrongLength { expected: usize, given: usize, unit: &'static str },
     /// The `given` tensor cannot stand where `expected` is needed, since it differs in this `respect`.
     WrongTensor { expected: Box<TensorInfo>, given: Box<TensorInfo>, respect: &'static str },
-    /// An output shares memory with an input in a way that the operator does not allow, or with itself.
+    /// An output shares memory with another output, or with an input in a way that the operator does not allow.
     Overlap,
     /// A crop does not fit its frame.
     Crop(bamako_core::CropError),
@@ -91,6 +91,10 @@ impl Error {
             other => other,
         }
     }
+}
+
+pub(crate) fn check_length(expected: usize, given: usize, unit: &'static str) -> Result<()> {
+    if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
 }
 
 impl fmt::Display for Error {
@@ -143,7 +147,7 @@ impl fmt::Display for Error {
             Self::WrongTensor { expected, given, respect } => {
                 write!(f, "the tensor {given} differs from the expected {expected} in its {respect}")
             }
-            Self::Overlap => f.write_str("the output overlaps itself, or an input that the operator still needs"),
+            Self::Overlap => f.write_str("an output overlaps another output, or an input that is still needed"),
             Self::Crop(error) => error.fmt(f),
             Self::HostStep { operator, reason } => write!(f, "the host step `{operator}` cannot run: {reason}"),
             Self::Io { path, message, .. } => write!(f, "{}: {message}", path.display()),

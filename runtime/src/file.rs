@@ -37,6 +37,7 @@ pub fn write_atomically(path: impl AsRef<Path>, contents: &[u8]) -> Result<()> {
 pub(crate) fn lock_folder_of(path: &Path) -> Option<File> {
     use std::{ffi::c_int, os::fd::AsRawFd};
 
+    #[expect(unsafe_code)]
     unsafe extern "C" {
         // The standard library has this only from Rust 1.89 on. It takes any numbers, and touches no memory.
         safe fn flock(descriptor: c_int, operation: c_int) -> c_int;

@@ -2,12 +2,13 @@ use std::{fmt, sync::Arc};
 
 use bamako_core::{
     Choice, DataType, KernelDescriptor, Slot, TensorInfo,
-    plan::{Action, Named, Port, Program, Region, Step},
+    plan::{self, Action, BufferKind, Named, Port, Program, Region, Step},
 };
 
 use crate::{
     Context, Error, Label, Result, Tensor,
-    pipeline::{Binding, Pipeline, Recipe, Role, Work},
+    driver::Trust,
+    pipeline::{Pipeline, Recipe},
 };
 
 /// The application's own OpenCL kernel, run through Bamako's program cache, scheduler, tuner and profiler.
@@ -46,6 +47,7 @@ impl Kernel {
     /// The kernel must take exactly the descriptor's arguments. It must touch nothing but its tensors, in any
     /// work-group that the descriptor allows, whatever the tensors and parameters hold. A binary in `program` must be
     /// what the driver that it names made of the source.
+    #[expect(unsafe_code)]
     pub unsafe fn new(
         context: &Context,
         program: &Program,
@@ -53,18 +55,30 @@ impl Kernel {
         tensors: &[&Tensor],
         parameters: &[Named],
     ) -> Result<Self> {
-        let binding = |tensor: &&Tensor| {
-            tensor.buffer().check_holds(context, 0)?;
-            Ok(Binding::new(tensor.buffer().clone(), Role::Other).at(byte_offset(tensor.info())))
-        };
-        let slots = tensors.iter().map(binding).collect::<Result<_>>()?;
-        let output = Port::new("", Region { slot: Slot(0), info: TensorInfo::new(&[0], DataType::U8)? });
-        let steps = [Step::new(descriptor.entry, "kernel", output, Action::Launch(0, descriptor.clone()))];
         // SAFETY: the caller's promise.
-        let pipeline = unsafe {
-            let kernels = vec![context.programs().kernels(program, &[descriptor.entry], false)?.kernels];
-            Pipeline::new(context, Recipe { steps: &steps, kernels, slots, parameters, group: None })
-        }?;
+        let trust = unsafe { Trust::promised() };
+        // The kernel may write any of its tensors.
+        let slot = |tensor: &&Tensor| {
+            plan::Buffer::new(
+                BufferKind::Output,
+                tensor.info().buffer_bytes().saturating_sub(byte_offset(tensor.info())),
+            )
+        };
+        let output = Port::new("", Region { slot: Slot(0), info: TensorInfo::new(&[0], DataType::U8)? });
+        let recipe = Recipe {
+            programs: &[*program],
+            buffers: &tensors.iter().map(slot).collect::<Vec<_>>(),
+            parameters,
+            steps: &[Step::new(descriptor.entry, "kernel", output, Action::Launch(0, descriptor.clone()))],
+            strict: false,
+            group: None,
+            trust,
+        };
+        let mut pipeline = Pipeline::new(context, &recipe, &mut |_| Ok(None))?;
+        for (slot, tensor) in (0..).map(Slot).zip(tensors) {
+            pipeline.bind(slot, tensor.buffer(), byte_offset(tensor.info()))?;
+        }
+        pipeline.refresh()?;
         let [x, y, z] = descriptor.window.items()?;
         let key = format!("kernel {} {x}x{y}x{z} {:08x}", descriptor.entry, fingerprint(program));
         Ok(Self { pipeline, infos: tensors.iter().map(|tensor| *tensor.info()).collect(), key })
@@ -74,10 +88,7 @@ impl Kernel {
     /// later.
     pub fn bind(&mut self, slot: Slot, tensor: &Tensor) -> Result<()> {
         tensor.offset_from(self.infos.get(slot.index()).ok_or_else(|| Error::not_found("slot", slot.0))?)?;
-        tensor.buffer().check_holds(&self.pipeline.context, 0)?;
-        // SAFETY: the buffer holds a tensor like the one that the kernel was vouched for on.
-        unsafe { self.pipeline.bind(slot, tensor.buffer(), byte_offset(tensor.info())) };
-        Ok(())
+        self.pipeline.bind(slot, tensor.buffer(), byte_offset(tensor.info()))
     }
 
     /// Changes a parameter for the launches that follow.
@@ -98,9 +109,8 @@ impl Kernel {
 
     /// Takes over a work-group and batch modifier, as the tuner chooses them. One that does not fit is shrunk.
     pub fn apply(&mut self, choice: &Choice) -> Result<()> {
-        let Work::Launch(launch) = &mut self.pipeline.steps[0].work else { return Ok(()) };
-        launch.descriptor.outline.apply(choice);
-        launch.regroup()
+        let present = self.pipeline.kernels().kernels()[0].descriptor().work_group;
+        self.pipeline.regroup(0, choice.work_group.or(present), choice.batch_modifier)
     }
 
     /// Queues a launch. The device may not see it before the scheduler's next flush.

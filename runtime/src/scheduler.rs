@@ -1,3 +1,8 @@
+//! Feeding a queue: when to flush it, how far the host may run ahead, and what is recorded about each launch.
+//!
+//! The current queue and the count of unflushed launches are under a spin lock, which is never held across a call to
+//! the driver. Whatever can block, such as waiting for room under an in-flight limit, has a sleeping lock of its own.
+
 use std::{
     collections::VecDeque,
     env, fmt, mem,
@@ -7,13 +12,13 @@ use std::{
     },
 };
 
-use bamako_core::LaunchRange;
 use cl_sys::cl_command_queue;
 
 use crate::{
-    Event, Priority, Profiler, Result,
-    driver::{ClContext, Kernel, Queue},
+    Error, Event, Priority, Profiler, Result,
+    driver::{ClContext, Queue},
     profiler::Label,
+    queued::DeferredFrees,
     sync::{SpinLock, lock},
 };
 
@@ -71,10 +76,24 @@ struct Shared {
     /// The address of the state's queue, so that a launch need not take the lock to see that it is unchanged.
     current: AtomicUsize,
     chain: usize,
-    /// The limit and the launches under it. A thread waits for room while it holds this lock, so it is a sleeping one.
-    in_flight: Option<(usize, Mutex<VecDeque<Event>>)>,
+    /// A thread waits for room while it holds this lock, so it is a sleeping one.
+    in_flight: Option<Mutex<InFlight>>,
     profiler: Option<Profiler>,
     synchronous: bool,
+    upkeep: Arc<MemoryUpkeep>,
+}
+
+/// What the buffers of one context share. A buffer reaches it through its scheduler, and not through its context,
+/// which may own an allocator that owns the buffer.
+struct MemoryUpkeep {
+    mapping_queue: Arc<Queue>,
+    deferred_frees: DeferredFrees,
+}
+
+/// The launches under an in-flight limit.
+struct InFlight {
+    limit: usize,
+    launches: VecDeque<Event>,
 }
 
 struct State {
@@ -83,17 +102,29 @@ struct State {
 }
 
 impl Scheduler {
-    pub(crate) fn new(queue: Arc<Queue>, options: &SchedulerOptions) -> Self {
+    /// A context's first scheduler.
+    pub(crate) fn new(queue: Arc<Queue>, options: &SchedulerOptions) -> Result<Self> {
+        let mapping_queue = Queue::new(&queue.context, None, false)?;
+        let upkeep = MemoryUpkeep { mapping_queue, deferred_frees: DeferredFrees::default() };
+        Ok(Self::assemble(queue, options, Arc::new(upkeep)))
+    }
+
+    /// A further scheduler of the same context, on a new queue.
+    pub(crate) fn sibling(&self, options: &SchedulerOptions) -> Result<Self> {
+        Ok(Self::assemble(options.new_queue(&self.queue().context)?, options, self.0.upkeep.clone()))
+    }
+
+    fn assemble(queue: Arc<Queue>, options: &SchedulerOptions, upkeep: Arc<MemoryUpkeep>) -> Self {
+        let in_flight = |limit: usize| InFlight { limit, launches: VecDeque::with_capacity(limit.min(1024)) };
         let mali = queue.context.device.info().target.is_mali();
         Self(Arc::new(Shared {
             current: AtomicUsize::new(Arc::as_ptr(&queue).addr()),
             state: SpinLock::new(State { queue, unflushed: 0 }),
             chain: options.chain.unwrap_or(if mali { MALI_CHAIN } else { usize::MAX }),
-            in_flight: options
-                .in_flight_limit
-                .map(|limit| (limit, Mutex::new(VecDeque::with_capacity(limit.min(1024))))),
+            in_flight: options.in_flight_limit.map(in_flight).map(Mutex::new),
             profiler: options.profiler.clone(),
             synchronous: options.synchronous || env::var_os("BAMAKO_SYNC").is_some_and(|value| value == "1"),
+            upkeep,
         }))
     }
 
@@ -111,7 +142,7 @@ impl Scheduler {
     /// Waits for all work queued so far.
     pub fn sync(&self) -> Result<()> {
         self.marker()?.wait()?;
-        self.collect_times();
+        self.after_wait();
         Ok(())
     }
 
@@ -135,6 +166,7 @@ impl Scheduler {
     ///
     /// # Safety
     /// `queue` must be a live queue of the context's OpenCL library.
+    #[expect(unsafe_code)]
     pub unsafe fn set_raw_queue(&self, queue: cl_command_queue) -> Result<()> {
         // SAFETY: the caller's promise.
         let adopted = unsafe { Queue::adopt(&self.queue().context, queue) }?;
@@ -161,38 +193,42 @@ impl Scheduler {
         queue.flush()
     }
 
-    pub(crate) fn collect_times(&self) {
+    /// The queue that only maps and unmaps.
+    #[inline]
+    pub(crate) fn mapping_queue(&self) -> &Arc<Queue> {
+        &self.0.upkeep.mapping_queue
+    }
+
+    pub(crate) fn deferred_frees(&self) -> &DeferredFrees {
+        &self.0.upkeep.deferred_frees
+    }
+
+    /// Picks up what finished work has left: its device times, and memory to free.
+    pub(crate) fn after_wait(&self) {
         if let Some(profiler) = self.profiler() {
             profiler.collect_times();
         }
+        self.deferred_frees().free_idle();
     }
 
-    /// # Safety
-    /// As for [`Queue::launch`].
+    /// Does all that goes with one launch on `queue`. `enqueue` makes the launch, and gives its event if asked to.
     #[inline]
-    pub(crate) unsafe fn launch(
+    pub(crate) fn launch(
         &self,
         queue: &Queue,
-        kernel: &Kernel,
-        range: &LaunchRange,
         label: &Arc<Label>,
+        enqueue: impl FnOnce(bool) -> Result<Option<Event>>,
     ) -> Result<()> {
         let shared = &*self.0;
-        let mut in_flight = shared.in_flight.as_ref().map(|(limit, launches)| (*limit, lock(launches)));
-        if let Some((_, launches)) = in_flight.as_mut().filter(|(limit, launches)| launches.len() >= *limit) {
-            self.flush_queue(queue)?;
-            match launches[0].wait() {
-                Err(timeout @ crate::Error::Timeout(_)) => return Err(timeout),
-                ended => launches.pop_front().map_or(Ok(()), |_| ended)?,
-            }
+        let mut in_flight = shared.in_flight.as_ref().map(lock);
+        if let Some(in_flight) = &mut in_flight {
+            self.wait_for_room(queue, in_flight)?;
         }
         let scope = self.profiler().map(|profiler| profiler.open(label));
-        let watched = in_flight.is_some() || shared.synchronous || scope.is_some() && queue.timestamps;
-        // SAFETY: the caller's promise.
-        let event = unsafe { queue.launch(kernel, range, watched) }?;
-        if let Some(event) = event {
-            if let Some((_, launches)) = &mut in_flight {
-                launches.push_back(event.try_clone()?);
+        let needs_event = in_flight.is_some() || shared.synchronous || scope.is_some() && queue.timestamps;
+        if let Some(event) = enqueue(needs_event)? {
+            if let Some(in_flight) = &mut in_flight {
+                in_flight.launches.push_back(event.try_clone()?);
             }
             if shared.synchronous {
                 self.flush_queue(queue)?;
@@ -206,6 +242,19 @@ impl Scheduler {
             self.flush_queue(queue)?;
         }
         Ok(())
+    }
+
+    fn wait_for_room(&self, queue: &Queue, in_flight: &mut InFlight) -> Result<()> {
+        if in_flight.launches.len() < in_flight.limit {
+            return Ok(());
+        }
+        self.flush_queue(queue)?;
+        let waited = in_flight.launches[0].wait();
+        // A launch that failed has left the queue too.
+        if !matches!(waited, Err(Error::Timeout(_))) {
+            in_flight.launches.pop_front();
+        }
+        waited
     }
 
     fn count_launch(&self) -> usize {

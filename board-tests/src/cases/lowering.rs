@@ -1,12 +1,9 @@
 //! Which kernels a case becomes on a device. This needs no driver.
 
-use std::{
-    fmt,
-    hash::{DefaultHasher, Hash, Hasher},
-};
+use std::hash::{DefaultHasher, Hash, Hasher};
 
-use bamako::kernels::Emitter;
-use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, KernelDescriptor, Slot};
+use bamako::kernels::lowering::{Declaration, Emitter, Launch};
+use bamako_core::{Capabilities, Choice, DataType, DeviceInfo};
 
 use super::Case;
 use crate::Outcome;
@@ -33,7 +30,7 @@ impl Case {
     /// What it launches under a choice.
     pub fn kernels(&self, device: &DeviceInfo, choice: &Choice) -> Outcome<Vec<Kernel>> {
         let data_type = self.inputs[0].info.data_type();
-        let mut listing = Listing { data_type, requires: Capabilities::empty(), kernels: Vec::new() };
+        let mut listing = Listing { data_type, kernels: Vec::new() };
         self.with_blank_layer(|layer| Ok(layer.lower(device, Some(choice), &mut listing)?))?;
         Ok(listing.kernels)
     }
@@ -41,33 +38,18 @@ impl Case {
 
 struct Listing {
     data_type: DataType,
-    requires: Capabilities,
     kernels: Vec<Kernel>,
 }
 
 impl Emitter for Listing {
-    fn constant(&mut self, _: usize, _: &mut dyn FnMut(&mut [u8])) -> Slot {
-        Slot(u32::MAX)
-    }
+    fn declare(&mut self, _: Declaration) {}
 
-    fn launch(&mut self, source: &dyn fmt::Display, _: &str, kernel: &KernelDescriptor) {
-        let (mut hasher, requires) = (DefaultHasher::new(), std::mem::take(&mut self.requires));
-        source.to_string().hash(&mut hasher);
-        self.kernels.push(Kernel {
-            entry: kernel.entry.into(),
-            data_type: self.data_type,
-            requires,
-            source: hasher.finish(),
-        });
-    }
-
-    fn requires(&mut self, capabilities: Capabilities) {
-        self.requires |= capabilities;
+    fn launch(&mut self, launch: &Launch) {
+        let mut hasher = DefaultHasher::new();
+        launch.source.to_string().hash(&mut hasher);
+        let (entry, data_type) = (launch.kernel.entry.into(), self.data_type);
+        self.kernels.push(Kernel { entry, data_type, requires: launch.requires, source: hasher.finish() });
     }
 
     fn host(&mut self, _: &str, _: u32, _: &[u8]) {}
-
-    fn parameter(&mut self, _: &str, _: &[u8]) -> u32 {
-        0
-    }
 }

@@ -1,5 +1,5 @@
 use bamako::kernels::{
-    ArgExtreme, AxisSet, Binary, LocalResponse, Normalization, Normalize, Reduce, Reduction, Softmax,
+    ArgExtreme, AxisSet, Binary, LocalResponse, Normalization, Normalize, Reduce, Reduction, RunningSum, Softmax,
 };
 use bamako_core::DataType;
 
@@ -40,5 +40,8 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         ),
         Case::new("L2 norm", normalize(Normalization::L2, &[1]), [floats]),
         Case::new("local response", LocalResponse::new(2, [1, 2], 1.0, 0.3, 0.75), [floats]),
+        Case::new("running sum", RunningSum { carries: true }, [tensor(&[3, size.pick(131, 19)], DataType::F32)])
+            .then(Binary::Add, tensor(&[3, 1], DataType::F32))
+            .in_every_variant(),
     ]
 }

@@ -8,7 +8,8 @@ use std::{
 };
 
 use bamako::{
-    Buffer, CacheSync, Capabilities, Context, LoadOptions, MemoryKind, Network, Plan, Tensor, Tuner, TuningMode,
+    Buffer, CacheSync, Capabilities, Context, Function, Job, LoadOptions, MemoryKind, Network, Plan, Priority,
+    SchedulerOptions, Tensor, Tuner, TuningMode, kernels::View,
 };
 use bamako_board_tests::{Outcome, networks};
 use bamako_model::{Graph, Options, Precision};
@@ -32,6 +33,8 @@ pub fn tests() -> Vec<Test> {
         Test::new("runtime/network in f32", |board| network(board, Precision::F32, 1e-4)),
         Test::new("runtime/network in f16", |board| network(board, Precision::F16, 2e-2)),
         Test::new("runtime/jobs", jobs),
+        Test::new("runtime/queues that share a frame", shared_frame),
+        Test::new("runtime/dropping a tensor that is in use", dropped_in_use),
         Test::new("runtime/program cache", cache),
         Test::new("runtime/plan with binaries", binaries),
         Test::new("runtime/tuner", tuner),
@@ -58,7 +61,7 @@ impl Sample {
     }
 
     /// Fails unless `result` starts with the host's, within a relative L2 error.
-    fn judge(&self, result: &[u8], tolerance: f32) -> Outcome<Finding> {
+    fn compare(&self, result: &[u8], tolerance: f32) -> Outcome<Finding> {
         let floats =
             |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect::<Vec<_>>();
         let pairs = floats(result).into_iter().zip(floats(&self.expected));
@@ -69,12 +72,18 @@ impl Sample {
         }
     }
 
+    fn compare_job(&self, job: &Job) -> Outcome<()> {
+        let mut result = vec![0; self.expected.len()];
+        job.output(0)?.read_bytes(&mut result)?;
+        self.compare(&result, 1e-4).map(drop)
+    }
+
     fn run(&self, network: &mut Network, tolerance: f32) -> Outcome<Finding> {
         let mut result = vec![0; self.expected.len()];
         network.input(0)?.write_bytes(&self.input)?;
         network.run()?;
         network.output(0)?.read_bytes(&mut result)?;
-        self.judge(&result, tolerance)
+        self.compare(&result, tolerance)
     }
 }
 
@@ -97,7 +106,7 @@ fn memory(Board { context, .. }: &Board, kind: MemoryKind, needs: Capabilities) 
     for sample in [Sample::small(1)?, Sample::small(2)?] {
         input.map()?[..sample.input.len()].copy_from_slice(&sample.input);
         network.run()?;
-        sample.judge(&output.map()?, 1e-4)?;
+        sample.compare(&output.map()?, 1e-4)?;
     }
     Ok(Finding::passed(""))
 }
@@ -121,7 +130,7 @@ fn dma_buf(Board { context, .. }: &Board) -> Outcome<Finding> {
     for sample in [Sample::small(1)?, Sample::small(2)?] {
         pixels[..sample.input.len()].copy_from_slice(&sample.input);
         network.run()?;
-        sample.judge(&output.map()?, 1e-4)?;
+        sample.compare(&output.map()?, 1e-4)?;
     }
     Ok(Finding::passed(""))
 }
@@ -155,15 +164,58 @@ fn jobs(board: &Board) -> Outcome<Finding> {
         jobs.push((network.submit()?, sample));
     }
     for (job, sample) in jobs {
-        let (descriptor, mut result) = (job.done().file_descriptor()?, vec![0; sample.expected.len()]);
+        let descriptor = job.done().file_descriptor()?;
         let mut watch = libc::pollfd { fd: descriptor.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         // SAFETY: it is given one entry.
         if unsafe { libc::poll(&mut watch, 1, -1) } != 1 || !job.is_done()? {
             return Err("a job's descriptor became readable before the job was done".into());
         }
-        job.output(0)?.read_bytes(&mut result)?;
-        sample.judge(&result, 1e-4)?;
+        sample.compare_job(&job)?;
     }
+    Ok(Finding::passed(""))
+}
+
+/// One queue overwrites a frame as soon as it may, while two others read it. Nothing waits on the host in between.
+fn shared_frame(Board { context, .. }: &Board) -> Outcome<Finding> {
+    let samples = [Sample::small(1)?, Sample::small(2)?];
+    let info = samples[0].graph.inputs().next().ok_or("the network has no input")?.1;
+    let (frame, mut sources, mut networks) = (Tensor::new(context, info)?, Vec::new(), Vec::new());
+    for (sample, priority) in samples.iter().zip([Priority::Low, Priority::High]) {
+        let source = Tensor::new(context, info)?;
+        source.write_bytes(&sample.input)?;
+        sources.push(source);
+        let own_queue = context.with_scheduler(&SchedulerOptions::default().priority(priority))?;
+        let mut network = sample.graph.compile(&own_queue, &Options::default())?;
+        network.bind_input(0, &frame)?;
+        networks.push(network);
+    }
+    let mut copy = Function::new(context, &View::Broadcast(info.shape()), &[info.into()], info)?;
+    let mut jobs = Vec::new();
+    for (sample, source) in samples.iter().zip(&sources).cycle().take(12) {
+        copy.enqueue(&[source], &frame)?;
+        for network in &mut networks {
+            jobs.push((network.submit()?, sample));
+        }
+    }
+    jobs.iter().try_for_each(|(job, sample)| sample.compare_job(job))?;
+    Ok(Finding::passed(""))
+}
+
+/// Memory that was freed too early would be given out again, and overwritten before its job has read it.
+fn dropped_in_use(Board { context, .. }: &Board) -> Outcome<Finding> {
+    let (samples, mut jobs) = ([Sample::small(1)?, Sample::small(2)?], Vec::new());
+    let mut network = samples[0].graph.compile(context, &Options::default())?;
+    let svm = context.device().has(Capabilities::COARSE_SVM).then_some(MemoryKind::CoarseSvm);
+    for kind in [MemoryKind::best_for(context.device()), MemoryKind::Host].into_iter().chain(svm) {
+        for sample in samples.iter().cycle().take(6) {
+            let frame = Tensor::in_buffer(&Buffer::new(context, BYTES, kind)?, *network.input(0)?.info())?;
+            frame.write_bytes(&sample.input)?;
+            network.bind_input(0, &frame)?;
+            jobs.push((network.submit()?, sample));
+            network.bind_input(0, None)?;
+        }
+    }
+    jobs.iter().try_for_each(|(job, sample)| sample.compare_job(job))?;
     Ok(Finding::passed(""))
 }
 

@@ -21,7 +21,7 @@ fn all_cases(size: Size) -> Vec<Case> {
 /// The operators that run on the device, each with its cases.
 fn by_operator(cases: &[Case]) -> Vec<(&'static str, Vec<&Case>)> {
     let (_, list) = include_str!("../../../kernels/src/list.rs").split_once("\noperators! {").unwrap();
-    let names = list.split_once('}').unwrap().0.split_whitespace().map(|name| name.trim_end_matches(','));
+    let names = list.split_once('}').unwrap().0.split_whitespace().filter_map(|name| name.strip_suffix(','));
     let of = |name| cases.iter().filter(|case| format!("{:?}", case.op()).starts_with(&format!("{name}("))).collect();
     names.filter(|&name| name != "Detections").map(|name| (name, of(name))).collect()
 }

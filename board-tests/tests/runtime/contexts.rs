@@ -1,6 +1,7 @@
 use std::{
     env,
     process::Command,
+    sync::atomic::{AtomicUsize, Ordering},
     sync::{Mutex, OnceLock},
     thread,
 };
@@ -70,7 +71,7 @@ fn a_process_exits_with_work_queued() {
 }
 
 #[test]
-#[ignore = "row 3 runs it in a process of its own"]
+#[ignore = "`a_process_exits_with_work_queued` runs it in a process of its own"]
 fn leaves_work_queued() {
     static TENSOR: OnceLock<Tensor> = OnceLock::new();
     let context = Context::new().unwrap();
@@ -184,4 +185,14 @@ fn printf_reaches_the_callback() {
     let context = Context::with_options(&options(&fake).printf(|text| PRINTED.lock().unwrap().push_str(text))).unwrap();
     network(&context, 1).run().unwrap();
     assert_eq!(*PRINTED.lock().unwrap(), "hello\nhello\n");
+}
+
+#[test]
+fn a_panic_in_the_printf_callback_loses_only_that_text() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let fake = Fake::forwarding(Device::g610());
+    fake.change(|settings| settings.printed = Some("hello\n".into()));
+    let panics = |_: &str| panic!("call {}", CALLS.fetch_add(1, Ordering::Relaxed));
+    assert_right(&mut network(&Context::with_options(&options(&fake).printf(panics)).unwrap(), 4), 1.0);
+    assert_eq!(CALLS.load(Ordering::Relaxed), 2);
 }

@@ -5,7 +5,7 @@ use bamako::{
     SchedulerOptions, Tensor, TensorInfo, Tuner, Tuning, TuningMode,
     cl_sys::{CL_OUT_OF_HOST_MEMORY, CL_OUT_OF_RESOURCES},
     core::{KernelDescriptor, Window, plan::Program},
-    kernels::{Activation, Conv2d, Elementwise, Layer, Operand, Sweep},
+    kernels::{Activation, Conv2d, Elementwise, Layer, Operand, RunningSum, Sweep},
 };
 use bamako_board_tests::{Fake, fake::Device};
 
@@ -88,6 +88,16 @@ fn any_call_of_a_function_on_any_kind_of_memory_may_fail() {
     });
 }
 
+#[test]
+fn any_call_of_timing_and_running_several_launches_may_fail() {
+    fail_each_call(&Fake::dry(Device { max_work_group_size: 1, ..Device::bare() }), |context| {
+        let (sum, info) = (RunningSum { carries: true }, TensorInfo::new(&[1, 2], DataType::F32)?);
+        let inputs = [info.into()];
+        Tuner::new(context, TuningMode::Rapid).time_layer(&Layer::new(&sum, &inputs, info)?, None)?;
+        Function::new(context, &sum, &inputs, info)?.run(&[&Tensor::new(context, info)?], &Tensor::new(context, info)?)
+    });
+}
+
 fn tune_convolution(tuner: &mut Tuner) -> Result<()> {
     let info = TensorInfo::new(&[1; 4], DataType::F32)?;
     let (convolution, inputs) = (Conv2d::new(Sweep::default()), [info.into(), Operand::constant(info, &[0; 4])]);
@@ -104,7 +114,7 @@ fn a_hung_or_lost_device_ends_a_load_a_tuning_and_a_run() {
         let context = Context::with_options(&options(&fake).timeout(MOMENT)).unwrap();
         let (mut network, tensor) = (network(&context, 4), Tensor::new(&context, vector(4)).unwrap());
         let (mut kernel, tuner) = (increment(&context, &tensor).unwrap(), || Tuner::new(&context, TuningMode::Rapid));
-        // This one is spoilt halfway, before the second race.
+        // This one is spoilt halfway, before the second round.
         let halfway = tune_convolution(&mut tuner().progress(|at| {
             if at.done == 3 {
                 spoil(&fake)

@@ -6,10 +6,12 @@ mod cache;
 mod common;
 mod contexts;
 mod faults;
+mod hazards;
 mod memory;
 mod profiler;
 mod raw;
 mod scheduler;
+mod several_launches;
 mod tuner;
 
 use bamako::{

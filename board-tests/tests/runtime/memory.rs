@@ -3,7 +3,7 @@ use std::{
     os::{fd::AsFd, unix::fs::FileExt},
     ptr::NonNull,
     sync::{
-        Arc,
+        Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
     time::Duration,
@@ -209,6 +209,25 @@ fn an_allocator_supplies_a_networks_memory() {
         Tensor::new(&Context::with_options(&stingy).unwrap(), vector(1)),
         Err(Error::BufferTooSmall { .. })
     ));
+}
+
+#[test]
+fn an_allocator_that_keeps_its_buffers_goes_with_its_context() {
+    let (fake, pool) = (Fake::dry(Device::g610()), Arc::new(Mutex::new(Vec::new())));
+    let is_alive = Arc::downgrade(&pool);
+    let pooling = options(&fake).allocator(move |context: &Context, bytes| {
+        let buffer = Buffer::new(context, bytes, MemoryKind::Buffer)?;
+        pool.lock().unwrap().push(buffer.clone());
+        Ok(buffer)
+    });
+    let context = Context::with_options(&{ pooling }).unwrap();
+    let (mut network, tensor) = (network(&context, 4), Tensor::new(&context, vector(4)).unwrap());
+    tensor.buffer().as_raw().unwrap();
+    network.run().unwrap();
+    drop((context, network));
+    assert_eq!((is_alive.strong_count(), tensor.to_vec::<f32>()), (0, Ok(vec![0.0; 4])));
+    drop(tensor);
+    fake.assert_no_leaks();
 }
 
 #[test]

@@ -144,7 +144,7 @@ fn a_tuning_file_reads_the_same_after_an_editor() {
     assert_eq!([get("g610:mesa"), get("g615")], [Some(Choice::default()), None]);
 
     let error = |text: &str| text.parse::<Tuning>().unwrap_err().to_string();
-    assert!(error("bamako tuning 2").contains("newer"));
+    assert!(error("bamako tuning 3").contains("newer"));
     assert!(error("bamako tuning 1\n[d]\n\nk = 4x4 0x1x1 0").starts_with("line 4 "));
     assert!(error("bamako tuning 1\nk = 1x1 default 0").contains("before the first"));
 }

@@ -5,15 +5,14 @@
 #[path = "../../../runtime/src/programs/entry.rs"]
 mod entry;
 
-use std::fmt;
-
 use bamako::{
     DataType, DeviceInfo, Network, Plan, TensorInfo, Tuning,
-    core::{
-        KernelDescriptor, Slot,
-        plan::{Action, Contents, Program, Region},
+    core::plan::{Action, Contents, Program, Region},
+    kernels::{
+        Conv2d, Layer, Operand, Operator, Sweep,
+        lowering::{Declaration, Emitter, Launch},
+        run_host_step,
     },
-    kernels::{Conv2d, Emitter, Layer, Operand, Operator, Sweep, run_host_step},
 };
 
 /// The bytes with the checksum and the length that a writer would give them, so that damage reaches the parser.
@@ -99,20 +98,17 @@ pub fn tuning(bytes: &[u8]) -> bool {
 struct Launcher<'a>(&'a DeviceInfo);
 
 impl Emitter for Launcher<'_> {
-    fn constant(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> Slot {
-        fill(&mut vec![0; bytes]);
-        Slot(3)
+    fn declare(&mut self, declaration: Declaration) {
+        if let Declaration::Constant { bytes, fill } = declaration {
+            fill(&mut vec![0; bytes]);
+        }
     }
 
-    fn launch(&mut self, _: &dyn fmt::Display, _: &str, kernel: &KernelDescriptor) {
-        kernel.launch_range(self.0.group_limits).unwrap();
+    fn launch(&mut self, launch: &Launch) {
+        launch.kernel.launch_range(self.0.group_limits).unwrap();
     }
 
     fn host(&mut self, _: &str, _: u32, _: &[u8]) {
         unreachable!("a convolution has no host step");
-    }
-
-    fn parameter(&mut self, _: &str, _: &[u8]) -> u32 {
-        unreachable!("a convolution has no parameter");
     }
 }

@@ -61,7 +61,13 @@ impl Default for Variant {
     }
 }
 
+/// The launches of a layer that can each have a work-group of their own. Any further ones follow the last of these.
+const OWN_GROUPS: usize = 4;
+
 /// How to run one layer or kernel.
+///
+/// A layer of several launches can have a work-group for each. As text they are joined by commas, and the last one
+/// also serves all later launches.
 ///
 /// ```
 /// use bamako_core::{Choice, Features, WorkGroup};
@@ -70,6 +76,9 @@ impl Default for Variant {
 /// assert!(choice.variant.has(Features::SPLIT));
 /// assert_eq!(choice.work_group, Some(WorkGroup([8, 4, 2])));
 /// assert_eq!(choice.to_string(), "4x8+split 8x4x2 -1");
+///
+/// let choice: Choice = "4x8 default,64x1x1 0".parse()?;
+/// assert_eq!([0, 2].map(|launch| choice.work_group_of(launch)), [None, Some(WorkGroup([64, 1, 1]))]);
 /// # Ok::<(), bamako_core::ParseChoiceError>(())
 /// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -77,10 +86,36 @@ impl Default for Variant {
 pub struct Choice {
     /// The kernel.
     pub variant: Variant,
-    /// The work-group, or `None` for the kernel's default.
+    /// The work-group, or `None` for the kernel's default. Of several, this is the first launch's.
     pub work_group: Option<WorkGroup>,
     /// Arm's work-group batch size modifier.
     pub batch_modifier: i8,
+    /// The work-groups from the second launch on, each only if it differs from the one before.
+    changes: [Option<Option<WorkGroup>>; OWN_GROUPS - 1],
+}
+
+impl Choice {
+    /// How many launches of a layer can differ in their work-groups.
+    #[doc(hidden)] // For the tuner.
+    pub const OWN_GROUPS: usize = OWN_GROUPS;
+
+    /// The work-group of a layer's launch, counted from 0, or `None` for that kernel's default.
+    pub fn work_group_of(&self, launch: usize) -> Option<WorkGroup> {
+        self.changes.iter().take(launch).flatten().last().copied().unwrap_or(self.work_group)
+    }
+
+    /// This choice with a work-group for each launch, in order. The last of them also serves all later launches.
+    #[doc(hidden)] // For the tuner.
+    pub fn with_work_groups(self, groups: &[Option<WorkGroup>]) -> Self {
+        let change = |before: usize| groups.get(before + 1).copied().filter(|&group| group != groups[before]);
+        Self { work_group: groups.first().copied().flatten(), changes: core::array::from_fn(change), ..self }
+    }
+
+    /// How many work-groups its text lists.
+    #[doc(hidden)] // For the tuner.
+    pub fn listed_work_groups(&self) -> usize {
+        self.changes.iter().rposition(Option::is_some).map_or(1, |last| last + 2)
+    }
 }
 
 impl From<Variant> for Choice {
@@ -102,10 +137,15 @@ impl fmt::Display for Variant {
 
 impl fmt::Display for Choice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.work_group {
-            Some(group) => write!(f, "{} {group} {}", self.variant, self.batch_modifier),
-            None => write!(f, "{} default {}", self.variant, self.batch_modifier),
+        self.variant.fmt(f)?;
+        for launch in 0..self.listed_work_groups() {
+            f.write_str(if launch == 0 { " " } else { "," })?;
+            match self.work_group_of(launch) {
+                Some(group) => write!(f, "{group}")?,
+                None => f.write_str("default")?,
+            }
         }
+        write!(f, " {}", self.batch_modifier)
     }
 }
 
@@ -138,12 +178,12 @@ fn parse_choice(text: &str) -> Option<Choice> {
     for part in parts {
         variant = variant.with(Features::all().iter_names().find(|(name, _)| name.eq_ignore_ascii_case(part))?.1);
     }
-    let work_group = match words.next()? {
-        "default" => None,
-        extents => Some(WorkGroup(parse_extents(extents)?)),
-    };
+    let mut groups = heapless::Vec::<_, OWN_GROUPS>::new();
+    for group in words.next()?.split(',') {
+        groups.push(if group == "default" { None } else { Some(WorkGroup(parse_extents(group)?)) }).ok()?;
+    }
     let batch_modifier = words.next()?.parse().ok().filter(|modifier| (-31..=31).contains(modifier))?;
-    words.next().is_none().then_some(Choice { variant, work_group, batch_modifier })
+    words.next().is_none().then_some(Choice { batch_modifier, ..variant.into() }.with_work_groups(&groups))
 }
 
 fn parse_extents<const N: usize>(text: &str) -> Option<[usize; N]> {

@@ -111,11 +111,11 @@ impl<'a> KernelDescriptor<'a> {
         self.arguments.push(argument).map_err(|_| LaunchError::TooManyArguments)
     }
 
-    /// Takes over the launch settings of a tuning result.
+    /// Takes over what a tuning result has for a layer's launch, counted from 0.
     #[doc(hidden)] // For the runtime.
-    pub fn apply(&mut self, choice: &Choice) {
+    pub fn apply(&mut self, choice: &Choice, launch: usize) {
         if self.grouping != Grouping::Fixed {
-            self.work_group = choice.work_group.or(self.work_group);
+            self.work_group = choice.work_group_of(launch).or(self.work_group);
         }
         self.batch_modifier = choice.batch_modifier;
     }

@@ -125,7 +125,8 @@ impl Record<'_> for BufferKind {
     }
 
     fn take(bytes: &mut &[u8]) -> Option<Self> {
-        [Self::Weights, Self::Arena, Self::Input, Self::Output].get(usize::from(u8::take(bytes)?)).copied()
+        let kinds = [Self::Weights, Self::Arena, Self::Input, Self::Output, Self::State];
+        kinds.get(usize::from(u8::take(bytes)?)).copied()
     }
 }
 

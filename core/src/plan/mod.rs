@@ -25,8 +25,11 @@ pub const VERSION: u32 = 1;
 /// The magic, the version, the checksum of everything after the header, and the length of the whole plan.
 const HEADER_BYTES: usize = 24;
 
-/// The version of every section so far.
+/// The first version of every section.
 const SECTION_VERSION: u16 = 1;
+
+/// The version of a slot table that holds state. Only such a table has it, so that other plans run on older releases.
+const BUFFERS_WITH_STATE: u16 = 2;
 
 /// The flag of a section that a reader must understand.
 const REQUIRED: u16 = 1;
@@ -47,4 +50,11 @@ enum Section {
 
 impl Section {
     const TAGS: [&[u8; 4]; 9] = [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META"];
+
+    /// The index of the section with this tag, if this release reads that version of it.
+    fn find(tag: [u8; 4], version: u16) -> Option<usize> {
+        let index = Self::TAGS.iter().position(|known| **known == tag)?;
+        (version == SECTION_VERSION || version == BUFFERS_WITH_STATE && index == Self::Buffers as usize)
+            .then_some(index)
+    }
 }

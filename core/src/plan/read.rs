@@ -1,8 +1,8 @@
 use core::fmt;
 
 use super::{
-    Action, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region,
-    SECTION_VERSION, Section, Step, VERSION,
+    Action, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region, Section, Step,
+    VERSION,
     codec::{BufferEntry, Record, take},
 };
 use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
@@ -177,7 +177,7 @@ fn split_sections(mut body: &[u8]) -> Result<[&[u8]; Section::TAGS.len()], PlanE
             Some((tag.to_le_bytes(), version, flags, body.split_off(..length)?))
         };
         let (tag, version, flags, bytes) = next().ok_or(PlanError::Malformed("section table"))?;
-        match Section::TAGS.iter().position(|known| **known == tag && version == SECTION_VERSION) {
+        match Section::find(tag, version) {
             Some(index) => sections[index] = bytes,
             None if flags & REQUIRED != 0 => return Err(PlanError::UnknownSection(tag)),
             None => {}

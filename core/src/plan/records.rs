@@ -38,6 +38,8 @@ pub enum BufferKind {
     Input = 2,
     /// One output, which can be rebound.
     Output = 3,
+    /// Memory that starts as zeros, and keeps its contents from one run to the next.
+    State = 4,
 }
 
 /// The buffer behind one [`Slot`].

@@ -1,5 +1,6 @@
 use super::{
-    Buffer, HEADER_BYTES, MAGIC, Named, Port, Program, REQUIRED, SECTION_VERSION, Section, Step, VERSION,
+    BUFFERS_WITH_STATE, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, Port, Program, REQUIRED, SECTION_VERSION,
+    Section, Step, VERSION,
     codec::{BufferEntry, Record, Sink},
 };
 use crate::Capabilities;
@@ -57,11 +58,12 @@ impl Contents<'_> {
     }
 
     fn put_sections(&self, sink: &mut Sink) {
-        put_section(sink, Section::Target, &|sink| {
+        put_section(sink, Section::Target, SECTION_VERSION, &|sink| {
             self.capabilities.bits().put(sink);
             self.target.put(sink);
         });
-        put_section(sink, Section::Buffers, &|sink| {
+        let has_state = self.buffers.iter().any(|buffer| buffer.kind == BufferKind::State);
+        put_section(sink, Section::Buffers, if has_state { BUFFERS_WITH_STATE } else { SECTION_VERSION }, &|sink| {
             let mut weights_start = 0;
             for buffer in self.buffers {
                 BufferEntry { kind: buffer.kind, bytes: buffer.bytes, weights_start }.put(sink);
@@ -74,19 +76,21 @@ impl Contents<'_> {
         put_records(sink, Section::Steps, self.steps);
         put_records(sink, Section::Metadata, self.metadata);
         put_records(sink, Section::Programs, self.programs);
-        put_section(sink, Section::Weights, &|sink| self.buffers.iter().for_each(|buffer| sink(buffer.contents)));
+        put_section(sink, Section::Weights, SECTION_VERSION, &|sink| {
+            self.buffers.iter().for_each(|buffer| sink(buffer.contents))
+        });
     }
 }
 
 fn put_records<'a>(sink: &mut Sink, section: Section, records: &[impl Record<'a>]) {
-    put_section(sink, section, &|sink| records.iter().for_each(|record| record.put(sink)));
+    put_section(sink, section, SECTION_VERSION, &|sink| records.iter().for_each(|record| record.put(sink)));
 }
 
-fn put_section(sink: &mut Sink, section: Section, body: &dyn Fn(&mut Sink)) {
+fn put_section(sink: &mut Sink, section: Section, version: u16, body: &dyn Fn(&mut Sink)) {
     let mut length = 0;
     body(&mut |bytes| length += bytes.len() as u64);
     sink(Section::TAGS[section as usize]);
-    SECTION_VERSION.put(sink);
+    version.put(sink);
     let flags = if matches!(section, Section::Metadata) { 0 } else { REQUIRED };
     flags.put(sink);
     length.put(sink);

@@ -9,17 +9,6 @@
 
 #define LINES (WORDS > 0 ? WORDS : 1)
 
-typedef struct {
-    int columns, group_columns, group_width, tiles, row_tiles;
-    int output_height, output_width, height, width, filter_height, filter_width;
-    int stride_y, stride_x, dilation_y, dilation_x, top, left;
-    int batch_bytes, row_bytes, pixel_bytes, channel_bytes;
-    int depth, tap_bytes, panel_bytes, tables, padding;
-    // From one load of weights to the next. Mesa builds each constant offset in three instructions, and this once.
-    uint vector_bytes;
-    int input_zero, weight_zero, output_zero, lowest, highest;
-} Conv;
-
 // Where a work-item's tile lies. `line` counts through the batch and the output's rows.
 typedef struct {
     bool exists;
@@ -30,7 +19,7 @@ typedef struct {
 // Mesa's compiler would sum a chain of pointer offsets anew for each load. An integer keeps the sum so far.
 INLINE Bytes advance(Bytes at, uint bytes) { return (Bytes)((size_t)at + bytes); }
 
-INLINE uint4 load_step(const Conv conv, Bytes pixel, Bytes padding, uint at) {
+INLINE uint4 load_step(const ConvShape conv, Bytes pixel, Bytes padding, uint at) {
 #if WORDS == 4
     const uint4 words = *(global const uint4 *)advance(pixel, at);
 #elif WORDS == 2
@@ -38,7 +27,7 @@ INLINE uint4 load_step(const Conv conv, Bytes pixel, Bytes padding, uint at) {
 #elif WORDS == 1
     const uint4 words = *(global const uint *)advance(pixel, at);
 #else
-    const uint4 words = as_uint(read_input(pixel + (pixel == padding ? 0 : (int)(at / 4) * conv.channel_bytes), 0));
+    const uint4 words = as_uint(read_input(pixel + (pixel == padding ? 0 : (int)(at / 4) * conv.bytes.channel), 0));
 #endif
 #if UNSIGNED
     return words ^ 0x80808080;
@@ -95,7 +84,7 @@ INLINE int4 multiply(int4 sum, uint word, uint4 line) {
 #endif
 
 // Finishes four channels of a pixel: the bias, the scale, and the store.
-INLINE void store_sums(TAIL_PARAMETERS, const Conv conv, Bytes packed, int pixel, int column, result4_t sum) {
+INLINE void store_sums(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, int pixel, int column, result4_t sum) {
     const int group = GROUPED ? column / conv.group_columns : 0;
     const int within = column - group * conv.group_columns;
     if (within >= conv.group_width) {

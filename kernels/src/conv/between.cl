@@ -1,20 +1,14 @@
 
 // What joins the two halves of separable.cl.
 
-typedef struct {
-    Depthwise depthwise;
-    Conv conv;
-    int lowest, highest;
-} Separable;
-
 // Four filtered channels, clamped, as they would have been stored and loaded.
-INLINE uint4 as_words(const Separable both, input4_t value) {
+INLINE uint4 as_words(const SeparableShape both, input4_t value) {
 #if QUANTIZED
-    const int4 clamped = clamp4(value, (int)as_float(both.lowest), (int)as_float(both.highest));
+    const int4 clamped = clamp4(value, (int)both.lowest, (int)both.highest);
     return as_uint(convert_char4(clamped - (UNSIGNED ? 128 : 0)));
 #else
-    value = as_float(both.lowest) > value ? as_float(both.lowest) : value;
-    value = as_float(both.highest) < value ? as_float(both.highest) : value;
+    value = both.lowest > value ? both.lowest : value;
+    value = both.highest < value ? both.highest : value;
 #if ARITHMETIC == 1
     uint2 halves;
     vstore_half4(value, 0, (private half *)&halves);

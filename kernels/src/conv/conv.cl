@@ -6,7 +6,7 @@
 // Registers: ROWS * COLUMNS sums, 4 + 2 for each pixel, 4 of weights, and about 18 more.
 
 // The step at byte `at` of each pixel.
-INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, uint at,
+INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding, uint at,
                          Bytes weights) {
     uint4 words[ROWS];
     UNROLL for (int r = 0; r < ROWS; ++r) words[r] = load_step(conv, pixels[r], padding, at);
@@ -14,8 +14,8 @@ INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixe
 }
 
 // The inner loop: this item's steps from `at` to `end`, in bytes of words, UNROLLED at a time while there are so many.
-INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixels[ROWS], Bytes padding, Bytes weights,
-                         uint at, uint end) {
+INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding,
+                         Bytes weights, uint at, uint end) {
     const uint stride = PARTS * (LINES * 4);
     while (UNROLLED > 1 && at + (UNROLLED - 1) * stride < end) {
         UNROLL for (int i = 0; i < UNROLLED; ++i, at += stride) {
@@ -30,25 +30,26 @@ INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const Conv conv, Bytes pixe
 }
 
 // Adds up every tap for the tile whose first pixel is (x, y).
-INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes input, int image, Bytes packed, uint padding,
-                         Bytes weights, int x, int y) {
-    for (int tap_y = 0; tap_y < conv.filter_height; ++tap_y) {
-        for (int tap_x = 0; tap_x < conv.filter_width; ++tap_x, weights = advance(weights, conv.tap_bytes * 32)) {
+INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const ConvShape conv, Bytes input, int image, Bytes packed,
+                         uint padding, Bytes weights, int x, int y) {
+    for (int tap_y = 0; tap_y < conv.sweep.filter_height; ++tap_y) {
+        for (int tap_x = 0; tap_x < conv.sweep.filter_width; ++tap_x, weights = advance(weights, conv.tap_bytes * 32)) {
 #if TRANSPOSED
-            const int spread_y = y + conv.top - tap_y * conv.dilation_y;
-            const int spread_x = x + conv.left - tap_x * conv.dilation_x;
-            if (spread_y % conv.stride_y != 0 || spread_x % conv.stride_x != 0) {
+            const int spread_y = y + conv.sweep.top - tap_y * conv.sweep.dilation_y;
+            const int spread_x = x + conv.sweep.left - tap_x * conv.sweep.dilation_x;
+            if (spread_y % conv.sweep.stride_y != 0 || spread_x % conv.sweep.stride_x != 0) {
                 continue;
             }
-            const int from_y = spread_y / conv.stride_y, from_x = spread_x / conv.stride_x, apart = 1;
+            const int from_y = spread_y / conv.sweep.stride_y, from_x = spread_x / conv.sweep.stride_x, apart = 1;
 #else
-            const int from_y = y * conv.stride_y - conv.top + tap_y * conv.dilation_y;
-            const int from_x = x * conv.stride_x - conv.left + tap_x * conv.dilation_x, apart = conv.stride_x;
+            const int from_y = y * conv.sweep.stride_y - conv.sweep.top + tap_y * conv.sweep.dilation_y;
+            const int from_x = x * conv.sweep.stride_x - conv.sweep.left + tap_x * conv.sweep.dilation_x;
+            const int apart = conv.sweep.stride_x;
 #endif
             Bytes pixels[ROWS];
             UNROLL for (int r = 0; r < ROWS; ++r) {
-                const bool inside = (uint)from_y < conv.height && (uint)(from_x + r * apart) < conv.width;
-                const uint at = image + (uint)from_y * conv.row_bytes + (uint)(from_x + r * apart) * conv.pixel_bytes;
+                const bool inside = (uint)from_y < conv.sweep.height && (uint)(from_x + r * apart) < conv.sweep.width;
+                const uint at = image + (uint)from_y * conv.bytes.row + (uint)(from_x + r * apart) * conv.bytes.pixel;
                 pixels[r] = advance(inside ? input : packed, inside ? at : padding);
             }
 #if HALF
@@ -66,9 +67,9 @@ INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const Conv conv, Bytes input, i
     }
 }
 
-kernel void TILED(conv)(Bytes input, uint input_offset, Bytes packed, uint packed_offset, const Conv shape,
-                        TAIL_PARAMETERS SPLIT_PARAMETER) {
-    const Conv conv = SHAPE;
+// Takes the image `input`, and the weights in `packed`.
+kernel void TILED(conv)(PARAMETERS) {
+    const ConvShape conv = SHAPE;
     const Tile tile = TILED(find_tile)(conv);
     if (!SPLIT && !tile.exists) {
         return;
@@ -76,10 +77,10 @@ kernel void TILED(conv)(Bytes input, uint input_offset, Bytes packed, uint packe
     Sum sum[ROWS][VECTORS];
     EACH_SUM sum[r][v] = 0;
     if (!SPLIT || tile.exists) {
-        const int batch = tile.line / conv.output_height, group = GROUPED ? tile.column / conv.group_columns : 0;
-        const int image = input_offset + batch * conv.batch_bytes + group * conv.depth * conv.channel_bytes;
+        const int batch = tile.line / conv.sweep.output_height, group = GROUPED ? tile.column / conv.group_columns : 0;
+        const int image = input_offset + batch * conv.bytes.batch + group * conv.depth * conv.bytes.channel;
         Bytes weights = TILED(first_line)(conv, packed, packed_offset, tile.column);
-        const int y = tile.line - batch * conv.output_height;
+        const int y = tile.line - batch * conv.sweep.output_height;
         TILED(sweep)(sum, conv, input, image, packed, packed_offset + conv.padding, weights, tile.x, y);
     }
     TILED(store_tile)(TAIL_ARGUMENTS, conv, packed + packed_offset, tile, sum SPLIT_ARGUMENT);

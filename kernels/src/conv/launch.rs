@@ -1,16 +1,51 @@
-use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, Features, Shape, Slot, Target, Variant};
+//! The launch of `conv.cl`.
+
+use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
 
 use super::{
-    Convolution,
-    packing::{Arithmetic, Packing, Reading},
+    Convolution, FilterSweep,
+    packing::{Arithmetic, InputLoads, Packing},
     tiles,
 };
 use crate::{
-    Emitter, Error,
-    source::{Launch, Tail, byte_offset},
+    Error,
+    lowering::{Access, Lowering},
+    source::{LaunchBuilder, Tail},
+    sweep::ImageStrides,
 };
 
 const FILES: &[&str] = &[include_str!("arithmetic.cl"), concat!(include_str!("tile.cl"), include_str!("conv.cl"))];
+
+kernel_struct! {
+    /// The shape of `conv.cl`.
+    pub(super) struct ConvShape {
+        /// Output channels as they are packed: in all, and of one group.
+        columns: usize,
+        group_columns: usize,
+        /// The true output channels of a group.
+        group_width: usize,
+        /// Pixel tiles: in all, and in one row of the output.
+        tiles: usize,
+        row_tiles: usize,
+        sweep: FilterSweep,
+        /// The input's strides, in bytes.
+        bytes: ImageStrides,
+        /// Input channels in a group, and the bytes of words that they make for one tap.
+        depth: usize,
+        tap_bytes: usize,
+        /// These three are bytes of the packed weights: a panel's size, and where the tables and the padding start.
+        panel_bytes: usize,
+        tables: usize,
+        padding: usize,
+        /// From one load of weights to the next. Mesa builds each constant offset in three instructions, and this once.
+        vector_bytes: u32,
+        input_zero: i32,
+        weight_zero: i32,
+        output_zero: i32,
+        lowest: i32,
+        highest: i32,
+    }
+}
 
 impl Convolution<'_> {
     /// A 1x1 convolution over evenly spaced pixels as one long row, so that no tile is left half empty.
@@ -27,54 +62,41 @@ impl Convolution<'_> {
     }
 }
 
-pub(super) fn lower(
-    problem: &Convolution,
-    tail: Tail,
-    device: &DeviceInfo,
-    choice: &Choice,
-    emitter: &mut dyn Emitter,
-) -> Result<(), Error> {
-    let (problem, tile) = (&problem.flattened(), choice.variant);
-    let (input, reading) = (&problem.input.info, Reading::of(problem, device));
-    let mut launch = Launch::new("conv", FILES, tail, &suited(choice, device));
-    match reading.words {
-        0 => launch.input("input", 0, input),
-        _ => launch.buffer(Slot(0), byte_offset(input)),
-    };
-    prepare(problem, reading, tile, device, launch.tiled(&tiles::untuned(problem, device)), emitter)?;
-    launch.emit(tiles::grid(problem, tile), tiles::work_group(problem, reading, tile, device), emitter)
+pub(super) fn lower(problem: &Convolution, tail: Tail, lowering: &mut Lowering) -> Result<(), Error> {
+    let (problem, device, tile) = (&problem.flattened(), lowering.device, lowering.variant);
+    let loads = InputLoads::of(problem, device);
+    let mut launch = LaunchBuilder::new("conv", FILES, suited(tile, device)).with_tail(tail);
+    launch.input("input", 0, &problem.input.info).tiled(&tiles::untuned(problem, device));
+    let shape = prepare(problem, loads, &mut launch, lowering)?;
+    launch.emit(&shape, tiles::grid(problem, tile), tiles::work_group(problem, loads, tile, device), lowering)
 }
 
 /// With the shapes baked in, Mesa's compiler for Mali spills, and spends more on addresses than it saves.
-pub(super) fn suited(choice: &Choice, device: &DeviceInfo) -> Choice {
-    let mut choice = *choice;
-    if device.target.is_mali() {
-        choice.variant = choice.variant.without(Features::BAKED);
-    }
-    choice
+pub(super) fn suited(variant: Variant, device: &DeviceInfo) -> Variant {
+    if device.target.is_mali() { variant.without(Features::BAKED) } else { variant }
 }
 
 /// Packs the weights, and gives a launch all that `arithmetic.cl` and `tile.cl` need.
 pub(super) fn prepare(
     problem: &Convolution,
-    reading: Reading,
-    tile: Variant,
-    device: &DeviceInfo,
-    launch: &mut Launch,
-    emitter: &mut dyn Emitter,
-) -> Result<(), Error> {
-    let wide = device.target == Target::Cpu && reading.arithmetic == Arithmetic::Float;
-    let packing = Packing::new(problem, reading, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
-    let packed = emitter.constant(packing.bytes, &mut |buffer| packing.fill(buffer));
+    loads: InputLoads,
+    launch: &mut LaunchBuilder,
+    lowering: &mut Lowering,
+) -> Result<ConvShape, Error> {
+    let (device, tile) = (lowering.device, lowering.variant);
+    let wide = device.target == Target::Cpu && loads.arithmetic == Arithmetic::Float;
+    let packing = Packing::new(problem, loads, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
+    let packed = lowering.constant(packing.bytes, &mut |buffer| packing.fill(buffer))?;
     let (input, group_width) = (&problem.input.info, problem.outputs / problem.groups);
     let [input_zero, weight_zero] = packing.zero_points();
 
-    launch.buffer(packed, 0).define("ARITHMETIC", reading.arithmetic as u8).define("WORDS", reading.words);
+    launch.memory("packed", packed, Access::Read);
+    launch.define("ARITHMETIC", loads.arithmetic as u8).define("WORDS", loads.words);
     launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", problem.groups > 1);
     launch.flag("RAGGED_GROUPS", problem.groups > 1 && !group_width.is_multiple_of(4));
     launch.flag("WIDE", wide).flag("MALI", device.target.is_mali());
     launch
-        .define("UNROLLED", if device.target == Target::OtherGpu && reading.words > 0 { 2 } else { 1 })
+        .define("UNROLLED", if device.target == Target::OtherGpu && loads.words > 0 { 2 } else { 1 })
         .flag("HALF", tile.has(Features::HALF));
     if tile.has(Features::HALF) {
         launch.requires(Capabilities::FP16);
@@ -82,30 +104,32 @@ pub(super) fn prepare(
     if problem.is_quantized() {
         launch.define("rescale", if problem.round_once { "round_once" } else { "round_twice" });
     }
-    if reading.arithmetic == Arithmetic::Bytes {
+    if loads.arithmetic == Arithmetic::Bytes {
         let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];
         let dot = best.iter().position(|&dot| device.has(dot)).unwrap_or(3);
         launch.requires(best[dot]).define("DOT", dot);
         launch.flag("UNSIGNED", input.data_type() == DataType::U8).flag("WEIGHT_ZERO", weight_zero != 0);
     }
-    if tile.has(Features::SPLIT) {
-        launch.share(2, usize::from(tile.rows) * usize::from(tile.columns) * 4);
-    }
 
-    let (sweep, shape) = (&problem.sweep, &mut launch.shape);
-    let bytes = |axis: usize| input.strides()[axis].wrapping_mul(input.data_type().size() as isize);
-    shape.sizes([packing.columns(), packing.group_columns, group_width]);
-    shape.sizes([tiles::grid(problem, tile)[1], tiles::row_tiles(problem, tile)]);
-    let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
-    shape.sizes(pairs.into_iter().flatten()).strides(&[bytes(0), bytes(1), bytes(2), bytes(3)]);
-    shape.sizes([
-        problem.depth,
-        reading.steps(problem) * reading.lines() * 4,
-        packing.panel_bytes,
-        packing.tables,
-        packing.padding,
-        packing.vector_bytes(),
-    ]);
-    shape.ints([input_zero, weight_zero, problem.output_quantization().zero_point]).ints(problem.limits());
-    Ok(())
+    let [lowest, highest] = problem.limits();
+    Ok(ConvShape {
+        columns: packing.columns(),
+        group_columns: packing.group_columns,
+        group_width,
+        tiles: tiles::grid(problem, tile)[1],
+        row_tiles: tiles::row_tiles(problem, tile),
+        sweep: problem.filter_sweep(),
+        bytes: ImageStrides::in_bytes(input),
+        depth: problem.depth,
+        tap_bytes: loads.steps(problem) * loads.lines() * 4,
+        panel_bytes: packing.panel_bytes,
+        tables: packing.tables,
+        padding: packing.padding,
+        vector_bytes: packing.vector_bytes() as u32,
+        input_zero,
+        weight_zero,
+        output_zero: problem.output_quantization().zero_point,
+        lowest,
+        highest,
+    })
 }

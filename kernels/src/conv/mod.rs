@@ -8,12 +8,13 @@ mod tiles;
 
 use core::fmt;
 
-use bamako_core::{Choice, DeviceInfo, Element, Layout, Shape, TensorInfo, heapless};
-pub(crate) use problem::{Convolution, Settings};
+use bamako_core::{DeviceInfo, Element, Layout, Shape, TensorInfo, heapless};
+pub(crate) use problem::{Convolution, FilterSweep, Settings};
 pub use separable::Separable;
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, source::Tail, sweep::pixel,
+    Error, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, lowering::Lowering, source::Tail,
+    sweep::pixel,
 };
 
 /// A convolution over the height and width of an image.
@@ -88,14 +89,8 @@ macro_rules! image_operator {
                 Ok(())
             }
 
-            fn lower(
-                &self,
-                layer: &Layer,
-                device: &DeviceInfo,
-                choice: &Choice,
-                emitter: &mut dyn Emitter,
-            ) -> Result<(), Error> {
-                launch::lower(&self.problem(layer.inputs)?, Tail::of_image(layer)?, device, choice, emitter)
+            fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+                launch::lower(&self.problem(layer.inputs)?, Tail::of_image(layer)?, lowering)
             }
 
             fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
@@ -162,16 +157,10 @@ impl Operator for FullyConnected {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let last = layer.result.rank() - 1;
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, 3>>(), Some(last))?;
-        launch::lower(&self.problem(layer.inputs)?, tail, device, choice, emitter)
+        launch::lower(&self.problem(layer.inputs)?, tail, lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {

@@ -25,22 +25,22 @@ pub(super) enum Arithmetic {
 
 /// How the kernel reads the input's channels.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Reading {
+pub(super) struct InputLoads {
     pub arithmetic: Arithmetic,
     /// The 4-byte words in one aligned load; 0 if channels must be read one by one.
     pub words: usize,
 }
 
-impl Reading {
+impl InputLoads {
     pub fn of(problem: &Convolution, device: &DeviceInfo) -> Self {
         let (input, size) = (&problem.input.info, problem.input.info.data_type().size());
-        let loads =
+        let fits =
             |words: &usize| is_aligned(input, 3, words * 4 / size) && problem.depth.is_multiple_of(words * 4 / size);
         // Packed bytes fold the input's zero point into the bias, which is right only if every tap is visited.
         let words = [4, 2, 1]
             .into_iter()
             .filter(|&words| words == 1 || size > 1 || !unpacks_bytes(device))
-            .find(loads)
+            .find(fits)
             .filter(|_| !(problem.transposed && problem.is_quantized()));
         let arithmetic = match (words, size) {
             (Some(_), 1) => Arithmetic::Bytes,
@@ -81,7 +81,7 @@ pub(super) fn unpacks_bytes(device: &DeviceInfo) -> bool {
 /// Where everything lies in the packed buffer.
 pub(super) struct Packing<'a> {
     problem: &'a Convolution<'a>,
-    reading: Reading,
+    loads: InputLoads,
     tile_columns: usize,
     /// The channels in one load.
     width: usize,
@@ -96,19 +96,19 @@ pub(super) struct Packing<'a> {
 impl<'a> Packing<'a> {
     pub fn new(
         problem: &'a Convolution<'a>,
-        reading: Reading,
+        loads: InputLoads,
         tile_columns: usize,
         width: usize,
     ) -> Result<Self, Error> {
         let group_columns = (problem.outputs / problem.groups).next_multiple_of(tile_columns);
         let columns = group_columns as u64 * problem.groups as u64;
-        let panel_bytes = (problem.taps() * problem.depth / reading.depth_per_line()) as u64 * LINE_BYTES as u64;
+        let panel_bytes = (problem.taps() * problem.depth / loads.depth_per_line()) as u64 * LINE_BYTES as u64;
         let tables = columns.div_ceil(PANEL_COLUMNS as u64).saturating_mul(panel_bytes);
         let padding = tables.saturating_add(3 * 4 * columns);
         let bytes = padding.saturating_add(problem.depth.max(1) as u64 * 4);
         i32::try_from(bytes).map_err(|_| bamako_core::TensorError::TooLarge)?;
         let [panel_bytes, tables, padding, bytes] = [panel_bytes, tables, padding, bytes].map(|size| size as usize);
-        Ok(Self { problem, reading, tile_columns, width, group_columns, panel_bytes, tables, padding, bytes })
+        Ok(Self { problem, loads, tile_columns, width, group_columns, panel_bytes, tables, padding, bytes })
     }
 
     /// The distance from one load of a work-item's weights to the next.
@@ -123,7 +123,7 @@ impl<'a> Packing<'a> {
     /// The zero points of the input and the filter, as the kernel's operands have them.
     pub fn zero_points(&self) -> [i32; 2] {
         [self.problem.input, self.problem.filter].map(|operand| {
-            let flipped = self.reading.arithmetic == Arithmetic::Bytes && operand.info.data_type() == DataType::U8;
+            let flipped = self.loads.arithmetic == Arithmetic::Bytes && operand.info.data_type() == DataType::U8;
             operand.quantization().zero_point - if flipped { 128 } else { 0 }
         })
     }
@@ -159,7 +159,7 @@ impl<'a> Packing<'a> {
         let (bias, zero) = (problem.bias(channel), i64::from(problem.filter.quantization().zero_point));
         let quantized =
             |bias: i64| [bias as i32, problem.multiplier(channel).mantissa(), problem.multiplier(channel).shift()];
-        match self.reading.arithmetic {
+        match self.loads.arithmetic {
             Arithmetic::Float => {
                 weights.for_each(|(k, weight)| weight.write(DataType::F32, panel, k * PANEL_COLUMNS + lane));
                 [bias.float().to_bits() as i32, 0, 0]

@@ -1,6 +1,6 @@
 //! What all operators with a filter share: the checks, the quantization and the host reference.
 
-use bamako_core::{DataType, Element, Multiplier, Quantization, TensorInfo};
+use bamako_core::{DataType, Element, Multiplier, Quantization, TensorInfo, kernel_struct};
 
 use crate::{
     Error, Operand, Sweep, Value,
@@ -18,6 +18,24 @@ pub(crate) struct Settings {
     pub transposed: Option<[usize; 2]>,
     pub output: Option<Element>,
     pub round_once: bool,
+}
+
+kernel_struct! {
+    /// How a filter moves over an image, for a kernel.
+    pub(crate) struct FilterSweep {
+        output_height: usize,
+        output_width: usize,
+        height: usize,
+        width: usize,
+        filter_height: usize,
+        filter_width: usize,
+        stride_y: usize,
+        stride_x: usize,
+        dilation_y: usize,
+        dilation_x: usize,
+        top: usize,
+        left: usize,
+    }
 }
 
 /// A checked convolution over (batch, height, width, channels), with a filter of (outputs, height, width, depth).
@@ -112,6 +130,23 @@ impl<'a> Convolution<'a> {
     /// The result, with its axes in the order of the caller's `input`.
     pub fn result(&self, input: &TensorInfo) -> Result<TensorInfo, Error> {
         new_image([self.batch, self.output_size[0], self.output_size[1], self.outputs], self.element, input.layout())
+    }
+
+    pub fn filter_sweep(&self) -> FilterSweep {
+        FilterSweep {
+            output_height: self.output_size[0],
+            output_width: self.output_size[1],
+            height: self.input_size[0],
+            width: self.input_size[1],
+            filter_height: self.window[0],
+            filter_width: self.window[1],
+            stride_y: self.sweep.stride[0],
+            stride_x: self.sweep.stride[1],
+            dilation_y: self.sweep.dilation[0],
+            dilation_x: self.sweep.dilation[1],
+            top: self.sweep.padding.top,
+            left: self.sweep.padding.left,
+        }
     }
 
     pub fn is_quantized(&self) -> bool {

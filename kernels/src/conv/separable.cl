@@ -1,12 +1,12 @@
 // A depthwise convolution, a clamp and a 1x1 convolution in one kernel. Each step filters four channels of the tile's
 // pixels and multiplies them at once, so they never reach memory. Every channel tile filters them anew.
 
-kernel void TILED(separable)(Bytes input, uint input_offset, Bytes filters, uint filters_offset, Bytes packed,
-                             uint packed_offset, const Separable shape, TAIL_PARAMETERS SPLIT_PARAMETER) {
-    const Separable both = SHAPE;
-    const Conv conv = both.conv;
+// Takes the image `input`, the depthwise weights in `filters`, and the pointwise ones in `packed`.
+kernel void TILED(separable)(PARAMETERS) {
+    const SeparableShape both = SHAPE;
+    const ConvShape conv = both.conv;
     const Tile tile = TILED(find_tile)(conv);
-    const int batch = tile.line / conv.output_height, y = tile.line - batch * conv.output_height;
+    const int batch = tile.line / conv.sweep.output_height, y = tile.line - batch * conv.sweep.output_height;
     filters += filters_offset;
 
     Sum sum[ROWS][VECTORS];

@@ -2,13 +2,20 @@
 
 use core::fmt;
 
-use bamako_core::{Choice, DeviceInfo, TensorInfo};
+use bamako_core::{DeviceInfo, TensorInfo, kernel_struct};
 
-use super::{Conv2d, Convolution, launch, packing::Reading, tiles};
+use super::{
+    Conv2d, Convolution,
+    launch::{self, ConvShape},
+    packing::InputLoads,
+    tiles,
+};
 use crate::{
-    Depthwise, Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants, depthwise,
+    Depthwise, Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
+    depthwise::{self, DepthwiseShape},
     error::require,
-    source::{Launch, Tail},
+    lowering::Lowering,
+    source::{LaunchBuilder, Tail},
     sweep::{image, pixel},
 };
 
@@ -56,6 +63,17 @@ impl Separable {
     }
 }
 
+kernel_struct! {
+    /// The shape of `separable.cl`.
+    struct SeparableShape {
+        depthwise: DepthwiseShape,
+        conv: ConvShape,
+        /// The bounds of the values between the two.
+        lowest: f32,
+        highest: f32,
+    }
+}
+
 impl Operator for Separable {
     fn name(&self) -> &'static str {
         "separable"
@@ -81,22 +99,20 @@ impl Operator for Separable {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
-        let ([first, second], tile) = (self.halves(layer.inputs)?, choice.variant);
-        let mut launch = Launch::new("separable", FILES, Tail::of_image(layer)?, &launch::suited(choice, device));
-        depthwise::prepare(&first, tile, launch.tiled(&[]), emitter)?;
-        let reading = Reading::of_four_channels(&second);
-        launch::prepare(&second, reading, tile, device, &mut launch, emitter)?;
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+        let ([first, second], device, tile) = (self.halves(layer.inputs)?, lowering.device, lowering.variant);
+        let loads = InputLoads::of_four_channels(&second);
+        let tail = Tail::of_image(layer)?;
+        let mut launch = LaunchBuilder::new("separable", FILES, launch::suited(tile, device)).with_tail(tail);
         // An integer's bounds may be infinite, and must convert.
         let limit = if first.is_quantized() { 256.0 } else { f32::INFINITY };
-        launch.shape.float(self.bounds[0].max(-limit)).float(self.bounds[1].min(limit));
-        launch.emit(tiles::grid(&second, tile), tiles::work_group(&second, reading, tile, device), emitter)
+        let shape = SeparableShape {
+            depthwise: depthwise::prepare(&first, launch.tiled(&[]), lowering)?,
+            conv: launch::prepare(&second, loads, &mut launch, lowering)?,
+            lowest: self.bounds[0].max(-limit),
+            highest: self.bounds[1].min(limit),
+        };
+        launch.emit(&shape, tiles::grid(&second, tile), tiles::work_group(&second, loads, tile, device), lowering)
     }
 
     fn variants(&self, _: &Layer, device: &DeviceInfo) -> Variants {

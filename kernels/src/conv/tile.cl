@@ -33,22 +33,23 @@
 #define SPLIT_ARGUMENT
 #endif
 
-INLINE Tile TILED(find_tile)(const Conv conv) {
+INLINE Tile TILED(find_tile)(const ConvShape conv) {
     const uint column = get_global_id(0) * COLUMNS, index = get_global_id(1);
     const uint line = index / conv.row_tiles, across = index - line * conv.row_tiles;
     // A transposed convolution's pixels are a stride apart, so that the same taps reach them all.
-    const int apart = TRANSPOSED ? min(conv.stride_x, conv.output_width) : 1;
+    const int apart = TRANSPOSED ? min(conv.sweep.stride_x, conv.sweep.output_width) : 1;
     const int x = across / apart * apart * ROWS + across % apart;
     const Tile tile = {column < conv.columns && index < conv.tiles, column, line, x, apart};
     return tile;
 }
 
-INLINE Bytes TILED(first_line)(const Conv conv, Bytes packed, uint packed_offset, uint column) {
+INLINE Bytes TILED(first_line)(const ConvShape conv, Bytes packed, uint packed_offset, uint column) {
     return advance(packed, packed_offset + column / 32 * conv.panel_bytes + column % 32 * 4 / VECTORS);
 }
 
 // Multiplies one step's words of each pixel by their lines of weights, and returns the end of those.
-INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const Conv conv, const uint4 step[ROWS], Bytes weights) {
+INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const ConvShape conv, const uint4 step[ROWS],
+                                   Bytes weights) {
     uint words[ROWS][4];
     UNROLL for (int r = 0; r < ROWS; ++r) {
         words[r][0] = step[r].x, words[r][1] = step[r].y, words[r][2] = step[r].z, words[r][3] = step[r].w;
@@ -70,15 +71,15 @@ INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const Conv conv, 
     return weights;
 }
 
-INLINE void TILED(store_tile)(TAIL_PARAMETERS, const Conv conv, Bytes packed, const Tile tile,
+INLINE void TILED(store_tile)(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, const Tile tile,
                               Sum sum[ROWS][VECTORS] SPLIT_PARAMETER) {
-    const int first_pixel = tile.line * conv.output_width + tile.x;
+    const int first_pixel = tile.line * conv.sweep.output_width + tile.x;
 #if SPLIT
     const uint tasks = get_local_size(0) * get_local_size(1), parts = get_local_size(2), part = get_local_id(2);
     partials += get_local_id(1) * get_local_size(0) + get_local_id(0);
     UNROLL for (int i = 0; i < ROWS * QUADS; ++i) partials[(i * parts + part) * tasks] = sum[i / QUADS][i % QUADS];
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = part; tile.exists && i < ROWS * QUADS && tile.x + i / QUADS * tile.apart < conv.output_width;
+    for (uint i = part; tile.exists && i < ROWS * QUADS && tile.x + i / QUADS * tile.apart < conv.sweep.output_width;
          i += parts) {
         result4_t total = 0;
         for (uint other = 0; other < parts; ++other) {
@@ -89,7 +90,7 @@ INLINE void TILED(store_tile)(TAIL_PARAMETERS, const Conv conv, Bytes packed, co
     }
 #else
     UNROLL for (int r = 0; r < ROWS; ++r) {
-        if (tile.x + r * tile.apart < conv.output_width) {
+        if (tile.x + r * tile.apart < conv.sweep.output_width) {
             UNROLL for (int q = 0; q < QUADS; ++q) {
 #if WIDE
                 const result4_t total = ((private const float4 *)sum[r])[q];

@@ -4,7 +4,7 @@ use bamako_core::{Capabilities, DeviceInfo, Features, Target, Variant, WorkGroup
 
 use super::{
     Convolution,
-    packing::{Arithmetic, Reading, unpacks_bytes},
+    packing::{Arithmetic, InputLoads, unpacks_bytes},
 };
 use crate::Variants;
 
@@ -63,14 +63,14 @@ fn usual(device: &DeviceInfo) -> &'static Tiles {
 }
 
 fn halves_multiply(problem: &Convolution, device: &DeviceInfo) -> bool {
-    Reading::of(problem, device).arithmetic == Arithmetic::Halves && device.has(Capabilities::FP16)
+    InputLoads::of(problem, device).arithmetic == Arithmetic::Halves && device.has(Capabilities::FP16)
 }
 
 pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3] {
     let features = if halves_multiply(problem, device) { Features::HALF } else { Features::empty() };
     let [large, small, single] = tiles(problem, device).untuned.map(|tile| tile.with(features));
     // These share a program, which builds sooner without the tiles that no input size can call for.
-    match (Reading::of(problem, device).steps(problem), problem.taps()) {
+    match (InputLoads::of(problem, device).steps(problem), problem.taps()) {
         (..4, _) => [large; 3],
         (_, 1) => [large, small, single],
         _ => [large, small, small],
@@ -80,7 +80,7 @@ pub(super) fn untuned(problem: &Convolution, device: &DeviceInfo) -> [Variant; 3
 pub(super) fn offered(problem: &Convolution, device: &DeviceInfo) -> Variants {
     let problem = &problem.flattened();
     let [large, small, single] = untuned(problem, device);
-    let steps = Reading::of(problem, device).steps(problem);
+    let steps = InputLoads::of(problem, device).steps(problem);
     let items =
         |tile: Variant| grid(problem, tile).iter().fold(1, |items: usize, &extent| items.saturating_mul(extent));
     let first = match problem.output_size[1] {
@@ -116,13 +116,13 @@ pub(super) fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
 }
 
 /// Neighbours in a group share their pixels along x and their weights along y.
-pub(super) fn work_group(problem: &Convolution, reading: Reading, tile: Variant, device: &DeviceInfo) -> WorkGroup {
+pub(super) fn work_group(problem: &Convolution, loads: InputLoads, tile: Variant, device: &DeviceInfo) -> WorkGroup {
     let (grid, budget) = (grid(problem, tile), device.default_group_items());
     if !tile.has(Features::SPLIT) {
         return WorkGroup::filling(grid, budget, if device.target == Target::Cpu { 1 } else { 8 });
     }
     let wanted = (2 * device.saturating_items()).div_ceil(grid[0].saturating_mul(grid[1]).max(1));
-    let parts = 1 << wanted.min(reading.steps(problem) / 2).min(budget / 4).max(1).ilog2();
+    let parts = 1 << wanted.min(loads.steps(problem) / 2).min(budget / 4).max(1).ilog2();
     let [x, y, _] = WorkGroup::filling(grid, budget / parts, 8).0;
     WorkGroup([x, y, parts])
 }

@@ -2,14 +2,15 @@
 
 use core::fmt;
 
-use bamako_core::{Choice, DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, WorkGroup};
+use bamako_core::{DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, WorkGroup, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
-    conv::{Convolution, Settings},
+    Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
+    conv::{Convolution, FilterSweep, Settings},
     error::require,
-    source::{Launch, Tail, is_aligned},
-    sweep::{image, pixel},
+    lowering::{Access, Lowering},
+    source::{LaunchBuilder, Tail, is_aligned},
+    sweep::{ImageStrides, image, pixel},
 };
 
 /// For a layer that fills the device, and for one that does not.
@@ -45,6 +46,26 @@ impl Depthwise {
     }
 }
 
+kernel_struct! {
+    /// The shape of `depthwise.cl`.
+    pub(crate) struct DepthwiseShape {
+        /// Output channels: the true ones, and with the padding of the packed weights.
+        channels: usize,
+        columns: usize,
+        /// Output channels for each input channel.
+        multiplier: usize,
+        /// Pixel tiles: in all, and in one row of the output.
+        tiles: usize,
+        row_tiles: usize,
+        sweep: FilterSweep,
+        strides: ImageStrides,
+        input_zero: i32,
+        output_zero: i32,
+        lowest: i32,
+        highest: i32,
+    }
+}
+
 impl Operator for Depthwise {
     fn name(&self) -> &'static str {
         "depthwise"
@@ -59,20 +80,13 @@ impl Operator for Depthwise {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let problem = &self.problem(layer.inputs)?;
         let files = &[include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
-        let mut launch = Launch::new("depthwise", files, Tail::of_image(layer)?, choice);
-        prepare(problem, choice.variant, &mut launch, emitter)?;
-        launch.tiled(&UNTUNED);
-        let grid = grid(problem, choice.variant);
-        launch.emit(grid, WorkGroup::filling(grid, device.default_group_items(), 16), emitter)
+        let mut launch = LaunchBuilder::new("depthwise", files, lowering.variant).with_tail(Tail::of_image(layer)?);
+        let shape = prepare(problem, launch.tiled(&UNTUNED), lowering)?;
+        let grid = grid(problem, lowering.variant);
+        launch.emit(&shape, grid, WorkGroup::filling(grid, lowering.device.default_group_items(), 16), lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
@@ -106,30 +120,36 @@ fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
 /// Packs the weights, and gives a launch all that `reading.cl` needs.
 pub(crate) fn prepare(
     problem: &Convolution,
-    tile: Variant,
-    launch: &mut Launch,
-    emitter: &mut dyn Emitter,
-) -> Result<(), Error> {
+    launch: &mut LaunchBuilder,
+    lowering: &mut Lowering,
+) -> Result<DepthwiseShape, Error> {
     let (input, sweep, columns) = (&problem.input.info, &problem.sweep, problem.outputs.next_multiple_of(4));
     let bytes = (3 + problem.taps()).checked_mul(columns).ok_or(TensorError::TooLarge)?;
     let bytes = TensorInfo::new(&[bytes], DataType::F32)?.packed_bytes();
-    let packed = emitter.constant(bytes, &mut |buffer| pack(problem, columns, buffer));
+    let packed = lowering.constant(bytes, &mut |buffer| pack(problem, columns, buffer))?;
     let multiplier = problem.outputs / problem.groups;
-    launch.input("input", 0, input).buffer(packed, 0).flag("VECTOR", multiplier == 1 && is_aligned(input, 3, 4));
+    launch.input("input", 0, input).memory("filters", packed, Access::Read);
+    launch.flag("VECTOR", multiplier == 1 && is_aligned(input, 3, 4));
     launch
         .flag("QUANTIZED", problem.is_quantized())
         .flag("LONG_SUMS", problem.is_quantized() && problem.taps() > EXACT_TAPS);
     if sweep.dilation[1] == 1 && problem.window[1] <= 5 && sweep.stride[1] <= 2 {
         launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", sweep.stride[1]);
     }
-    let pairs = [problem.output_size, problem.input_size, problem.window, sweep.stride, sweep.dilation, sweep.before()];
-    let shape = &mut launch.shape;
-    shape.sizes([problem.outputs, columns, multiplier, grid(problem, tile)[1], row_tiles(problem, tile)]);
-    shape.sizes(pairs.into_iter().flatten()).strides(input.strides());
-    shape
-        .ints([problem.input.quantization().zero_point, problem.output_quantization().zero_point])
-        .ints(problem.limits());
-    Ok(())
+    let [lowest, highest] = problem.limits();
+    Ok(DepthwiseShape {
+        channels: problem.outputs,
+        columns,
+        multiplier,
+        tiles: grid(problem, lowering.variant)[1],
+        row_tiles: row_tiles(problem, lowering.variant),
+        sweep: problem.filter_sweep(),
+        strides: ImageStrides::of(input),
+        input_zero: problem.input.quantization().zero_point,
+        output_zero: problem.output_quantization().zero_point,
+        lowest,
+        highest,
+    })
 }
 
 fn pack(problem: &Convolution, columns: usize, buffer: &mut [u8]) {

@@ -2,9 +2,9 @@
 
 mod ranking;
 
-use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo, heapless};
+use bamako_core::{DataType, TensorInfo, heapless};
 
-use crate::{Emitter, Error, Layer, Operand, Operator, Sink, Value, error::require, operand::exactly};
+use crate::{Error, Layer, Operand, Operator, Sink, Value, error::require, lowering::Lowering, operand::exactly};
 use ranking::{Candidate, best_first};
 
 const MAX_DETECTIONS: usize = 1024;
@@ -183,9 +183,8 @@ impl Operator for Detections {
         Ok(())
     }
 
-    fn lower(&self, _: &Layer, _: &DeviceInfo, _: &Choice, emitter: &mut dyn Emitter) -> Result<(), Error> {
-        emitter.host(Self::NAME, Self::VERSION, self.encode().as_flattened());
-        Ok(())
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+        lowering.host(layer.operands().count(), Self::NAME, Self::VERSION, self.encode().as_flattened())
     }
 
     fn takes_tail(&self) -> bool {

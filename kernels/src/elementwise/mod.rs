@@ -8,13 +8,17 @@ mod quantized;
 mod spelling;
 
 pub use activation::Activation;
-use bamako_core::{Choice, DataType, DeviceInfo, Element, Multiplier, Shape, Slot, TensorInfo, heapless};
+use bamako_core::{DataType, Element, Multiplier, Shape, TensorInfo, heapless};
 pub(crate) use expression::{Class, Term};
 pub use expression::{Expression, Link};
 pub use functions::{Binary, Unary};
 pub(crate) use map::{copy, map};
 
-use crate::{Emitter, Error, Layer, Operand, Operator, Sink, error::require};
+use crate::{
+    Error, Layer, Operand, Operator, Sink,
+    error::require,
+    lowering::{Lowering, Resource},
+};
 
 /// Where a value halfway between two integers goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -171,15 +175,9 @@ impl Operator for Elementwise {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
-        let inputs = layer.inputs.iter().enumerate().map(|(slot, input)| (Slot(slot as u32), input.info));
-        map(layer, &self.expression(layer.inputs)?, inputs, device, choice, emitter)
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+        let inputs = layer.inputs.iter().enumerate().map(|(index, input)| (Resource::Operand(index), input.info));
+        map(layer, &self.expression(layer.inputs)?, inputs, lowering)
     }
 
     fn works_in_place(&self) -> bool {

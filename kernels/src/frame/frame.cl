@@ -4,27 +4,6 @@
 // between four pixels of the frame, turned into red, green and blue, and those into the stored values. Every product
 // is an explicit fma, so that quantized images round as they do on the host.
 
-typedef struct {
-    int offset, pitch, step, shift_x, shift_y;
-} Component;
-
-typedef struct {
-    int width, height, frame_width, frame_height;
-    Component components[3];
-    int to_rgb[12], to_stored[12], bars[3], lowest, highest;
-} InputStage;
-
-typedef struct {
-    int x, y, width, height;
-} Rect;
-
-// `Framing` in bamako-core. It changes between runs and may hold anything, so no address depends on it unclamped.
-typedef struct {
-    int settings[7];
-    Rect crop, content;
-    float to_x[3], to_y[3];
-} Framing;
-
 // The two lines of the frame around a position, and the second one's weight.
 typedef struct {
     int first, second;
@@ -41,7 +20,7 @@ INLINE Between between(float centre, int start, int length, int extent) {
 
 INLINE float blend(float a, float b, float weight) { return fma(b - a, weight, a); }
 
-INLINE float sample(Bytes frame, const Component part, const Between x, const Between y) {
+INLINE float sample(Bytes frame, const FrameComponent part, const Between x, const Between y) {
     const int left = (x.first >> part.shift_x) * part.step, right = (x.second >> part.shift_x) * part.step;
     const int top = part.offset + (y.first >> part.shift_y) * part.pitch;
     const int bottom = part.offset + (y.second >> part.shift_y) * part.pitch;
@@ -49,20 +28,21 @@ INLINE float sample(Bytes frame, const Component part, const Between x, const Be
                  blend(frame[bottom + left], frame[bottom + right], x.weight), y.weight);
 }
 
-#define COLUMN(matrix, i) as_float3((int3)(matrix[i], matrix[i + 4], matrix[i + 8]))
+#define COLUMN(matrix, i) (float3)(matrix[0][i], matrix[1][i], matrix[2][i])
 #define TRANSFORM(matrix, v) \
     fma(COLUMN(matrix, 0), v.xxx, fma(COLUMN(matrix, 1), v.yyy, fma(COLUMN(matrix, 2), v.zzz, COLUMN(matrix, 3))))
 
-kernel void input_stage(Bytes frame, uint frame_offset, const InputStage shape, TAIL_PARAMETERS,
-                        const Framing framing) {
-    const InputStage stage = SHAPE;
+// Takes the bytes of the `frame`, and the per-run parameter `framing`; see framing.rs in bamako-core. That may hold
+// anything, so no address depends on it unclamped.
+kernel void input_stage(PARAMETERS) {
+    const InputStageShape stage = SHAPE;
     const int column = get_global_id(0), row = get_global_id(1);
     if (column >= stage.width || row >= stage.height) {
         return;
     }
     float3 colour = (float3)((float)stage.bars[0], (float)stage.bars[1], (float)stage.bars[2]);
     const Rect crop = framing.crop, content = framing.content;
-    if ((uint)column - content.x < (uint)content.width && (uint)row - content.y < (uint)content.height) {
+    if (column - content.x < content.width && row - content.y < content.height) {
 #define CENTRE(to) fma(column + 0.5f, to[0], fma(row + 0.5f, to[1], to[2]))
         const Between x = between(CENTRE(framing.to_x), crop.x, crop.width, stage.frame_width);
         const Between y = between(CENTRE(framing.to_y), crop.y, crop.height, stage.frame_height);

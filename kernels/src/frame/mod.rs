@@ -4,17 +4,16 @@ mod format;
 
 use core::fmt;
 
-use bamako_core::{
-    Argument, Choice, DataType, DeviceInfo, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo,
-};
+use bamako_core::{DataType, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo, kernel_struct};
 pub use format::{ColourMatrix, ColourRange, Frame, PixelFormat, Plane};
 use libm::fmaf;
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     error::require,
+    lowering::Lowering,
     operand::exactly,
-    source::{Launch, Tail},
+    source::{LaunchBuilder, Tail},
     sweep::{image, new_image, pixel},
 };
 
@@ -159,6 +158,34 @@ fn transform(matrix: [[f32; 4]; 3], [a, b, c]: [f32; 3]) -> [f32; 3] {
     matrix.map(|row| fmaf(row[0], a, fmaf(row[1], b, fmaf(row[2], c, row[3]))))
 }
 
+kernel_struct! {
+    /// Where a frame has the samples of one component, in bytes, and how they are subsampled.
+    struct FrameComponent {
+        offset: usize,
+        pitch: usize,
+        step: usize,
+        shift_x: usize,
+        shift_y: usize,
+    }
+}
+
+kernel_struct! {
+    /// The shape of `frame.cl`.
+    struct InputStageShape {
+        width: usize,
+        height: usize,
+        frame_width: usize,
+        frame_height: usize,
+        components: [FrameComponent; 3],
+        /// Affine maps, from the components to red, green and blue, and from those to the stored values.
+        to_rgb: [[f32; 4]; 3],
+        to_stored: [[f32; 4]; 3],
+        bars: [i32; 3],
+        lowest: i32,
+        highest: i32,
+    }
+}
+
 impl Operator for InputStage {
     fn name(&self) -> &'static str {
         "input_stage"
@@ -189,33 +216,33 @@ impl Operator for InputStage {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (_, [_, height, width, channels]) = image(&layer.result)?;
-        let name = Framing::parameter_name(self.input);
-        let framing = emitter.parameter(&name, self.framing()?.to_parameter().as_flattened());
-        let mut launch = Launch::new("input_stage", &[include_str!("frame.cl")], Tail::of_image(layer)?, choice);
-        launch
-            .input("frame", 0, &layer.inputs[0].info)
-            .extra(Argument::Parameter(framing))
-            .define("CHANNELS", channels)
-            .flag("GREY_FRAME", self.frame.format == PixelFormat::Grey)
-            .flag("INTEGER", self.limits().is_some());
-        let shape = launch.shape.sizes([width, height]).ints(self.frame.size.map(|side| side as i32));
-        for part in self.frame.format.components() {
-            let Plane { offset, pitch } = self.frame.planes[part.plane];
-            shape.sizes([offset + part.first, pitch, part.step]).sizes(part.shift);
-        }
-        let weights = [self.frame.to_rgb(), self.to_stored(channels)];
-        shape.ints(weights.as_flattened().as_flattened().iter().map(|weight| weight.to_bits() as i32));
-        shape.ints(self.bars.map(i32::from)).ints(self.limits().unwrap_or_default());
+        let components = self.frame.format.components().map(|part| {
+            let (Plane { offset, pitch }, [shift_x, shift_y]) = (self.frame.planes[part.plane], part.shift);
+            FrameComponent { offset: offset + part.first, pitch, step: part.step, shift_x, shift_y }
+        });
+        let [lowest, highest] = self.limits().unwrap_or_default();
+        let shape = InputStageShape {
+            width,
+            height,
+            frame_width: self.frame.size[0] as usize,
+            frame_height: self.frame.size[1] as usize,
+            components,
+            to_rgb: self.frame.to_rgb(),
+            to_stored: self.to_stored(channels),
+            bars: self.bars.map(i32::from),
+            lowest,
+            highest,
+        };
+        let (key, framing) = (Framing::parameter_name(self.input), self.framing()?.to_argument());
+        let (files, tail) = (&[include_str!("frame.cl")], Tail::of_image(layer)?);
+        let mut launch = LaunchBuilder::new("input_stage", files, lowering.variant).with_tail(tail);
+        launch.input("frame", 0, &layer.inputs[0].info).parameter("framing", &key, &framing);
+        launch.define("CHANNELS", channels).flag("GREY_FRAME", self.frame.format == PixelFormat::Grey);
+        launch.flag("INTEGER", self.limits().is_some());
         let grid = [width, height, 1];
-        launch.emit(grid, device.default_work_group(grid), emitter)
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {

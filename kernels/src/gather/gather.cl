@@ -2,15 +2,9 @@
 //
 // An index is a tuple of COORDINATES numbers. A negative one counts from the end, and any is then clamped.
 
-typedef struct {
-    int rows, slice_length, outer_count, index_count, coordinate_stride;
-    Axes data_batches, data_outer, slice, index_batches, indices;
-    int extents[6], strides[6];
-} Gather;
-
-kernel void gather(Bytes data, uint data_offset, Bytes indices, uint indices_offset, const Gather shape,
-                   TAIL_PARAMETERS) {
-    const Gather gather = SHAPE;
+// Takes the tensors `data` and `indices`.
+kernel void gather(PARAMETERS) {
+    const GatherShape gather = SHAPE;
     const int element = get_global_id(ELEMENT_AXIS), row = get_global_id(1 - ELEMENT_AXIS);
     if (element >= gather.slice_length || row >= gather.rows) {
         return;

@@ -2,13 +2,14 @@
 
 use core::ops::Range;
 
-use bamako_core::{Choice, DeviceInfo, MAX_RANK, Shape, TensorInfo, heapless};
+use bamako_core::{MAX_RANK, Shape, TensorInfo, heapless, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink,
+    Error, Layer, Operand, Operator, Sink,
     error::require,
+    lowering::Lowering,
     operand::exactly,
-    source::{Axes, Launch, Tail},
+    source::{Axes, LaunchBuilder, Tail},
 };
 
 /// Slices of the first input, picked by the integers of the second.
@@ -51,6 +52,26 @@ impl Gather {
     }
 }
 
+kernel_struct! {
+    /// The shape of `gather.cl`.
+    struct GatherShape {
+        rows: usize,
+        slice_length: usize,
+        outer_count: usize,
+        index_count: usize,
+        /// From one number of a tuple to the next.
+        coordinate_stride: isize,
+        data_batches: Axes,
+        data_outer: Axes,
+        slice: Axes,
+        index_batches: Axes,
+        indices: Axes,
+        /// Of the data's axes that are indexed.
+        extents: [usize; MAX_RANK],
+        strides: [isize; MAX_RANK],
+    }
+}
+
 impl Operator for Gather {
     fn name(&self) -> &'static str {
         "gather"
@@ -87,34 +108,34 @@ impl Operator for Gather {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let [data, indices] = &exactly(layer.inputs)?.map(|input| input.info);
         let (indexed, counted) = self.ranges(data, indices)?;
         let (outer, slice) = (Axes::new(data, self.batch_axes..self.axis), Axes::new(data, indexed.end..data.rank()));
         let picks = Axes::new(indices, counted.clone());
         let rows = layer.result.elements() / slice.len();
         let tail = Tail::new(layer, &(0..layer.result.rank()).collect::<heapless::Vec<_, MAX_RANK>>(), None)?;
-        let mut launch = Launch::new("gather", &[include_str!("gather.cl")], tail, choice);
+        let indexed_axis = |i: usize| indexed.clone().nth(i);
+        let shape = GatherShape {
+            rows,
+            slice_length: slice.len(),
+            outer_count: outer.len(),
+            index_count: picks.len(),
+            coordinate_stride: indices.strides().get(counted.end).copied().unwrap_or(0),
+            data_batches: Axes::new(data, 0..self.batch_axes),
+            data_outer: outer,
+            slice,
+            index_batches: Axes::new(indices, 0..self.batch_axes),
+            indices: picks,
+            extents: core::array::from_fn(|i| indexed_axis(i).map_or(0, |axis| data.shape()[axis])),
+            strides: core::array::from_fn(|i| indexed_axis(i).map_or(0, |axis| data.strides()[axis])),
+        };
+        let mut launch = LaunchBuilder::new("gather", &[include_str!("gather.cl")], lowering.variant).with_tail(tail);
         launch.input("data", 0, data).input("indices", 1, indices).define("COORDINATES", indexed.len());
-        let coordinate_stride = indices.strides().get(counted.end).copied().unwrap_or(0);
-        let shape = &mut launch.shape;
-        shape.sizes([rows, slice.len(), outer.len(), picks.len()]).strides(&[coordinate_stride]);
-        shape.axes(&Axes::new(data, 0..self.batch_axes)).axes(&outer).axes(&slice);
-        shape.axes(&Axes::new(indices, 0..self.batch_axes)).axes(&picks);
-        let unused = || core::iter::repeat_n(0, MAX_RANK - indexed.len());
-        shape
-            .sizes(data.shape()[indexed.clone()].iter().copied().chain(unused()))
-            .strides(&data.strides()[indexed.clone()])
-            .sizes(unused());
         // Only x can be long on every device, so single elements count their rows there.
         let (grid, element_axis) = if slice.len() == 1 { ([rows, 1, 1], 1) } else { ([slice.len(), rows, 1], 0) };
-        launch.define("ELEMENT_AXIS", element_axis).emit(grid, device.default_work_group(grid), emitter)
+        launch.define("ELEMENT_AXIS", element_axis);
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 
     fn operations(&self, _: &[Operand], result: &TensorInfo) -> u64 {

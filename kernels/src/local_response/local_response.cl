@@ -1,12 +1,8 @@
 // Local response normalisation. A work-item computes one element; x counts along the normalised axis.
 
-typedef struct {
-    int rows, length, stride, before, after, bias, alpha, beta;
-    Axes starts;
-} LocalResponse;
-
-kernel void local_response(Bytes input, uint input_offset, const LocalResponse shape, TAIL_PARAMETERS) {
-    const LocalResponse response = SHAPE;
+// Takes the tensor `input`.
+kernel void local_response(PARAMETERS) {
+    const LocalResponseShape response = SHAPE;
     const int at = get_global_id(0), row = get_global_id(1);
     if (at >= response.length || row >= response.rows) {
         return;
@@ -18,6 +14,6 @@ kernel void local_response(Bytes input, uint input_offset, const LocalResponse s
         const float value = read_input(input, start + i * response.stride);
         squares += value * value;
     }
-    const float factor = pow(as_float(response.bias) + as_float(response.alpha) * squares, -as_float(response.beta));
+    const float factor = pow(response.bias + response.alpha * squares, -response.beta);
     store1(TAIL_ARGUMENTS, row, at, read_input(input, start + at * response.stride) * factor);
 }

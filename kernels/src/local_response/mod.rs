@@ -1,11 +1,12 @@
 //! Local response normalisation.
 
-use bamako_core::{Choice, DeviceInfo, TensorInfo};
+use bamako_core::{TensorInfo, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
+    lowering::Lowering,
     operand::exactly,
-    source::{Axes, Launch, Tail},
+    source::{Axes, LaunchBuilder, Tail},
 };
 
 /// `x * (bias + alpha * sum)^-beta`, where `sum` adds up the squares of an element and its neighbours along an axis.
@@ -25,6 +26,22 @@ impl LocalResponse {
     /// Takes the terms of the formula.
     pub const fn new(axis: usize, reach: [usize; 2], bias: f32, alpha: f32, beta: f32) -> Self {
         Self { axis, reach, bias, alpha, beta }
+    }
+}
+
+kernel_struct! {
+    /// The shape of `local_response.cl`.
+    struct LocalResponseShape {
+        rows: usize,
+        length: usize,
+        stride: isize,
+        before: usize,
+        after: usize,
+        bias: f32,
+        alpha: f32,
+        beta: f32,
+        /// Where each row starts.
+        starts: Axes,
     }
 }
 
@@ -61,25 +78,26 @@ impl Operator for LocalResponse {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let input = &layer.inputs[0].info;
         let mut others = input.axis_order();
         others.retain(|&axis| axis != self.axis);
         let tail = Tail::new(layer, &others, Some(self.axis))?;
-        let grid = [tail.columns, tail.rows, 1];
-        let mut launch = Launch::new("local_response", &[include_str!("local_response.cl")], tail, choice);
-        let shape = &mut launch.input("input", 0, input).shape;
-        shape
-            .sizes([grid[1], grid[0]])
-            .strides(&[input.strides()[self.axis]])
-            .sizes(self.reach.map(|reach| reach.min(grid[0])));
-        shape.float(self.bias).float(self.alpha).float(self.beta).axes(&Axes::new(input, others));
-        launch.emit(grid, device.default_work_group(grid), emitter)
+        let shape = LocalResponseShape {
+            rows: tail.rows,
+            length: tail.columns,
+            stride: input.strides()[self.axis],
+            before: self.reach[0].min(tail.columns),
+            after: self.reach[1].min(tail.columns),
+            bias: self.bias,
+            alpha: self.alpha,
+            beta: self.beta,
+            starts: Axes::new(input, others),
+        };
+        let files = &[include_str!("local_response.cl")];
+        let mut launch = LaunchBuilder::new("local_response", files, lowering.variant).with_tail(tail);
+        launch.input("input", 0, input);
+        let grid = [shape.length, shape.rows, 1];
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 }

@@ -3,18 +3,13 @@
 // A_DEPTH, B_DEPTH: that operand has aligned vectors along the depth. B_COLUMNS: b has them along its columns.
 // WRAPPING is the type of a sum, and RESULT that of the result.
 
-typedef struct {
-    int batches, rows, columns, depth;
-    int a_row_stride, a_depth_stride, b_depth_stride, b_column_stride;
-    Axes a_batches, b_batches;
-} MatMul;
-
 #define Sum JOIN(WRAPPING, 4)
 #define A4(i) JOIN(as_, Sum)(read4_a(a, i))
 #define B4(i) JOIN(as_, Sum)(read4_b(b, i))
 
-kernel void matmul(Bytes a, uint a_offset, Bytes b, uint b_offset, const MatMul shape, TAIL_PARAMETERS) {
-    const MatMul m = SHAPE;
+// Takes the tensors `a` and `b`.
+kernel void matmul(PARAMETERS) {
+    const MatMulShape m = SHAPE;
     const int column = get_global_id(0) * 4, row = get_global_id(1) * 4, batch = get_global_id(2);
     if (column >= m.columns || row >= m.rows || batch >= m.batches) {
         return;

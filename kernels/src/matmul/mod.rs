@@ -1,13 +1,14 @@
 //! The matrix product of two tensors that are known only at run time.
 
-use bamako_core::{Choice, DataType, DeviceInfo, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless};
+use bamako_core::{DataType, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     elementwise::Class,
     error::require,
+    lowering::Lowering,
     operand::exactly,
-    source::{Axes, Launch, Tail, is_aligned},
+    source::{Axes, LaunchBuilder, Tail, is_aligned},
 };
 
 /// `[.., M, K]` times `[.., K, N]`, of floats, `I32` or `I64`. The leading axes broadcast.
@@ -35,6 +36,22 @@ fn stretched(inputs: &[Operand]) -> Result<[TensorInfo; 2], Error> {
         info.broadcast_to(&Shape::collect(batch.iter().chain(&info.shape()[info.rank() - 2..]).copied())?)
     };
     Ok([stretch(a)?, stretch(b)?])
+}
+
+kernel_struct! {
+    /// The shape of `matmul.cl`.
+    struct MatMulShape {
+        batches: usize,
+        rows: usize,
+        columns: usize,
+        depth: usize,
+        a_row_stride: isize,
+        a_depth_stride: isize,
+        b_depth_stride: isize,
+        b_column_stride: isize,
+        a_batches: Axes,
+        b_batches: Axes,
+    }
 }
 
 impl Operator for MatMul {
@@ -75,31 +92,29 @@ impl Operator for MatMul {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let ([a, b], last) = (stretched(layer.inputs)?, layer.result.rank() - 1);
-        let (rows, columns, depth) = (a.shape()[last - 1], b.shape()[last], a.shape()[last]);
-        let batches = [&a, &b].map(|operand| Axes::new(operand, 0..last - 1));
+        let [a_batches, b_batches] = [&a, &b].map(|operand| Axes::new(operand, 0..last - 1));
+        let shape = MatMulShape {
+            batches: a_batches.len(),
+            rows: a.shape()[last - 1],
+            columns: b.shape()[last],
+            depth: a.shape()[last],
+            a_row_stride: a.strides()[last - 1],
+            a_depth_stride: a.strides()[last],
+            b_depth_stride: b.strides()[last - 1],
+            b_column_stride: b.strides()[last],
+            a_batches,
+            b_batches,
+        };
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
-        let mut launch = Launch::new("matmul", &[include_str!("matmul.cl")], tail, choice);
+        let mut launch = LaunchBuilder::new("matmul", &[include_str!("matmul.cl")], lowering.variant).with_tail(tail);
         launch.input("a", 0, &a).input("b", 1, &b).flag("A_DEPTH", is_aligned(&a, last, 4));
         launch.flag("B_DEPTH", is_aligned(&b, last - 1, 4)).flag("B_COLUMNS", is_aligned(&b, last, 4));
         let class = Class::of(layer.result.data_type());
         launch.define("RESULT", class).define("WRAPPING", class.wrapping());
-        launch.shape.sizes([batches[0].len(), rows, columns, depth]);
-        launch
-            .shape
-            .strides(&a.strides()[last - 1..])
-            .strides(&b.strides()[last - 1..])
-            .axes(&batches[0])
-            .axes(&batches[1]);
-        let grid = [columns.div_ceil(4), rows.div_ceil(4), batches[0].len()];
-        launch.emit(grid, WorkGroup::filling(grid, device.default_group_items().min(64), 8), emitter)
+        let grid = [shape.columns.div_ceil(4), shape.rows.div_ceil(4), shape.batches];
+        launch.emit(&shape, grid, WorkGroup::filling(grid, lowering.device.default_group_items().min(64), 8), lowering)
     }
 
     fn operations(&self, inputs: &[Operand], result: &TensorInfo) -> u64 {

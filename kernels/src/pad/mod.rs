@@ -1,13 +1,14 @@
 //! Adding elements around a tensor, and filling the border of an image.
 
-use bamako_core::{Border, Choice, DeviceInfo, MAX_RANK, Position, Shape, TensorInfo};
+use bamako_core::{Border, MAX_RANK, Position, Shape, TensorInfo, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     elementwise::Class,
     error::require,
+    lowering::Lowering,
     operand::exactly,
-    source::{Launch, Tail},
+    source::{LaunchBuilder, Tail},
     sweep::image,
 };
 
@@ -56,21 +57,34 @@ pub struct Pad {
     pub padding: Padding,
 }
 
+kernel_struct! {
+    /// The shape of `pad.cl`.
+    struct PadShape {
+        rows: usize,
+        columns: usize,
+        /// These four have the axes in the order of the output's memory.
+        output_extents: Position,
+        extents: Position,
+        before: Position,
+        strides: [isize; MAX_RANK],
+        /// The bits of a constant padding, or their lower half.
+        value: i32,
+        /// Elements from the operand's first to the first that is padded.
+        start: isize,
+        value_high: i32,
+    }
+}
+
 impl Pad {
     /// Adds so many elements `before` and `after` along each axis.
     pub const fn new(before: Position, after: Position, padding: Padding) -> Self {
         Self { before, after, padding }
     }
 
-    fn launch(
-        &self,
-        input: &TensorInfo,
-        layer: &Layer,
-        choice: &Choice,
-    ) -> Result<(Launch<'static>, [usize; 3]), Error> {
+    /// Pads `input`, which is the layer's operand or the inside of it.
+    fn emit(&self, input: &TensorInfo, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let order = layer.output.axis_order();
         let tail = Tail::new(layer, &order[..order.len().saturating_sub(1)], order.last().copied())?;
-        let grid = [tail.columns, tail.rows, 1];
         let (mode, value) = match self.padding {
             Padding::Constant(value) => (0, value.cast(input.data_type())),
             Padding::Edge => (1, Value::Int(0)),
@@ -83,24 +97,28 @@ impl Pad {
             Class::Int => ("pad.value", value.int() as i32),
             Class::Long => ("upsample(pad.value_high, (uint)pad.value)", value.int() as i32),
         };
-        let mut launch = Launch::new("pad", &[include_str!("pad.cl")], tail, choice);
-        launch.input("input", 0, &layer.inputs[0].info).define("RANK", order.len()).define("MODE", mode);
-        launch.define("CONSTANT", constant).shape.sizes([grid[1], grid[0]]);
-        let in_order = |of: &dyn Fn(usize) -> i32| -> [i32; MAX_RANK] {
-            core::array::from_fn(|i| order.get(i).map_or(0, |&axis| of(axis)))
+        let shape = PadShape {
+            rows: tail.rows,
+            columns: tail.columns,
+            output_extents: in_order(&order, &layer.output.shape()),
+            extents: in_order(&order, &input.shape()),
+            before: in_order(&order, &self.before),
+            strides: in_order(&order, input.strides()),
+            value: word,
+            start: input.offset() as isize - layer.inputs[0].info.offset() as isize,
+            value_high: (value.int() >> 32) as i32,
         };
-        launch
-            .shape
-            .ints(in_order(&|axis| layer.output.shape()[axis] as i32))
-            .ints(in_order(&|axis| input.shape()[axis] as i32));
-        launch
-            .shape
-            .ints(in_order(&|axis| self.before[axis] as i32))
-            .ints(in_order(&|axis| input.strides()[axis] as i32));
-        let start = input.offset() as i32 - layer.inputs[0].info.offset() as i32;
-        launch.shape.ints([word, start, (value.int() >> 32) as i32]);
-        Ok((launch, grid))
+        let mut launch = LaunchBuilder::new("pad", &[include_str!("pad.cl")], lowering.variant).with_tail(tail);
+        launch.input("input", 0, &layer.inputs[0].info).define("RANK", order.len()).define("MODE", mode);
+        launch.define("CONSTANT", constant).flag("MAYBE_IN_PLACE", layer.operator().works_in_place());
+        let grid = [shape.columns, shape.rows, 1];
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
+}
+
+/// The values for the axes in `order`, and then zeros.
+fn in_order<T: Copy + Default>(order: &[usize], values: &[T]) -> [T; MAX_RANK] {
+    core::array::from_fn(|i| order.get(i).map_or(T::default(), |&axis| values[axis]))
 }
 
 impl Operator for Pad {
@@ -132,15 +150,8 @@ impl Operator for Pad {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
-        let (launch, grid) = self.launch(&layer.inputs[0].info, layer, choice)?;
-        launch.emit(grid, device.default_work_group(grid), emitter)
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+        self.emit(&layer.inputs[0].info, layer, lowering)
     }
 }
 
@@ -186,16 +197,9 @@ impl Operator for FillBorder {
         pad.reference(&[inputs[0].with_info(inner)], result, sink)
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (pad, inner) = self.as_pad(&layer.inputs[0].info)?;
-        let (mut launch, grid) = pad.launch(&inner, layer, choice)?;
-        launch.flag("MAYBE_IN_PLACE", true).emit(grid, device.default_work_group(grid), emitter)
+        pad.emit(&inner, layer, lowering)
     }
 
     fn takes_tail(&self) -> bool {

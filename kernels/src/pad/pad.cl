@@ -2,12 +2,6 @@
 //
 // MODE: 0 a constant, 1 the edge, 2 mirrored at the edge's centre, 3 mirrored behind the edge, 4 wrapped around.
 
-typedef struct {
-    int rows, columns;
-    int output_extents[6], extents[6], before[6], strides[6];
-    int value, start, value_high;
-} Pad;
-
 INLINE int source(int at, int extent) {
 #if MODE < 2
     return clamp(at, 0, max(extent - 1, 0));
@@ -19,8 +13,9 @@ INLINE int source(int at, int extent) {
 #endif
 }
 
-kernel void pad(Bytes input, uint input_offset, const Pad shape, TAIL_PARAMETERS) {
-    const Pad pad = SHAPE;
+// Takes the tensor `input`.
+kernel void pad(PARAMETERS) {
+    const PadShape pad = SHAPE;
     const int column = get_global_id(0), row = get_global_id(1);
     if (column >= pad.columns || row >= pad.rows) {
         return;
@@ -36,7 +31,7 @@ kernel void pad(Bytes input, uint input_offset, const Pad shape, TAIL_PARAMETERS
     input += input_offset;
 #if MAYBE_IN_PLACE
     // In place, the inner pixels are already there, and other work-items are reading them.
-    if (inside && input == tensor0 + offset0) {
+    if (inside && input == output + output_offset) {
         return;
     }
 #endif

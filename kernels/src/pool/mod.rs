@@ -2,13 +2,14 @@
 
 use core::{fmt, ops::Range};
 
-use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
+use bamako_core::{DataType, TensorInfo, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Sweep, Value,
+    Error, Layer, Operand, Operator, Sink, Sweep, Value,
+    lowering::Lowering,
     operand::exactly,
-    source::{CHANNELS, Launch, Tail, is_aligned},
-    sweep::{image, new_image, pixel},
+    source::{CHANNELS, LaunchBuilder, Tail, is_aligned},
+    sweep::{ImageStrides, image, new_image, pixel},
 };
 
 /// What is taken from a window.
@@ -74,6 +75,34 @@ impl Pool2d {
     }
 }
 
+kernel_struct! {
+    /// The shape of `pool.cl`.
+    struct PoolShape {
+        pixels: usize,
+        channels: usize,
+        output_height: usize,
+        output_width: usize,
+        height: usize,
+        width: usize,
+        strides: ImageStrides,
+        window_height: usize,
+        window_width: usize,
+        stride_y: usize,
+        stride_x: usize,
+        dilation_y: usize,
+        dilation_x: usize,
+        top: usize,
+        left: usize,
+        /// An average counts the taps inside this rectangle.
+        counted_top: i32,
+        counted_left: i32,
+        counted_bottom: i32,
+        counted_right: i32,
+        /// The lowest value of an integer type.
+        lowest: i32,
+    }
+}
+
 impl Operator for Pool2d {
     fn name(&self) -> &'static str {
         "pool2d"
@@ -113,30 +142,40 @@ impl Operator for Pool2d {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
         let (_, [_, output_height, output_width, _]) = image(&layer.result)?;
         let tail = Tail::of_image(layer)?;
-        let pixels = tail.rows;
         let (rows, columns) = (self.counted(0, height), self.counted(1, width));
         let range = input.data_type().range();
-        let mut launch = Launch::new("pool", &[CHANNELS, include_str!("pool.cl")], tail, choice);
+        let shape = PoolShape {
+            pixels: tail.rows,
+            channels,
+            output_height,
+            output_width,
+            height,
+            width,
+            strides: ImageStrides::of(&input),
+            window_height: self.window[0],
+            window_width: self.window[1],
+            stride_y: self.sweep.stride[0],
+            stride_x: self.sweep.stride[1],
+            dilation_y: self.sweep.dilation[0],
+            dilation_x: self.sweep.dilation[1],
+            top: self.sweep.padding.top,
+            left: self.sweep.padding.left,
+            counted_top: rows.start as i32,
+            counted_left: columns.start as i32,
+            counted_bottom: rows.end as i32,
+            counted_right: columns.end as i32,
+            lowest: range.as_ref().map_or(0, |range| *range.start() as i32),
+        };
+        let files = &[CHANNELS, include_str!("pool.cl")];
+        let mut launch = LaunchBuilder::new("pool", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, &input).define("POOLING", self.pooling as u8);
         launch.flag("VECTOR", is_aligned(&input, 3, 4)).flag("INTEGER", range.is_some());
-        launch.shape.sizes([pixels, channels, output_height, output_width, height, width]).strides(input.strides());
-        launch
-            .shape
-            .sizes([self.window, self.sweep.stride, self.sweep.dilation, self.sweep.before()].into_iter().flatten());
-        launch.shape.ints([rows.start, columns.start, rows.end, columns.end].map(|edge| edge as i32));
-        launch.shape.ints([range.map_or(0, |range| *range.start() as i32)]);
-        let grid = [channels.div_ceil(4), pixels, 1];
-        launch.emit(grid, device.default_work_group(grid), emitter)
+        let grid = [channels.div_ceil(4), shape.pixels, 1];
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {

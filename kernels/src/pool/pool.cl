@@ -2,17 +2,9 @@
 //
 // POOLING: 0 maximum, 1 average, 2 L2.
 
-typedef struct {
-    int pixels, channels, output_height, output_width;
-    int height, width, batch_stride, row_stride, pixel_stride, channel_stride;
-    int window_height, window_width, stride_y, stride_x, dilation_y, dilation_x, top, left;
-    // An average counts the taps inside this rectangle.
-    int counted_top, counted_left, counted_bottom, counted_right;
-    int lowest;
-} Pool;
-
-kernel void pool(Bytes input, uint input_offset, const Pool shape, TAIL_PARAMETERS) {
-    const Pool pool = SHAPE;
+// Takes the image `input`.
+kernel void pool(PARAMETERS) {
+    const PoolShape pool = SHAPE;
     const int channel = get_global_id(0) * 4;
     const int pixel = get_global_id(1);
     if (channel >= pool.channels || pixel >= pool.pixels) {
@@ -39,8 +31,8 @@ kernel void pool(Bytes input, uint input_offset, const Pool shape, TAIL_PARAMETE
                      x >= pool.counted_left && x < pool.counted_right;
             input4_t value = neutral;
             if ((uint)y < pool.height && (uint)x < pool.width) {
-                const int at = batch * pool.batch_stride + y * pool.row_stride + x * pool.pixel_stride;
-                value = read_channels(input + input_offset, at, channel, pool.channels, pool.channel_stride);
+                const int at = batch * pool.strides.batch + y * pool.strides.row + x * pool.strides.pixel;
+                value = read_channels(input + input_offset, at, channel, pool.channels, pool.strides.channel);
             }
 #if POOLING == 0
             result = value > result ? value : result;

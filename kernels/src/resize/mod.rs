@@ -1,13 +1,14 @@
 //! Nearest and bilinear resizing. The host works out where each output line samples, so one kernel serves every mode.
 
-use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
+use bamako_core::{DataType, TensorInfo, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     error::require,
+    lowering::{Access, Lowering},
     operand::exactly,
-    source::{CHANNELS, Launch, Tail, is_aligned},
-    sweep::{image, new_image, pixel},
+    source::{CHANNELS, LaunchBuilder, Tail, is_aligned},
+    sweep::{ImageStrides, image, new_image, pixel},
 };
 
 /// Where output pixel `x` lies in the input, with `scale` the output's size over the input's. The names are ONNX's.
@@ -125,6 +126,19 @@ fn blend(corners: [Value; 4], down: f32, right: f32, data_type: DataType) -> Val
     if data_type.is_float() { Value::Float(sum) } else { Value::Int((sum + 0.5) as i64) }
 }
 
+kernel_struct! {
+    /// The shape of `resize.cl`.
+    struct ResizeShape {
+        pixels: usize,
+        channels: usize,
+        output_height: usize,
+        output_width: usize,
+        height: usize,
+        width: usize,
+        strides: ImageStrides,
+    }
+}
+
 impl Operator for Resize {
     fn name(&self) -> &'static str {
         "resize"
@@ -163,16 +177,10 @@ impl Operator for Resize {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
         let bytes = TensorInfo::new(&[self.size[0] + self.size[1], 4], DataType::I32)?.packed_bytes();
-        let table = emitter.constant(bytes, &mut |table| {
+        let table = lowering.constant(bytes, &mut |table| {
             let lines = (0..2).flat_map(|axis| (0..self.size[axis]).map(move |line| (axis, line)));
             for (entry, (axis, line)) in lines.enumerate() {
                 let (first, second, weight) = self.sample(axis, line, &input);
@@ -180,7 +188,7 @@ impl Operator for Resize {
                 Value::Int(second as i64).write(DataType::I32, table, 4 * entry + 1);
                 Value::Float(weight).write(DataType::F32, table, 4 * entry + 2);
             }
-        });
+        })?;
         let blend = match input.data_type() {
             _ if self.sampling != Sampling::Linear => 0,
             DataType::U8 => 2,
@@ -188,14 +196,13 @@ impl Operator for Resize {
             _ => 1,
         };
         let tail = Tail::of_image(layer)?;
-        let grid = [channels.div_ceil(4), tail.rows, 1];
-        let mut launch = Launch::new("resize", &[CHANNELS, include_str!("resize.cl")], tail, choice);
-        launch
-            .input("input", 0, &input)
-            .buffer(table, 0)
-            .flag("VECTOR", is_aligned(&input, 3, 4))
-            .define("BLEND", blend);
-        launch.shape.sizes([grid[1], channels]).sizes(self.size).sizes([height, width]).strides(input.strides());
-        launch.emit(grid, device.default_work_group(grid), emitter)
+        let ([output_height, output_width], strides) = (self.size, ImageStrides::of(&input));
+        let shape = ResizeShape { pixels: tail.rows, channels, output_height, output_width, height, width, strides };
+        let files = &[CHANNELS, include_str!("resize.cl")];
+        let mut launch = LaunchBuilder::new("resize", files, lowering.variant).with_tail(tail);
+        launch.input("input", 0, &input).memory("table", table, Access::Read);
+        launch.flag("VECTOR", is_aligned(&input, 3, 4)).define("BLEND", blend);
+        let grid = [channels.div_ceil(4), shape.pixels, 1];
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 }

@@ -5,17 +5,12 @@
 //
 // BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
 
-typedef struct {
-    int pixels, channels, output_height, output_width, height, width;
-    int batch_stride, row_stride, pixel_stride, channel_stride;
-} Resize;
-
 // Bytes must round as they do on the host.
 #pragma OPENCL FP_CONTRACT OFF
 
-kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offset, const Resize shape,
-                   TAIL_PARAMETERS) {
-    const Resize resize = SHAPE;
+// Takes the image `input`, and the `table`.
+kernel void resize(PARAMETERS) {
+    const ResizeShape resize = SHAPE;
     const int channel = get_global_id(0) * 4, pixel = get_global_id(1);
     if (channel >= resize.channels || pixel >= resize.pixels) {
         return;
@@ -23,10 +18,10 @@ kernel void resize(Bytes input, uint input_offset, Bytes table, uint table_offse
     const int line = pixel / resize.output_width, batch = line / resize.output_height;
     int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
     int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
-    y.lo = clamp(y.lo, (int2)0, (int2)(resize.height - 1)) * resize.row_stride;
-    x.lo = clamp(x.lo, (int2)0, (int2)(resize.width - 1)) * resize.pixel_stride;
-    const int image = batch * resize.batch_stride;
-#define CORNER(at) read_channels(input + input_offset, image + at, channel, resize.channels, resize.channel_stride)
+    y.lo = clamp(y.lo, (int2)0, (int2)(resize.height - 1)) * resize.strides.row;
+    x.lo = clamp(x.lo, (int2)0, (int2)(resize.width - 1)) * resize.strides.pixel;
+    const int image = batch * resize.strides.batch;
+#define CORNER(at) read_channels(input + input_offset, image + at, channel, resize.channels, resize.strides.channel)
 #if BLEND == 0
     const result4_t result = CORNER(y.s0 + x.s0);
 #elif BLEND == 3

@@ -12,15 +12,15 @@ INLINE Best better(Best a, Best b) {
 
 ACROSS_PARTS(best_across, Best, better)
 
-kernel void arg_extreme(Bytes input, uint input_offset, const Rows shape, TAIL_PARAMETERS, local long *scratch) {
-    const Rows rows = SHAPE;
+kernel void arg_extreme(PARAMETERS) {
+    const RowsShape rows = SHAPE;
     const int start = START(rows);
     Best best = {0, -1};
     FOR_EACH(i, rows) {
         const Best candidate = {ELEMENT(i, rows), i};
         best = better(best, candidate);
     }
-    best = best_across(scratch, best);
+    best = best_across(partials, best);
     if (PART == 0 && ROW < rows.count) {
         store1(TAIL_ARGUMENTS, ROW, 0, best.index);
     }

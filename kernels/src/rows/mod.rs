@@ -4,14 +4,15 @@ mod normalize;
 mod reduce;
 
 use bamako_core::{
-    Choice, DeviceInfo, MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, WorkGroup, heapless,
+    MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, Variant, WorkGroup, heapless, kernel_struct,
 };
 pub use normalize::{Normalization, Normalize, Softmax};
 pub use reduce::{ArgExtreme, Reduce, Reduction};
 
 use crate::{
-    Emitter, Error, Layer,
-    source::{Axes, Launch, Tail},
+    Error, Layer,
+    lowering::Lowering,
+    source::{Axes, LaunchBuilder, Tail},
 };
 
 /// Some of a tensor's axes.
@@ -32,6 +33,19 @@ impl AxisSet {
 }
 
 type AxisList = heapless::Vec<usize, MAX_RANK>;
+
+kernel_struct! {
+    /// The shape of every kernel that includes `rows.cl`.
+    struct RowsShape {
+        count: usize,
+        length: usize,
+        /// Where each row starts, and where each element lies in its row.
+        starts: Axes,
+        elements: Axes,
+        /// Each kernel says what this is to it.
+        setting: f32,
+    }
+}
 
 /// A tensor cut into rows along some of its axes.
 struct Rows {
@@ -72,28 +86,18 @@ impl Rows {
         files: &'a [&'static str],
         layer: &Layer,
         whole: bool,
-        choice: &Choice,
-    ) -> Result<Launch<'a>, Error> {
+        variant: Variant,
+    ) -> Result<LaunchBuilder<'a>, Error> {
         let counted: AxisList = self.outer.iter().chain(self.inner.iter().filter(|_| whole)).copied().collect();
-        let mut launch = Launch::new(entry, files, Tail::new(layer, &counted, None)?, choice);
-        let (starts, elements) = self.axes();
-        launch
-            .input("input", 0, &self.input)
-            .define("ELEMENT_RANK", elements.rank)
-            .define("PART_AXIS", self.part_axis());
-        launch.share(self.part_axis(), 16).shape.sizes([starts.len(), elements.len()]).axes(&starts).axes(&elements);
+        let mut launch = LaunchBuilder::new(entry, files, variant).with_tail(Tail::new(layer, &counted, None)?);
+        launch.input("input", 0, &self.input).share(self.part_axis(), "long", 16);
+        launch.define("ELEMENT_RANK", self.axes().1.rank).define("PART_AXIS", self.part_axis());
         Ok(launch)
     }
 
-    fn emit(
-        &self,
-        mut launch: Launch,
-        setting: f32,
-        device: &DeviceInfo,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
-        launch.shape.float(setting);
-        let (starts, elements) = self.axes();
+    fn emit(&self, launch: &LaunchBuilder, setting: f32, lowering: &mut Lowering) -> Result<(), Error> {
+        let (device, (starts, elements)) = (lowering.device, self.axes());
+        let shape = RowsShape { count: starts.len(), length: elements.len(), starts, elements, setting };
         let budget = device.default_group_items();
         // Sharing a row pays while the device has idle lanes, or where it makes neighbours read adjacent memory.
         let idle = device.saturating_items().div_ceil(starts.len().max(1));
@@ -104,7 +108,7 @@ impl Rows {
         let parts = 1 << wanted.clamp(1, budget).ilog2();
         let rows = (budget / parts).min(starts.len().next_power_of_two());
         let arrange = |parts, rows| if self.part_axis() == 0 { [parts, rows, 1] } else { [rows, parts, 1] };
-        launch.emit(arrange(1, starts.len()), WorkGroup(arrange(parts, rows)), emitter)
+        launch.emit(&shape, arrange(1, starts.len()), WorkGroup(arrange(parts, rows)), lowering)
     }
 
     fn axes(&self) -> (Axes, Axes) {

@@ -1,19 +1,19 @@
 // Scales each row to unit length or, with CENTRED, to a mean of 0 and a variance of 1. The setting is epsilon.
 
-kernel void normalize_rows(Bytes input, uint input_offset, const Rows shape, TAIL_PARAMETERS, local long *scratch) {
-    const Rows rows = SHAPE;
+kernel void normalize_rows(PARAMETERS) {
+    const RowsShape rows = SHAPE;
     const int start = START(rows);
-    const float epsilon = as_float(rows.setting);
+    const float epsilon = rows.setting;
     float mean = 0, squares = 0;
 #if CENTRED
     FOR_EACH(i, rows) mean += ELEMENT(i, rows);
-    mean = sum_across(scratch, mean) / rows.length;
+    mean = sum_across(partials, mean) / rows.length;
 #endif
     FOR_EACH(i, rows) {
         const float deviation = ELEMENT(i, rows) - mean;
         squares += deviation * deviation;
     }
-    squares = sum_across(scratch, squares);
+    squares = sum_across(partials, squares);
     const float size = CENTRED ? sqrt(squares / rows.length + epsilon) : fmax(sqrt(squares), epsilon);
     FOR_EACH(i, rows) store1(TAIL_ARGUMENTS, ROW * rows.length + i, 0, (ELEMENT(i, rows) - mean) / size);
 }

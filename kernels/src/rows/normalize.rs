@@ -1,7 +1,7 @@
-use bamako_core::{Choice, DataType, DeviceInfo, TensorInfo};
+use bamako_core::{DataType, TensorInfo};
 
 use super::{AxisSet, Rows};
-use crate::{Emitter, Error, Layer, Operand, Operator, Sink, Value, operand::exactly};
+use crate::{Error, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly};
 
 /// Softmax over the elements along some axes. A quantized input gives `F32`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -55,18 +55,17 @@ impl Operator for Softmax {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
-        let mut launch =
-            rows.launch("softmax", &[include_str!("rows.cl"), include_str!("softmax.cl")], layer, true, choice)?;
+        let mut launch = rows.launch(
+            "softmax",
+            &[include_str!("rows.cl"), include_str!("softmax.cl")],
+            layer,
+            true,
+            lowering.variant,
+        )?;
         launch.flag("LOGARITHM", self.logarithm);
-        rows.emit(launch, self.factor(&layer.inputs[0]), device, emitter)
+        rows.emit(&launch, self.factor(&layer.inputs[0]), lowering)
     }
 
     fn works_in_place(&self) -> bool {
@@ -126,18 +125,12 @@ impl Operator for Normalize {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
         let files = &[include_str!("rows.cl"), include_str!("normalize.cl")];
-        let mut launch = rows.launch("normalize_rows", files, layer, true, choice)?;
+        let mut launch = rows.launch("normalize_rows", files, layer, true, lowering.variant)?;
         launch.flag("CENTRED", self.normalization == Normalization::Standard);
-        rows.emit(launch, self.epsilon, device, emitter)
+        rows.emit(&launch, self.epsilon, lowering)
     }
 
     fn works_in_place(&self) -> bool {

@@ -1,8 +1,9 @@
-use bamako_core::{Choice, DataType, DeviceInfo, Element, TensorInfo};
+use bamako_core::{DataType, Element, TensorInfo};
 
 use super::{AxisSet, Rows};
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, operand::exactly,
+    Error, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, lowering::Lowering,
+    operand::exactly,
 };
 
 /// How a row becomes one value.
@@ -103,16 +104,15 @@ impl Operator for Reduce {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
-        let mut launch =
-            rows.launch("reduce", &[include_str!("rows.cl"), include_str!("reduce.cl")], layer, false, choice)?;
+        let mut launch = rows.launch(
+            "reduce",
+            &[include_str!("rows.cl"), include_str!("reduce.cl")],
+            layer,
+            false,
+            lowering.variant,
+        )?;
         let float = layer.result.data_type().is_float();
         let (lowest, highest) = match layer.result.data_type() {
             DataType::F32 | DataType::F16 => ("-INFINITY", "INFINITY"),
@@ -135,7 +135,7 @@ impl Operator for Reduce {
         };
         launch.define("WRAPPING", Class::of(layer.result.data_type()).wrapping());
         launch.define("NEUTRAL", neutral).define("TERM", term).define("COMBINE", combine).define("FINISH", finish);
-        rows.emit(launch, 0.0, device, emitter)
+        rows.emit(&launch, 0.0, lowering)
     }
 }
 
@@ -186,18 +186,12 @@ impl Operator for ArgExtreme {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, AxisSet::new([self.axis]))?;
         let files = &[include_str!("rows.cl"), include_str!("arg_extreme.cl")];
-        let mut launch = rows.launch("arg_extreme", files, layer, false, choice)?;
+        let mut launch = rows.launch("arg_extreme", files, layer, false, lowering.variant)?;
         launch.define("BEATS", if self.largest { ">" } else { "<" }).flag("LAST", self.last);
-        rows.emit(launch, 0.0, device, emitter)
+        rows.emit(&launch, 0.0, lowering)
     }
 }
 

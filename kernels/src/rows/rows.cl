@@ -2,12 +2,8 @@
 //
 // The items along PART_AXIS of a work-group share one row, and the other axis counts rows. PART_AXIS is 0 where a row's
 // elements are adjacent in memory, so that neighbouring items read neighbouring elements either way.
-
-typedef struct {
-    int count, length;
-    Axes starts, elements;
-    int setting;
-} Rows;
+//
+// Each kernel takes the tensor `input`, and 16 bytes of local memory for each item in `partials`.
 
 #define PART ((int)get_local_id(PART_AXIS))
 #define PARTS ((int)get_local_size(PART_AXIS))
@@ -20,8 +16,8 @@ typedef struct {
 
 // Defines a function that combines the values of the items that share a row, and gives the result to each.
 #define ACROSS_PARTS(name, T, combine)                                                                                 \
-    INLINE T name(local void *scratch, T value) {                                                                      \
-        local T *values = (local T *)scratch + get_local_id(1 - PART_AXIS) * PARTS;                                    \
+    INLINE T name(local void *partials, T value) {                                                                     \
+        local T *values = (local T *)partials + get_local_id(1 - PART_AXIS) * PARTS;                                   \
         values[PART] = value;                                                                                          \
         barrier(CLK_LOCAL_MEM_FENCE);                                                                                  \
         for (int gap = PARTS / 2; gap > 0; gap /= 2) {                                                                 \

@@ -1,17 +1,22 @@
-use bamako_core::{MAX_RANK, TensorInfo};
+use bamako_core::{MAX_RANK, TensorInfo, kernel_struct};
 
-/// Several axes of a tensor that one index counts through, outermost first, merged where the strides allow.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Axes {
-    /// At least 1.
-    pub rank: usize,
-    pub extents: [usize; MAX_RANK],
-    pub strides: [isize; MAX_RANK],
+kernel_struct! {
+    /// Several axes of a tensor that one index counts through, outermost first, merged where the strides allow.
+    #[derive(Clone, Copy, Debug)]
+    pub(crate) struct Axes {
+        /// At least 1.
+        pub rank: usize,
+        pub extents: [usize; MAX_RANK],
+        pub strides: [isize; MAX_RANK],
+    }
 }
 
 impl Axes {
+    /// One element.
+    pub const SCALAR: Self = Self { rank: 1, extents: [1; MAX_RANK], strides: [0; MAX_RANK] };
+
     pub fn new(info: &TensorInfo, axes: impl IntoIterator<Item = usize>) -> Self {
-        let mut merged = Self { rank: 0, extents: [1; MAX_RANK], strides: [0; MAX_RANK] };
+        let mut merged = Self { rank: 0, ..Self::SCALAR };
         for axis in axes.into_iter().filter(|&axis| info.shape()[axis] != 1) {
             let (extent, stride) = (info.shape()[axis], info.strides()[axis]);
             let continues =

@@ -1,72 +1,84 @@
 //! Turns a `.cl` file and a layer into a program and a launch.
 //!
-//! A program is the prelude, the layer's tail, the macros that a family defines, and the family's file. A kernel's
-//! arguments are its tensors, its `shape`, `TAIL_PARAMETERS`, and then anything else.
+//! An operator names each argument once, to a [`LaunchBuilder`]. Both the launch's arguments and the kernel's
+//! `PARAMETERS` are made from that list, in this order:
+//!
+//! | argument | the kernel gets |
+//! |---|---|
+//! | each tensor or other memory | a byte pointer `NAME`, which is `const` unless it is written, and `NAME_offset` |
+//! | the shape | `shape`, a struct that `kernel_struct!` declares. The kernel reads it as `SHAPE` |
+//! | the [`Tail`], if it stores the layer's output | `TAIL_PARAMETERS` |
+//! | local memory and per-run parameters | each under its name |
+//!
+//! A program is the structs of those arguments, the prelude, the tail, the macros that the operator defines, and the
+//! operator's files. No size appears in it unless the variant is baked, so layers of one kind share a program.
 
 mod axes;
+mod declarations;
+mod program;
 mod tail;
-mod words;
 
 use core::fmt::{self, Write};
 
 pub(crate) use axes::{Axes, is_aligned};
 use bamako_core::{
-    Argument, Capabilities, Choice, DataType, Features, Grouping, KernelDescriptor, Slot, TensorInfo, Variant, Window,
-    WorkGroup, heapless,
+    Capabilities, DataType, Features, Grouping, KernelDescriptor, MAX_ARGUMENTS, TensorInfo, Variant, Window,
+    WorkGroup, by_value::ByValue, heapless,
 };
+use program::{Program, TileSuffix};
 pub(crate) use tail::Tail;
-use words::Words;
 
-use crate::{Emitter, Error, elementwise::Class};
+use crate::{
+    Error,
+    elementwise::Class,
+    lowering::{Access, Argument, ArgumentValue, Launch, Lowering, Resource},
+};
 
 /// A header for kernels that read an image named `input` four channels at a time.
 pub(crate) const CHANNELS: &str = include_str!("channels.cl");
 
-/// A launch while a family puts it together.
-pub(crate) struct Launch<'a> {
+/// A launch while an operator puts it together. Running out of room is reported by [`LaunchBuilder::emit`].
+pub(crate) struct LaunchBuilder<'a> {
     entry: &'static str,
     files: &'a [&'static str],
-    tail: Tail,
-    choice: Choice,
+    variant: Variant,
+    tail: Option<Tail>,
     macros: heapless::String<768>,
-    tensors: heapless::Vec<(Slot, u32), 8>,
-    extras: heapless::Vec<Argument<'static>, 4>,
+    memory: heapless::Vec<Argument<'a>, 8>,
+    /// The arguments after the tail's.
+    extras: heapless::Vec<Argument<'a>, 4>,
     tiles: heapless::Vec<Variant, 4>,
     capabilities: Capabilities,
     overflowed: bool,
-    /// The kernel's `shape` argument. A kernel with no words has none.
-    pub shape: Words,
     /// `Guarded` at first.
     pub grouping: Grouping,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> LaunchBuilder<'a> {
     /// A launch of the kernel `entry`, which the last of `files` holds.
-    pub fn new(entry: &'static str, files: &'a [&'static str], tail: Tail, choice: &Choice) -> Self {
+    pub fn new(entry: &'static str, files: &'a [&'static str], variant: Variant) -> Self {
         Self {
             entry,
             files,
-            tail,
-            choice: *choice,
+            variant,
+            tail: None,
             macros: heapless::String::new(),
-            tensors: heapless::Vec::new(),
+            memory: heapless::Vec::new(),
             extras: heapless::Vec::new(),
             tiles: heapless::Vec::new(),
             capabilities: Capabilities::empty(),
             overflowed: false,
-            shape: Words::default(),
             grouping: Grouping::Guarded,
         }
     }
 
-    pub fn define(&mut self, name: &str, value: impl fmt::Display) -> &mut Self {
-        self.overflowed |= writeln!(self.macros, "#define {name} {value}").is_err();
-        self
+    /// Makes it the launch that stores the layer's output.
+    pub fn with_tail(self, tail: Tail) -> Self {
+        Self { tail: Some(tail), ..self }
     }
 
-    /// Notes an extension that the source uses.
-    pub fn requires(&mut self, capabilities: Capabilities) -> &mut Self {
-        self.capabilities |= capabilities;
+    pub fn define(&mut self, name: &str, value: impl fmt::Display) -> &mut Self {
+        self.overflowed |= writeln!(self.macros, "#define {name} {value}").is_err();
         self
     }
 
@@ -75,111 +87,119 @@ impl<'a> Launch<'a> {
         self.define(name, u8::from(set))
     }
 
-    /// Appends a tensor argument. For the name `input` it defines `read_input`, `read4_input`, and the types that they
-    /// return, `input_t` and `input4_t`.
-    pub fn input(&mut self, name: &str, slot: usize, info: &TensorInfo) -> &mut Self {
+    /// Notes an extension that the source uses.
+    pub fn requires(&mut self, capabilities: Capabilities) -> &mut Self {
+        self.capabilities |= capabilities;
+        self
+    }
+
+    /// Passes the layer's operand with this index, as [`LaunchBuilder::tensor`] does.
+    pub fn input(&mut self, name: &'a str, operand: usize, info: &TensorInfo) -> &mut Self {
+        self.tensor(name, Resource::Operand(operand), info)
+    }
+
+    /// Passes a tensor that the kernel reads. For the name `input` it defines `read_input`, `read4_input`, and the types
+    /// that they return, `input_t` and `input4_t`.
+    pub fn tensor(&mut self, name: &'a str, resource: Resource, info: &TensorInfo) -> &mut Self {
         let (stored, class) = (accessor(info.data_type()), Class::of(info.data_type()));
         let macros = &mut self.macros;
         self.overflowed |= writeln!(macros, "#define read_{name} read_{stored}\n#define read4_{name} read4_{stored}")
             .and_then(|()| writeln!(macros, "typedef {class} {name}_t;\ntypedef {class}4 {name}4_t;"))
             .is_err();
-        self.buffer(Slot(slot as u32), byte_offset(info))
-    }
-
-    /// Appends a tensor argument that the kernel reads in its own way.
-    pub fn buffer(&mut self, slot: Slot, offset: u32) -> &mut Self {
-        self.overflowed |= self.tensors.push((slot, offset)).is_err();
+        self.overflowed |= self.memory.push(tensor_argument(name, resource, info, Access::Read)).is_err();
         self
     }
 
-    /// Appends an argument after the tail's.
-    pub fn extra(&mut self, argument: Argument<'static>) -> &mut Self {
-        self.overflowed |= self.extras.push(argument).is_err();
+    /// Passes memory that the kernel uses in its own way.
+    pub fn memory(&mut self, name: &'a str, resource: Resource, access: Access) -> &mut Self {
+        let value = ArgumentValue::Memory { resource, offset: 0, access };
+        self.overflowed |= self.memory.push(Argument { name, value }).is_err();
         self
     }
 
-    /// Lets the items along `axis` share one task, with `bytes` of local memory each in a last argument.
-    pub fn share(&mut self, axis: u8, bytes: usize) -> &mut Self {
+    /// Passes a struct that the application can change between runs, under `key`.
+    pub fn parameter(&mut self, name: &'a str, key: &'a str, first_value: &'a dyn ByValue) -> &mut Self {
+        let value = ArgumentValue::Parameter { key, first_value };
+        self.overflowed |= self.extras.push(Argument { name, value }).is_err();
+        self
+    }
+
+    /// Lets the items along `axis` share one task, with `bytes_per_item` of local memory in `partials`.
+    pub fn share(&mut self, axis: u8, element: &'a str, bytes_per_item: u32) -> &mut Self {
         self.grouping = Grouping::Shared(axis);
-        self.extra(Argument::Local { fixed: 0, per_item: bytes as u32 })
+        self.overflowed |= self.extras.push(partials(element, bytes_per_item)).is_err();
+        self
     }
 
-    /// Includes the last file once for each tile, with `ROWS`, `COLUMNS`, `SPLIT` and `TILED(name)` defined.
+    /// Includes the last file once for each tile, with `ROWS`, `COLUMNS`, `SPLIT` and `TILED(name)` defined. In a split
+    /// tile the items along z share one task, and each has room for a whole tile of sums in `partials`.
     ///
     /// The `untuned` tiles share one program, so that a new input size needs no compile. Any other tile stands alone.
     pub fn tiled(&mut self, untuned: &[Variant]) -> &mut Self {
-        let chosen = [self.choice.variant];
-        for &tile in if untuned.contains(&chosen[0]) { untuned } else { &chosen } {
+        let chosen = [self.variant];
+        for &tile in if untuned.contains(&self.variant) { untuned } else { &chosen } {
             if !self.tiles.contains(&tile) {
                 self.overflowed |= self.tiles.push(tile).is_err();
             }
         }
+        if self.variant.has(Features::SPLIT) {
+            self.grouping = Grouping::Shared(2);
+        }
         self
     }
 
-    /// Emits the launch over `grid`, in work-groups of `untuned` unless the choice has others.
-    pub fn emit(&self, grid: [usize; 3], untuned: WorkGroup, emitter: &mut dyn Emitter) -> Result<(), Error> {
+    /// Emits the launch over `grid`, in work-groups of `untuned` unless tuning has chosen others.
+    pub fn emit(
+        &self,
+        shape: &dyn ByValue,
+        grid: [usize; 3],
+        untuned: WorkGroup,
+        lowering: &mut Lowering,
+    ) -> Result<(), Error> {
         let mut entry = heapless::String::<48>::new();
         let named = match self.tiles.is_empty() {
             true => entry.write_str(self.entry),
-            false => write!(entry, "{}{}", self.entry, Suffix(self.choice.variant)),
+            false => write!(entry, "{}{}", self.entry, TileSuffix(self.variant)),
         };
         if self.overflowed || named.is_err() {
             return Err(Error::TooComplex);
         }
         let mut kernel = KernelDescriptor::new(&entry, Window::grid(grid)?);
         (kernel.grouping, kernel.work_group) = (self.grouping, Some(untuned));
-        kernel.apply(&self.choice);
-        let pointers = |(slot, offset)| [Argument::Buffer(slot), Argument::Offset(slot, offset)];
-        let shape = if self.shape.is_empty() { None } else { Some(self.shape.argument()?) };
-        let tail = self.tail.tensors().flat_map(pointers).chain([self.tail.words().argument()?]);
-        let own = self.tensors.iter().copied().flat_map(pointers).chain(shape);
-        own.chain(tail).chain(self.extras.iter().copied()).try_for_each(|argument| kernel.push(argument))?;
+
+        let mut requires = self.capabilities;
+        requires.set(Capabilities::REGISTER_ALLOCATION, self.variant.has(Features::REGISTERS));
         // Khronos's dot product is declared only in OpenCL C 3.0.
-        let standard = if self.capabilities.contains(Capabilities::DOT) { " -cl-std=CL3.0" } else { "" };
-        let registers = if self.choice.variant.has(Features::REGISTERS) { " -fregister-allocation=64" } else { "" };
+        let standard = if requires.contains(Capabilities::DOT) { " -cl-std=CL3.0" } else { "" };
+        let registers = if self.variant.has(Features::REGISTERS) { " -fregister-allocation=64" } else { "" };
         let options = heapless::format!(80; "-w -cl-mad-enable{standard}{registers}").map_err(|_| Error::TooComplex)?;
-        emitter.requires(self.capabilities);
-        emitter.requires(if registers.is_empty() { Capabilities::empty() } else { Capabilities::REGISTER_ALLOCATION });
-        emitter.launch(self, &options, &kernel);
-        Ok(())
+
+        // Memory takes two of a kernel's arguments. The capacities above keep a launch below this.
+        let arguments: heapless::Vec<_, { MAX_ARGUMENTS / 2 }> = self.arguments(shape, self.variant).collect();
+        let source = Program { launch: self, shape };
+        lowering.launch(Launch { source: &source, options: &options, requires, kernel, arguments: &arguments })
+    }
+
+    /// The arguments of the kernel for one of the program's tiles.
+    fn arguments<'s>(&'s self, shape: &'s dyn ByValue, tile: Variant) -> impl Iterator<Item = Argument<'s>> {
+        let shape = Argument { name: "shape", value: ArgumentValue::Struct(shape) };
+        let tail = self.tail.iter().flat_map(Tail::arguments);
+        let sum_bytes = u32::from(tile.rows) * u32::from(tile.columns) * 4;
+        let split = self.tiles.first().filter(|_| tile.has(Features::SPLIT)).map(|_| partials("result4_t", sum_bytes));
+        self.memory.iter().copied().chain([shape]).chain(tail).chain(self.extras.iter().copied()).chain(split)
     }
 }
 
-/// The program's source.
-impl fmt::Display for Launch<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let baked = self.choice.variant.has(Features::BAKED);
-        f.write_str(include_str!("prelude.cl"))?;
-        self.shape.define(f, "SHAPE", "shape", baked)?;
-        self.tail.words().define(f, "TAIL", "tail_shape", baked)?;
-        write!(f, "{}{}", self.tail, self.macros)?;
-        let Some((last, headers)) = self.files.split_last() else { return Ok(()) };
-        headers.iter().try_for_each(|header| f.write_str(header))?;
-        for &tile in &self.tiles {
-            let (rows, columns, split) = (tile.rows, tile.columns, u8::from(tile.has(Features::SPLIT)));
-            writeln!(f, "#define ROWS {rows}\n#define COLUMNS {columns}\n#define SPLIT {split}")?;
-            writeln!(f, "#define TILED(name) name##{}\n{last}", Suffix(tile))?;
-            f.write_str("#undef ROWS\n#undef COLUMNS\n#undef SPLIT\n#undef TILED\n")?;
-        }
-        if self.tiles.is_empty() { f.write_str(last) } else { Ok(()) }
-    }
+fn partials(element: &str, bytes_per_item: u32) -> Argument<'_> {
+    Argument { name: "partials", value: ArgumentValue::Local { element, bytes_per_item } }
 }
 
-/// What tells apart the kernels of one program.
-struct Suffix(Variant);
-
-impl fmt::Display for Suffix {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "_{}x{}{}", self.0.rows, self.0.columns, if self.0.has(Features::SPLIT) { "_split" } else { "" })
-    }
+fn tensor_argument<'a>(name: &'a str, resource: Resource, info: &TensorInfo, access: Access) -> Argument<'a> {
+    let offset = (info.offset() * info.data_type().size()) as u32;
+    Argument { name, value: ArgumentValue::Memory { resource, offset, access } }
 }
 
 /// The suffix of the prelude's accessors for a type.
 fn accessor(data_type: DataType) -> &'static str {
     if data_type == DataType::Bool { "u8" } else { data_type.name() }
-}
-
-pub(crate) fn byte_offset(info: &TensorInfo) -> u32 {
-    (info.offset() * info.data_type().size()) as u32
 }

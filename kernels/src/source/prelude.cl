@@ -1,8 +1,8 @@
-// Starts every program.
+// Starts every program, after the structs of its arguments.
 //
-// A tensor is two arguments: a byte pointer and a byte offset. Kernels compute in float, int or long, whatever is
-// stored. A kernel's sizes arrive in a struct of ints named `shape`, and it reads them through SHAPE, which is either
-// that argument or the same numbers baked in.
+// A kernel's PARAMETERS are written from its launch; see source/mod.rs. A tensor is two of them: a byte pointer and a
+// byte offset. Kernels compute in float, int or long, whatever is stored. A kernel's sizes arrive in a struct named
+// `shape`, and it reads them through SHAPE, which is either that argument or the same numbers baked in.
 
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("unroll")
@@ -42,13 +42,7 @@ INLINE void write4_f16(global uchar *at, int i, float4 v) { vstorea_half4(v, 0, 
 #define READ_FOUR(t, i)                                                                                                \
     (t##4_t)(read_##t(t, (i).x), read_##t(t, (i).y), read_##t(t, (i).z), read_##t(t, (i).w))
 
-// Several axes of a tensor that one index counts through, outermost first. Strides are in elements.
-typedef struct {
-    int rank;
-    int extents[6];
-    int strides[6];
-} Axes;
-
+// Axes (see axes.rs) are several axes of a tensor that one index counts through. Strides are in elements.
 INLINE int locate_in(const Axes axes, const int rank, int index) {
     int at = 0;
     UNROLL for (int axis = 5; axis > 0; --axis) {

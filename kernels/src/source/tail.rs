@@ -6,22 +6,53 @@
 
 use core::fmt;
 
-use bamako_core::{DataType, Slot, TensorInfo, heapless};
+use bamako_core::{DataType, TensorInfo, by_value::ByValue, heapless, kernel_struct};
 
-use super::{Axes, Words, accessor, byte_offset};
-use crate::{Error, Expression, Layer, MAX_SIDE_INPUTS, elementwise::Class};
+use super::{
+    Axes, accessor,
+    declarations::{define_arguments, define_parameters},
+    tensor_argument,
+};
+use crate::{
+    Error, Expression, Layer, MAX_SIDE_INPUTS,
+    elementwise::Class,
+    lowering::{Access, Argument, ArgumentValue, Resource},
+};
 
 /// The output, the side inputs, and the three inputs that an element-wise operator can have.
 const MAX_TENSORS: usize = 1 + MAX_SIDE_INPUTS + 3;
 
+/// What a kernel calls them.
+const NAMES: [&str; MAX_TENSORS] = ["output", "side1", "side2", "side3", "side4", "side5", "side6", "side7", "side8"];
+
+/// The most words of constants in an expression, and one spare.
+const MAX_CONSTANTS: usize = 129;
+
+kernel_struct! {
+    /// Where a tensor has each row and column of the kernel's result.
+    #[derive(Clone)]
+    struct TailStrides {
+        rows: Axes,
+        column: isize,
+    }
+}
+
+kernel_struct! {
+    #[derive(Clone)]
+    struct TailShape {
+        columns: usize,
+        tensors: heapless::Vec<TailStrides, MAX_TENSORS>,
+        constants: heapless::Vec<i32, MAX_CONSTANTS>,
+    }
+}
+
+/// The output, or a tensor that the expression reads.
 #[derive(Clone, Copy)]
-struct Placed {
+struct TailTensor {
     /// Which input of the expression it is; 0 for the output.
     input: usize,
-    slot: Slot,
-    offset: u32,
+    argument: Argument<'static>,
     data_type: DataType,
-    rank: usize,
     /// Four columns are one aligned vector.
     vector: bool,
 }
@@ -30,8 +61,9 @@ struct Placed {
 pub(crate) struct Tail {
     expression: Expression,
     result: Class,
-    tensors: heapless::Vec<Placed, MAX_TENSORS>,
-    words: Words,
+    /// In the order of `shape.tensors`.
+    tensors: heapless::Vec<TailTensor, MAX_TENSORS>,
+    shape: TailShape,
     pub rows: usize,
     pub columns: usize,
 }
@@ -40,7 +72,7 @@ impl Tail {
     /// The layer's tail, for a kernel whose rows count through the output's axes `rows`, outermost first, and whose
     /// columns are the axis `column`.
     pub fn new(layer: &Layer, rows: &[usize], column: Option<usize>) -> Result<Self, Error> {
-        let tensors = [(layer.output_slot(), layer.output)].into_iter().chain(layer.slotted_sides());
+        let tensors = [(Resource::Output, layer.output)].into_iter().chain(layer.side_resources());
         Self::over(layer.tail.clone(), Class::of(layer.result.data_type()), tensors, rows, column.as_slice())
     }
 
@@ -54,64 +86,76 @@ impl Tail {
     pub fn over(
         expression: Expression,
         result: Class,
-        tensors: impl Iterator<Item = (Slot, TensorInfo)>,
+        tensors: impl Iterator<Item = (Resource, TensorInfo)>,
         rows: &[usize],
         columns: &[usize],
     ) -> Result<Self, Error> {
         let mut tensors = tensors.enumerate().filter(|&(input, _)| input == 0 || expression.reads(input)).peekable();
         let shape = tensors.peek().ok_or(Error::InputCount(0))?.1.1.shape();
         let count = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product::<usize>();
-        let (mut placed, mut words) = (heapless::Vec::new(), Words::default());
-        words.sizes([count(columns)]);
-        for (input, (slot, info)) in tensors {
-            let info = info.broadcast_to(&shape)?;
-            let (across, down) = (Axes::new(&info, columns.iter().copied()), Axes::new(&info, rows.iter().copied()));
-            let step = across.stride().ok_or(Error::Unsupported("columns that are not evenly spaced"))?;
-            let vector =
-                step == 1 && info.offset().is_multiple_of(4) && down.strides.iter().all(|stride| stride % 4 == 0);
-            words.axes(&down).strides(&[step]);
-            let (offset, data_type) = (byte_offset(&info), info.data_type());
-            placed
-                .push(Placed { input, slot, offset, data_type, rank: down.rank, vector })
-                .map_err(|_| Error::TooComplex)?;
+        let mut tail = Self {
+            shape: TailShape {
+                columns: count(columns),
+                tensors: heapless::Vec::new(),
+                constants: heapless::Vec::new(),
+            },
+            tensors: heapless::Vec::new(),
+            rows: count(rows),
+            columns: count(columns),
+            expression: expression.clone(),
+            result,
+        };
+        for (input, (resource, info)) in tensors {
+            tail.add_tensor(input, resource, &info.broadcast_to(&shape)?, rows, columns)?;
         }
-        words.ints(expression.constant_words()).ints([0]);
-        Ok(Self { expression, result, tensors: placed, words, rows: count(rows), columns: count(columns) })
+        // C has no empty arrays, so there is one spare word.
+        for word in expression.constant_words().chain([0]) {
+            tail.shape.constants.push(word).map_err(|_| Error::TooComplex)?;
+        }
+        Ok(tail)
     }
 
-    pub(super) fn words(&self) -> &Words {
-        &self.words
+    fn add_tensor(
+        &mut self,
+        input: usize,
+        resource: Resource,
+        info: &TensorInfo,
+        rows: &[usize],
+        columns: &[usize],
+    ) -> Result<(), Error> {
+        let (rows, columns) = (Axes::new(info, rows.iter().copied()), Axes::new(info, columns.iter().copied()));
+        let column = columns.stride().ok_or(Error::Unsupported("columns that are not evenly spaced"))?;
+        let vector =
+            column == 1 && info.offset().is_multiple_of(4) && rows.strides.iter().all(|stride| stride % 4 == 0);
+        let name = NAMES.get(input).ok_or(Error::TooComplex)?;
+        let argument = tensor_argument(name, resource, info, if input == 0 { Access::Write } else { Access::Read });
+        let tensor = TailTensor { input, argument, data_type: info.data_type(), vector };
+        self.tensors.push(tensor).map_err(|_| Error::TooComplex)?;
+        self.shape.tensors.push(TailStrides { rows, column }).map_err(|_| Error::TooComplex)
     }
 
-    pub(super) fn tensors(&self) -> impl Iterator<Item = (Slot, u32)> {
-        self.tensors.iter().map(|tensor| (tensor.slot, tensor.offset))
+    pub(super) fn shape(&self) -> &dyn ByValue {
+        &self.shape
     }
 
-    fn sides(&self) -> &[Placed] {
+    pub(super) fn arguments(&self) -> impl Iterator<Item = Argument<'_>> {
+        let shape = Argument { name: "tail_shape", value: ArgumentValue::Struct(&self.shape) };
+        self.tensors.iter().map(|tensor| tensor.argument).chain([shape])
+    }
+
+    fn sides(&self) -> &[TailTensor] {
         &self.tensors[1..]
     }
 
     fn declare(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(
-            f,
-            "\ntypedef {0} result_t;\ntypedef {0}4 result4_t;\ntypedef struct {{\n    int columns;",
-            self.result
-        )?;
-        for Placed { input, .. } in &self.tensors {
-            writeln!(f, "    Axes rows{input};\n    int step{input};")?;
-        }
-        // C has no empty arrays, so there is one spare word.
-        writeln!(f, "    int constants[{}];\n}} Tail;", self.expression.constant_words().count() + 1)?;
-        f.write_str("#define TAIL_PARAMETERS global uchar *tensor0, uint offset0, ")?;
-        self.sides().iter().try_for_each(|side| write!(f, "Bytes tensor{0}, uint offset{0}, ", side.input))?;
-        f.write_str("const Tail tail_shape\n#define TAIL_ARGUMENTS ")?;
-        self.tensors.iter().try_for_each(|tensor| write!(f, "tensor{0}, offset{0}, ", tensor.input))?;
-        f.write_str("tail_shape\n")
+        writeln!(f, "\ntypedef {0} result_t;\ntypedef {0}4 result4_t;", self.result)?;
+        define_parameters(f, "TAIL_PARAMETERS", self.arguments())?;
+        define_arguments(f, "TAIL_ARGUMENTS", self.arguments())
     }
 
     fn finish(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.expression.write_helpers(f)?;
-        write!(f, "\nINLINE {} finish(const Tail tail, result_t x0", self.expression.class())?;
+        write!(f, "\nINLINE {} finish(const TailShape tail, result_t x0", self.expression.class())?;
         self.sides().iter().try_for_each(|side| write!(f, ", {} x{}", Class::of(side.data_type), side.input))?;
         f.write_str(") {\n")?;
         self.expression.write_body(f)?;
@@ -120,11 +164,17 @@ impl Tail {
 
     fn begin_store(&self, f: &mut fmt::Formatter<'_>, name: &str, result: &str) -> fmt::Result {
         writeln!(f, "\nINLINE void {name}(TAIL_PARAMETERS, int row, int column, {result} x0) {{")?;
-        f.write_str("    const Tail tail = TAIL;\n")?;
-        self.tensors.iter().try_for_each(|Placed { input, rank, vector, .. }| {
-            write!(f, "    const int at{input} = locate_in(tail.rows{input}, {rank}, row) + column")?;
-            if *vector { f.write_str(";\n") } else { writeln!(f, " * tail.step{input};") }
-        })
+        f.write_str("    const TailShape tail = TAIL;\n")?;
+        for (index, (tensor, strides)) in self.tensors.iter().zip(&self.shape.tensors).enumerate() {
+            let (input, rank) = (tensor.input, strides.rows.rank);
+            match tensor.vector {
+                true => writeln!(f, "    const int step{input} = 1;")?,
+                false => writeln!(f, "    const int step{input} = tail.tensors[{index}].column;")?,
+            }
+            write!(f, "    const int at{input} = locate_in(tail.tensors[{index}].rows, {rank}, row)")?;
+            writeln!(f, " + column * step{input};")?;
+        }
+        Ok(())
     }
 
     fn call_finish(&self, f: &mut fmt::Formatter<'_>, lane: &str) -> fmt::Result {
@@ -135,11 +185,11 @@ impl Tail {
 
     fn store1(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.begin_store(f, "store1", "result_t")?;
-        for &Placed { input, data_type, .. } in self.sides() {
+        for &TailTensor { input, data_type, .. } in self.sides() {
             let (class, stored) = (Class::of(data_type), accessor(data_type));
-            writeln!(f, "    const {class} x{input} = read_{stored}(tensor{input} + offset{input}, at{input});")?;
+            writeln!(f, "    const {class} x{input} = read_{stored}(side{input} + side{input}_offset, at{input});")?;
         }
-        write!(f, "    write_{}(tensor0 + offset0, at0, ", accessor(self.tensors[0].data_type))?;
+        write!(f, "    write_{}(output + output_offset, at0, ", accessor(self.tensors[0].data_type))?;
         self.call_finish(f, "")?;
         f.write_str(");\n}\n")
     }
@@ -159,15 +209,15 @@ impl Tail {
                 "            store1(TAIL_ARGUMENTS, row, column, x0.s0);\n        }\n        return;\n    }\n",
             )?;
         }
-        for &Placed { input, data_type, vector, .. } in self.sides() {
+        for &TailTensor { input, data_type, vector, .. } in self.sides() {
             let (class, stored) = (Class::of(data_type), accessor(data_type));
             write!(f, "    const {class}4 x{input} = ")?;
             if vector {
-                writeln!(f, "read4_{stored}(tensor{input} + offset{input}, at{input});")?;
+                writeln!(f, "read4_{stored}(side{input} + side{input}_offset, at{input});")?;
                 continue;
             }
             four_lanes(f, class, |f, lane| {
-                write!(f, "read_{stored}(tensor{input} + offset{input}, at{input} + {lane} * tail.step{input})")
+                write!(f, "read_{stored}(side{input} + side{input}_offset, at{input} + {lane} * step{input})")
             })?;
         }
         let class = self.expression.class();
@@ -175,9 +225,9 @@ impl Tail {
         four_lanes(f, class, |f, lane| self.call_finish(f, [".s0", ".s1", ".s2", ".s3"][lane]))?;
         let stored = accessor(self.tensors[0].data_type);
         match self.tensors[0].vector {
-            true => writeln!(f, "    write4_{stored}(tensor0 + offset0, at0, y);")?,
+            true => writeln!(f, "    write4_{stored}(output + output_offset, at0, y);")?,
             false => (0..4).try_for_each(|lane| {
-                writeln!(f, "    write_{stored}(tensor0 + offset0, at0 + {lane} * tail.step0, y.s{lane});")
+                writeln!(f, "    write_{stored}(output + output_offset, at0 + {lane} * step0, y.s{lane});")
             })?,
         }
         f.write_str("}\n\n")

@@ -1,12 +1,13 @@
 //! Non-maximum suppression of a detector's boxes.
 
-use bamako_core::{Choice, DataType, DeviceInfo, Grouping, TensorInfo, WorkGroup, heapless};
+use bamako_core::{DataType, Grouping, TensorInfo, WorkGroup, heapless, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     error::require,
+    lowering::{Lowering, Resource},
     operand::exactly,
-    source::{Launch, Tail},
+    source::{LaunchBuilder, Tail},
 };
 
 /// The most boxes that one class can keep. The reference holds them on its stack.
@@ -50,6 +51,20 @@ impl NonMaxSuppression {
         let area = |[(left, right), (top, bottom)]: [(f32, f32); 2]| (right - left) * (bottom - top);
         common.iter().all(|(low, high)| high > low)
             && area(common) / (area(a) + area(b) - area(common)) > self.max_overlap
+    }
+}
+
+kernel_struct! {
+    /// The shape of `suppression.cl`.
+    struct SuppressionShape {
+        classes: usize,
+        boxes: usize,
+        limit: usize,
+        max_overlap: f32,
+        min_score: f32,
+        box_strides: [isize; 3],
+        score_strides: [isize; 3],
+        kept_strides: [isize; 3],
     }
 }
 
@@ -99,28 +114,28 @@ impl Operator for NonMaxSuppression {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let [boxes, scores] = &exactly(layer.inputs)?.map(|input| input.info);
-        let parts = PARTS.min(device.group_limits.extents[0]).min(device.group_limits.items);
+        let strides = |info: &TensorInfo| [0, 1, 2].map(|axis| info.strides()[axis]);
+        let shape = SuppressionShape {
+            classes: scores.shape()[1],
+            boxes: scores.shape()[2],
+            limit: self.limit,
+            max_overlap: self.max_overlap,
+            min_score: self.min_score,
+            box_strides: strides(boxes),
+            score_strides: strides(scores),
+            kept_strides: strides(&layer.output),
+        };
+        let limits = lowering.device.group_limits;
+        let parts = PARTS.min(limits.extents[0]).min(limits.items);
         let tail = Tail::new(layer, &[0, 1], Some(2))?;
         let grid = [tail.rows.saturating_mul(parts), 1, 1];
-        let mut launch = Launch::new("suppress", &[include_str!("suppression.cl")], tail, choice);
-        launch.input("boxes", 0, boxes).input("scores", 1, scores);
-        launch.input("kept", layer.output_slot().0 as usize, &layer.output);
+        let files = &[include_str!("suppression.cl")];
+        let mut launch = LaunchBuilder::new("suppress", files, lowering.variant).with_tail(tail);
+        launch.input("boxes", 0, boxes).input("scores", 1, scores).tensor("kept", Resource::Output, &layer.output);
         launch.define("PARTS", parts).flag("CENTRED", self.centred).grouping = Grouping::Fixed;
-        launch
-            .shape
-            .sizes([scores.shape()[1], scores.shape()[2], self.limit])
-            .float(self.max_overlap)
-            .float(self.min_score);
-        launch.shape.strides(boxes.strides()).strides(scores.strides()).strides(layer.output.strides());
-        launch.emit(grid, WorkGroup([parts, 1, 1]), emitter)
+        launch.emit(&shape, grid, WorkGroup([parts, 1, 1]), lowering)
     }
 
     fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {

@@ -7,11 +7,6 @@
 #pragma OPENCL FP_CONTRACT OFF
 
 typedef struct {
-    int classes, boxes, limit, overlap, score;
-    int box_strides[3], score_strides[3], kept_strides[3];
-} Suppression;
-
-typedef struct {
     float score;
     int index;
 } Candidate;
@@ -39,10 +34,10 @@ INLINE bool overlaps(float4 a, float4 b, float limit) {
 #define SCORE(i) read_scores(scores + scores_offset, first_score + (i) * nms.score_strides[2])
 #define KEPT(i) clamp(read_kept(kept + kept_offset, first_kept + (i) * nms.kept_strides[2]), 0, nms.boxes - 1)
 
-kernel void suppress(Bytes boxes, uint boxes_offset, Bytes scores, uint scores_offset, Bytes kept, uint kept_offset,
-                     const Suppression shape, TAIL_PARAMETERS) {
+// Takes the tensors `boxes` and `scores`, and the output again as `kept`.
+kernel void suppress(PARAMETERS) {
     local Candidate heads[PARTS];
-    const Suppression nms = SHAPE;
+    const SuppressionShape nms = SHAPE;
     const int part = get_local_id(0), row = get_group_id(0), image = row / nms.classes, kind = row % nms.classes;
     const int first_score = image * nms.score_strides[0] + kind * nms.score_strides[1];
     const int first_kept = image * nms.kept_strides[0] + kind * nms.kept_strides[1];
@@ -56,14 +51,14 @@ kernel void suppress(Bytes boxes, uint boxes_offset, Bytes scores, uint scores_o
             Candidate next = {0, -1};
             for (int i = part; i < nms.boxes; i += PARTS) {
                 const Candidate box = {SCORE(i), i};
-                if (box.score > as_float(nms.score) && (head.index < 0 || precedes(head, box)) && precedes(box, next)) {
+                if (box.score > nms.min_score && (head.index < 0 || precedes(head, box)) && precedes(box, next)) {
                     next = box;
                 }
             }
             head = next;
             alive = true;
             for (int i = 0; i < count && head.index >= 0 && alive; ++i) {
-                alive = !overlaps(BOX(head.index), BOX(KEPT(i)), as_float(nms.overlap));
+                alive = !overlaps(BOX(head.index), BOX(KEPT(i)), nms.max_overlap);
             }
         }
         heads[part] = head;
@@ -80,7 +75,7 @@ kernel void suppress(Bytes boxes, uint boxes_offset, Bytes scores, uint scores_o
             break;
         }
         if (head.index >= 0) {
-            alive = head.index != best.index && !overlaps(BOX(head.index), BOX(best.index), as_float(nms.overlap));
+            alive = head.index != best.index && !overlaps(BOX(head.index), BOX(best.index), nms.max_overlap);
         }
     }
     for (int i = count + part; i < nms.limit; i += PARTS) {

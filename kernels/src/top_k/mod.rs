@@ -2,13 +2,14 @@
 
 use core::cmp::Reverse;
 
-use bamako_core::{Choice, DataType, DeviceInfo, MAX_RANK, TensorInfo, heapless};
+use bamako_core::{DataType, MAX_RANK, TensorInfo, heapless, kernel_struct};
 
 use crate::{
-    Emitter, Error, Layer, Operand, Operator, Sink, Value,
+    Error, Layer, Operand, Operator, Sink, Value,
     error::require,
+    lowering::Lowering,
     operand::exactly,
-    source::{Axes, Launch, Tail},
+    source::{Axes, LaunchBuilder, Tail},
 };
 
 /// The `I32` indices of the `k` best values along an axis, best first.
@@ -42,6 +43,18 @@ impl TopK {
     }
 }
 
+kernel_struct! {
+    /// The shape of `top_k.cl`.
+    struct TopKShape {
+        rows: usize,
+        length: usize,
+        k: usize,
+        stride: isize,
+        /// Where each row starts.
+        starts: Axes,
+    }
+}
+
 impl Operator for TopK {
     fn name(&self) -> &'static str {
         "top_k"
@@ -66,22 +79,16 @@ impl Operator for TopK {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let input = &layer.inputs[0].info;
         let others: heapless::Vec<_, MAX_RANK> = (0..input.rank()).filter(|&axis| axis != self.axis).collect();
         let (tail, starts) = (Tail::new(layer, &others, Some(self.axis))?, Axes::new(input, others.iter().copied()));
-        let mut launch = Launch::new("top_k", &[include_str!("top_k.cl")], tail, choice);
+        let (length, stride) = (input.shape()[self.axis], input.strides()[self.axis]);
+        let shape = TopKShape { rows: starts.len(), length, k: self.k, stride, starts };
+        let mut launch = LaunchBuilder::new("top_k", &[include_str!("top_k.cl")], lowering.variant).with_tail(tail);
         launch.input("input", 0, input).flag("FLOAT", input.data_type().is_float()).flag("LARGEST", self.largest);
-        let sizes = [starts.len(), input.shape()[self.axis], self.k];
-        launch.shape.sizes(sizes).strides(&[input.strides()[self.axis]]).axes(&starts);
         let grid = [input.elements(), 1, 1];
-        launch.emit(grid, device.default_work_group(grid), emitter)
+        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 
     fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {

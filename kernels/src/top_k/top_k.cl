@@ -3,11 +3,6 @@
 // It stops once k elements beat its own, so a row costs about k * length * ln(length / k) reads in all. It looks at
 // its nearest neighbours first, which keeps sorted and smooth rows as cheap as random ones.
 
-typedef struct {
-    int rows, length, k, stride;
-    Axes starts;
-} TopK;
-
 #if FLOAT
 typedef int Key;
 // An integer in the order of the float, with -0 equal to 0 and NaN above everything.
@@ -19,8 +14,9 @@ INLINE Key ordered(input_t x) { return x; }
 
 #define KEY(i) (ordered(read_input(input + input_offset, start + (i) * top.stride)) ^ (LARGEST ? 0 : -1))
 
-kernel void top_k(Bytes input, uint input_offset, const TopK shape, TAIL_PARAMETERS) {
-    const TopK top = SHAPE;
+// Takes the tensor `input`.
+kernel void top_k(PARAMETERS) {
+    const TopKShape top = SHAPE;
     const int row = get_global_id(0) / top.length, index = get_global_id(0) - row * top.length;
     if (row >= top.rows) {
         return;

@@ -1,6 +1,11 @@
-use bamako_core::{Choice, DeviceInfo, Slot, TensorError, TensorInfo};
+use bamako_core::{TensorError, TensorInfo};
 
-use crate::{Emitter, Error, Layer, Operand, Operator, Sink, elementwise::copy, error::require};
+use crate::{
+    Error, Layer, Operand, Operator, Sink,
+    elementwise::copy,
+    error::require,
+    lowering::{Lowering, Resource},
+};
 
 /// Any number of inputs of one type, joined along an axis.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,18 +56,12 @@ impl Operator for Concat {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let mut start = 0;
-        for (slot, input) in layer.inputs.iter().enumerate().filter(|(_, input)| input.info.elements() > 0) {
+        for (index, input) in layer.inputs.iter().enumerate().filter(|(_, input)| input.info.elements() > 0) {
             let end = start + input.info.shape()[self.axis];
             let part = layer.output.narrowed(self.axis, start..end)?;
-            copy((Slot(slot as u32), input.info), (layer.output_slot(), part), device, choice, emitter)?;
+            copy((Resource::Operand(index), input.info), (Resource::Output, part), lowering)?;
             start = end;
         }
         Ok(())

@@ -2,13 +2,14 @@
 
 mod concat;
 
-use bamako_core::{Choice, DeviceInfo, MAX_RANK, Shape, Slot, TensorError, TensorInfo, heapless};
+use bamako_core::{MAX_RANK, Shape, TensorError, TensorInfo, heapless};
 pub use concat::Concat;
 
 use crate::{
-    Emitter, Error, Expression, Layer, Operand, Operator, Sink,
+    Error, Expression, Layer, Operand, Operator, Sink,
     elementwise::{copy, map},
     error::require,
+    lowering::{Lowering, Resource},
     operand::exactly,
 };
 
@@ -76,21 +77,15 @@ impl Operator for View {
         Ok(())
     }
 
-    fn lower(
-        &self,
-        layer: &Layer,
-        device: &DeviceInfo,
-        choice: &Choice,
-        emitter: &mut dyn Emitter,
-    ) -> Result<(), Error> {
+    fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let input = layer.inputs[0].info;
         if let Some(view) = self.of(&input)? {
             let unchanged = Expression::identity(input.element());
-            return map(layer, &unchanged, [(Slot(0), view)].into_iter(), device, choice, emitter);
+            return map(layer, &unchanged, [(Resource::Operand(0), view)].into_iter(), lowering);
         }
         let output = layer.output.reshaped(&input.shape());
         let output = output.ok_or(Error::Unsupported("a reshape whose input and output both have gaps"))?;
-        copy((Slot(0), input), (layer.output_slot(), output), device, choice, emitter)
+        copy((Resource::Operand(0), input), (Resource::Output, output), lowering)
     }
 
     fn takes_tail(&self) -> bool {

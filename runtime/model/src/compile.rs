@@ -54,20 +54,19 @@ impl Graph {
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
         let graph = passes::simplify(self)?;
         let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
-        let choices = tasks.iter().map(|task| task.choice(&options.tuning, device)).collect::<Result<Vec<_>, _>>()?;
-        lower::write_plan(&graph, &tasks, &choices, device, options)
+        lower::write_plan(&graph, &tasks, device, options)
     }
 
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
     pub fn live_bytes(&self, options: &Options) -> Result<u64, Error> {
-        let tasks = lower::schedule(&passes::simplify(self)?, options)?;
-        Ok(lower::Arena::plan(&tasks, bamako_core::MAX_TENSOR_BYTES)?.live_bytes)
+        lower::live_bytes(&lower::schedule(&passes::simplify(self)?, options)?)
     }
 
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
     /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
-        let tasks = lower::schedule(&passes::simplify(self)?, options)?;
+        let graph = passes::simplify(self)?;
+        let tasks = lower::schedule(&graph, options)?;
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };
         let all: Vec<&Task> = tasks.iter().chain(pairs.iter().map(|(_, joined)| joined)).collect();
         let operands: Vec<_> = all.iter().map(|task| task.operands()).collect();

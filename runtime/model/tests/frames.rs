@@ -110,11 +110,12 @@ fn no_parameter_makes_the_kernel_read_outside_the_frame() {
     let stage = InputStage::new(frame, *image.info()).unwrap();
     let mut function = Function::new(&context, &stage, &[(*bytes.info()).into()], *image.info()).unwrap();
     let valid = function.set_crop(Rect { x: 1, y: 1, width: 2, height: 2 }).unwrap().to_parameter();
+    let valid = valid.as_chunks::<4>().0;
     let name = function.parameters().next().unwrap().0.to_owned();
     let wild = [i32::MAX, i32::MIN, -1, 4, 1e9f32.to_bits() as i32, f32::NEG_INFINITY.to_bits() as i32];
     for (first, value) in (0..valid.len()).flat_map(|word| wild.map(|value| (word, value))) {
         for last in [first, valid.len() - 1] {
-            let mut parameter = valid;
+            let mut parameter = valid.to_vec();
             parameter[first..=last].fill(value.to_le_bytes());
             function.set_parameter(&name, parameter.as_flattened()).unwrap();
             function.run(&[&bytes], &image).unwrap();

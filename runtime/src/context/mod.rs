@@ -1,3 +1,5 @@
+//! One device, and all that is built and allocated for it.
+
 mod options;
 
 use std::{fmt, sync::Arc};
@@ -34,8 +36,6 @@ pub struct Context {
 
 struct Shared {
     cl: Arc<ClContext>,
-    /// Only maps and unmaps go here, so that they never wait behind unrelated launches.
-    mapping_queue: Arc<Queue>,
     programs: Programs,
     allocator: Option<Arc<dyn Allocator>>,
 }
@@ -57,6 +57,7 @@ impl Context {
     /// # Safety
     /// `context` must be a live context of the first library in which `options` find a device. An application that
     /// links OpenCL gets that with the feature `linked`.
+    #[expect(unsafe_code)]
     pub unsafe fn from_raw(context: cl_context, options: &ContextOptions) -> Result<Self> {
         let mut devices = options.find_devices()?;
         let first = devices.first().cloned();
@@ -72,6 +73,7 @@ impl Context {
     /// # Safety
     /// `queue` must be a live queue of the first library in which `options` find a device. An application that links
     /// OpenCL gets that with the feature `linked`.
+    #[expect(unsafe_code)]
     pub unsafe fn from_raw_queue(queue: cl_command_queue, options: &ContextOptions) -> Result<Self> {
         // SAFETY: the caller's promise.
         let queue =
@@ -81,13 +83,9 @@ impl Context {
 
     fn assemble(queue: Arc<Queue>, options: &ContextOptions) -> Result<Self> {
         let cl = queue.context.clone();
-        let shared = Shared {
-            mapping_queue: Queue::new(&cl, None, false)?,
-            programs: Programs::new(&cl, options.cache.clone()),
-            allocator: options.allocator.clone(),
-            cl,
-        };
-        Ok(Self { shared: Arc::new(shared), scheduler: Scheduler::new(queue, &options.scheduler) })
+        let shared =
+            Shared { programs: Programs::new(&cl, options.cache.clone()), allocator: options.allocator.clone(), cl };
+        Ok(Self { shared: Arc::new(shared), scheduler: Scheduler::new(queue, &options.scheduler)? })
     }
 
     /// This context with a new queue of its own. Programs and tensors are shared with `self`; networks and functions
@@ -102,7 +100,7 @@ impl Context {
     /// # Ok::<(), bamako::Error>(())
     /// ```
     pub fn with_scheduler(&self, options: &SchedulerOptions) -> Result<Self> {
-        Ok(Self { shared: self.shared.clone(), scheduler: Scheduler::new(options.new_queue(self.cl())?, options) })
+        Ok(Self { shared: self.shared.clone(), scheduler: self.scheduler.sibling(options)? })
     }
 
     /// What the device is and what it can do.
@@ -135,7 +133,7 @@ impl Context {
     }
 
     pub(crate) fn mapping_queue(&self) -> &Arc<Queue> {
-        &self.shared.mapping_queue
+        self.scheduler.mapping_queue()
     }
 
     pub(crate) fn allocator(&self) -> Option<&dyn Allocator> {

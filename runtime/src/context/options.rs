@@ -57,6 +57,8 @@ impl ContextOptions {
     }
 
     /// Receives what kernels `printf` on Arm's driver, which otherwise drops it. Other drivers print it themselves.
+    ///
+    /// The driver calls it from a thread of its own. If it panics, that text is lost and the work goes on.
     pub fn printf(self, callback: fn(&str)) -> Self {
         Self { printf: Some(callback), ..self }
     }

@@ -1,6 +1,6 @@
 use std::{
     ffi::{c_char, c_void},
-    mem, ptr, slice,
+    mem, panic, ptr, slice,
     sync::Arc,
     time::Duration,
 };
@@ -96,6 +96,7 @@ extern "C" fn forward_printf(text: *const c_char, length: usize, _complete: usiz
         // SAFETY: the driver passes `length` bytes, and the `fn(&str)` that the context was created with.
         let (bytes, printf) =
             unsafe { (slice::from_raw_parts(text.cast(), length), mem::transmute::<*mut c_void, fn(&str)>(user_data)) };
-        printf(&String::from_utf8_lossy(bytes));
+        // A panic cannot unwind through the driver, and would abort the process. The panic hook has reported it.
+        let _ = panic::catch_unwind(|| printf(&String::from_utf8_lossy(bytes)));
     }
 }

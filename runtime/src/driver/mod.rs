@@ -1,5 +1,10 @@
 //! The one module that talks to OpenCL. Each handle has an owning type, and each failure names its call.
 //!
+//! This module holds the crate's `unsafe`, and decides nothing. It makes sure that a launch gets live buffers of the
+//! right size ([`BoundKernels`]), that only code which somebody answers for runs ([`Trust`]), and that the host has at
+//! most one view of a buffer ([`Mapped`]). It does not know *when* queued work touches a buffer. Putting accesses in
+//! order is the job of `memory/hazards.rs`, the only owner of a [`Memory`] that others can reach.
+//!
 //! Every call relies on the same two facts, which the `SAFETY` comments do not repeat: the table holds an OpenCL
 //! library's functions, and a handle is valid for as long as its owner lives. OpenCL calls are thread-safe, except
 //! those that change a kernel, which take `&mut`.
@@ -8,13 +13,14 @@ mod api;
 mod context;
 mod device;
 mod event;
+mod launch;
 mod memory;
 mod program;
 mod queue;
 mod search;
 mod staging;
 mod status;
-mod value;
+mod trust;
 
 use std::{ffi::c_void, ptr};
 
@@ -23,7 +29,8 @@ use cl_sys::cl_int;
 pub(crate) use context::ClContext;
 pub use device::Device;
 pub use event::Event;
-pub(crate) use memory::{Access, Import, Mapped, Memory};
+pub(crate) use launch::{BoundKernel, BoundKernels, HoldsMemory};
+pub(crate) use memory::{Backing, Import, MapMode, Mapped, Memory};
 pub(crate) use program::{Kernel, Program};
 pub use queue::Priority;
 pub(crate) use queue::Queue;
@@ -31,8 +38,7 @@ pub use search::Attempt;
 pub(crate) use search::find_devices;
 pub(crate) use staging::Staging;
 pub(crate) use status::status_name;
-pub use value::Value;
-pub(crate) use value::{bytes_of, bytes_of_mut};
+pub(crate) use trust::Trust;
 
 use crate::{Error, Result};
 

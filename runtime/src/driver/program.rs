@@ -3,7 +3,7 @@ use std::{ffi::CString, ptr, sync::Arc};
 use bamako_core::{Capabilities, GroupLimits};
 use cl_sys::*;
 
-use super::{ClContext, Memory, Raw, api::optional, call, check, create, list, query, scalar, text};
+use super::{ClContext, Memory, Raw, Trust, api::optional, call, check, create, list, query, scalar, text};
 use crate::{Error, Result};
 
 const CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM: cl_kernel_exec_info = 0x41E6;
@@ -25,11 +25,10 @@ impl Program {
         Self { raw, context: context.clone() }.build(name, options)
     }
 
-    /// # Safety
-    /// `binary` must be undamaged output of [`Program::binary`] on the same driver, which trusts it.
-    pub unsafe fn from_binary(context: &Arc<ClContext>, name: &str, binary: &[u8], options: &str) -> Result<Self> {
+    /// `binary` is output of [`Program::binary`] on the same driver, which checks nothing.
+    pub fn from_binary(context: &Arc<ClContext>, name: &str, binary: &[u8], options: &str, _: Trust) -> Result<Self> {
         let (api, device, bytes) = (context.api(), context.device.as_raw(), binary.as_ptr());
-        // SAFETY: one binary of that length, which the driver copies.
+        // SAFETY: one trusted binary of that length, which the driver copies.
         let raw = unsafe {
             create!(api, clCreateProgramWithBinary(context.raw.0, 1, &device, &binary.len(), &bytes, ptr::null_mut()))
         }?;
@@ -94,7 +93,7 @@ pub(crate) struct Kernel {
 
 impl Kernel {
     /// The device's limits, lowered to this kernel's own.
-    pub fn limits(&self) -> Result<GroupLimits> {
+    pub(super) fn limits(&self) -> Result<GroupLimits> {
         let (api, device) = (self.context.api(), &self.context.device);
         let items: usize =
             scalar(query!(api, clGetKernelWorkGroupInfo(self.raw.0, device.as_raw(), CL_KERNEL_WORK_GROUP_SIZE)))?;
@@ -103,12 +102,12 @@ impl Kernel {
 
     /// # Safety
     /// The kernel must take this argument by value: the driver would read the bytes of a pointer as a handle.
-    pub unsafe fn set_value(&mut self, index: u32, value: &[u8]) -> Result<()> {
+    pub(super) unsafe fn set_value(&mut self, index: u32, value: &[u8]) -> Result<()> {
         // SAFETY: the driver copies the bytes.
         unsafe { call!(self.context.api(), clSetKernelArg(self.raw.0, index, value.len(), value.as_ptr().cast())) }
     }
 
-    pub fn set_memory(&mut self, index: u32, memory: &Memory) -> Result<()> {
+    pub(super) fn set_memory(&mut self, index: u32, memory: &Memory) -> Result<()> {
         let handle = memory.as_raw();
         // SAFETY: the driver copies the handle.
         unsafe {
@@ -119,13 +118,13 @@ impl Kernel {
         }
     }
 
-    pub fn set_local(&mut self, index: u32, bytes: usize) -> Result<()> {
+    pub(super) fn set_local(&mut self, index: u32, bytes: usize) -> Result<()> {
         // SAFETY: a null value asks for local memory.
         unsafe { call!(self.context.api(), clSetKernelArg(self.raw.0, index, bytes, ptr::null())) }
     }
 
     /// Does nothing on a device without Arm's batch size modifier.
-    pub fn set_batch_modifier(&mut self, modifier: i8) -> Result<()> {
+    pub(super) fn set_batch_modifier(&mut self, modifier: i8) -> Result<()> {
         if modifier == self.batch_modifier || !self.context.device.info.has(Capabilities::BATCH_MODIFIER) {
             return Ok(());
         }

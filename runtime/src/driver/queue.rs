@@ -98,11 +98,16 @@ impl Queue {
 
     /// An event that completes after all work queued so far, which is flushed.
     pub fn marker(&self) -> Result<Event> {
-        // SAFETY: the wait list is empty.
-        let marker = Event::of(&self.context, |event| unsafe {
-            call!(self.context.api(), clEnqueueMarkerWithWaitList(self.raw.0, 0, ptr::null(), event))
-        })?;
+        let marker = self.unflushed_marker()?;
         self.flush().map(|()| marker)
+    }
+
+    /// The same, but nothing may wait for it until the queue is flushed.
+    pub fn unflushed_marker(&self) -> Result<Event> {
+        // SAFETY: the wait list is empty.
+        Event::of(&self.context, |event| unsafe {
+            call!(self.context.api(), clEnqueueMarkerWithWaitList(self.raw.0, 0, ptr::null(), event))
+        })
     }
 
     /// Holds back later work until an event of another queue, which must have been flushed, is complete.
@@ -150,9 +155,9 @@ impl Queue {
     /// Enqueues a kernel, and returns its event if `watched`.
     ///
     /// # Safety
-    /// Over this range the kernel must stay inside its buffers. They must be alive, and claimed for this queue.
+    /// Over this range the kernel must stay inside its buffers. They must be alive.
     #[inline]
-    pub unsafe fn launch(&self, kernel: &Kernel, range: &LaunchRange, watched: bool) -> Result<Option<Event>> {
+    pub(super) unsafe fn launch(&self, kernel: &Kernel, range: &LaunchRange, watched: bool) -> Result<Option<Event>> {
         let offset = if range.offset == [0; 3] { ptr::null() } else { range.offset.as_ptr() };
         let (global, local) =
             (range.global.as_ptr(), range.local.as_ref().map_or(ptr::null(), |group| group.0.as_ptr()));

@@ -3,7 +3,6 @@ use bamako_kernels::{Layer, Operand, Operator};
 
 use crate::{
     Result, Value,
-    driver::{bytes_of, bytes_of_mut},
     memory::packing::{check_values, pack, unpack},
 };
 
@@ -34,7 +33,7 @@ impl HostTensor {
     /// A contiguous tensor that holds `values`.
     pub fn from_values<T: Value>(shape: &[usize], values: &[T]) -> Result<Self> {
         let info = TensorInfo::new(shape, T::DATA_TYPES[0])?;
-        check_values(&info, values).map(|()| Self { info, buffer: bytes_of(values).into() })
+        check_values(&info, values).map(|()| Self { info, buffer: bytemuck::cast_slice(values).into() })
     }
 
     /// Its shape, type and strides.
@@ -50,14 +49,14 @@ impl HostTensor {
 
     /// Sets all its values, in row-major order.
     pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
-        check_values(&self.info, values).map(|()| unpack(&self.info, bytes_of(values), &mut self.buffer))
+        check_values(&self.info, values).map(|()| unpack(&self.info, bytemuck::cast_slice(values), &mut self.buffer))
     }
 
     /// Gets all its values, in row-major order.
     pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
         let mut values = vec![T::default(); self.info.elements()];
         check_values(&self.info, &values)?;
-        pack(&self.info, &self.buffer, bytes_of_mut(&mut values));
+        pack(&self.info, &self.buffer, bytemuck::cast_slice_mut(&mut values));
         Ok(values)
     }
 

@@ -1,20 +1,16 @@
 //! Operators on their own.
 
 mod host;
-mod lowered;
 
 use std::{fmt, sync::Arc};
 
 use bamako_core::{Choice, DeviceInfo, Framing, Rect, Slot, TensorInfo};
-use bamako_kernels::{Layer, Operand, Operator};
+use bamako_kernels::{Layer, Operand, Operator, lowering::Discard};
 
 pub use host::HostTensor;
-pub(crate) use lowered::Lowered;
 
 use crate::{
-    Buffer, Context, Error, Label, Result, Tensor,
-    memory::packing::{check_length, span},
-    pipeline::{Binding, Pipeline, Role},
+    Buffer, Context, Error, Label, Result, Tensor, error::check_length, launch_list::SingleLayer, pipeline::Pipeline,
 };
 
 /// One operator, configured once and run many times. Running allocates and compiles nothing.
@@ -49,7 +45,7 @@ impl Function {
         inputs: &[Operand],
         output: TensorInfo,
     ) -> Result<()> {
-        Ok(Layer::new(operator, inputs, output)?.lower(device, None, &mut lowered::Discard)?)
+        Ok(Layer::new(operator, inputs, output)?.lower(device, None, &mut Discard)?)
     }
 
     /// Builds the untuned kernel, unless the context has it. [`Operator::infer`] gives a suitable `output`.
@@ -59,28 +55,11 @@ impl Function {
 
     /// A function for a layer, which may have fused work, with a [`Tuner`](crate::Tuner)'s choice or the caller's own.
     pub fn from_layer(context: &Context, layer: &Layer, choice: Option<&Choice>) -> Result<Self> {
-        let lowered = Lowered::new(layer, context.device(), choice)?;
-        let placeholder = Buffer::placeholder(context)?;
-        let (mut slots, mut inputs) = (Vec::new(), Vec::new());
-        for (slot, operand) in (0..).map(Slot).zip(layer.operands()) {
-            slots.push(match operand.data {
-                Some(_) if lowered.uses(slot) => Binding::constant(context, contents_of(operand, slot)?)?,
-                Some(_) => Binding::new(placeholder.clone(), Role::Constant),
-                None => {
-                    inputs.push((slot, operand.info));
-                    Binding::new(placeholder.clone(), Role::Other)
-                }
-            });
-        }
-        slots.push(Binding::new(placeholder, Role::Other));
-        for contents in &lowered.constants {
-            slots.push(Binding::constant(context, contents)?);
-        }
+        let lowered = SingleLayer::new(layer, context.device(), choice)?;
         Ok(Self {
-            // SAFETY: the constants are in place, and `enqueue` binds every other slot to a checked tensor.
-            pipeline: unsafe { lowered.pipeline(context, layer, slots) }?,
-            inputs,
-            output: (layer.output_slot(), *layer.output()),
+            pipeline: lowered.pipeline(context, None, &mut |contents| Buffer::constant(context, contents))?,
+            inputs: lowered.inputs,
+            output: lowered.output,
             works_in_place: layer.operator().works_in_place(),
             label: Label::scope(layer.operator().name()),
         })
@@ -93,7 +72,7 @@ impl Function {
 
     /// The name and present value of each per-run parameter.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.pipeline.parameters()
+        self.pipeline.kernels().parameters()
     }
 
     /// Changes a per-run parameter for the runs that follow.
@@ -119,32 +98,16 @@ impl Function {
     /// [`run`](Self::run) without the flush, for all but the last function of a chain.
     pub fn enqueue(&mut self, inputs: &[&Tensor], output: &Tensor) -> Result<()> {
         check_length(self.inputs.len(), inputs.len(), "input tensors")?;
-        if inputs.iter().any(|input| overlap(input, output) && !(self.works_in_place && coincide(input, output))) {
+        if inputs.iter().any(|input| input.overlaps(output) && !(self.works_in_place && coincide(input, output))) {
             return Err(Error::Overlap);
         }
         for ((slot, info), tensor) in self.inputs.iter().zip(inputs).chain([(&self.output, &output)]) {
-            let offset = tensor.offset_from(info)?;
-            tensor.buffer().check_holds(&self.pipeline.context, 0)?;
-            // SAFETY: the buffer holds the configured tensor from that offset on.
-            unsafe { self.pipeline.bind(*slot, tensor.buffer(), offset) };
+            self.pipeline.bind(*slot, tensor.buffer(), tensor.offset_from(info)?)?;
         }
         let profiler = self.pipeline.context.scheduler().profiler().cloned();
         let _scope = profiler.as_ref().map(|profiler| profiler.open(&self.label));
         let steps = self.pipeline.steps.len();
         self.pipeline.begin()?.enqueue(0..steps)
-    }
-}
-
-/// The part of a constant operand's buffer that holds it.
-pub(crate) fn contents_of<'a>(operand: &Operand<'a>, slot: Slot) -> Result<&'a [u8]> {
-    let contents = operand.data.and_then(|data| data.get(..operand.info.buffer_bytes()));
-    Ok(contents.ok_or(bamako_kernels::Error::NotConstant(slot.index()))?)
-}
-
-fn overlap(a: &Tensor, b: &Tensor) -> bool {
-    a.buffer().is(b.buffer()) && {
-        let (a, b) = (span(a.info()), span(b.info()));
-        a.start.max(b.start) < a.end.min(b.end)
     }
 }
 

@@ -7,9 +7,13 @@ use std::{
 use bamako_core::{Capabilities, DeviceInfo, Quirks};
 use cl_sys::cl_mem;
 
+use super::{
+    hazards::{Owner, Tracked},
+    host::HostView,
+};
 use crate::{
-    Context, Error, Result,
-    driver::{Access, Mapped, Memory},
+    Context, Result,
+    driver::{HoldsMemory, MapMode, Memory, Queue},
 };
 
 /// What lies behind a [`Buffer`]. Kernels take all kinds alike.
@@ -35,6 +39,8 @@ impl MemoryKind {
 
 /// Supplies the memory of tensors, weights and arenas, to count it, to pool it or to take it from a heap of your own.
 ///
+/// It may keep buffers, which do not keep the context alive. It must not keep the context itself, which owns it.
+///
 /// ```
 /// use bamako::{Buffer, Context, ContextOptions, MemoryKind};
 ///
@@ -58,16 +64,17 @@ impl<F: Fn(&Context, usize) -> Result<Buffer> + Send + Sync> Allocator for F {
 
 /// Bytes that the device can reach. Clones are the same buffer.
 ///
-/// Work on one buffer runs in the order in which it was queued, even across queues, and keeps the memory alive.
+/// Work that writes a buffer stays in order with all other work on it, even across queues; reads on different queues
+/// may run together. Queued work keeps the memory alive.
 #[derive(Clone)]
 pub struct Buffer {
-    pub(crate) memory: Arc<Memory>,
-    pub(crate) context: Context,
+    pub(crate) tracked: Arc<Tracked>,
 }
 
 impl Buffer {
     /// Zeroed memory of the given kind. This bypasses the context's [`Allocator`], so an allocator can call it.
     pub fn new(context: &Context, bytes: usize, kind: MemoryKind) -> Result<Self> {
+        context.scheduler().deferred_frees().free_idle();
         let cl = context.cl();
         let memory = match kind {
             MemoryKind::Buffer => Memory::new(cl, bytes),
@@ -85,6 +92,7 @@ impl Buffer {
     /// `buffer` must be a live memory object of the context's OpenCL library, and share its bytes with no other
     /// `Buffer`. It must be aligned to 64 bytes, and its flags must allow what kernels do with it. The application's
     /// own work on it must be on the scheduler's queue or be complete, and none may start while it is mapped.
+    #[expect(unsafe_code)]
     pub unsafe fn from_raw(context: &Context, buffer: cl_mem) -> Result<Self> {
         // SAFETY: the caller's promise.
         let adopted = Self::wrap(context, unsafe { Memory::adopt(context.cl(), buffer) }?);
@@ -94,45 +102,46 @@ impl Buffer {
     /// The `cl_mem`, which stays ours. Later work on the scheduler's queue follows ours so far on this buffer.
     /// [`from_raw`](Self::from_raw) has the rules for using it.
     pub fn as_raw(&self) -> Result<cl_mem> {
-        self.memory.claimed(&self.context.scheduler().queue(), || Ok(()))?;
-        let scheduler = self.context.scheduler().clone();
-        self.memory.exposed.get_or_init(|| Box::new(move || scheduler.queue()));
-        Ok(self.memory.as_raw())
+        self.tracked.expose().map(|()| self.memory().as_raw())
     }
 
     /// Its size.
     pub fn bytes(&self) -> usize {
-        self.memory.bytes
+        self.memory().bytes
     }
 
     /// Queues work that sets every byte to `value`.
     pub fn fill(&self, value: u8) -> Result<()> {
-        let queue = self.context.scheduler().queue();
-        self.memory.claimed(&queue, || queue.fill(&self.memory, self.bytes(), value))
+        self.fill_on(&self.tracked.scheduler.queue(), value)
+    }
+
+    pub(crate) fn fill_on(&self, queue: &Arc<Queue>, value: u8) -> Result<()> {
+        self.tracked.write_with(queue, || queue.fill(self.memory(), self.bytes(), value).map(|()| None))
     }
 
     /// Waits for the work on this buffer, and lends its bytes. Until the mapping is dropped, every other use of the
     /// buffer fails with [`Error::Mapped`].
     pub fn map(&self) -> Result<Mapping<'_>> {
-        self.map_for(Access::Lend).map(Mapping)
+        self.tracked.lend().map(Mapping)
     }
 
-    pub(crate) fn map_for(&self, access: Access) -> Result<Mapped<'_>> {
-        self.memory.map(access, self.context.mapping_queue())
+    fn wrap(context: &Context, memory: Memory) -> Self {
+        Self::owned_by(Owner::Bamako, context, memory)
     }
 
-    pub(super) fn wrap(context: &Context, memory: Memory) -> Self {
-        Self { memory: Arc::new(memory), context: context.clone() }
+    pub(super) fn owned_by(owner: Owner, context: &Context, memory: Memory) -> Self {
+        Self { tracked: Arc::new(Tracked::new(memory, owner, context.scheduler())) }
     }
 
     /// A buffer from the context's allocator, if it has one.
     pub(super) fn from_allocator(context: &Context, bytes: usize) -> Option<Result<Self>> {
         let allocated = context.allocator()?.allocate(context, bytes);
-        Some(allocated.and_then(|buffer| buffer.check_holds(context, bytes).map(|()| buffer)))
+        Some(allocated.and_then(|buffer| buffer.memory().check_holds(context.cl(), bytes).map(|()| buffer)))
     }
 
     /// Memory for kernels alone, with undefined contents.
-    pub(crate) fn scratch(context: &Context, bytes: usize) -> Result<Self> {
+    pub(crate) fn undefined(context: &Context, bytes: usize) -> Result<Self> {
+        context.scheduler().deferred_frees().free_idle();
         let own = || Ok(Self::wrap(context, Memory::new(context.cl(), bytes)?));
         let buffer = Self::from_allocator(context, bytes).unwrap_or_else(own)?;
         if context.device().quirks.contains(Quirks::FILLS_UNTRACKED) {
@@ -141,16 +150,16 @@ impl Buffer {
         Ok(buffer)
     }
 
-    /// Stands in for a buffer that is not bound yet, or that no step uses.
-    #[cfg(feature = "kernels")]
-    pub(crate) fn placeholder(context: &Context) -> Result<Self> {
-        Ok(Self::wrap(context, Memory::new(context.cl(), 0)?))
+    /// The same, zeroed.
+    pub(crate) fn zeroed(context: &Context, bytes: usize) -> Result<Self> {
+        let buffer = Self::undefined(context, bytes)?;
+        buffer.fill(0).map(|()| buffer)
     }
 
     /// Sets the first bytes.
     pub(crate) fn write(&self, contents: &[u8]) -> Result<()> {
         let mut mapped =
-            self.map_for(if contents.len() == self.bytes() { Access::Overwrite } else { Access::Update })?;
+            self.tracked.map(if contents.len() == self.bytes() { MapMode::Overwrite } else { MapMode::Update })?;
         mapped[..contents.len()].copy_from_slice(contents);
         mapped.unmap()
     }
@@ -163,13 +172,15 @@ impl Buffer {
         buffer.write(contents).map(|()| buffer)
     }
 
-    pub(crate) fn check_holds(&self, context: &Context, needs: usize) -> Result<()> {
-        context.check_owns(&self.context, "buffer")?;
-        if needs <= self.bytes() { Ok(()) } else { Err(Error::BufferTooSmall { bytes: self.bytes(), needs }) }
-    }
-
     pub(crate) fn is(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.memory, &other.memory)
+        Arc::ptr_eq(&self.tracked, &other.tracked)
+    }
+}
+
+impl HoldsMemory for Buffer {
+    #[inline]
+    fn memory(&self) -> &Memory {
+        self.tracked.memory()
     }
 }
 
@@ -180,7 +191,7 @@ impl fmt::Debug for Buffer {
 }
 
 /// All the bytes of a [`Buffer`], lent to the host until this is dropped.
-pub struct Mapping<'a>(Mapped<'a>);
+pub struct Mapping<'a>(HostView<'a>);
 
 impl Mapping<'_> {
     /// Hands the bytes back to the device, as dropping does, and reports a failure.

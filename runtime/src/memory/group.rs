@@ -3,11 +3,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use bamako_core::{
-    TensorInfo,
-    planner::{self, Block},
-};
+use bamako_core::TensorInfo;
 
+use super::{arena::Lifetimes, packing::moved};
 use crate::{Buffer, Context, Error, Result, Tensor, sync::lock};
 
 /// Working memory shared by networks and functions that run in turn. It is as large as its largest member needs.
@@ -47,23 +45,20 @@ impl MemoryGroup {
     /// ```
     pub fn tensors(&self, wanted: &[(TensorInfo, RangeInclusive<usize>)]) -> Result<Vec<Tensor>> {
         let limit = self.context.device().max_allocation;
-        let mut blocks: Vec<_> =
-            wanted.iter().map(|(info, steps)| Block::new(info.buffer_bytes(), steps.clone())).collect();
-        planner::place(&mut blocks, &mut vec![0; wanted.len() * planner::SCRATCH_PER_BLOCK], limit).map_err(|_| {
-            Error::BufferTooLarge {
-                bytes: wanted.iter().map(|(info, _)| info.buffer_bytes()).fold(0, usize::max),
-                limit,
-            }
-        })?;
-        let size = |index| blocks.iter().filter(|block| block.buffer() == index).map(Block::end).fold(0, usize::max);
-        let count = blocks.iter().map(|block| block.buffer() + 1).fold(0, usize::max);
-        let buffers: Vec<_> =
-            (0..count).map(|index| self.reserve(&self.context, index, size(index))).collect::<Result<_>>()?;
-        let tensor = |((info, _), block): (&(TensorInfo, _), &Block)| {
-            let offset = info.offset() + block.offset() / info.data_type().size();
-            Tensor::in_buffer(&buffers[block.buffer()], info.with_strides(info.strides(), offset)?)
+        let mut lifetimes = Lifetimes::default();
+        for (index, (info, steps)) in wanted.iter().enumerate() {
+            lifetimes.touch(index, info.buffer_bytes(), *steps.start());
+            lifetimes.touch(index, info.buffer_bytes(), *steps.end());
+        }
+        let largest = wanted.iter().map(|(info, _)| info.buffer_bytes()).fold(0, usize::max);
+        let arena = lifetimes.place(limit).map_err(|_| Error::BufferTooLarge { bytes: largest, limit })?;
+        let reserve = |(index, &bytes): (usize, &usize)| self.reserve(&self.context, index, bytes);
+        let buffers: Vec<_> = arena.buffers.iter().enumerate().map(reserve).collect::<Result<_>>()?;
+        let tensor = |(index, (info, _)): (usize, &(TensorInfo, _))| {
+            let (buffer, start) = arena.locate(index);
+            Tensor::in_buffer(&buffers[buffer], moved(info, start)?)
         };
-        wanted.iter().zip(&blocks).map(tensor).collect()
+        wanted.iter().enumerate().map(tensor).collect()
     }
 
     /// The pool's buffer at `index`, grown to `bytes`. A member asks for its buffers in order, from 0.
@@ -72,8 +67,8 @@ impl MemoryGroup {
         let mut buffers = lock(&self.buffers);
         match buffers.get_mut(index) {
             Some(buffer) if buffer.bytes() >= bytes => {}
-            Some(buffer) => *buffer = Buffer::scratch(context, bytes)?,
-            None => buffers.push(Buffer::scratch(context, bytes)?),
+            Some(buffer) => *buffer = Buffer::undefined(context, bytes)?,
+            None => buffers.push(Buffer::undefined(context, bytes)?),
         }
         Ok(buffers[index].clone())
     }

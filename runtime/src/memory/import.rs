@@ -2,6 +2,7 @@
 
 use std::{ffi::c_void, ptr::NonNull};
 
+use super::hazards::Owner;
 use crate::{
     Buffer, Context, Result,
     driver::{Import, Memory},
@@ -23,11 +24,12 @@ impl Buffer {
     /// `CL_MEM_USE_HOST_PTR` elsewhere. A GPU with memory of its own mirrors it at each [`map`](Self::map) and unmap.
     ///
     /// `address` must be a multiple of 64. `owner` is dropped once the buffer and all work on it are gone; dropping the
-    /// buffer waits for that work.
+    /// buffer waits for that work, but not for the rest of the queue.
     ///
     /// # Safety
     /// `address` must be valid for reads and writes of `bytes` until `owner` is dropped, and be touched only through
     /// this buffer meanwhile. Arm's driver wants whole pages that no other import shares.
+    #[expect(unsafe_code)]
     pub unsafe fn import_host(
         context: &Context,
         address: NonNull<u8>,
@@ -35,7 +37,8 @@ impl Buffer {
         owner: impl Send + 'static,
     ) -> Result<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::import(context, Import::Host(address), bytes, Box::new(owner)) }
+        let memory = unsafe { Memory::import(context.cl(), Import::Host(address), bytes, Box::new(owner)) }?;
+        Ok(Self::owned_by(Owner::Application, context, memory))
     }
 
     /// Lets the device use the first `bytes` of a dma-buf. A driver that cannot is an error: nothing is ever copied.
@@ -46,6 +49,7 @@ impl Buffer {
     /// writes. [`Job::inputs_released`](crate::Job::inputs_released) tells when a frame can go back to the camera.
     /// A read-only dma-buf must only be read.
     #[cfg(unix)]
+    #[expect(unsafe_code)]
     pub unsafe fn import_dma_buf(
         context: &Context,
         dma_buf: std::os::fd::BorrowedFd,
@@ -56,21 +60,19 @@ impl Buffer {
 
         let owned = dma_buf.try_clone_to_owned().map_err(|error| crate::Error::io("the dma-buf", &error))?;
         let source = Import::DmaBuf { descriptor: owned.as_raw_fd(), synchronised: sync == CacheSync::Driver };
-        // SAFETY: the descriptor keeps the memory alive, and the driver checks the size.
-        unsafe { Self::import(context, source, bytes, Box::new(owned)) }
+        // SAFETY: the caller's promise. The descriptor keeps the memory alive, and the driver checks the size.
+        let memory = unsafe { Memory::import(context.cl(), source, bytes, Box::new(owned)) }?;
+        Ok(Self::owned_by(Owner::Application, context, memory))
     }
 
     /// Lets the device use the first `bytes` of an `AHardwareBuffer`, of which the driver takes a reference.
     ///
     /// # Safety
     /// `buffer` must point to a live `AHardwareBuffer`. The rules of [`import_dma_buf`](Self::import_dma_buf) apply.
+    #[expect(unsafe_code)]
     pub unsafe fn import_hardware_buffer(context: &Context, buffer: NonNull<c_void>, bytes: usize) -> Result<Self> {
         // SAFETY: the caller's promise.
-        unsafe { Self::import(context, Import::HardwareBuffer(buffer), bytes, Box::new(())) }
-    }
-
-    unsafe fn import(context: &Context, source: Import, bytes: usize, owner: Box<dyn Send>) -> Result<Self> {
-        // SAFETY: each caller above passes on its own caller's promise.
-        Ok(Self::wrap(context, unsafe { Memory::import(context.cl(), source, bytes, owner) }?))
+        let memory = unsafe { Memory::import(context.cl(), Import::HardwareBuffer(buffer), bytes, Box::new(())) }?;
+        Ok(Self::owned_by(Owner::Application, context, memory))
     }
 }

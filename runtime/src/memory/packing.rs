@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use bamako_core::{Shape, TensorInfo};
+use bamako_core::{Shape, TensorError, TensorInfo};
 
-use crate::{Error, Result, Value};
+use crate::{Error, Result, Value, error::check_length};
 
 /// Checks that `values` has the tensor's type and length.
 pub fn check_values<T: Value>(info: &TensorInfo, values: &[T]) -> Result<()> {
@@ -14,15 +14,21 @@ pub fn check_values<T: Value>(info: &TensorInfo, values: &[T]) -> Result<()> {
     check_length(info.elements(), values.len(), "values")
 }
 
-pub fn check_length(expected: usize, given: usize, unit: &'static str) -> Result<()> {
-    if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
-}
-
 /// The bytes of its buffer from the tensor's lowest element to its highest.
 pub fn span(info: &TensorInfo) -> Range<usize> {
     let backwards = |(&extent, &stride): (&usize, &isize)| extent.saturating_sub(1) * stride.min(0).unsigned_abs();
     let lowest = info.offset().saturating_sub(info.shape().iter().zip(info.strides()).map(backwards).sum());
     (lowest * info.data_type().size()).min(info.buffer_bytes())..info.buffer_bytes()
+}
+
+/// The same tensor, `bytes` further into its buffer.
+pub fn moved(info: &TensorInfo, bytes: usize) -> Result<TensorInfo, TensorError> {
+    info.with_strides(info.strides(), info.offset() + bytes / info.data_type().size())
+}
+
+/// Whether two ranges of one buffer have a byte in common.
+pub fn intersect(a: &Range<usize>, b: &Range<usize>) -> bool {
+    a.start.max(b.start) < a.end.min(b.end)
 }
 
 /// Copies the tensor in `buffer` into `packed`.

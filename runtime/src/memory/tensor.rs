@@ -1,14 +1,12 @@
 use bamako_core::TensorInfo;
 
-use super::packing::{check_length, check_values, pack, unpack};
-use crate::{
-    Buffer, Context, Error, MemoryKind, Result, Value,
-    driver::{Access, bytes_of, bytes_of_mut},
-};
+use super::packing::{check_values, intersect, pack, span, unpack};
+use crate::{Buffer, Context, Error, MemoryKind, Result, Value, driver::MapMode, error::check_length};
 
 /// A strided array in a [`Buffer`]. Clones and views share the memory.
 ///
-/// Reading and writing wait for the queued work on the buffer, and take values in row-major order whatever the strides.
+/// Reading waits for the queued work that writes the buffer, and writing for all work on it. Both take values in
+/// row-major order, whatever the strides.
 ///
 /// ```
 /// use bamako::{Context, DataType, Tensor, TensorInfo};
@@ -45,7 +43,8 @@ impl Tensor {
 
     /// The tensor that `info` describes in `buffer`, which must be long enough.
     pub fn in_buffer(buffer: &Buffer, info: TensorInfo) -> Result<Self> {
-        buffer.check_holds(&buffer.context, info.buffer_bytes())?;
+        let memory = buffer.tracked.memory();
+        memory.check_holds(&memory.context, info.buffer_bytes())?;
         Ok(Self { buffer: buffer.clone(), info })
     }
 
@@ -67,14 +66,14 @@ impl Tensor {
     /// Sets all its values.
     pub fn write<T: Value>(&self, values: &[T]) -> Result<()> {
         check_values(&self.info, values)?;
-        self.write_bytes(bytes_of(values))
+        self.write_bytes(bytemuck::cast_slice(values))
     }
 
     /// Sets all its values from little-endian bytes.
     pub fn write_bytes(&self, bytes: &[u8]) -> Result<()> {
         check_length(self.info.packed_bytes(), bytes.len(), "bytes")?;
         let whole = self.info.is_contiguous() && bytes.len() == self.buffer.bytes();
-        let mut mapped = self.buffer.map_for(if whole { Access::Overwrite } else { Access::Update })?;
+        let mut mapped = self.buffer.tracked.map(if whole { MapMode::Overwrite } else { MapMode::Update })?;
         unpack(&self.info, bytes, &mut mapped);
         mapped.unmap()
     }
@@ -82,13 +81,13 @@ impl Tensor {
     /// Gets all its values.
     pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
         check_values(&self.info, values)?;
-        self.read_bytes(bytes_of_mut(values))
+        self.read_bytes(bytemuck::cast_slice_mut(values))
     }
 
     /// Gets all its values as little-endian bytes.
     pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
         check_length(self.info.packed_bytes(), bytes.len(), "bytes")?;
-        let mapped = self.buffer.map_for(Access::Read)?;
+        let mapped = self.buffer.tracked.map(MapMode::Read)?;
         pack(&self.info, &mapped, bytes);
         mapped.unmap()
     }
@@ -97,6 +96,11 @@ impl Tensor {
     pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
         let mut values = vec![T::default(); self.info.elements()];
         self.read(&mut values).map(|()| values)
+    }
+
+    /// Whether the two have a byte in common, or lie within each other's gaps.
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        self.buffer.is(&other.buffer) && intersect(&span(&self.info), &span(&other.info))
     }
 
     /// How many bytes further into its buffer this lies than `expected`, which it must otherwise match.

@@ -5,8 +5,9 @@ use bamako_core::TensorInfo;
 use super::{ports::InputPort, results::Staged};
 use crate::{
     Context, Result, Tensor, Value,
-    driver::{Staging, bytes_of, bytes_of_mut},
-    memory::packing::{check_length, check_values, unpack},
+    driver::{HoldsMemory, Staging},
+    error::check_length,
+    memory::packing::{check_values, unpack},
 };
 
 /// An input of a [`Network`](super::Network).
@@ -29,7 +30,7 @@ impl Input<'_> {
     /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
     pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
         check_values(self.info(), values)?;
-        self.write_bytes(bytes_of(values))
+        self.write_bytes(bytemuck::cast_slice(values))
     }
 
     /// Sets all its values from little-endian bytes.
@@ -45,7 +46,7 @@ impl Input<'_> {
         }
         unpack(&port.info, bytes, staging.bytes()?);
         let queue = self.context.scheduler().queue();
-        port.own.memory.claimed(&queue, || staging.upload(&queue, &port.own.memory, 0))
+        port.own.tracked.write_with(&queue, || staging.upload(&queue, port.own.memory(), 0).map(|()| None))
     }
 }
 
@@ -73,7 +74,7 @@ impl<'a> Output<'a> {
     /// Gets all its values, in row-major order.
     pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
         check_values(self.info(), values)?;
-        self.read_bytes(bytes_of_mut(values))
+        self.read_bytes(bytemuck::cast_slice_mut(values))
     }
 
     /// Gets all its values as little-endian bytes.

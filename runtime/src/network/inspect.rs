@@ -2,10 +2,10 @@
 
 use std::ops::ControlFlow;
 
-use bamako_core::plan::{self, Region};
+use bamako_core::plan::{self, BufferKind, Region};
 
 use super::Network;
-use crate::{Result, Tensor, pipeline::Role};
+use crate::{Result, Tensor, memory::packing::moved};
 
 /// What one layer has just computed.
 #[derive(Debug)]
@@ -45,13 +45,14 @@ impl Network {
     /// Runs the network a layer at a time, and shows each layer's result to `inspect`, which can end the run early.
     /// No other member of its memory group may run meanwhile.
     pub fn run_layers<B>(&mut self, mut inspect: impl FnMut(LayerOutput) -> ControlFlow<B>) -> Result<ControlFlow<B>> {
+        self.prepare_bindings()?;
         let mut done = 0;
         for end in &self.layers {
             self.pipeline.begin()?.enqueue(done..end.steps)?;
             done = end.steps;
-            let (binding, info) = (&self.pipeline.slots()[end.region.slot.index()], end.region.info);
-            let info = info.with_strides(info.strides(), info.offset() + binding.offset / info.data_type().size())?;
-            let (label, tensor) = (&self.pipeline.steps[done - 1].label, Tensor::in_buffer(&binding.buffer, info)?);
+            let (buffer, offset) = self.pipeline.kernels().place(end.region.slot)?;
+            let tensor = Tensor::in_buffer(buffer, moved(&end.region.info, offset)?)?;
+            let label = &self.pipeline.steps[done - 1].label;
             let flow = inspect(LayerOutput { layer: &label.name, operator: &label.operator, name: &end.name, tensor });
             if flow.is_break() {
                 return Ok(flow);
@@ -63,8 +64,6 @@ impl Network {
     /// Sets every byte of the arena. With `0xff`, which makes every float NaN, a run shows whether any kernel lets
     /// memory that it did not write reach a result.
     pub fn fill_arena(&mut self, value: u8) -> Result<()> {
-        self.pipeline.follow_group();
-        let mut arena = self.pipeline.slots().iter().filter(|slot| matches!(slot.role, Role::Arena | Role::Pooled(_)));
-        arena.try_for_each(|slot| slot.buffer.fill(value))
+        self.pipeline.fill(BufferKind::Arena, value, &self.context().scheduler().queue())
     }
 }

@@ -1,3 +1,5 @@
+//! From a plan to a network.
+
 use std::sync::Arc;
 
 use bamako_core::{
@@ -13,8 +15,9 @@ use super::{
 };
 use crate::{
     Buffer, Context, Error, MemoryGroup, Result,
+    driver::Trust,
     memory::packing::span,
-    pipeline::{Binding, Pipeline, Recipe, Role},
+    pipeline::{Pipeline, Recipe},
     profiler::Label,
 };
 
@@ -56,6 +59,7 @@ impl Network {
     /// # Safety
     /// A plan holds code, and nothing checks what that code does. It must have been made by Bamako's compiler and come
     /// from a trusted source, or else its kernels must take the arguments given and stay inside their buffers.
+    #[expect(unsafe_code)]
     pub unsafe fn load(context: &Context, plan: &Plan) -> Result<Self> {
         // SAFETY: the caller's promise.
         unsafe { Self::load_with(context, plan, &LoadOptions::default()) }
@@ -65,25 +69,30 @@ impl Network {
     ///
     /// # Safety
     /// As for [`load`](Self::load).
+    #[expect(unsafe_code)]
     pub unsafe fn load_with(context: &Context, plan: &Plan, options: &LoadOptions) -> Result<Self> {
-        check_fit(context, plan, options)?;
-        let (programs, steps): (Vec<_>, Vec<_>) = (plan.programs().collect(), plan.steps().collect());
         // SAFETY: the caller's promise.
-        let built = unsafe { context.programs().kernels_of(&programs, &steps, options.strict) }?;
-        let stale_binaries = built.iter().filter(|program| program.stale).count();
+        let trust = unsafe { Trust::promised() };
+        check_fit(context, plan, options)?;
+        let steps: Vec<_> = plan.steps().collect();
         let recipe = Recipe {
-            steps: &steps,
-            kernels: built.into_iter().map(|program| program.kernels).collect(),
-            slots: allocate(context, plan, options.memory_group.as_ref())?,
+            programs: &plan.programs().collect::<Vec<_>>(),
+            buffers: &plan.buffers().collect::<Vec<_>>(),
             parameters: &plan.parameters().collect::<Vec<_>>(),
-            group: options.memory_group.clone(),
+            steps: &steps,
+            strict: options.strict,
+            group: options.memory_group.as_ref(),
+            trust,
         };
-        // SAFETY: the caller's promise; each slot has the size that the plan asks for.
-        let pipeline = unsafe { Pipeline::new(context, recipe) }?;
+        let mut pipeline = Pipeline::new(context, &recipe, &mut |buffer| match buffer.kind {
+            BufferKind::Weights => Buffer::constant(context, buffer.contents).map(Some),
+            _ => Buffer::zeroed(context, buffer.bytes).map(Some),
+        })?;
+        pipeline.refresh()?;
 
-        let port = |port: plan::Port| Port::new(&port, plan, &pipeline);
-        let inputs = plan.inputs().map(|input| InputPort::new(context, port(input))).collect::<Result<_>>()?;
-        let outputs: Vec<_> = plan.outputs().map(port).collect();
+        let port = |port: plan::Port| Port::new(&port, &pipeline);
+        let inputs = plan.inputs().map(|input| InputPort::new(context, port(input)?)).collect::<Result<_>>()?;
+        let outputs: Vec<_> = plan.outputs().map(port).collect::<Result<_>>()?;
         let is_input = |slot: Slot| plan.buffer(slot).is_some_and(|buffer| buffer.kind == BufferKind::Input);
         Ok(Self {
             results: vec![Arc::new(Results::new(context, &outputs)?)],
@@ -94,16 +103,21 @@ impl Network {
             layers: LayerEnd::of(&steps),
             label: Label::scope(options.name.as_deref().unwrap_or("network")),
             last_wait: None,
-            stale_binaries,
             pipeline,
         })
     }
 
-    /// The bytes that a network of this plan allocates: weights, arena, inputs and outputs, and their staging memory.
-    /// Each further [`Job`](crate::Job) that is kept at the same time takes the size of the outputs again.
+    /// The bytes that a network of this plan allocates: weights, arena, state, inputs and outputs, and their staging
+    /// memory. Each further [`Job`](crate::Job) that is kept at the same time takes the size of the outputs
+    /// again.
     pub fn memory_needed(plan: &Plan) -> u64 {
-        let copies =
-            [(BufferKind::Weights, 1), (BufferKind::Arena, 1), (BufferKind::Input, 3), (BufferKind::Output, 2)];
+        let copies = [
+            (BufferKind::Weights, 1),
+            (BufferKind::Arena, 1),
+            (BufferKind::State, 1),
+            (BufferKind::Input, 3),
+            (BufferKind::Output, 2),
+        ];
         let staged = |step: plan::Step| match &step.action {
             Action::Host(call) => {
                 call.inputs.iter().chain([&step.output.region]).map(|region| span(&region.info).len() as u64).sum()
@@ -127,24 +141,6 @@ fn check_fit(context: &Context, plan: &Plan, options: &LoadOptions) -> Result<()
         Some((needs, budget)) if needs > budget => Err(Error::OverBudget { needs, budget }),
         _ => Ok(()),
     }
-}
-
-fn allocate(context: &Context, plan: &Plan, group: Option<&MemoryGroup>) -> Result<Vec<Binding>> {
-    let mut pooled = 0;
-    let binding = |buffer: plan::Buffer| {
-        let zeroed = || Buffer::scratch(context, buffer.bytes).and_then(|own| own.fill(0).map(|()| own));
-        Ok(match (buffer.kind, group) {
-            (BufferKind::Weights, _) => Binding::constant(context, buffer.contents)?,
-            (BufferKind::Arena, Some(group)) => {
-                pooled += 1;
-                Binding::new(group.reserve(context, pooled - 1, buffer.bytes)?, Role::Pooled(pooled - 1))
-            }
-            (BufferKind::Arena, None) => Binding::new(Buffer::scratch(context, buffer.bytes)?, Role::Arena),
-            (BufferKind::Input, _) => Binding::new(zeroed()?, Role::Input),
-            _ => Binding::new(zeroed()?, Role::Other),
-        })
-    };
-    plan.buffers().map(binding).collect()
 }
 
 fn uses(step: &plan::Step, wanted: &dyn Fn(Slot) -> bool) -> bool {

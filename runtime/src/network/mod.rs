@@ -1,4 +1,8 @@
 //! Running a plan.
+//!
+//! Inputs and outputs that are not bound move through pinned staging memory, with copies that are queued like any
+//! launch, so a frame needs one wait. Each run's outputs get a place of their own, which its job holds until it is
+//! dropped; that is how several jobs can be in flight without allocating.
 
 mod access;
 mod inspect;
@@ -52,7 +56,6 @@ pub struct Network {
     layers: Vec<inspect::LayerEnd>,
     label: Arc<Label>,
     last_wait: Option<Duration>,
-    stale_binaries: usize,
 }
 
 impl Network {
@@ -73,7 +76,7 @@ impl Network {
 
     /// The name and present value of each per-run parameter.
     pub fn parameters(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.pipeline.parameters()
+        self.pipeline.kernels().parameters()
     }
 
     /// Changes a per-run parameter for the runs that follow. Queued runs keep their value.
@@ -94,7 +97,7 @@ impl Network {
 
     /// How many of the plan's binaries this driver could not use, so that their sources stood in.
     pub fn stale_binaries(&self) -> usize {
-        self.stale_binaries
+        self.pipeline.stale_binaries
     }
 
     /// Runs the network on the present inputs, and waits for the outputs.
@@ -108,7 +111,7 @@ impl Network {
         let waited = start.elapsed();
         self.last_wait =
             Some(self.last_wait.map_or(waited, |last| waited.min(last + last / 4 + Duration::from_millis(1))));
-        scheduler.collect_times();
+        scheduler.after_wait();
         Ok(())
     }
 
@@ -123,22 +126,22 @@ impl Network {
 
     /// Enqueues the steps from `first` on and the copying of the outputs, and flushes.
     fn enqueue(&mut self, first: usize, as_job: bool) -> Result<Enqueued> {
+        self.prepare_bindings()?;
         self.latest = self.free_results()?;
         let steps = self.pipeline.steps.len();
         let mut run = self.pipeline.begin()?;
         let mut inputs_released = None;
         if as_job && self.inputs.iter().any(|input| input.port.bound.is_some()) {
             run.enqueue(first..self.inputs_read_after)?;
-            inputs_released = Some(run.queue().marker()?);
+            let marker = run.queue().marker()?;
+            run.release_inputs(inputs_released.insert(marker));
             run.enqueue(self.inputs_read_after..steps)?;
         } else {
             run.enqueue(first..steps)?;
         }
         let done = self.results[self.latest].download(run.queue(), &self.outputs)?;
         run.pipeline.context.scheduler().flush_queue(run.queue())?;
-        if as_job {
-            run.finish(inputs_released.as_ref().unwrap_or(&done), &done);
-        }
+        run.finish(&done);
         Ok(Enqueued { done, inputs_released })
     }
 

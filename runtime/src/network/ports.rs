@@ -1,9 +1,9 @@
 //! Finding and binding a network's inputs and outputs.
 
-use bamako_core::{Plan, Slot, TensorInfo, plan};
+use bamako_core::{Slot, TensorInfo, plan};
 
 use super::{Input, Network, Output};
-use crate::{Buffer, Context, Error, Result, Tensor, driver::Staging, pipeline::Pipeline};
+use crate::{Buffer, Context, Error, Result, Tensor, driver::Staging, memory::packing::intersect, pipeline::Pipeline};
 
 /// Names an input or output: a `usize` for its number in the model's order, or a `&str` for its name.
 pub trait PortKey: sealed::Find {}
@@ -34,35 +34,28 @@ pub(super) struct Port {
     pub name: String,
     pub info: TensorInfo,
     slot: Slot,
-    /// The slot's size, all of which kernels may touch.
-    bytes: usize,
     pub own: Buffer,
     pub bound: Option<Tensor>,
+    /// Whether it has been bound since the last run.
+    is_newly_bound: bool,
 }
 
 impl Port {
-    pub fn new(port: &plan::Port, plan: &Plan, pipeline: &Pipeline) -> Self {
+    pub fn new(port: &plan::Port, pipeline: &Pipeline) -> Result<Self> {
         let plan::Region { slot, info } = port.region;
-        let bytes = plan.buffer(slot).map_or(0, |buffer| buffer.bytes);
-        Self {
-            name: port.name.into(),
-            info,
-            slot,
-            bytes,
-            own: pipeline.slots()[slot.index()].buffer.clone(),
-            bound: None,
-        }
+        let own = pipeline.kernels().place(slot)?.0.clone();
+        Ok(Self { name: port.name.into(), info, slot, own, bound: None, is_newly_bound: false })
+    }
+
+    /// The buffer and the offset that binding `tensor` would give its slot.
+    fn place_for<'a>(&'a self, tensor: Option<&'a Tensor>) -> Result<(&'a Buffer, usize)> {
+        tensor.map_or(Ok((&self.own, 0)), |tensor| Ok((tensor.buffer(), tensor.offset_from(&self.info)?)))
     }
 
     fn bind(&mut self, pipeline: &mut Pipeline, tensor: Option<&Tensor>) -> Result<()> {
-        let (buffer, offset) = match tensor {
-            Some(tensor) => (tensor.buffer(), tensor.offset_from(&self.info)?),
-            None => (&self.own, 0),
-        };
-        buffer.check_holds(&pipeline.context, offset + self.bytes)?;
-        // SAFETY: just checked.
-        unsafe { pipeline.bind(self.slot, buffer, offset) };
-        self.bound = tensor.cloned();
+        let (buffer, offset) = self.place_for(tensor)?;
+        pipeline.bind(self.slot, buffer, offset)?;
+        (self.bound, self.is_newly_bound) = (tensor.cloned(), true);
         Ok(())
     }
 }
@@ -103,12 +96,52 @@ impl Network {
     }
 
     /// Makes the following runs write an output to `tensor`, under the rules of [`bind_input`](Self::bind_input).
-    /// It must not overlap an input or another output.
+    ///
+    /// It must not overlap an input or another output. If it overlaps one that has been bound since the last run, this
+    /// fails with [`Error::Overlap`]. An older binding may be about to change, as when two tensors swap places, so that
+    /// overlap is an error of the next run if it is still there.
     pub fn bind_output<'t>(&mut self, key: impl PortKey, tensor: impl Into<Option<&'t Tensor>>) -> Result<()> {
         let index = key.find("output", &mut self.outputs().map(|(name, _)| name))?;
         let (tensor, slot) = (tensor.into(), self.outputs[index].slot);
+        let place = self.outputs[index].place_for(tensor)?;
+        self.check_apart(slot, place, &mut self.ports().filter(|port| port.is_newly_bound))?;
         // A model may list one tensor as several outputs.
         let mut same_slot = self.outputs.iter_mut().filter(|port| port.slot == slot);
         same_slot.try_for_each(|port| port.bind(&mut self.pipeline, tensor))
+    }
+
+    /// Checks the bindings that have changed, and readies the bound inputs for a run.
+    pub(super) fn prepare_bindings(&mut self) -> Result<()> {
+        if self.ports().any(|port| port.is_newly_bound) {
+            for output in &self.outputs {
+                self.check_apart(output.slot, self.pipeline.kernels().place(output.slot)?, &mut self.ports())?;
+            }
+            let inputs = self.inputs.iter_mut().map(|input| &mut input.port);
+            inputs.chain(&mut self.outputs).for_each(|port| port.is_newly_bound = false);
+        }
+        let mut bound = self.inputs.iter().filter_map(|input| input.port.bound.as_ref());
+        bound.try_for_each(|tensor| tensor.buffer().tracked.mark_end_of_write())
+    }
+
+    fn ports(&self) -> impl Iterator<Item = &Port> {
+        self.inputs.iter().map(|input| &input.port).chain(&self.outputs)
+    }
+
+    /// Fails if an output's slot, at this place, would share a byte with any of `others`.
+    fn check_apart(
+        &self,
+        slot: Slot,
+        (buffer, offset): (&Buffer, usize),
+        others: &mut dyn Iterator<Item = &Port>,
+    ) -> Result<()> {
+        let kernels = self.pipeline.kernels();
+        let bytes = |slot: Slot, start: usize| start..start + kernels.slot_bytes(slot);
+        for other in others.filter(|other| other.slot != slot) {
+            let (other_buffer, other_offset) = kernels.place(other.slot)?;
+            if buffer.is(other_buffer) && intersect(&bytes(slot, offset), &bytes(other.slot, other_offset)) {
+                return Err(Error::Overlap);
+            }
+        }
+        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use bamako_core::TensorInfo;
 use super::ports::Port;
 use crate::{
     Context, Error, Event, Result,
-    driver::{Queue, Staging},
+    driver::{HoldsMemory, Queue, Staging},
     memory::packing::pack,
     sync::lock,
 };
@@ -36,7 +36,7 @@ impl Results {
             let (staging, is_used) = &mut *lock(&staged.state);
             *is_used = port.bound.is_none();
             if *is_used && port.info.elements() > 0 {
-                staging.download(queue, &port.own.memory, 0)?;
+                staging.download(queue, port.own.memory(), 0)?;
                 last = staging.pending().map(Event::try_clone).transpose()?;
             }
         }

@@ -1,27 +1,74 @@
+//! From the records of a plan to a pipeline.
+
 use std::sync::Arc;
 
-use bamako_core::plan::{self, Action, Named};
+use bamako_core::{
+    Slot,
+    plan::{self, Action, BufferKind, Named},
+};
 
-use super::{Binding, Launch, Parameter, Pipeline, Step, Work, host::HostStep};
-use crate::{Context, Error, MemoryGroup, Result, driver::Kernel, profiler::Label};
+use super::{Pipeline, Step, Work, host::HostStep};
+use crate::{
+    Buffer, Context, Error, MemoryGroup, Result,
+    driver::{BoundKernels, Kernel, Trust},
+    profiler::Label,
+};
 
 /// What a pipeline is made from.
 pub(crate) struct Recipe<'a> {
-    pub steps: &'a [plan::Step<'a>],
-    /// For each program, the kernels of its steps, in order.
-    pub kernels: Vec<Vec<Kernel>>,
-    pub slots: Vec<Binding>,
+    pub programs: &'a [plan::Program<'a>],
+    pub buffers: &'a [plan::Buffer<'a>],
     pub parameters: &'a [Named<'a>],
-    pub group: Option<MemoryGroup>,
+    pub steps: &'a [plan::Step<'a>],
+    /// Whether each program must come with a usable binary.
+    pub strict: bool,
+    pub group: Option<&'a MemoryGroup>,
+    pub trust: Trust,
 }
 
+/// Gives the buffer for a slot of weights, an input or an output, unless that is bound later.
+type Supply<'a> = dyn FnMut(&plan::Buffer) -> Result<Option<Buffer>> + 'a;
+
 impl Pipeline {
-    /// # Safety
-    /// Each kernel must take its descriptor's arguments, and stay inside the slots' buffers in any work-group that the
-    /// descriptor allows, whatever the buffers and parameters hold.
-    pub unsafe fn new(context: &Context, recipe: Recipe) -> Result<Self> {
-        let mut kernels: Vec<_> = recipe.kernels.into_iter().map(Vec::into_iter).collect();
-        let mut steps = Vec::with_capacity(recipe.steps.len());
+    /// Builds the programs, and allocates the arena and the state.
+    pub fn new(context: &Context, recipe: &Recipe, supply: &mut Supply) -> Result<Self> {
+        let built = context.programs().kernels_of(recipe.programs, recipe.steps, recipe.strict, recipe.trust)?;
+        let slot_bytes = &mut recipe.buffers.iter().map(|buffer| buffer.bytes);
+        let mut pipeline = Self {
+            context: context.clone(),
+            steps: Vec::with_capacity(recipe.steps.len()),
+            kernels: BoundKernels::new(context.cl(), slot_bytes, recipe.parameters),
+            stale_binaries: built.iter().filter(|program| program.stale).count(),
+            queue: context.scheduler().queue(),
+            kinds: recipe.buffers.iter().map(|buffer| buffer.kind).collect(),
+            group: recipe.group.cloned(),
+            claims: Vec::with_capacity(recipe.buffers.len()),
+            claims_are_stale: true,
+        };
+        pipeline.allocate(recipe, supply)?;
+        pipeline.add_steps(recipe, built.into_iter().map(|program| program.kernels.into_iter()).collect())?;
+        Ok(pipeline)
+    }
+
+    fn allocate(&mut self, recipe: &Recipe, supply: &mut Supply) -> Result<()> {
+        let mut pooled = 0;
+        for (slot, wanted) in (0..).map(Slot).zip(recipe.buffers) {
+            let buffer = match (wanted.kind, recipe.group) {
+                (BufferKind::Arena, Some(group)) => {
+                    pooled += 1;
+                    Some(group.reserve(&self.context, pooled - 1, wanted.bytes)?)
+                }
+                (BufferKind::Arena, None) => Some(Buffer::undefined(&self.context, wanted.bytes)?),
+                (BufferKind::State, _) => Some(Buffer::zeroed(&self.context, wanted.bytes)?),
+                _ => supply(wanted)?,
+            };
+            buffer.map_or(Ok(()), |buffer| self.bind(slot, &buffer, 0))?;
+        }
+        Ok(())
+    }
+
+    /// `kernels` has, for each program, the kernels of its steps in order.
+    fn add_steps(&mut self, recipe: &Recipe, mut kernels: Vec<std::vec::IntoIter<Kernel>>) -> Result<()> {
         for layer in recipe.steps.chunk_by(|a, b| a.layer == b.layer && a.output == b.output) {
             let label = label(layer);
             for step in layer {
@@ -29,28 +76,15 @@ impl Pipeline {
                     Action::Launch(program, descriptor) => {
                         let kernel = kernels.get_mut(*program as usize).and_then(Iterator::next);
                         let kernel = kernel.ok_or_else(|| Error::not_found("program", program))?;
-                        // SAFETY: the caller's promise.
-                        let launch = unsafe { Launch::new(kernel, descriptor) };
-                        Work::Launch(launch.map_err(|error| error.in_kernel(descriptor.entry))?)
+                        Work::Launch(self.kernels.push(kernel, descriptor, recipe.trust)?)
                     }
-                    Action::Host(call) => Work::Host(HostStep::new(context, call, &step.output.region)?),
+                    Action::Host(call) => Work::Host(HostStep::new(&self.context, call, &step.output.region)?),
                     _ => return Err(Error::not_found("kind of step", step.layer)),
                 };
-                steps.push(Step { label: label.clone(), work });
+                self.steps.push(Step { label: label.clone(), work });
             }
         }
-        let parameter = |first: &Named| Parameter { name: first.name.into(), value: first.value.into(), changed: true };
-        let mut pipeline = Self {
-            context: context.clone(),
-            steps,
-            queue: context.scheduler().queue(),
-            claims: Vec::with_capacity(recipe.slots.len()),
-            slots: recipe.slots,
-            parameters: recipe.parameters.iter().map(parameter).collect(),
-            group: recipe.group,
-            changed: true,
-        };
-        pipeline.refresh().map(|()| pipeline)
+        Ok(())
     }
 }
 

@@ -7,7 +7,7 @@ use crate::{Error, Result, pipeline::Pipeline};
 impl Pipeline {
     pub fn framing(&self, input: usize) -> Result<Framing> {
         let wanted = Framing::parameter_name(input);
-        let value = self.parameters().find(|(name, _)| *name == wanted.as_str());
+        let value = self.kernels.parameters().find(|(name, _)| *name == wanted.as_str());
         value
             .and_then(|(_, value)| Framing::from_parameter(value))
             .ok_or_else(|| Error::not_found("frame input", input))
@@ -15,6 +15,6 @@ impl Pipeline {
 
     pub fn set_crop(&mut self, input: usize, crop: Rect) -> Result<Framing> {
         let framing = self.framing(input)?.with_crop(crop).map_err(Error::Crop)?;
-        self.set_parameter(&Framing::parameter_name(input), framing.to_parameter().as_flattened()).map(|()| framing)
+        self.set_parameter(&Framing::parameter_name(input), &framing.to_parameter()).map(|()| framing)
     }
 }

@@ -8,10 +8,9 @@ use bamako_core::{
 };
 use bamako_kernels::{Operand, run_host_step};
 
-use super::Binding;
 use crate::{
-    Context, Error, Result,
-    driver::{Queue, Staging},
+    Buffer, Context, Error, Result,
+    driver::{BoundKernels, HoldsMemory, Queue, Staging},
     memory::packing::span,
 };
 
@@ -52,11 +51,11 @@ impl HostStep {
     }
 
     /// Waits for the steps before it, computes, and enqueues the result.
-    pub fn run(&mut self, queue: &Arc<Queue>, slots: &[Binding]) -> Result<()> {
+    pub fn run(&mut self, queue: &Arc<Queue>, kernels: &BoundKernels<Buffer>) -> Result<()> {
         // The output comes down too, since other tensors may lie in its gaps.
         for mirror in self.inputs.iter_mut().chain([&mut *self.output]) {
-            let binding = &slots[mirror.slot.index()];
-            mirror.staging.download(queue, &binding.buffer.memory, binding.offset + mirror.start)?;
+            let (buffer, offset) = kernels.place(mirror.slot)?;
+            mirror.staging.download(queue, buffer.memory(), offset + mirror.start)?;
         }
         let inputs: heapless::Vec<_, MAX_HOST_OPERANDS> = self
             .inputs
@@ -66,7 +65,7 @@ impl HostStep {
         let Mirror { slot, start, info, staging } = &mut *self.output;
         run_host_step(&self.operator, self.version, &self.settings, &inputs, info, staging.bytes()?)
             .map_err(|error| Error::HostStep { operator: self.operator.clone(), reason: error.to_string() })?;
-        let binding = &slots[slot.index()];
-        staging.upload(queue, &binding.buffer.memory, binding.offset + *start)
+        let (buffer, offset) = kernels.place(*slot)?;
+        staging.upload(queue, buffer.memory(), offset + *start)
     }
 }

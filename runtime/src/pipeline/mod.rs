@@ -1,123 +1,93 @@
 //! Steps that are ready to enqueue: the engine under networks, functions, users' kernels and the tuner.
+//!
+//! A [`Pipeline`] is made from the records of a plan. It has the kernels with their arguments set, and a buffer for
+//! each slot. A slot's kind says what the steps do with it: they only read weights and inputs, and may write the rest.
+//! [`Pipeline::begin`] claims the buffers accordingly, and the [`Run`] that it gives enqueues steps.
 
 mod build;
-mod descriptor;
 mod framing;
 #[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
-mod launch;
 mod run;
 
 use std::sync::Arc;
 
-use bamako_core::Slot;
+use bamako_core::{Slot, plan::BufferKind};
 
 pub(crate) use build::Recipe;
-pub(crate) use descriptor::OwnedDescriptor;
-pub(crate) use launch::Launch;
 use run::Run;
 
 use crate::{
-    Buffer, Context, Error, MemoryGroup, Result, driver::Queue, memory::packing::check_length, profiler::Label,
+    Buffer, Context, MemoryGroup, Result,
+    driver::{BoundKernels, Queue},
+    memory::Access,
+    profiler::Label,
 };
 
-/// What stands behind a slot.
-pub(crate) struct Binding {
-    pub buffer: Buffer,
-    /// Where the slot's contents start, in bytes.
-    pub offset: usize,
-    pub role: Role,
-    /// Whether the kernels have yet to be told.
-    changed: bool,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Role {
-    /// Nothing else can reach it and nothing writes it, so it needs no claim.
-    Constant,
-    /// A network's input.
-    Input,
-    /// An arena of its own.
-    Arena,
-    /// The buffer with this index in the memory group.
-    Pooled(usize),
-    Other,
-}
-
-impl Binding {
-    pub fn new(buffer: Buffer, role: Role) -> Self {
-        Self { buffer, offset: 0, role, changed: true }
-    }
-
-    pub fn constant(context: &Context, contents: &[u8]) -> Result<Self> {
-        // An allocator may have kept a clone of the buffer.
-        let role = if context.allocator().is_some() { Role::Other } else { Role::Constant };
-        Ok(Self::new(Buffer::constant(context, contents)?, role))
-    }
-
-    pub fn at(self, offset: usize) -> Self {
-        Self { offset, ..self }
-    }
-}
-
-pub(crate) struct Parameter {
-    pub name: String,
-    pub value: Vec<u8>,
-    changed: bool,
+pub(crate) struct Pipeline {
+    pub context: Context,
+    pub steps: Vec<Step>,
+    /// Slots are bound only through [`Pipeline::bind`], which keeps the claims in step.
+    kernels: BoundKernels<Buffer>,
+    /// How many of its programs came with a binary that this driver cannot use.
+    pub stale_binaries: usize,
+    /// The queue of its latest run.
+    queue: Arc<Queue>,
+    /// What each slot is for.
+    kinds: Vec<BufferKind>,
+    /// Where its arena comes from, unless that is its own. The n-th slot of that kind is the group's n-th buffer.
+    group: Option<MemoryGroup>,
+    /// One for each buffer that needs it, in the order of the buffers' addresses.
+    claims: Vec<Claim>,
+    claims_are_stale: bool,
 }
 
 pub(crate) struct Step {
     /// The steps of one layer share it.
     pub label: Arc<Label>,
-    pub work: Work,
+    work: Work,
 }
 
-pub(crate) enum Work {
-    Launch(Launch),
+enum Work {
+    /// The kernel with this index.
+    Launch(usize),
     Host(host::HostStep),
 }
 
-pub(crate) struct Pipeline {
-    pub context: Context,
-    pub steps: Vec<Step>,
-    /// The queue of its latest run.
-    queue: Arc<Queue>,
-    slots: Vec<Binding>,
-    parameters: Vec<Parameter>,
-    group: Option<MemoryGroup>,
-    /// One slot for each buffer that needs a claim, in the order of the buffers' addresses.
-    claims: Vec<usize>,
-    changed: bool,
+struct Claim {
+    /// One of the slots that the buffer is in.
+    slot: Slot,
+    access: Access,
+    /// Whether it is nothing but an input.
+    is_input: bool,
+    is_held: bool,
 }
 
 impl Pipeline {
-    pub fn slots(&self) -> &[Binding] {
-        &self.slots
+    /// Its launches, slots and parameters.
+    pub fn kernels(&self) -> &BoundKernels<Buffer> {
+        &self.kernels
     }
 
-    pub fn parameters(&self) -> impl Iterator<Item = (&str, &[u8])> {
-        self.parameters.iter().map(|parameter| (&*parameter.name, &*parameter.value))
+    /// Puts a buffer in a slot, from `offset` on. It must be of this context, and large enough.
+    pub fn bind(&mut self, slot: Slot, buffer: &Buffer, offset: usize) -> Result<()> {
+        self.claims_are_stale |= self.kernels.bind(slot, buffer, offset)?;
+        Ok(())
     }
 
-    /// # Safety
-    /// From `offset` on, the buffer must hold all that the steps touch in this slot, and be of this context.
-    pub unsafe fn bind(&mut self, slot: Slot, buffer: &Buffer, offset: usize) {
-        let binding = &mut self.slots[slot.index()];
-        if !binding.buffer.is(buffer) || binding.offset != offset {
-            *binding = Binding::new(buffer.clone(), binding.role).at(offset);
-            self.changed = true;
-        }
-    }
-
-    /// Sets every parameter of this name.
     pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
-        let mut found = false;
-        for parameter in self.parameters.iter_mut().filter(|parameter| parameter.name == name) {
-            check_length(parameter.value.len(), value.len(), "bytes")?;
-            parameter.value.copy_from_slice(value);
-            (parameter.changed, self.changed, found) = (true, true, true);
-        }
-        if found { Ok(()) } else { Err(Error::not_found("parameter", name)) }
+        self.kernels.set_parameter(name, value)
+    }
+
+    /// Gives a launch, counted from 0, another work-group and batch modifier.
+    pub fn regroup(&mut self, launch: usize, group: Option<bamako_core::WorkGroup>, modifier: i8) -> Result<()> {
+        self.kernels.regroup(launch, group, modifier)
+    }
+
+    /// Queues work on `queue` that sets every byte in the buffers of one kind.
+    pub fn fill(&mut self, kind: BufferKind, value: u8, queue: &Arc<Queue>) -> Result<()> {
+        self.follow_group()?;
+        slots_of(&self.kinds, kind).try_for_each(|slot| self.kernels.place(slot)?.0.fill_on(queue, value))
     }
 
     /// Brings the kernels' arguments up to date, and claims the buffers for the scheduler's queue.
@@ -126,61 +96,66 @@ impl Pipeline {
         if !self.context.scheduler().is_on(&self.queue) {
             self.queue = self.context.scheduler().queue();
         }
-        self.claim()
+        Run::begin(self)
     }
 
-    pub fn begin_on(&mut self, queue: Arc<Queue>) -> Result<Run<'_>> {
-        self.queue = queue;
-        self.claim()
+    /// The same for another queue.
+    pub fn begin_on(&mut self, queue: &Arc<Queue>) -> Result<Run<'_>> {
+        self.queue = queue.clone();
+        Run::begin(self)
     }
 
+    /// Catches up with all that has changed since the last run. Every slot must be bound.
     #[inline]
-    fn claim(&mut self) -> Result<Run<'_>> {
-        if self.group.is_some() {
-            self.follow_group();
+    pub fn refresh(&mut self) -> Result<()> {
+        self.follow_group()?;
+        if self.claims_are_stale {
+            self.list_claims()?;
         }
-        if self.changed {
-            self.refresh()?;
-        }
-        let mut run = Run { pipeline: self, claimed: 0 };
-        while let Some(&slot) = run.pipeline.claims.get(run.claimed) {
-            run.pipeline.slots[slot].buffer.memory.claim(run.queue())?;
-            run.claimed += 1;
-        }
-        Ok(run)
+        self.kernels.refresh()
     }
 
-    pub fn follow_group(&mut self) {
-        for slot in 0..self.slots.len() {
-            if let (Role::Pooled(index), Some(group)) = (self.slots[slot].role, &self.group) {
-                // SAFETY: a group's buffers only grow.
-                unsafe { self.bind(Slot(slot as u32), &group.current(index), 0) };
-            }
+    /// A group's buffers are replaced when a new member makes them grow.
+    #[inline]
+    fn follow_group(&mut self) -> Result<()> {
+        let Some(group) = &self.group else { return Ok(()) };
+        for (index, slot) in slots_of(&self.kinds, BufferKind::Arena).enumerate() {
+            self.claims_are_stale |= self.kernels.bind(slot, &group.current(index), 0)?;
         }
-    }
-
-    /// After a failure the changes are still marked, so no kernel runs with an old argument.
-    fn refresh(&mut self) -> Result<()> {
-        for step in &mut self.steps {
-            if let Work::Launch(launch) = &mut step.work {
-                launch
-                    .refresh(&self.slots, &self.parameters)
-                    .map_err(|error| error.in_kernel(&launch.descriptor.entry))?;
-            }
-        }
-        let address = |slot: usize| Arc::as_ptr(&self.slots[slot].buffer.memory);
-        self.claims.clear();
-        for slot in (0..self.slots.len()).filter(|&slot| self.slots[slot].role != Role::Constant) {
-            match self.claims.binary_search_by_key(&address(slot), |&claim| address(claim)) {
-                Err(place) => self.claims.insert(place, slot),
-                // A buffer counts as an input only if it is nothing else.
-                Ok(place) if self.slots[slot].role != Role::Input => self.claims[place] = slot,
-                Ok(_) => {}
-            }
-        }
-        self.slots.iter_mut().for_each(|binding| binding.changed = false);
-        self.parameters.iter_mut().for_each(|parameter| parameter.changed = false);
-        self.changed = false;
         Ok(())
     }
+
+    fn list_claims(&mut self) -> Result<()> {
+        let address = |slot: Slot| self.kernels.place(slot).map(|(buffer, _)| Arc::as_ptr(&buffer.tracked));
+        self.claims.clear();
+        for (slot, &kind) in (0..).map(Slot).zip(&self.kinds) {
+            let access = match kind {
+                // Nothing writes weights, and only an allocator can have kept a way to reach them.
+                BufferKind::Weights if self.context.allocator().is_none() => continue,
+                BufferKind::Weights | BufferKind::Input => Access::Read,
+                _ => Access::Write,
+            };
+            let claim = Claim { slot, access, is_input: kind == BufferKind::Input, is_held: false };
+            match self.claims.binary_search_by_key(&Some(address(slot)?), |claim| address(claim.slot).ok()) {
+                Ok(known) => self.claims[known].merge(&claim),
+                Err(place) => self.claims.insert(place, claim),
+            }
+        }
+        self.claims_are_stale = false;
+        Ok(())
+    }
+}
+
+impl Claim {
+    /// Also stands for another slot that holds the same buffer.
+    fn merge(&mut self, other: &Self) {
+        self.is_input &= other.is_input;
+        if other.access == Access::Write {
+            self.access = Access::Write;
+        }
+    }
+}
+
+fn slots_of(kinds: &[BufferKind], wanted: BufferKind) -> impl Iterator<Item = Slot> {
+    (0..).map(Slot).zip(kinds).filter(move |&(_, &kind)| kind == wanted).map(|(slot, _)| slot)
 }

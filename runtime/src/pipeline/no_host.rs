@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use bamako_core::plan::{HostCall, Region};
 
-use super::Binding;
-use crate::{Context, Error, Result, driver::Queue};
+use crate::{
+    Buffer, Context, Error, Result,
+    driver::{BoundKernels, Queue},
+};
 
 pub(crate) enum HostStep {}
 
@@ -15,7 +17,7 @@ impl HostStep {
         Err(Error::HostStep { operator: call.operator.into(), reason })
     }
 
-    pub fn run(&mut self, _: &Arc<Queue>, _: &[Binding]) -> Result<()> {
+    pub fn run(&mut self, _: &Arc<Queue>, _: &BoundKernels<Buffer>) -> Result<()> {
         match *self {}
     }
 }

@@ -1,49 +1,79 @@
+//! Enqueueing a pipeline's steps.
+
 use std::{ops::Range, sync::Arc};
 
-use super::{Pipeline, Role, Step, Work};
+use super::{Claim, Pipeline, Step, Work};
 use crate::{Event, Result, driver::Queue};
 
-/// A pipeline whose buffers are claimed.
+/// A pipeline whose buffers are claimed. Dropping it ends the claims.
 pub(crate) struct Run<'a> {
     pub pipeline: &'a mut Pipeline,
-    /// How many of its claims are held.
-    pub(super) claimed: usize,
 }
 
-impl Run<'_> {
+impl<'a> Run<'a> {
+    #[inline]
+    pub(super) fn begin(pipeline: &'a mut Pipeline) -> Result<Self> {
+        pipeline.refresh()?;
+        let run = Self { pipeline };
+        let Pipeline { claims, kernels, queue, .. } = &mut *run.pipeline;
+        for claim in claims {
+            kernels.place(claim.slot)?.0.tracked.claim(claim.access, queue)?;
+            claim.is_held = true;
+        }
+        Ok(run)
+    }
+
     pub fn queue(&self) -> &Arc<Queue> {
         &self.pipeline.queue
     }
 
+    /// Enqueues these steps through the scheduler.
     #[inline]
     pub fn enqueue(&mut self, steps: Range<usize>) -> Result<()> {
-        let Pipeline { context, steps: all, queue, slots, .. } = &mut *self.pipeline;
+        let Pipeline { context, steps: all, queue, kernels, .. } = &mut *self.pipeline;
         let scheduler = context.scheduler();
         for Step { label, work } in &mut all[steps] {
-            match work {
-                Work::Launch(launch) if launch.range.is_empty() => {}
-                // SAFETY: the pipeline's maker vouched for the kernel, and its buffers are bound and claimed.
-                Work::Launch(launch) => unsafe { scheduler.launch(queue, &launch.kernel, &launch.range, label) }
-                    .map_err(|error| error.in_kernel(&launch.descriptor.entry))?,
-                Work::Host(step) => {
+            match *work {
+                Work::Launch(launch) if kernels.kernels()[launch].is_empty() => {}
+                Work::Launch(launch) => scheduler
+                    .launch(queue, label, |needs_event| kernels.enqueue(launch, queue, needs_event))
+                    .map_err(|error| error.in_kernel(kernels.kernels()[launch].name()))?,
+                Work::Host(ref mut step) => {
                     let _scope = scheduler.profiler().map(|profiler| profiler.open(label));
-                    step.run(queue, slots)?;
+                    step.run(queue, kernels)?;
                 }
             }
         }
         Ok(())
     }
 
-    /// Ends the claims with flushed events, so that the buffers' next users do not wait for later work in the queue.
-    pub fn finish(mut self, inputs_released: &Event, done: &Event) {
-        self.release(|role| Some(if role == Role::Input { inputs_released } else { done }));
+    /// Enqueues every launch, past the scheduler and its profiler, and returns their events.
+    pub fn enqueue_for_timing(&mut self) -> Result<Vec<Event>> {
+        let Pipeline { queue, kernels, .. } = &mut *self.pipeline;
+        (0..kernels.kernels().len()).filter_map(|launch| kernels.enqueue(launch, queue, true).transpose()).collect()
+    }
+
+    /// Ends the claims on the inputs, which no step after `event` reads.
+    pub fn release_inputs(&mut self, event: &Event) {
+        self.release(|claim| claim.is_input, Some(event));
+    }
+
+    /// Ends the claims with the run's last event, so that the buffers' next users do not wait for later work.
+    pub fn finish(mut self, done: &Event) {
+        self.release(|_| true, Some(done));
     }
 
     #[inline]
-    fn release<'e>(&mut self, event: impl Fn(Role) -> Option<&'e Event>) {
-        for &slot in &self.pipeline.claims[..std::mem::take(&mut self.claimed)] {
-            let binding = &self.pipeline.slots[slot];
-            binding.buffer.memory.release(event(binding.role));
+    fn release(&mut self, is_wanted: impl Fn(&Claim) -> bool, event: Option<&Event>) {
+        let Pipeline { claims, kernels, queue, .. } = &mut *self.pipeline;
+        let mut marker = None;
+        for claim in claims.iter_mut().filter(|claim| claim.is_held && is_wanted(claim)) {
+            claim.is_held = false;
+            let Ok((buffer, _)) = kernels.place(claim.slot) else { continue };
+            if event.is_none() && marker.is_none() && buffer.tracked.needs_events() {
+                marker = queue.unflushed_marker().ok();
+            }
+            buffer.tracked.release(claim.access, queue, event.or(marker.as_ref()));
         }
     }
 }
@@ -51,6 +81,6 @@ impl Run<'_> {
 impl Drop for Run<'_> {
     #[inline]
     fn drop(&mut self) {
-        self.release(|_| None);
+        self.release(|_| true, None);
     }
 }

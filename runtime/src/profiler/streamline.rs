@@ -81,13 +81,14 @@ fn message(bytes: &mut Vec<u8>, kind: u8, numbers: &[u64], text: &str) {
 
 /// `CLOCK_MONOTONIC_RAW`, in nanoseconds.
 fn streamline_clock() -> u64 {
+    #[expect(unsafe_code)]
     unsafe extern "C" {
-        fn clock_gettime(clock: c_int, time: *mut [c_long; 2]) -> c_int;
+        // This symbol's `timespec` is two longs, and it writes nothing else.
+        safe fn clock_gettime(clock: c_int, time: &mut [c_long; 2]) -> c_int;
     }
     const CLOCK_MONOTONIC_RAW: c_int = 4;
     let mut time = [0; 2];
-    // SAFETY: this symbol's `timespec` is two longs.
-    unsafe { clock_gettime(CLOCK_MONOTONIC_RAW, &mut time) };
+    clock_gettime(CLOCK_MONOTONIC_RAW, &mut time);
     time[0] as u64 * 1_000_000_000 + time[1] as u64
 }
 

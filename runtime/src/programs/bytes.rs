@@ -9,12 +9,12 @@ use super::{
     Programs,
     entry::{encode, write},
 };
-use crate::{Result, sync::lock};
+use crate::{Result, driver::Trust, sync::lock};
 
 impl Programs {
     /// The binaries of all programs in memory, for an application that has its own storage.
     pub fn export(&self) -> Result<Vec<u8>> {
-        let entries = lock(&self.entries).clone();
+        let entries = lock(&self.cached).clone();
         let binaries: Vec<_> = entries.iter().map(|entry| lock(&entry.state).binary()).collect::<Result<_>>()?;
         let built = entries.iter().zip(&binaries).filter(|(_, binary)| !binary.is_empty());
         Ok(encode(&built.map(|(entry, binary)| self.record(&entry.source, &entry.options, binary)).collect::<Vec<_>>()))
@@ -25,20 +25,23 @@ impl Programs {
     ///
     /// # Safety
     /// The bytes hold code. Damage is detected, but they must come from a trusted source.
+    #[expect(unsafe_code)]
     pub unsafe fn import(&self, bytes: &[u8]) -> Result<usize> {
         let usable = Plan::parse(bytes)?.programs().filter(|program| self.can_use(program));
-        Ok(usable.map(|program| lock(&self.entry(&program).state).imported = program.binary.into()).count())
+        Ok(usable.map(|program| lock(&self.find_or_add(&program).state).imported = program.binary.into()).count())
     }
 
     /// The plan with this driver's binaries in it, so that loading it compiles nothing. The sources stay, as a fallback.
     ///
     /// # Safety
     /// As for [`Network::load`](crate::Network::load).
+    #[expect(unsafe_code)]
     pub unsafe fn embed(&self, plan: &Plan) -> Result<Vec<u8>> {
         let steps: Vec<_> = plan.steps().collect();
         // SAFETY: the caller's promise.
-        unsafe { self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false) }?;
-        let binary = |program| lock(&self.entry(&program).state).binary();
+        let trust = unsafe { Trust::promised() };
+        self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false, trust)?;
+        let binary = |program| lock(&self.find_or_add(&program).state).binary();
         let binaries: Vec<_> = plan.programs().map(binary).collect::<Result<_>>()?;
         let with_binary = |(program, binary): (_, _)| {
             let plan::Program { source, options, .. } = program;

@@ -1,4 +1,8 @@
 //! Built programs: in memory, on disk and as bytes.
+//!
+//! A program is known by its source and options. It is looked for in this order: in memory, as the plan's own binary,
+//! among the imported binaries, and in the cache folder. Only then is the source compiled. Each program has a lock of
+//! its own, so different programs build in parallel, and threads that need the same one sleep.
 
 mod bytes;
 mod entry;
@@ -18,7 +22,7 @@ pub(crate) use folder::{Folder, Store};
 
 use crate::{
     Error, Result,
-    driver::{ClContext, Kernel, Program},
+    driver::{ClContext, Kernel, Program, Trust},
     sync::{lock, parallel_map},
 };
 
@@ -26,13 +30,13 @@ use crate::{
 pub struct Programs {
     context: Arc<ClContext>,
     store: Option<Arc<dyn Store>>,
-    entries: Mutex<Vec<Arc<Entry>>>,
+    cached: Mutex<Vec<Arc<CachedProgram>>>,
     built_from_source: AtomicUsize,
     /// Held for each build, on a driver that cannot do two at once.
-    turn: Option<Mutex<()>>,
+    build_lock: Option<Mutex<()>>,
 }
 
-struct Entry {
+struct CachedProgram {
     source: String,
     options: String,
     /// Locked while the program builds, so that other threads that need it sleep.
@@ -57,12 +61,12 @@ pub(crate) struct Kernels {
 
 impl Programs {
     pub(crate) fn new(context: &Arc<ClContext>, store: Option<Arc<dyn Store>>) -> Self {
-        let turn = context.device.info().quirks.contains(Quirks::PARALLEL_BUILDS_CRASH).then(Mutex::default);
+        let build_lock = context.device.info().quirks.contains(Quirks::PARALLEL_BUILDS_CRASH).then(Mutex::default);
         Self {
             context: context.clone(),
             store,
-            turn,
-            entries: Mutex::default(),
+            build_lock,
+            cached: Mutex::default(),
             built_from_source: AtomicUsize::new(0),
         }
     }
@@ -74,18 +78,16 @@ impl Programs {
 
     /// Forgets the programs in memory. Networks and functions keep theirs.
     pub fn clear(&self) {
-        lock(&self.entries).clear();
+        lock(&self.cached).clear();
     }
 
     /// For each program, the kernels of the steps that launch from it, in order. The programs build in parallel.
-    ///
-    /// # Safety
-    /// As for [`kernels`](Self::kernels).
-    pub(crate) unsafe fn kernels_of(
+    pub(crate) fn kernels_of(
         &self,
         programs: &[plan::Program],
         steps: &[plan::Step],
         strict: bool,
+        trust: Trust,
     ) -> Result<Vec<Kernels>> {
         let mut wanted: Vec<_> = programs.iter().map(|&program| (program, Vec::new())).collect();
         for step in steps {
@@ -93,21 +95,23 @@ impl Programs {
                 wanted.get_mut(*index as usize).ok_or(Error::not_found("program", index))?.1.push(descriptor.entry);
             }
         }
-        // SAFETY: the caller's promise.
-        let build = |(program, entries): &(plan::Program, Vec<&str>)| unsafe { self.kernels(program, entries, strict) };
-        parallel_map(&wanted, build).into_iter().collect()
+        parallel_map(&wanted, |(program, entries)| self.kernels(program, entries, strict, trust)).into_iter().collect()
     }
 
     /// A new kernel for each of `entries`. If `strict`, the program's own binary must be usable.
-    ///
-    /// # Safety
-    /// The program's binary, if it has one, must be what the driver that it names made of its source.
-    pub(crate) unsafe fn kernels(&self, wanted: &plan::Program, entries: &[&str], strict: bool) -> Result<Kernels> {
+    pub(crate) fn kernels(
+        &self,
+        wanted: &plan::Program,
+        entries: &[&str],
+        strict: bool,
+        trust: Trust,
+    ) -> Result<Kernels> {
         let Some(name) = entries.first() else { return Ok(Kernels { kernels: Vec::new(), stale: false }) };
-        let entry = self.entry(wanted);
-        let (mut state, _turn) = (lock(&entry.state), self.turn.as_ref().map(lock));
-        // SAFETY: each binary has passed its checksum and names this driver; its origin is promised by whoever gave it.
-        let load = |binary: &[u8]| unsafe { Program::from_binary(&self.context, name, binary, wanted.options) }.ok();
+        let cached = self.find_or_add(wanted);
+        let mut state = lock(&cached.state);
+        let _building = self.build_lock.as_ref().map(lock);
+        // Every binary here has passed its checksum, and names this driver.
+        let load = |binary: &[u8]| Program::from_binary(&self.context, name, binary, wanted.options, trust).ok();
 
         let mut own_is_usable = self.can_use(wanted);
         if own_is_usable && state.program.is_none() {
@@ -118,12 +122,8 @@ impl Programs {
             return Err(Error::StaleBinary { built_by: wanted.built_by.into() });
         }
         let imported = std::mem::take(&mut state.imported);
-        let cached = || {
-            Some(imported)
-                .filter(|binary| !binary.is_empty())
-                .or_else(|| self.store.as_ref()?.read(&self.record(wanted.source, wanted.options, &[])))
-        };
-        let program = match state.program.take().or_else(|| load(&cached()?)) {
+        let known = state.program.take().or_else(|| load(&self.saved_binary(wanted, imported)?));
+        let program = match known {
             Some(program) => program,
             None => {
                 let program = Program::from_source(&self.context, name, wanted.source, wanted.options)?;
@@ -138,15 +138,23 @@ impl Programs {
         Ok(Kernels { kernels, stale: !own_is_usable && !wanted.binary.is_empty() })
     }
 
-    fn entry(&self, program: &plan::Program) -> Arc<Entry> {
-        let mut entries = lock(&self.entries);
-        let known = entries.iter().find(|entry| entry.options == program.options && entry.source == program.source);
-        known.cloned().unwrap_or_else(|| {
-            let (source, options) = (program.source.into(), program.options.into());
-            let entry = Arc::new(Entry { source, options, state: Mutex::default() });
-            entries.push(entry.clone());
-            entry
-        })
+    /// The imported binary if there is one, or else that in the cache folder.
+    fn saved_binary(&self, wanted: &plan::Program, imported: Vec<u8>) -> Option<Vec<u8>> {
+        if !imported.is_empty() {
+            return Some(imported);
+        }
+        self.store.as_ref()?.read(&self.record(wanted.source, wanted.options, &[]))
+    }
+
+    fn find_or_add(&self, program: &plan::Program) -> Arc<CachedProgram> {
+        let mut cached = lock(&self.cached);
+        if let Some(known) = cached.iter().find(|it| it.options == program.options && it.source == program.source) {
+            return known.clone();
+        }
+        let (source, options) = (program.source.into(), program.options.into());
+        let new = Arc::new(CachedProgram { source, options, state: Mutex::default() });
+        cached.push(new.clone());
+        new
     }
 
     fn can_use(&self, program: &plan::Program) -> bool {

@@ -14,7 +14,8 @@ use bamako_core::{Choice, DeviceInfo, Driver, Target};
 use crate::{Error, Result, write_atomically};
 
 const HEADER: &str = "bamako tuning ";
-const VERSION: u32 = 1;
+/// The newest format. It adds a work-group for each launch, and only a file that has those is written in it.
+const VERSION: u32 = 2;
 /// About 200,000 entries.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -129,7 +130,8 @@ fn one_line(text: impl fmt::Display) -> String {
 
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{HEADER}{VERSION}")?;
+        let mut choices = self.devices.values().flat_map(BTreeMap::values);
+        writeln!(f, "{HEADER}{}", if choices.any(|choice| choice.listed_work_groups() > 1) { VERSION } else { 1 })?;
         for (device, entries) in &self.devices {
             writeln!(f, "\n[{device}]")?;
             entries.iter().try_for_each(|(key, choice)| writeln!(f, "{key} = {choice}"))?;
@@ -147,14 +149,14 @@ impl FromStr for Tuning {
         let fault = |line, reason: &dyn fmt::Display| Error::TuningFile { line, reason: reason.to_string() };
         if let Some((line, header)) = lines.next() {
             match header.strip_prefix(HEADER).and_then(|version| version.trim().parse::<u32>().ok()) {
-                Some(VERSION) => {}
-                Some(version @ 2..) => {
+                Some(1..=VERSION) => {}
+                Some(version) if version > VERSION => {
                     return Err(fault(
                         line,
                         &format_args!("format {version} is newer than this release's; upgrade Bamako"),
                     ));
                 }
-                _ => return Err(fault(line, &format_args!("a Bamako tuning file starts with `{HEADER}{VERSION}`"))),
+                _ => return Err(fault(line, &format_args!("a Bamako tuning file starts with `{HEADER}1`"))),
             }
         }
         let (mut tuning, mut entries) = (Self::default(), None);

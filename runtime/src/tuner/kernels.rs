@@ -4,12 +4,12 @@ use bamako_core::{DataType, Slot, Variant};
 
 use super::{
     Tuned, Tuner, Tuning,
-    contender::Contender,
-    judge::{Judge, Watched},
-    race::Race,
-    stopwatch::{Deadline, Stopwatch},
+    answer::{AnswerCheck, CheckedBuffer},
+    prepared::PreparedVariant,
+    search::Search,
+    timer::{Deadline, Timer},
 };
-use crate::{Buffer, Kernel, Result, driver::Access};
+use crate::{Buffer, Kernel, Result, driver::MapMode};
 
 impl Tuner<'_> {
     /// Finds the kernel's work-group, in `tuning` or by trials on copies of its tensors, and applies it.
@@ -18,52 +18,46 @@ impl Tuner<'_> {
         let mut tuned = Tuned::from(tuning.get(self.context.device(), kernel.key()).unwrap_or_default());
         if self.wants(tuning, kernel.key()) {
             self.report(0, 1, kernel.key());
-            let real: Vec<_> = kernel.pipeline.slots().iter().map(|slot| (slot.buffer.clone(), slot.offset)).collect();
-            let raced = self.race_on_copies(kernel, &real);
+            let place = |slot| kernel.pipeline.kernels().place(slot).map(|(buffer, at)| (buffer.clone(), at));
+            let real: Vec<_> = (0..kernel.infos.len() as u32).map(Slot).map(place).collect::<Result<_>>()?;
+            let measured = self.search_on_copies(kernel, &real);
             for (slot, (buffer, offset)) in (0..).map(Slot).zip(&real) {
-                // SAFETY: this is what the slot held before.
-                unsafe { kernel.pipeline.bind(slot, buffer, *offset) };
+                kernel.pipeline.bind(slot, buffer, *offset)?;
             }
-            let raced = raced?;
-            if raced.time.is_some() {
-                tuning.insert(self.context.device(), kernel.key(), raced.choice);
-                tuned = raced;
+            let measured = measured?;
+            if measured.time.is_some() {
+                tuning.insert(self.context.device(), kernel.key(), measured.choice);
+                tuned = measured;
             }
             self.report(1, 1, "");
         }
         kernel.apply(&tuned.choice).map(|()| tuned)
     }
 
-    fn race_on_copies(&self, kernel: &mut Kernel, real: &[(Buffer, usize)]) -> Result<Tuned> {
+    fn search_on_copies(&self, kernel: &mut Kernel, real: &[(Buffer, usize)]) -> Result<Tuned> {
         let deadline = Deadline::after(self.budget);
         let any_half = kernel.infos.iter().any(|info| info.data_type() == DataType::F16);
-        let (mut copies, mut watched) = (Vec::<Buffer>::new(), Vec::new());
+        let (mut copies, mut checked) = (Vec::<Buffer>::new(), Vec::new());
         for (index, (buffer, offset)) in real.iter().enumerate() {
             // Tensors that share a buffer share its copy.
             let copy = match real[..index].iter().position(|(earlier, _)| earlier.is(buffer)) {
                 Some(earlier) => copies[earlier].clone(),
                 None => {
-                    let (copy, contents) =
-                        (Buffer::scratch(&self.context, buffer.bytes())?, buffer.map_for(Access::Read)?);
-                    watched.push(Watched::new(
-                        &copy,
-                        kernel.infos[index].data_type(),
-                        any_half,
-                        Some(contents.to_vec()),
-                    ));
+                    let copy = Buffer::undefined(&self.context, buffer.bytes())?;
+                    let contents = buffer.tracked.map(MapMode::Read)?.to_vec();
+                    checked.push(CheckedBuffer::new(&copy, kernel.infos[index].data_type(), any_half, Some(contents)));
                     copy
                 }
             };
-            // SAFETY: the copy is as long as the buffer that it replaces.
-            unsafe { kernel.pipeline.bind(Slot(index as u32), &copy, *offset) };
+            kernel.pipeline.bind(Slot(index as u32), &copy, *offset)?;
             copies.push(copy);
         }
-        let stopwatch = Stopwatch::new(&self.context)?;
-        let mut contenders = [Contender::new(Variant::default(), &mut kernel.pipeline, |_| true)];
-        let raced = Judge::new(&stopwatch.queue, watched, &mut contenders[0]).and_then(|judge| {
-            Race { mode: self.mode, stopwatch: &stopwatch, judge: &judge, contenders: &mut contenders, deadline }.run()
+        let timer = Timer::new(&self.context)?;
+        let mut variants = [PreparedVariant::new(Variant::default(), &mut kernel.pipeline)];
+        let searched = AnswerCheck::new(&timer.queue, checked, &mut variants[0]).and_then(|answer| {
+            Search { mode: self.mode, timer: &timer, answer: &answer, variants: &mut variants, deadline }.run()
         });
-        contenders[0].apply(&Variant::default().into())?;
-        Ok(raced?.0)
+        variants[0].apply(&Variant::default().into())?;
+        Ok(searched?.0)
     }
 }

@@ -1,20 +1,20 @@
-//! Tuning operators. All variants race with their shapes as arguments, which takes few programs. Then the best of them
-//! race again in forms that need a program for each layer.
+//! Tuning operators, in two rounds. In the first, all variants take their shapes as arguments, which needs few
+//! programs. In the second, the best of them are tried again in forms that need a program for each layer.
 
 use std::time::Duration;
 
-use bamako_core::{Capabilities, Choice, Features, TuningMode, Variant, WorkGroup, plan::Program};
+use bamako_core::{Capabilities, Choice, Features, TuningMode, Variant, plan::Program};
 use bamako_kernels::Layer;
 
 use super::{
     Tuned, Tuner, Tuning,
-    contender::Contender,
-    judge::Judge,
-    race::Race,
-    scratch::Scratch,
-    stopwatch::{Candidate, Deadline, Stopwatch, is_refusal},
+    answer::AnswerCheck,
+    prepared::PreparedVariant,
+    search::Search,
+    tensors::TrialTensors,
+    timer::{Candidate, Deadline, Timer, is_refusal},
 };
-use crate::{Error, Result, function::Lowered, sync::parallel_map};
+use crate::{Error, Result, driver::Trust, launch_list::SingleLayer, pipeline::Pipeline, sync::parallel_map};
 
 /// Packed weights that may be in the making at one time.
 const PACKING_BYTES: usize = 128 << 20;
@@ -22,21 +22,19 @@ const PACKING_BYTES: usize = 128 << 20;
 /// Compiling takes most of the time, so a rapid search keeps to the most promising variants, and bakes none.
 const RAPID_VARIANTS: usize = 6;
 
-/// No kernel asks for this by itself, so a launch that is lowered with it takes its work-group from the choice.
-const TELLTALE: WorkGroup = WorkGroup([1, 1, 1 << 15]);
-
-/// One distinct layer.
-struct Entry<'a> {
+/// One distinct layer, and how far its tuning has come.
+struct LayerProgress<'a> {
     layer: &'a Layer<'a>,
     key: String,
-    /// The variants for the next race, the untuned one first.
-    field: Vec<Entrant>,
+    /// The variants for the next round, the untuned one first.
+    variants: Vec<OutlinedVariant<'a>>,
     tuned: Option<Tuned>,
 }
 
-struct Entrant {
+/// A variant with its launches, before any weights are packed for it.
+struct OutlinedVariant<'a> {
     variant: Variant,
-    outline: Lowered,
+    outline: SingleLayer<'a>,
 }
 
 impl Tuner<'_> {
@@ -44,57 +42,59 @@ impl Tuner<'_> {
     /// Layers with the same key are measured once.
     pub fn tune_layers(&mut self, layers: &[Layer], tuning: &mut Tuning) -> Result<Vec<Tuned>> {
         let (device, deadline) = (self.context.device().clone(), Deadline::after(self.budget));
-        let mut entries = Vec::<Entry>::new();
+        let mut distinct = Vec::<LayerProgress>::new();
         for layer in layers {
             let key = layer.key().to_string();
-            if self.wants(tuning, &key) && entries.iter().all(|entry| entry.key != key) {
-                let mut variants = layer.variants(&device);
-                variants.truncate(if self.mode == TuningMode::Rapid { RAPID_VARIANTS } else { usize::MAX });
-                let field = self.entrants(layer, &variants)?;
-                entries.extend((!field.is_empty()).then_some(Entry { layer, key, field, tuned: None }));
+            if self.wants(tuning, &key) && distinct.iter().all(|known| known.key != key) {
+                let mut offered = layer.variants(&device);
+                offered.truncate(if self.mode == TuningMode::Rapid { RAPID_VARIANTS } else { usize::MAX });
+                let variants = self.outline(layer, &offered)?;
+                distinct.extend((!variants.is_empty()).then_some(LayerProgress { layer, key, variants, tuned: None }));
             }
         }
         // If time runs out, the layers that matter most have had theirs.
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.layer.operations()));
-        let outcome = if entries.is_empty() { Ok(()) } else { self.race_all(&mut entries, deadline) };
-        for entry in &entries {
-            entry.tuned.iter().for_each(|tuned| tuning.insert(&device, &entry.key, tuned.choice));
+        distinct.sort_by_key(|progress| std::cmp::Reverse(progress.layer.operations()));
+        let outcome = if distinct.is_empty() { Ok(()) } else { self.search_all(&mut distinct, deadline) };
+        for progress in &distinct {
+            progress.tuned.iter().for_each(|tuned| tuning.insert(&device, &progress.key, tuned.choice));
         }
         outcome?;
         let result = |layer: &Layer| {
             let key = layer.key().to_string();
             let untuned = || layer.variants(&device).first().copied().unwrap_or_default().into();
-            let measured = entries.iter().find(|entry| entry.key == key).and_then(|entry| entry.tuned.clone());
+            let measured = distinct.iter().find(|known| known.key == key).and_then(|known| known.tuned.clone());
             measured.unwrap_or_else(|| tuning.get(&device, &key).unwrap_or_else(untuned).into())
         };
         Ok(layers.iter().map(result).collect())
     }
 
-    /// The typical time of a layer's launches under one choice, on scratch memory.
+    /// The typical time of a layer under one choice, from the start of its first launch to the end of its last. It runs
+    /// on memory of its own.
     pub fn time_layer(&self, layer: &Layer, choice: Option<&Choice>) -> Result<Duration> {
-        let mut pipeline =
-            Scratch::new(&self.context, layer)?.pipeline(Lowered::new(layer, self.context.device(), choice)?)?;
-        let contenders = &mut [Contender::new(Variant::default(), &mut pipeline, |_| false)];
-        let stopwatch = Stopwatch::new(&self.context)?;
-        contenders[0].enqueue(&stopwatch.queue, &Choice::default())?;
-        let candidates = &mut [Candidate::new(0, Choice::default())];
-        stopwatch.measure(contenders, candidates, 16, Deadline::after(None))?;
+        let lowered = SingleLayer::new(layer, self.context.device(), choice)?;
+        let mut pipeline = TrialTensors::new(&self.context, layer)?.pipeline(&lowered)?;
+        let variants = &mut [PreparedVariant::new(Variant::default(), &mut pipeline)];
+        // Lowering has applied the work-groups already.
+        let candidates = &mut [Candidate::new(0, choice.copied().unwrap_or_default().with_work_groups(&[]))];
+        let timer = Timer::new(&self.context)?;
+        variants[0].enqueue(&timer.queue, &candidates[0].choice)?;
+        timer.measure(variants, candidates, 16, Deadline::after(None))?;
         Ok(Duration::from_nanos(candidates[0].typical()))
     }
 
-    fn race_all(&mut self, entries: &mut [Entry], deadline: Deadline) -> Result<()> {
-        let stopwatch = Stopwatch::new(&self.context)?;
-        let (count, total) = (entries.len(), 2 * (entries.len() + 1));
+    fn search_all(&mut self, layers: &mut [LayerProgress], deadline: Deadline) -> Result<()> {
+        let timer = Timer::new(&self.context)?;
+        let (count, total) = (layers.len(), 2 * (layers.len() + 1));
         for round in 0..2 {
             let deadline = deadline.share(if round == 0 && !self.specialisations().is_empty() { 0.7 } else { 1.0 });
             self.report(round * (count + 1), total, "compiling");
-            self.compile(entries, deadline.share(0.5));
-            for (index, entry) in entries.iter_mut().enumerate() {
-                self.report(round * (count + 1) + 1 + index, total, &entry.key);
-                if !entry.field.is_empty() && !deadline.has_passed() {
+            self.compile(layers, deadline.share(0.5));
+            for (index, progress) in layers.iter_mut().enumerate() {
+                self.report(round * (count + 1) + 1 + index, total, &progress.key);
+                if !progress.variants.is_empty() && !deadline.has_passed() {
                     // A layer may take up to twice its even share, since most need less.
-                    let ranking = self.race(entry, &stopwatch, deadline.share(2.0 / (count - index + 1) as f64))?;
-                    entry.field = if round == 0 { self.finalists(entry, &ranking)? } else { Vec::new() };
+                    let ranking = self.search(progress, &timer, deadline.share(2.0 / (count - index + 1) as f64))?;
+                    progress.variants = if round == 0 { self.second_round(progress, &ranking)? } else { Vec::new() };
                 }
             }
         }
@@ -103,24 +103,20 @@ impl Tuner<'_> {
     }
 
     /// The distinct lowerings among `variants`; none if the first is not made of launches.
-    fn entrants(&self, layer: &Layer, variants: &[Variant]) -> Result<Vec<Entrant>> {
-        let mut field = Vec::<Entrant>::new();
+    fn outline<'a>(&self, layer: &Layer<'a>, variants: &[Variant]) -> Result<Vec<OutlinedVariant<'a>>> {
+        let mut distinct = Vec::<OutlinedVariant>::new();
         for &variant in variants {
-            let mut choice = Choice::from(variant);
-            choice.work_group = Some(TELLTALE);
-            match Lowered::outline(layer, self.context.device(), Some(&choice)) {
-                Ok(outline) if !outline.is_all_launches() && field.is_empty() => break,
-                Ok(outline)
-                    if outline.is_all_launches()
-                        && !field.iter().any(|known| known.outline.has_the_steps_of(&outline)) =>
-                {
-                    field.push(Entrant { variant, outline });
-                }
-                Err(error) if field.is_empty() => return Err(error),
-                _ => {}
+            let lowered = SingleLayer::outline(layer, self.context.device(), Some(&variant.into()));
+            let outline = match lowered {
+                Ok(outline) if outline.is_all_launches() => outline,
+                _ if !distinct.is_empty() => continue,
+                _ => return lowered.map(|_| distinct),
+            };
+            if !distinct.iter().any(|known| known.outline.has_the_steps_of(&outline)) {
+                distinct.push(OutlinedVariant { variant, outline });
             }
         }
-        Ok(field)
+        Ok(distinct)
     }
 
     fn specialisations(&self) -> Vec<Features> {
@@ -131,81 +127,90 @@ impl Tuner<'_> {
         all.into_iter().filter(|&features| offered.contains(features)).collect()
     }
 
-    /// The field of the second race, or none if it would have nothing new.
-    fn finalists(&self, entry: &Entry, ranking: &[Variant]) -> Result<Vec<Entrant>> {
+    /// The variants for the second round, or none if it would have nothing new.
+    fn second_round<'a>(&self, progress: &LayerProgress<'a>, ranking: &[Variant]) -> Result<Vec<OutlinedVariant<'a>>> {
         let count = match self.mode {
             TuningMode::Exhaustive => 10,
             TuningMode::Normal => 4,
             _ => 1,
         };
         let best = &ranking[..ranking.len().min(count)];
-        let mut variants = [&[entry.field[0].variant], best].concat();
-        variants.extend(
-            self.specialisations().into_iter().flat_map(|features| best.iter().map(move |best| best.with(features))),
-        );
-        let field = self.entrants(entry.layer, &variants)?;
-        let is_new = |entrant: &Entrant| entry.field.iter().all(|old| old.variant != entrant.variant);
-        Ok(if field.iter().any(is_new) { field } else { Vec::new() })
+        let mut variants = [&[progress.variants[0].variant], best].concat();
+        for features in self.specialisations() {
+            variants.extend(best.iter().map(|variant| variant.with(features)));
+        }
+        let outlined = self.outline(progress.layer, &variants)?;
+        let is_new = |new: &OutlinedVariant| progress.variants.iter().all(|old| old.variant != new.variant);
+        Ok(if outlined.iter().any(is_new) { outlined } else { Vec::new() })
     }
 
-    /// Builds the fields' programs on all cores. A failure shows again when its variant is set up.
-    fn compile(&self, entries: &[Entry], deadline: Deadline) {
-        let mut wanted = Vec::<(Program, Vec<&str>)>::new();
-        for (program, kernel) in
-            entries.iter().flat_map(|entry| &entry.field).flat_map(|entrant| entrant.outline.launches())
-        {
-            match wanted.iter_mut().find(|(known, _)| *known == program) {
-                Some((_, names)) if names.contains(&&*kernel.entry) => {}
-                Some((_, names)) => names.push(&kernel.entry),
-                None => wanted.push((program, vec![&kernel.entry])),
+    /// Builds the variants' programs on all cores. A failure shows again when its variant is set up.
+    fn compile(&self, layers: &[LayerProgress], deadline: Deadline) {
+        let mut wanted = Vec::<(Program, Vec<&str>, Trust)>::new();
+        for OutlinedVariant { outline, .. } in layers.iter().flat_map(|progress| &progress.variants) {
+            for (program, entry) in outline.launches() {
+                match wanted.iter_mut().find(|(known, ..)| *known == program) {
+                    Some((_, entries, _)) if entries.contains(&entry) => {}
+                    Some((_, entries, _)) => entries.push(entry),
+                    None => wanted.push((program, vec![entry], outline.trust)),
+                }
             }
         }
         let programs = self.context.programs();
-        parallel_map(&wanted, |(program, names)| {
-            // SAFETY: there are no binaries.
-            deadline.has_passed() || unsafe { programs.kernels(program, names, false) }.is_ok()
+        parallel_map(&wanted, |(program, entries, trust)| {
+            deadline.has_passed() || programs.kernels(program, entries, false, *trust).is_ok()
         });
     }
 
-    /// Races the entry's field, and returns its variants from the fastest.
-    fn race(&self, entry: &mut Entry, stopwatch: &Stopwatch, deadline: Deadline) -> Result<Vec<Variant>> {
-        let (layer, device) = (entry.layer, self.context.device());
-        let mut scratch = Scratch::new(&self.context, layer)?;
-        let (mut pipelines, mut rejected, setting_up) = (Vec::new(), Vec::new(), deadline.share(0.5));
-        for entrants in entry.field.chunks((PACKING_BYTES / entry.field[0].outline.constant_bytes.max(1)).max(1)) {
-            let packed = parallel_map(entrants, |entrant| Lowered::new(layer, device, Some(&entrant.variant.into())));
-            for (entrant, lowered) in entrants.iter().zip(packed) {
-                if !pipelines.is_empty() && setting_up.has_passed() {
-                    break;
-                }
-                match lowered.and_then(|lowered| scratch.pipeline(lowered)) {
-                    Err(error)
-                        if !pipelines.is_empty() && (is_refusal(&error) || matches!(error, Error::Operator(_))) =>
-                    {
-                        rejected.push((entrant.variant, error.to_string()));
-                    }
-                    pipeline => pipelines.push((entrant, pipeline?)),
-                }
-            }
-        }
-        let mut contenders: Vec<_> = (pipelines.iter_mut())
-            .map(|(entrant, pipeline)| {
-                let groups: Vec<_> = entrant.outline.launches().map(|(_, kernel)| kernel.outline.work_group).collect();
-                Contender::new(entrant.variant, pipeline, |step| groups.get(step) == Some(&Some(TELLTALE)))
-            })
-            .collect();
-        let judge = Judge::new(&stopwatch.queue, scratch.watched(), &mut contenders[0])?;
+    /// Searches among a layer's variants, and returns them from the fastest.
+    fn search(&self, progress: &mut LayerProgress, timer: &Timer, deadline: Deadline) -> Result<Vec<Variant>> {
+        let mut tensors = TrialTensors::new(&self.context, progress.layer)?;
+        let mut rejected = Vec::new();
+        let mut pipelines = self.set_up(progress, &mut tensors, &mut rejected, deadline.share(0.5))?;
+        let mut variants: Vec<_> =
+            pipelines.iter_mut().map(|(variant, pipeline)| PreparedVariant::new(*variant, pipeline)).collect();
+        let answer = AnswerCheck::new(&timer.queue, tensors.checked(), &mut variants[0])?;
         let (mut tuned, ranking) =
-            Race { mode: self.mode, stopwatch, judge: &judge, contenders: &mut contenders, deadline }.run()?;
+            Search { mode: self.mode, timer, answer: &answer, variants: &mut variants, deadline }.run()?;
 
-        // A second race that was cut short may have missed the winner of the first.
+        // A second round that was cut short may have missed the winner of the first.
         let gain = |tuned: &Tuned| Some(tuned.untuned_time?.div_duration_f64(tuned.time?));
         rejected.append(&mut tuned.rejected);
-        if let Some(mut earlier) = entry.tuned.take() {
+        if let Some(mut earlier) = progress.tuned.take() {
             rejected.append(&mut earlier.rejected);
             tuned = if self.budget.is_some() && gain(&tuned) < gain(&earlier) { earlier } else { tuned };
         }
-        entry.tuned = tuned.time.is_some().then_some(Tuned { rejected, ..tuned });
+        progress.tuned = tuned.time.is_some().then_some(Tuned { rejected, ..tuned });
         Ok(ranking)
+    }
+
+    /// Packs the weights and makes the pipeline of the untuned variant, and of as many others as there is time for.
+    fn set_up(
+        &self,
+        progress: &LayerProgress,
+        tensors: &mut TrialTensors,
+        rejected: &mut Vec<(Variant, String)>,
+        deadline: Deadline,
+    ) -> Result<Vec<(Variant, Pipeline)>> {
+        let (layer, device) = (progress.layer, self.context.device());
+        let packed_together = PACKING_BYTES / progress.variants[0].outline.constant_bytes().max(1);
+        let mut pipelines = Vec::new();
+        for batch in progress.variants.chunks(packed_together.max(1)) {
+            let packed =
+                parallel_map(batch, |outlined| SingleLayer::new(layer, device, Some(&outlined.variant.into())));
+            for (&OutlinedVariant { variant, .. }, lowered) in batch.iter().zip(packed) {
+                let is_optional = !pipelines.is_empty();
+                if is_optional && deadline.has_passed() {
+                    return Ok(pipelines);
+                }
+                match lowered.and_then(|lowered| tensors.pipeline(&lowered)) {
+                    Err(error) if is_optional && (is_refusal(&error) || matches!(error, Error::Operator(_))) => {
+                        rejected.push((variant, error.to_string()));
+                    }
+                    pipeline => pipelines.push((variant, pipeline?)),
+                }
+            }
+        }
+        Ok(pipelines)
     }
 }

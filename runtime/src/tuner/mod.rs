@@ -1,15 +1,20 @@
 //! Choosing kernels and work-groups by measurement.
+//!
+//! A *variant* is one way to compute a layer, in one launch or several. A *candidate* is a variant with a work-group
+//! for each launch. `layers.rs` and `kernels.rs` prepare the variants on memory of the tuner's own, `search.rs` narrows
+//! the candidates down, `timer.rs` times them on the device's clock, and `answer.rs` rejects any whose result differs
+//! from the untuned one. `file.rs` stores the choices.
 
-mod contender;
+mod answer;
 mod file;
-mod judge;
 mod kernels;
 #[cfg(feature = "kernels")]
 mod layers;
-mod race;
+mod prepared;
+mod search;
 #[cfg(feature = "kernels")]
-mod scratch;
-mod stopwatch;
+mod tensors;
+mod timer;
 
 use std::{fmt, time::Duration};
 
@@ -21,7 +26,7 @@ use crate::Context;
 
 /// Searches for the fastest way to run layers and kernels.
 ///
-/// Trials run on scratch memory and a queue of their own, so no tensor changes. A variant whose answer differs from
+/// Trials run on memory and a queue of their own, so no tensor changes. A variant whose answer differs from
 /// the untuned one's is rejected, and the untuned choice stays unless another is clearly faster.
 ///
 /// ```

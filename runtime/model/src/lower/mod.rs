@@ -1,48 +1,36 @@
 //! From fused layers to a plan: where each tensor lies, which layers run, and their launches.
+//!
+//! `placement.rs` gives each tensor a storage and strides, so that views and concatenations need no copy.
+//! `schedule.rs` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
+//! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
 
-mod arena;
-mod emitter;
 mod placement;
 mod schedule;
 pub(crate) mod separable;
-mod weights;
 mod writer;
 
-use bytes::Bytes;
-
-pub(crate) use arena::Arena;
-use bamako::Tuning;
-use bamako_core::{Choice, DeviceInfo, TensorInfo};
+use bamako::launch_list::{Lifetimes, Storage};
+use bamako_core::{MAX_TENSOR_BYTES, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
 pub(crate) use schedule::schedule;
 pub(crate) use writer::write_plan;
 
 use crate::Error;
 
-/// The memory that a tensor lies in.
-#[derive(Clone, Debug)]
-pub(crate) enum Storage {
-    Input(usize),
-    Output(usize),
-    /// A block of the arena. The number only tells blocks apart.
-    Block(usize),
-    Constant(Bytes),
-}
-
 /// A tensor, with its offset from the start of its storage.
-#[derive(Clone, Debug)]
-pub(crate) struct Place {
-    pub storage: Storage,
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Place<'g> {
+    pub storage: Storage<'g>,
     pub info: TensorInfo,
 }
 
-impl Place {
+impl<'g> Place<'g> {
     fn with_info(&self, info: TensorInfo) -> Self {
-        Self { storage: self.storage.clone(), info }
+        Self { storage: self.storage, info }
     }
 
-    fn operand(&self) -> Operand<'_> {
-        match &self.storage {
+    fn operand(&self) -> Operand<'g> {
+        match self.storage {
             Storage::Constant(data) => Operand::constant(self.info, data),
             _ => self.info.into(),
         }
@@ -62,19 +50,19 @@ impl Place {
 
 /// A layer that runs on the device, with the places of its tensors.
 #[derive(Clone, Debug)]
-pub(crate) struct Task {
+pub(crate) struct Task<'g> {
     pub layer: String,
     /// The name of the tensor that it writes.
     pub tensor: String,
     pub op: Op,
     /// The operator's inputs, and then the tail's.
-    pub operands: Vec<Place>,
+    pub operands: Vec<Place<'g>>,
     pub arity: usize,
     pub tail: Expression,
-    pub output: Place,
+    pub output: Place<'g>,
 }
 
-impl Task {
+impl Task<'_> {
     pub fn operands(&self) -> Vec<Operand<'_>> {
         self.operands.iter().map(Place::operand).collect()
     }
@@ -86,11 +74,20 @@ impl Task {
             .map_err(|cause| self.error(cause))
     }
 
-    pub fn choice(&self, tuning: &Tuning, device: &DeviceInfo) -> Result<Option<Choice>, Error> {
-        Ok(tuning.get(device, self.as_layer(&self.operands())?.key()))
-    }
-
     fn error(&self, cause: bamako_kernels::Error) -> Error {
         Error::Node { node: self.layer.clone(), operator: self.op.operator().name(), cause }
     }
+}
+
+/// The most bytes of inner tensors that are alive at once.
+pub(crate) fn live_bytes(tasks: &[Task]) -> Result<u64, Error> {
+    let mut lifetimes = Lifetimes::default();
+    for (step, task) in tasks.iter().enumerate() {
+        for place in task.operands.iter().chain([&task.output]) {
+            if let Storage::Block(id) = place.storage {
+                lifetimes.touch(id, place.info.buffer_bytes(), step);
+            }
+        }
+    }
+    Ok(lifetimes.place(MAX_TENSOR_BYTES)?.live_bytes)
 }

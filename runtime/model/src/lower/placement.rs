@@ -15,7 +15,7 @@ pub(super) struct Placement<'a> {
     /// For each tensor, whether a float is stored as a half.
     halved: Vec<bool>,
     preferred: Vec<TensorInfo>,
-    pub pinned: Vec<Option<Place>>,
+    pub pinned: Vec<Option<Place<'a>>>,
 }
 
 impl<'a> Placement<'a> {
@@ -60,7 +60,7 @@ impl<'a> Placement<'a> {
         match (node.op(), node.inputs()) {
             (Some(Op::Concat(concat)), inputs) => {
                 let own = Place { storage: Storage::Block(id), info: self.preferred[id] };
-                let whole = self.pinned[id].get_or_insert(own).clone();
+                let whole = *self.pinned[id].get_or_insert(own);
                 let mut start = 0;
                 for &input in inputs {
                     let end = start + self.preferred[input.0].shape()[concat.axis];
@@ -70,7 +70,7 @@ impl<'a> Placement<'a> {
             }
             (Some(Op::View(view)), &[input]) => {
                 let source = self.preferred[input.0];
-                match self.pinned[id].clone() {
+                match self.pinned[id] {
                     Some(target) => undo(view, &target.info, &source)
                         .into_iter()
                         .for_each(|info| self.pin(input, target.with_info(info))),
@@ -85,7 +85,7 @@ impl<'a> Placement<'a> {
         Ok(())
     }
 
-    fn pin(&mut self, id: TensorId, place: Place) {
+    fn pin(&mut self, id: TensorId, place: Place<'a>) {
         let preferred = &self.preferred[id.0];
         let harmless = self.uses[id.0] == 1 || vector_axis(&place.info) == vector_axis(preferred);
         let keeps_precision = place.info.data_type().size() >= preferred.data_type().size();

@@ -9,11 +9,11 @@ use crate::{
     passes::fusion::{Fused, fuse},
 };
 
-pub(crate) fn schedule(graph: &Graph, options: &Options) -> Result<Vec<Task>, Error> {
+pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Task<'g>>, Error> {
     let layers = fuse(graph);
-    let start = |(index, node): (usize, &crate::graph::Node)| Place {
+    let start = |(index, node): (usize, &'g crate::graph::Node)| Place {
         storage: if let Source::Constant(data) = &node.source {
-            Storage::Constant(data.clone())
+            Storage::Constant(data)
         } else {
             Storage::Block(index)
         },
@@ -33,7 +33,7 @@ pub(crate) fn schedule(graph: &Graph, options: &Options) -> Result<Vec<Task>, Er
     }
     for (index, (name, id)) in graph.outputs.iter().enumerate() {
         let port = Place { storage: Storage::Output(index), info: graph.nodes[id.0].info.contiguous()? };
-        scheduler.copy(name, *id, scheduler.places[id.0].clone(), port);
+        scheduler.copy(name, *id, scheduler.places[id.0], port);
     }
     scheduler.tasks.retain(|task| task.output.info.elements() > 0);
     Ok(scheduler.tasks)
@@ -43,25 +43,25 @@ struct Scheduler<'a> {
     graph: &'a Graph,
     placement: Placement<'a>,
     /// Where each tensor is, once its layer has run.
-    places: Vec<Place>,
-    tasks: Vec<Task>,
+    places: Vec<Place<'a>>,
+    tasks: Vec<Task<'a>>,
 }
 
-impl Scheduler<'_> {
+impl<'a> Scheduler<'a> {
     /// Appends what a layer needs, and returns where its result is.
-    fn run(&mut self, layer: &Fused) -> Result<Place, Error> {
+    fn run(&mut self, layer: &Fused) -> Result<Place<'a>, Error> {
         let node = &self.graph.nodes[layer.anchor.0];
-        let Source::Computed(op, inputs) = &node.source else { return Ok(self.places[layer.result.0].clone()) };
-        let places: Vec<_> = inputs.iter().chain(&layer.sides).map(|id| self.places[id.0].clone()).collect();
-        let pinned = self.placement.pinned[layer.result.0].clone();
+        let Source::Computed(op, inputs) = &node.source else { return Ok(self.places[layer.result.0]) };
+        let places: Vec<_> = inputs.iter().chain(&layer.sides).map(|id| self.places[id.0]).collect();
+        let pinned = self.placement.pinned[layer.result.0];
         if let Some(alias) = self.alias(layer, op, &places[0])? {
             let Some(target) = pinned else { return Ok(alias) };
-            self.copy(&layer.layer, layer.result, alias, target.clone());
+            self.copy(&layer.layer, layer.result, alias, target);
             return Ok(target);
         }
         let operands: Vec<_> = places[..inputs.len()].iter().map(Place::operand).collect();
         let fresh = Place { storage: Storage::Block(layer.result.0), info: self.placement.fresh(layer, &operands)? };
-        let output = pinned.unwrap_or_else(|| fresh.clone());
+        let output = pinned.unwrap_or(fresh);
         match op {
             Op::Concat(concat) => {
                 let mut start = 0;
@@ -79,16 +79,16 @@ impl Scheduler<'_> {
             // No strides express this reshape on either side, so it goes through a tensor with no gaps.
             Op::View(_) if output.info.reshaped(&places[0].info.shape()).is_none() => {
                 let between = Place { storage: Storage::Block(self.places.len() + layer.result.0), ..fresh };
-                self.push(layer, op, places, between.clone());
-                self.copy(&layer.layer, layer.result, between, output.clone());
+                self.push(layer, op, places, between);
+                self.copy(&layer.layer, layer.result, between, output);
             }
-            _ => self.push(layer, op, places, output.clone()),
+            _ => self.push(layer, op, places, output),
         }
         Ok(output)
     }
 
     /// The layer's result as another description of its first input, if it is only that.
-    fn alias(&self, layer: &Fused, op: &Op, input: &Place) -> Result<Option<Place>, Error> {
+    fn alias(&self, layer: &Fused, op: &Op, input: &Place<'a>) -> Result<Option<Place<'a>>, Error> {
         let node = &self.graph.nodes[layer.result.0];
         let info = match op {
             Op::View(view) => view.of(&input.info).map_err(|cause| node.error(cause))?,
@@ -101,7 +101,7 @@ impl Scheduler<'_> {
         Ok(info.map(|info| input.with_info(info)))
     }
 
-    fn push(&mut self, layer: &Fused, op: &Op, operands: Vec<Place>, output: Place) {
+    fn push(&mut self, layer: &Fused, op: &Op, operands: Vec<Place<'a>>, output: Place<'a>) {
         let (arity, tensor) = (operands.len() - layer.sides.len(), self.graph.nodes[layer.result.0].name.clone());
         self.tasks.push(Task {
             layer: layer.layer.clone(),
@@ -114,7 +114,7 @@ impl Scheduler<'_> {
         });
     }
 
-    fn copy(&mut self, layer: &str, tensor: TensorId, from: Place, to: Place) {
+    fn copy(&mut self, layer: &str, tensor: TensorId, from: Place<'a>, to: Place<'a>) {
         if !from.coincides(&to) {
             self.tasks.push(Task {
                 layer: layer.into(),

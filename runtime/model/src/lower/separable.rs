@@ -10,14 +10,14 @@ use super::{Storage, Task};
 use crate::Error;
 
 /// Each task that can replace two, with the index of the first of them.
-pub(crate) fn candidates(tasks: &[Task]) -> Vec<(usize, Task)> {
+pub(crate) fn candidates<'g>(tasks: &[Task<'g>]) -> Vec<(usize, Task<'g>)> {
     let mut mentions = HashMap::<usize, usize>::new();
     for place in tasks.iter().flat_map(|task| task.operands.iter().chain([&task.output])) {
         if let Storage::Block(id) = place.storage {
             *mentions.entry(id).or_default() += 1;
         }
     }
-    let join = |(index, pair): (usize, &[Task])| {
+    let join = |(index, pair): (usize, &[Task<'g>])| {
         let [first, second] = pair else { return None };
         let (Op::Depthwise(depthwise), Op::Conv2d(pointwise)) = (&first.op, &second.op) else { return None };
         let (inner, read) = (&first.output, &second.operands[0]);
@@ -40,11 +40,16 @@ pub(crate) fn candidates(tasks: &[Task]) -> Vec<(usize, Task)> {
 }
 
 /// The tasks with those pairs joined that `tuning` has a kernel for.
-pub(crate) fn join_tuned(tasks: Vec<Task>, tuning: &Tuning, device: &DeviceInfo) -> Result<Vec<Task>, Error> {
+pub(crate) fn join_tuned<'g>(
+    tasks: Vec<Task<'g>>,
+    tuning: &Tuning,
+    device: &DeviceInfo,
+) -> Result<Vec<Task<'g>>, Error> {
     let candidates = candidates(&tasks);
     let mut tasks: Vec<_> = tasks.into_iter().map(Some).collect();
     for (index, joined) in candidates {
-        if joined.choice(tuning, device)?.is_some_and(|choice| !choice.variant.has(Features::APART)) {
+        let choice = tuning.get(device, joined.as_layer(&joined.operands())?.key());
+        if choice.is_some_and(|choice| !choice.variant.has(Features::APART)) {
             (tasks[index], tasks[index + 1]) = (None, Some(joined));
         }
     }

@@ -11,7 +11,7 @@ use std::{
 use bamako_core::{Capabilities, MAX_TENSOR_BYTES};
 use cl_sys::*;
 
-use super::Memory;
+use super::{Backing, Memory};
 use crate::{
     Error, Result,
     driver::{ClContext, Raw, api::optional, call, create, created, handle, query, scalar},
@@ -85,7 +85,7 @@ impl Memory {
 
     /// # Safety
     /// The memory must have `bytes` bytes, and last until `owner` is dropped.
-    pub unsafe fn import(context: &Arc<ClContext>, source: Import, bytes: usize, owner: Box<dyn Send>) -> Result<Self> {
+    pub unsafe fn import(context: &Arc<ClContext>, source: Import, bytes: usize, owner: Backing) -> Result<Self> {
         let mut properties = [CL_IMPORT_TYPE_ARM, 0, 0, 0, 0];
         let (capability, kind, memory): (_, _, *mut c_void) = match &source {
             Import::Host(address) if bytes > 0 && !address.addr().get().is_multiple_of(CACHE_LINE) => {
@@ -156,7 +156,7 @@ impl Memory {
         flags: cl_mem_flags,
         bytes: usize,
         host: *mut c_void,
-        backing: Option<Box<dyn Send>>,
+        backing: Option<Backing>,
     ) -> Result<Self> {
         check_size(context, bytes)?;
         // SAFETY: the caller's promise.

@@ -1,67 +1,79 @@
+//! The host's view of a buffer.
+
 use std::{
     ops::{Deref, DerefMut},
     ptr, slice,
-    sync::{Arc, MutexGuard},
 };
 
 use cl_sys::*;
 
-use super::{
-    Memory,
-    usage::{Holder, LastUse, Usage},
-};
+use super::Memory;
 use crate::{
-    Result,
+    Error, Result,
     driver::{Event, Queue, Raw, call, create},
+    sync::lock,
 };
 
 /// What the host does with a mapping, which tells a device with memory of its own what to transfer.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Access {
-    /// Bamako reads it, and unmaps at once.
+pub(crate) enum MapMode {
     Read,
-    /// Bamako changes part of it, and unmaps at once.
+    /// It changes a part.
     Update,
-    /// Bamako writes all of it, and unmaps at once.
+    /// It writes all of it.
     Overwrite,
-    /// The application holds it for as long as it likes.
-    Lend,
 }
 
-/// The only view of a buffer: no work on it is queued, and none can be.
+#[derive(Clone, Copy, Default)]
+pub(super) struct MapState {
+    /// Whether a [`Mapped`] exists.
+    is_viewed: bool,
+    /// The address of a mapping that the driver has made, and not yet been told to undo.
+    address: Option<Raw>,
+}
+
+/// The host's only view of a buffer. Dropping it leaves the buffer mapped, until [`Memory::unmap`].
 pub(crate) struct Mapped<'a> {
     memory: &'a Memory,
-    /// The queue that mapped it, once one has.
-    queue: Option<Arc<Queue>>,
     address: Raw,
 }
 
 impl Memory {
-    /// Waits for the work on this buffer, and maps it.
-    ///
-    /// Where that work has an event, `idle_queue` does the mapping, so that later jobs in the same queue do not delay
-    /// it.
-    pub fn map(&self, access: Access, idle_queue: &Arc<Queue>) -> Result<Mapped<'_>> {
-        let usage = self.take(if access == Access::Lend { Holder::Mapping } else { Holder::Call })?;
-        let end = usage.last.as_ref().map(LastUse::end).transpose();
-        drop(usage);
-        let mut mapped = Mapped { memory: self, queue: None, address: Raw(ptr::null_mut()) };
-        end?.map_or(Ok(()), |end| end.wait())?;
-        self.wait_for_foreign_work()?;
-        if let Some(address) = self.host_address {
-            mapped.address = address;
-            return Ok(mapped);
+    /// Maps the buffer through `queue`, and waits for that. Even after a failure it must be unmapped.
+    pub fn map(&self, mode: MapMode, queue: &Queue) -> Result<Mapped<'_>> {
+        let mut state = lock(&self.mapping);
+        if state.is_viewed || state.address.is_some() {
+            return Err(Error::Mapped);
         }
-        let flags = match access {
-            Access::Read => CL_MAP_READ,
-            Access::Overwrite => CL_MAP_WRITE_INVALIDATE_REGION,
-            Access::Update | Access::Lend => CL_MAP_READ | CL_MAP_WRITE,
+        let flags = match mode {
+            MapMode::Read => CL_MAP_READ,
+            MapMode::Update => CL_MAP_READ | CL_MAP_WRITE,
+            MapMode::Overwrite => CL_MAP_WRITE_INVALIDATE_REGION,
         };
-        let ready;
-        (mapped.address, ready) = self.enqueue_map(idle_queue, flags)?;
-        mapped.queue = Some(idle_queue.clone());
-        idle_queue.flush()?;
-        ready.wait().map(|()| mapped)
+        let address = match self.host_address {
+            Some(address) => address,
+            None => {
+                let (address, ready) = self.enqueue_map(queue, flags)?;
+                state.address = Some(address);
+                queue.flush()?;
+                ready.wait().map(|()| address)?
+            }
+        };
+        state.is_viewed = true;
+        Ok(Mapped { memory: self, address })
+    }
+
+    /// Hands the buffer back to the device, and returns the event of that, if it took a command. After a failure it
+    /// can be called again.
+    pub fn unmap(&self, queue: &Queue) -> Result<Option<Event>> {
+        let mut state = lock(&self.mapping);
+        if state.is_viewed {
+            return Err(Error::Mapped);
+        }
+        // SAFETY: the address is a mapping whose view is gone.
+        let unmapped = state.address.map(|address| unsafe { self.enqueue_unmap(queue, address) }).transpose()?;
+        state.address = None;
+        Ok(unmapped)
     }
 
     /// The address is valid once the event is complete. A blocking map could not time out.
@@ -91,54 +103,13 @@ impl Memory {
             )
         })
     }
-
-    /// Takes the buffer for `holder`, first repeating an unmap that failed.
-    #[inline]
-    pub(super) fn take(&self, holder: Holder) -> Result<MutexGuard<'_, Usage>> {
-        let mut usage = self.usage.take(holder)?;
-        if let Some((address, last)) = usage.still_mapped.zip(usage.last.as_ref()) {
-            // SAFETY: the address is a mapping whose user is gone.
-            if let Err(error) = unsafe { self.enqueue_unmap(&last.queue, address) } {
-                self.usage.give_back(usage);
-                return Err(error);
-            }
-            usage.still_mapped = None;
-        }
-        Ok(usage)
-    }
-}
-
-impl Mapped<'_> {
-    /// Hands the memory back to the device. Dropping does the same, but cannot report a failure.
-    pub fn unmap(mut self) -> Result<()> {
-        self.enqueue_unmap()
-    }
-
-    fn enqueue_unmap(&mut self) -> Result<()> {
-        let Some(queue) = self.queue.take() else { return Ok(()) };
-        let mut usage = self.memory.usage.lock();
-        let last = usage.last.insert(LastUse { queue, event: None });
-        // SAFETY: the queue mapped this address, and `self` is about to go.
-        match unsafe { self.memory.enqueue_unmap(&last.queue, self.address) } {
-            Ok(unmapped) => {
-                last.queue.flush()?;
-                let unmapped = last.event.insert(unmapped);
-                // The application's own work on its queue cannot wait for our event.
-                if self.memory.exposed.get().is_some() { unmapped.wait() } else { Ok(()) }
-            }
-            Err(error) => {
-                usage.still_mapped = Some(self.address);
-                Err(error)
-            }
-        }
-    }
 }
 
 impl Deref for Mapped<'_> {
     type Target = [u8];
 
     fn deref(&self) -> &[u8] {
-        // SAFETY: `map` returns only once these bytes are mapped, and the tracker admits no other user.
+        // SAFETY: these bytes are mapped for as long as this lives, and there is no other view of them.
         unsafe { slice::from_raw_parts(self.address.0.cast(), self.memory.bytes) }
     }
 }
@@ -152,7 +123,6 @@ impl DerefMut for Mapped<'_> {
 
 impl Drop for Mapped<'_> {
     fn drop(&mut self) {
-        let _ = self.enqueue_unmap();
-        self.memory.usage.give_back(self.memory.usage.lock());
+        lock(&self.memory.mapping).is_viewed = false;
     }
 }

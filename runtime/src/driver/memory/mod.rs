@@ -1,65 +1,56 @@
-//! `cl_mem` objects, and the rules that keep the host and the queues out of each other's way.
+//! `cl_mem` objects.
 
 mod create;
 mod mapped;
-mod usage;
 
-use std::{
-    mem,
-    sync::{Arc, OnceLock},
-};
+use std::sync::{Arc, Mutex};
 
 pub(crate) use create::Import;
-pub(crate) use mapped::{Access, Mapped};
+pub(crate) use mapped::{MapMode, Mapped};
 
-use super::{ClContext, Event, Queue, Raw};
+use super::{ClContext, Raw};
 use crate::{Error, Result};
 
-/// Gives the queue that the application uses now.
-type SharedQueue = Box<dyn Fn() -> Arc<Queue> + Send + Sync>;
+/// Memory behind a buffer that the driver does not keep alive by itself. Dropping this frees it.
+pub(crate) type Backing = Box<dyn Send>;
 
-/// Owns a `cl_mem`, and whatever lies behind it.
+/// Owns a `cl_mem`.
 pub(crate) struct Memory {
     raw: Raw,
     pub context: Arc<ClContext>,
     pub bytes: usize,
-    /// Set once the application has the handle too, and may queue work of its own on it.
-    pub exposed: OnceLock<SharedQueue>,
     /// Where the host finds memory that Arm's driver has imported, since older drivers cannot map that.
     host_address: Option<Raw>,
-    /// What the driver does not keep alive by itself. Only `drop` touches it.
-    backing: Option<std::sync::Mutex<Box<dyn Send>>>,
-    usage: usage::Tracker,
+    /// Queued work may outlive the handle, so this is leaked unless [`Memory::into_backing`] takes it.
+    backing: Mutex<Option<Backing>>,
+    mapping: Mutex<mapped::MapState>,
 }
 
 impl Memory {
-    fn own(context: &Arc<ClContext>, raw: Raw, bytes: usize, backing: Option<Box<dyn Send>>) -> Self {
-        Self {
-            raw,
-            context: context.clone(),
-            bytes,
-            exposed: OnceLock::new(),
-            host_address: None,
-            backing: backing.map(Into::into),
-            usage: usage::Tracker::default(),
-        }
+    fn own(context: &Arc<ClContext>, raw: Raw, bytes: usize, backing: Option<Backing>) -> Self {
+        let (context, backing) = (context.clone(), Mutex::new(backing));
+        Self { raw, context, bytes, host_address: None, backing, mapping: Mutex::default() }
     }
 
     pub fn as_raw(&self) -> cl_sys::cl_mem {
         self.raw.0
     }
 
-    /// The end of the application's own work, unless it has none or that is on `except`.
-    fn foreign_work(&self, except: Option<&Arc<Queue>>) -> Result<Option<Event>> {
-        let shared = self.exposed.get().map(|queue| queue());
-        shared
-            .filter(|shared| !except.is_some_and(|it| Arc::ptr_eq(it, shared)))
-            .map(|queue| queue.marker())
-            .transpose()
+    /// Refuses a buffer of another context, or one of fewer bytes than something `needs`.
+    pub fn check_holds(&self, context: &ClContext, needs: usize) -> Result<()> {
+        if self.context.raw != context.raw {
+            return Err(Error::ForeignObject("buffer"));
+        }
+        if needs <= self.bytes { Ok(()) } else { Err(Error::BufferTooSmall { bytes: self.bytes, needs }) }
     }
 
-    fn wait_for_foreign_work(&self) -> Result<()> {
-        self.foreign_work(None)?.map_or(Ok(()), |end| end.wait())
+    /// Releases the handle, and gives what lay behind it. That must be kept until the queued work on it has ended.
+    pub fn into_backing(mut self) -> Option<Backing> {
+        self.take_backing()
+    }
+
+    fn take_backing(&mut self) -> Option<Backing> {
+        crate::sync::lock(&self.backing).take()
     }
 
     /// Keeps the buffer for ever, for when the device may still use it and the driver does not know.
@@ -69,18 +60,9 @@ impl Memory {
     }
 }
 
-/// Whether `wait` sees the work end, well or badly. A failed call is tried once more, since no caller can.
-fn ends(wait: impl Fn() -> Result<()>) -> bool {
-    let waited = wait().or_else(|error| if matches!(error, Error::Driver { .. }) { wait() } else { Err(error) });
-    matches!(waited, Ok(()) | Err(Error::Execution { .. }))
-}
-
 impl Drop for Memory {
     fn drop(&mut self) {
-        // If the device does not finish, it may yet touch the memory: a leak is the only safe outcome.
-        if self.backing.is_some() && !(ends(|| self.usage.wait_until_idle()) && ends(|| self.wait_for_foreign_work())) {
-            mem::forget(self.backing.take());
-        }
+        std::mem::forget(self.take_backing());
         // SAFETY: this gives up our one reference; queued work holds its own.
         unsafe { (self.context.api().clReleaseMemObject)(self.raw.0) };
     }

@@ -1,11 +1,9 @@
-//! Typed slices as bytes.
-
-use std::slice;
+//! The Rust types that stand for a tensor's values.
 
 use bamako_core::DataType;
 
 mod sealed {
-    pub trait Plain: Copy + Default {}
+    pub trait Plain: bytemuck::Pod + Default {}
 }
 
 /// A Rust type that holds a tensor's values. `u16` holds the bits of `f16`, and `u8` also holds `bool`.
@@ -26,13 +24,3 @@ macro_rules! values {
 values!(f32: F32, u16: F16, i8: I8, u8: U8 | Bool, i32: I32, i64: I64);
 
 const _: () = assert!(cfg!(target_endian = "little"), "tensors and plans are little-endian");
-
-pub(crate) fn bytes_of<T: Value>(values: &[T]) -> &[u8] {
-    // SAFETY: each `Value` is a number without padding.
-    unsafe { slice::from_raw_parts(values.as_ptr().cast(), size_of_val(values)) }
-}
-
-pub(crate) fn bytes_of_mut<T: Value>(values: &mut [T]) -> &mut [u8] {
-    // SAFETY: each `Value` is a number without padding, for which any bits are valid.
-    unsafe { slice::from_raw_parts_mut(values.as_mut_ptr().cast(), size_of_val(values)) }
-}

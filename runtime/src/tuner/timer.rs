@@ -1,3 +1,5 @@
+//! Timing candidates on the device.
+
 use std::{
     sync::Arc,
     time::{Duration, Instant},
@@ -6,7 +8,7 @@ use std::{
 use bamako_core::{Choice, Quirks};
 use cl_sys::{CL_INVALID_WORK_GROUP_SIZE, CL_INVALID_WORK_ITEM_SIZE, CL_OUT_OF_RESOURCES};
 
-use super::contender::Contender;
+use super::prepared::PreparedVariant;
 use crate::{Context, Error, Event, Result, driver::Queue};
 
 /// Device time between two looks at the deadline.
@@ -31,10 +33,11 @@ impl Deadline {
     }
 }
 
-/// One way to run a contender, and its times so far.
+/// One way to run a variant, and its times so far.
 #[derive(Clone)]
 pub(super) struct Candidate {
-    pub contender: usize,
+    /// Its index among the prepared variants.
+    pub variant: usize,
     pub choice: Choice,
     /// Nanoseconds, sorted.
     pub times: Vec<u64>,
@@ -43,8 +46,8 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
-    pub fn new(contender: usize, choice: Choice) -> Self {
-        Self { contender, choice, times: Vec::new(), refused: false }
+    pub fn new(variant: usize, choice: Choice) -> Self {
+        Self { variant, choice, times: Vec::new(), refused: false }
     }
 
     /// The mean of the middle half, which neither an outlier nor a coarse clock upsets. With no times, the worst there
@@ -61,13 +64,13 @@ impl Candidate {
 }
 
 /// Times candidates on a queue of its own.
-pub(super) struct Stopwatch {
+pub(super) struct Timer {
     pub queue: Arc<Queue>,
     /// The most trials between two waits.
     batch: usize,
 }
 
-impl Stopwatch {
+impl Timer {
     pub fn new(context: &Context) -> Result<Self> {
         let queue = Queue::new(context.cl(), None, true)?;
         let leaks = context.device().quirks.contains(Quirks::PROFILED_LAUNCHES_LEAK);
@@ -78,7 +81,7 @@ impl Stopwatch {
     /// Times each candidate `repeats` more times, taking turns, so that a drifting clock speed favours none.
     pub fn measure(
         &self,
-        contenders: &mut [Contender],
+        variants: &mut [PreparedVariant],
         candidates: &mut [Candidate],
         repeats: usize,
         deadline: Deadline,
@@ -90,7 +93,7 @@ impl Stopwatch {
             let (start, mut trials) = (Instant::now(), Vec::<(usize, Vec<Event>)>::new());
             for index in turns.by_ref().take(batch) {
                 let candidate = &mut candidates[index];
-                match contenders[candidate.contender].enqueue(&self.queue, &candidate.choice) {
+                match variants[candidate.variant].enqueue(&self.queue, &candidate.choice) {
                     Err(error) if is_refusal(&error) => candidate.refused = true,
                     events => trials.push((index, events?)),
                 }
@@ -120,7 +123,13 @@ pub(super) fn is_refusal(error: &Error) -> bool {
     }
 }
 
+/// From the start of the first launch to the end of the last, since the gaps between launches are a variant's cost too.
 fn device_time(launches: &[Event]) -> Result<u64> {
+    let ran = match launches {
+        [] => 0..0,
+        [only] => only.ran()?,
+        [first, .., last] => first.ran()?.start..last.ran()?.end,
+    };
     // A clock that wraps or runs backwards gives a useless time, not an overflow.
-    launches.iter().map(|launch| launch.ran().map(|ran| ran.end.wrapping_sub(ran.start).min(1 << 40))).sum()
+    Ok(ran.end.wrapping_sub(ran.start).min(1 << 40))
 }

@@ -7,13 +7,15 @@ use std::{
 
 use bamako_core::planner::ALIGNMENT;
 
-use crate::Error;
+use super::Location;
 
 /// Contents are looked up by their length and this many bytes of each end, and only then compared whole.
 const SAMPLE_BYTES: usize = 256;
 
 pub(super) struct Weights {
     pub buffers: Vec<Vec<u8>>,
+    /// All that was asked for, whether it was stored or not.
+    pub requested_bytes: usize,
     buffer_limit: usize,
     /// The bytes that may still be stored, or `None` once more was asked for.
     room: Option<u64>,
@@ -25,6 +27,7 @@ impl Weights {
     pub fn new(buffer_limit: usize, total_limit: u64) -> Self {
         Self {
             buffers: Vec::new(),
+            requested_bytes: 0,
             buffer_limit,
             room: Some(total_limit),
             hasher: RandomState::new(),
@@ -32,17 +35,18 @@ impl Weights {
         }
     }
 
-    /// Fails if anything could not be stored.
-    pub fn check(&self) -> Result<(), Error> {
-        self.room.map(drop).ok_or(Error::Limit("the size of packed weights"))
+    /// Whether everything could be stored.
+    pub fn is_complete(&self) -> bool {
+        self.room.is_some()
     }
 
-    /// Stores what `fill` writes into `bytes` zeros, and returns the buffer and the offset.
-    pub fn store(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> (usize, usize) {
+    /// Stores what `fill` writes into `bytes` zeros.
+    pub fn store(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> Location {
+        self.requested_bytes = self.requested_bytes.saturating_add(bytes);
         let room_before = self.room;
         self.room = self.room.and_then(|room| room.checked_sub(bytes as u64));
         if self.room.is_none() {
-            return (0, 0);
+            return Location::Weights { buffer: 0, offset: 0 };
         }
         let end_of = |buffer: &Vec<u8>| buffer.len().next_multiple_of(ALIGNMENT);
         if self
@@ -59,13 +63,14 @@ impl Weights {
 
         let (contents, sample) = (&self.buffers[index][offset..], SAMPLE_BYTES.min(bytes));
         let key = (bytes, self.hasher.hash_one((&contents[..sample], &contents[bytes - sample..])));
-        match self.stored.get(&key) {
+        let (buffer, offset) = match self.stored.get(&key) {
             Some(&(earlier, start)) if self.buffers[earlier][start..start + bytes] == *contents => {
                 self.buffers[index].truncate(before);
                 self.room = room_before;
                 (earlier, start)
             }
             _ => *self.stored.entry(key).insert_entry((index, offset)).get(),
-        }
+        };
+        Location::Weights { buffer, offset }
     }
 }

@@ -1,0 +1,210 @@
+//! What layers are lowered into: the one record from which functions, the tuner and plans are made.
+//!
+//! A [`LaunchList`] is filled a layer at a time. It keeps each launch with its arguments, packs the constants, and
+//! notes at which steps each block of memory is in use. Nothing has an address yet. [`LaunchList::plan_memory`] then
+//! lays out the inner tensors and the layers' scratch together, numbers the slots, and gives the records of a plan.
+//! `bamako-model` writes those to bytes. A function is the same thing with one layer, run without being written.
+
+mod recorder;
+mod single;
+mod slots;
+mod weights;
+
+use std::collections::HashMap;
+
+use bamako_core::{Capabilities, Choice, DeviceInfo, Grouping, TensorInfo, Window, WorkGroup};
+use bamako_kernels::Layer;
+
+use recorder::Recorder;
+pub(crate) use single::SingleLayer;
+pub use slots::Planned;
+use weights::Weights;
+
+pub use crate::memory::arena::{Arena, Lifetimes};
+
+/// The memory that a tensor lies in.
+#[derive(Clone, Copy, Debug)]
+pub enum Storage<'a> {
+    /// The input with this index.
+    Input(usize),
+    /// The output with this index.
+    Output(usize),
+    /// A block of the arena. The number only tells blocks apart.
+    Block(usize),
+    /// These bytes. They are stored only if a step reads them as they are.
+    Constant(&'a [u8]),
+}
+
+/// Where a layer stands in its network.
+#[derive(Clone, Copy, Debug)]
+pub struct Site<'s, 'a> {
+    /// The layer's name.
+    pub layer: &'s str,
+    /// The name of the tensor that it writes.
+    pub tensor: &'s str,
+    /// The storage of each of [`Layer::operands`].
+    pub operands: &'s [Storage<'a>],
+    /// That of its output.
+    pub output: Storage<'a>,
+}
+
+/// How constants and blocks are put into buffers.
+#[derive(Clone, Copy, Debug)]
+pub enum Packing {
+    /// In as few buffers as will do.
+    Together {
+        /// The largest buffer that the device allows.
+        buffer_limit: usize,
+        /// The most bytes of constants.
+        weight_limit: u64,
+    },
+    /// Each in a buffer of its own, so that a checking driver sees a kernel that leaves one.
+    Apart,
+    /// Constants are only counted, which saves the work of packing them. Such a list cannot run.
+    Outline,
+}
+
+/// Launches and host steps in order, with the memory that they use.
+pub struct LaunchList<'a> {
+    packing: Packing,
+    input_bytes: Vec<usize>,
+    output_bytes: Vec<usize>,
+    state_bytes: Vec<usize>,
+    weights: Weights,
+    /// The constants that a step reads as they are, by their address and length.
+    stored_operands: HashMap<(usize, usize), Location>,
+    /// An address stands for the same bytes only while they are borrowed.
+    constants: std::marker::PhantomData<&'a [u8]>,
+    lifetimes: Lifetimes<BlockId>,
+    /// Each source with its options, and its index.
+    programs: HashMap<(String, String), u32>,
+    capabilities: Capabilities,
+    parameters: Vec<(String, Vec<u8>)>,
+    layers: Vec<RecordedLayer>,
+    steps: Vec<RecordedStep>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum BlockId {
+    Tensor(usize),
+    /// By the layer's index, and that of its declaration.
+    Scratch(usize, usize),
+}
+
+/// The start of some memory, before there are slots.
+#[derive(Clone, Copy, PartialEq)]
+enum Location {
+    Input(usize),
+    Output(usize),
+    Block(BlockId),
+    Weights { buffer: usize, offset: usize },
+    State(usize),
+}
+
+struct RecordedLayer {
+    name: String,
+    operator: &'static str,
+    tensor: String,
+    output: (Location, TensorInfo),
+    operations: u64,
+    traffic: u64,
+    steps: std::ops::Range<usize>,
+}
+
+#[derive(PartialEq)]
+enum RecordedStep {
+    Launch(RecordedLaunch),
+    Host { operator: String, version: u32, settings: Vec<u8>, inputs: Vec<(Location, TensorInfo)> },
+}
+
+#[derive(PartialEq)]
+struct RecordedLaunch {
+    program: u32,
+    entry: String,
+    arguments: Vec<RecordedArgument>,
+    window: Box<Window>,
+    grouping: Grouping,
+    work_group: Option<WorkGroup>,
+    batch_modifier: i8,
+}
+
+#[derive(PartialEq)]
+enum RecordedArgument {
+    Memory { location: Location, offset: u32 },
+    Struct(Vec<u8>),
+    Parameter(u32),
+    Local { bytes_per_item: u32 },
+}
+
+impl<'a> LaunchList<'a> {
+    /// An empty list, for inputs and outputs of these sizes.
+    pub fn new(input_bytes: Vec<usize>, output_bytes: Vec<usize>, packing: Packing) -> Self {
+        let weights = match packing {
+            Packing::Together { buffer_limit, weight_limit } => Weights::new(buffer_limit, weight_limit),
+            Packing::Apart => Weights::new(0, u64::MAX),
+            Packing::Outline => Weights::new(0, 0),
+        };
+        Self {
+            packing,
+            input_bytes,
+            output_bytes,
+            state_bytes: Vec::new(),
+            weights,
+            stored_operands: HashMap::new(),
+            constants: std::marker::PhantomData,
+            lifetimes: Lifetimes::default(),
+            programs: HashMap::new(),
+            capabilities: Capabilities::empty(),
+            parameters: Vec::new(),
+            layers: Vec::new(),
+            steps: Vec::new(),
+        }
+    }
+
+    /// Lowers a layer, and appends its steps.
+    pub fn record(
+        &mut self,
+        layer: &Layer,
+        site: Site<'_, 'a>,
+        device: &DeviceInfo,
+        choice: Option<&Choice>,
+    ) -> Result<(), bamako_kernels::Error> {
+        let first_step = self.steps.len();
+        layer.lower(device, choice, &mut Recorder::new(self, layer, site))?;
+        let steps = first_step..self.steps.len();
+        let Some(last_step) = steps.clone().last() else { return Ok(()) };
+        // Whichever step wrote the output, it is looked at when the layer ends.
+        let output = self.locate(site.output, layer.output(), last_step);
+        self.layers.push(RecordedLayer {
+            name: site.layer.into(),
+            operator: layer.operator().name(),
+            tensor: site.tensor.into(),
+            output: (output, *layer.output()),
+            operations: layer.operations(),
+            traffic: layer.traffic(),
+            steps,
+        });
+        Ok(())
+    }
+
+    /// Whether all constants so far were within the limit. If not, some are missing, and the list cannot run.
+    pub fn weights_fit(&self) -> bool {
+        self.weights.is_complete()
+    }
+
+    /// Where a tensor's storage starts, for a step that uses it.
+    fn locate(&mut self, storage: Storage<'a>, info: &TensorInfo, step: usize) -> Location {
+        match storage {
+            Storage::Input(index) => Location::Input(index),
+            Storage::Output(index) => Location::Output(index),
+            Storage::Block(id) => {
+                self.lifetimes.touch(BlockId::Tensor(id), info.buffer_bytes(), step);
+                Location::Block(BlockId::Tensor(id))
+            }
+            Storage::Constant(data) => {
+                let store = || self.weights.store(data.len(), &mut |buffer| buffer.copy_from_slice(data));
+                *self.stored_operands.entry((data.as_ptr().addr(), data.len())).or_insert_with(store)
+            }
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! The launch list of one layer on its own, for a function or the tuner.
+
+use bamako_core::{
+    Choice, DeviceInfo, Slot, TensorInfo,
+    plan::{BufferKind, Program},
+};
+use bamako_kernels::Layer;
+
+use super::{LaunchList, Packing, RecordedStep, Site, Storage};
+use crate::{
+    Buffer, Context, MemoryGroup, Result,
+    driver::Trust,
+    pipeline::{Pipeline, Recipe},
+};
+
+/// A layer lowered as a network whose inputs are the operands with unknown contents.
+pub(crate) struct SingleLayer<'a> {
+    list: LaunchList<'a>,
+    pub inputs: Vec<(Slot, TensorInfo)>,
+    pub output: (Slot, TensorInfo),
+    pub trust: Trust,
+}
+
+impl<'a> SingleLayer<'a> {
+    pub fn new(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
+        Self::lower(layer, device, choice, Packing::Apart)
+    }
+
+    /// The steps alone, without the work of packing weights.
+    pub fn outline(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
+        Self::lower(layer, device, choice, Packing::Outline)
+    }
+
+    fn lower(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>, packing: Packing) -> Result<Self> {
+        let (mut operands, mut inputs) = (Vec::new(), Vec::new());
+        for (index, operand) in layer.operands().enumerate() {
+            operands.push(match operand.data {
+                Some(data) => {
+                    let contents = data.get(..operand.info.buffer_bytes());
+                    Storage::Constant(contents.ok_or(bamako_kernels::Error::NotConstant(index))?)
+                }
+                None => {
+                    inputs.push(operand.info);
+                    Storage::Input(inputs.len() - 1)
+                }
+            });
+        }
+        let input_bytes = inputs.iter().map(TensorInfo::buffer_bytes).collect();
+        let mut list = LaunchList::new(input_bytes, vec![layer.output().buffer_bytes()], packing);
+        let site =
+            Site { layer: &layer.key().to_string(), tensor: "", operands: &operands, output: Storage::Output(0) };
+        list.record(layer, site, device, choice)?;
+        Ok(Self {
+            inputs: inputs.into_iter().enumerate().map(|(index, info)| (list.input_slot(index), info)).collect(),
+            output: (list.output_slot(0), *layer.output()),
+            trust: Trust::in_layer(layer),
+            list,
+        })
+    }
+
+    /// The program and the kernel's name of each launch.
+    pub fn launches(&self) -> impl Iterator<Item = (Program<'_>, &str)> {
+        let programs = self.list.programs();
+        self.list.steps.iter().filter_map(move |step| match step {
+            RecordedStep::Launch(launch) => Some((programs[launch.program as usize], &*launch.entry)),
+            RecordedStep::Host { .. } => None,
+        })
+    }
+
+    /// Whether there are steps, and all of them are launches.
+    pub fn is_all_launches(&self) -> bool {
+        !self.list.steps.is_empty() && self.launches().count() == self.list.steps.len()
+    }
+
+    pub fn has_the_steps_of(&self, other: &Self) -> bool {
+        self.list.steps == other.list.steps && self.list.programs == other.list.programs
+    }
+
+    /// The size of its constants, packed or not.
+    pub fn constant_bytes(&self) -> usize {
+        self.list.weights.requested_bytes
+    }
+
+    /// A pipeline whose inputs and output are still to be bound. `upload` gives the buffer for a constant, and scratch
+    /// comes from `group` if there is one.
+    pub fn pipeline(
+        &self,
+        context: &Context,
+        group: Option<&MemoryGroup>,
+        upload: &mut dyn FnMut(&[u8]) -> Result<Buffer>,
+    ) -> Result<Pipeline> {
+        let planned = self.list.plan_apart();
+        let recipe = Recipe {
+            programs: &self.list.programs(),
+            buffers: &planned.buffers(),
+            parameters: &self.list.parameters(),
+            steps: &planned.steps()?,
+            strict: false,
+            group,
+            trust: self.trust,
+        };
+        Pipeline::new(context, &recipe, &mut |buffer| {
+            (buffer.kind == BufferKind::Weights).then(|| upload(buffer.contents)).transpose()
+        })
+    }
+}
