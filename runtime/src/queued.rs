@@ -95,8 +95,10 @@ impl DeferredFrees {
         self.free_idle();
     }
 
-    /// Frees what the device is done with. It never waits for the device.
+    /// Frees what the device is done with. It never waits: not for the device, and not for a thread that is doing this.
     pub fn free_idle(&self) {
-        lock(&self.0).retain_mut(|retired| !retired.is_idle());
+        if let Ok(mut all) = self.0.try_lock() {
+            all.retain_mut(|retired| !retired.is_idle());
+        }
     }
 }

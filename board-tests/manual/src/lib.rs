@@ -27,17 +27,21 @@ pages! {
     profiler: "docs/profiler.md",
     program_cache: "docs/program-cache.md",
     testing: "docs/testing.md",
+    tuning: "docs/tuning.md",
     tutorial: "docs/tutorial.md",
 }
 
 #[cfg(test)]
 mod tests {
-    use std::{fs, path::Path};
+    use std::{
+        fs,
+        path::{Path, PathBuf},
+    };
 
     use super::COMPILED;
 
-    /// Pages whose Rust is a fragment, which cannot be compiled.
-    const FRAGMENTS: &[&str] = &["docs/tuning.md"];
+    /// The page that shows private code. Its blocks are excerpts, which compile where they stand in the source.
+    const EXCERPTS: &str = "docs/adding-an-operator.md";
 
     struct Block {
         page: String,
@@ -46,8 +50,12 @@ mod tests {
         lines: Vec<String>,
     }
 
+    fn root() -> PathBuf {
+        Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
+    }
+
     fn rust_blocks() -> Vec<Block> {
-        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..");
+        let root = root();
         let files = fs::read_dir(root.join("docs")).unwrap().map(|entry| entry.unwrap().file_name());
         let pages = files.map(|name| format!("docs/{}", name.display())).filter(|page| page.ends_with(".md"));
 
@@ -58,7 +66,7 @@ mod tests {
             while let Some(tag) = lines.find_map(|line| line.strip_prefix("```")) {
                 let lines = lines.by_ref().take_while(|line| *line != "```").map(String::from).collect();
                 // To rustdoc, a block that names no language is Rust.
-                if tag.is_empty() || tag.starts_with("rust") || tag == "rs" {
+                if tag.is_empty() || tag.starts_with("rust") || tag == "rs" || page == EXCERPTS {
                     blocks.push(Block { page: page.clone(), tag: tag.into(), lines });
                 }
             }
@@ -70,7 +78,19 @@ mod tests {
     #[test]
     fn every_page_with_rust_is_compiled() {
         for Block { page, .. } in rust_blocks() {
-            assert!(COMPILED.contains(&&*page) || FRAGMENTS.contains(&&*page), "add {page} to `pages!`");
+            assert!(COMPILED.contains(&&*page) || page == EXCERPTS, "add {page} to `pages!`");
+        }
+    }
+
+    #[test]
+    fn every_excerpt_is_in_the_file_that_it_names() {
+        let excerpts: Vec<_> = rust_blocks().into_iter().filter(|block| block.page == EXCERPTS).collect();
+        assert!(!excerpts.is_empty());
+        for Block { lines, .. } in excerpts {
+            let path = lines[0].strip_prefix("// ").expect("an excerpt starts with its file's name");
+            let source = fs::read_to_string(root().join(path)).unwrap();
+            let source: Vec<_> = source.lines().map(str::trim).collect();
+            assert!(source.windows(lines.len() - 1).any(|part| part == &lines[1..]), "{path} lacks `{}`", lines[1]);
         }
     }
 
