@@ -19,7 +19,7 @@ from mali.plan import read_steps
 from mali.python import restart_with_numpy
 
 restart_with_numpy()
-from mali.cost import LAUNCH_CLOCKS, Cost, model_steps, totals  # noqa: E402
+from mali.cost import LAUNCH_CLOCKS, RULES, Cost, model_steps, totals, with_launches  # noqa: E402
 
 TERMS = ("arithmetic", "load_lines", "load_bytes", "dram", "lines", "bytes")
 TERM_HEADINGS = "arithmetic  load lines  load bytes        DRAM       lines       bytes"
@@ -50,8 +50,7 @@ def print_tables(costs: list[Cost], mesa: str) -> None:
     rows = sorted(by_kernel.items(), key=lambda row: -totals(row[1])["bytes"])
     for kernel, launches in [*rows, ("all", [cost for cost in costs if not cost.on_host])]:
         print(f"{kernel:{width}}  {len(launches):8}  {terms(launches)}")
-    total = totals(costs)
-    by_lines, by_bytes = ((total[rule] + LAUNCH_CLOCKS * total["launches"]) / 1000 for rule in ("lines", "bytes"))
+    by_lines, by_bytes = (with_launches(totals(costs), rule) / 1000 for rule in RULES)
     print(f"\nWith {LAUNCH_CLOCKS:,} clocks a launch: {by_lines:.1f} by lines, {by_bytes:.1f} by bytes")
 
 

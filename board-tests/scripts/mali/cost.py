@@ -16,6 +16,7 @@ ARITHMETIC_UNITS = 4  # In each core.
 SFU_CLOCKS = 4
 DRAM_BYTES_PER_CLOCK = 25
 LAUNCH_CLOCKS = 20_000
+RULES = ("lines", "bytes")
 # A sample of warps can miss the very ends of a buffer.
 SPAN_TOLERANCE = 0.05
 
@@ -103,3 +104,7 @@ def totals(costs: list[Cost]) -> dict[str, int]:
         "bytes": round(sum(cost.bytes for cost in costs)),
         "launches": sum(not cost.on_host for cost in costs),
     }
+
+
+def with_launches(total: dict[str, int], rule: str) -> int:
+    return total[rule] + LAUNCH_CLOCKS * total["launches"]
