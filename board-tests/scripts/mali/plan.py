@@ -80,7 +80,7 @@ class Reader:
 
 def read_sections(path: Path) -> dict[bytes, Reader]:
     data = memoryview(path.read_bytes())
-    if data[:8] != b"BMKPLAN\0":
+    if bytes(data[:8]) != b"BMKPLAN\0":
         raise MaliError(f"{path} is not a plan")
     header = Reader(data[8:])
     version, _checksum, length = header.fields("IIQ")

@@ -9,5 +9,5 @@ from .compiler import lab
 
 def restart_with_numpy() -> None:
     if not importlib.util.find_spec("numpy"):
-        python = lab("python") / "env/bin/python"
+        python = str(lab("python") / "env/bin/python")
         os.execv(python, [python, "-B", *sys.argv])
