@@ -10,6 +10,7 @@ mod job;
 mod load;
 mod ports;
 mod results;
+mod timing;
 
 use std::{
     fmt,

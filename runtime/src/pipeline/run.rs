@@ -53,6 +53,23 @@ impl<'a> Run<'a> {
         (0..kernels.kernels().len()).filter_map(|launch| kernels.enqueue(launch, queue, true).transpose()).collect()
     }
 
+    /// Enqueues every step, and returns the events of the first launch and the last.
+    pub fn enqueue_watching_ends(&mut self) -> Result<Vec<Event>> {
+        let Pipeline { steps, kernels, .. } = &*self.pipeline;
+        let mut launches = steps.iter().enumerate().filter_map(|(index, step)| match step.work {
+            Work::Launch(launch) if !kernels.kernels()[launch].is_empty() => Some((index, launch)),
+            _ => None,
+        });
+        let (ends, step_count) = ([launches.next(), launches.next_back()], steps.len());
+        let (mut events, mut next_step) = (Vec::new(), 0);
+        for (step, launch) in ends.into_iter().flatten() {
+            self.enqueue(next_step..step)?;
+            events.extend(self.pipeline.kernels.enqueue(launch, &self.pipeline.queue, true)?);
+            next_step = step + 1;
+        }
+        self.enqueue(next_step..step_count).map(|()| events)
+    }
+
     /// Ends the claims on the inputs, which no step after `event` reads.
     pub fn release_inputs(&mut self, event: &Event) {
         self.release(|claim| claim.is_input, Some(event));

@@ -5,13 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use bamako::Plan;
 use clap::Args;
 use serde_json::json;
 
 use super::{PlanStats, sensors};
 use crate::{
+    UsageError,
     arguments::{ModelArguments, Settings},
     engine::{Backend, Engine},
     workload::Workload,
@@ -30,6 +31,9 @@ pub struct Bench {
     /// Starts this many runs a second, as a camera would, and reports the worst times and the load
     #[arg(long = "fps", value_name = "N", value_parser = period)]
     period: Option<Duration>,
+    /// Also times runs by the device's clock, from the first launch to the last, without transfers
+    #[arg(long)]
+    device_time: bool,
     /// Prints JSON
     #[arg(long)]
     json: bool,
@@ -59,6 +63,7 @@ impl Bench {
             Backend::Host(graph) => (PlanStats { host_steps: graph.host_steps(), ..PlanStats::default() }, 0),
         };
         let (megahertz, celsius) = (sensors::gpu_megahertz(), sensors::gpu_celsius());
+        let device_time = self.device_time.then(|| self.measure_on_device(&mut engine)).transpose()?;
 
         if self.json {
             let mut report = json!({
@@ -72,6 +77,9 @@ impl Bench {
                 "programs_built": built,
             });
             stats.add_to(&mut report);
+            if let Some(time) = device_time {
+                report["device_ms"] = json!(time);
+            }
             if self.period.is_some() {
                 report["p99_ms"] = json!(p99);
                 report["max_ms"] = json!(max);
@@ -84,6 +92,9 @@ impl Bench {
         }
         writeln!(out, "{}", engine.device_name())?;
         writeln!(out, "median {median:.3} ms, p10 {p10:.3} ms, p90 {p90:.3} ms, over {} runs", times.len())?;
+        if let Some(time) = device_time {
+            writeln!(out, "median {time:.3} ms on the device, from the first launch to the last")?;
+        }
         writeln!(out, "first result after {first_result:.0} ms, with {built} programs built from source")?;
         writeln!(out, "{stats}")?;
         if self.period.is_some() {
@@ -95,6 +106,16 @@ impl Bench {
             celsius.map(|celsius| writeln!(out, "GPU temperature {celsius:.1} °C")).transpose()?;
         }
         Ok(())
+    }
+
+    /// The median, in milliseconds.
+    fn measure_on_device(&self, engine: &mut Engine) -> Result<f64> {
+        let Backend::Device { network, .. } = &mut engine.backend else {
+            bail!(UsageError("--device-time needs an OpenCL device, which `host` is not"));
+        };
+        let mut times = network.time_on_device(self.runs.get())?;
+        times.sort();
+        Ok(milliseconds(times[times.len() / 2]))
     }
 
     /// The time of each run, and how many ended after the next frame was due.

@@ -45,6 +45,13 @@ fn bench_has_its_keys_and_builds_nothing_from_a_warm_cache() {
 }
 
 #[test]
+fn bench_reads_the_devices_clock_only_when_asked() {
+    let folder = Folder::new();
+    assert!(folder.json("bench model.tflite --json --runs 2 --device-time")["device_ms"].is_f64());
+    assert!(folder.json("bench model.tflite --json --runs 2")["device_ms"].is_null());
+}
+
+#[test]
 fn profile_names_the_fused_layers_and_writes_a_trace() {
     let folder = Folder::new();
     let layer = &folder.json("profile model.tflite --json --trace trace.json")["layers"][0];
