@@ -1,13 +1,14 @@
-"""Shared by the runners: the test case, the timing loop and the JSON line."""
+"""Shared by the runners: the test case, its graph, the timing loop and the JSON line."""
 
 import json
 import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -16,8 +17,31 @@ START = time.perf_counter()
 
 def load_case(model: str) -> tuple[Array, Array]:
     """The input and the expected output that make_models.py wrote beside the model."""
-    given, expected = (np.fromfile(Path(model).with_suffix(suffix), np.float32) for suffix in (".in.bin", ".ref.bin"))
-    return given.reshape(1, 3, 224, 224), expected
+    path = Path(model)
+    return np.load(path.with_suffix(".npy")), np.fromfile(path.with_suffix(".ref.bin"), np.float32)
+
+
+class Node(NamedTuple):
+    kind: str
+    inputs: list[str]
+    outputs: list[str]
+    attributes: dict[str, Any]
+
+
+def nodes_of(graph: onnx.GraphProto) -> list[Node]:
+    """Its nodes in order. ONNX spells SiLU as a Sigmoid and a Mul, which the peers have as one operator."""
+    nodes: list[Node] = []
+    for node in graph.node:
+        if (
+            node.op_type == "Mul"
+            and nodes[-1].kind == "Sigmoid"
+            and list(node.input) == nodes[-1].inputs + nodes[-1].outputs
+        ):
+            nodes[-1] = Node("SiLU", nodes[-1].inputs, list(node.output), {})
+        else:
+            attributes = {given.name: onnx.helper.get_attribute_value(given) for given in node.attribute}
+            nodes.append(Node(node.op_type, [name for name in node.input if name], list(node.output), attributes))
+    return nodes
 
 
 def errors(out: Array, ref: Array) -> dict[str, float]:
