@@ -36,9 +36,9 @@ fn device_info(state: &mut State, query: u32) -> Result<Info> {
         0x1020 => Info::ulong(64 << 10), // MAX_CONSTANT_BUFFER_SIZE
         0x1022 => Info::uint(2),         // LOCAL_MEM_TYPE: global
         0x1023 => Info::ulong(device.local_mem_bytes),
-        0x1025 => Info::size(1000),                // PROFILING_TIMER_RESOLUTION
-        0x1026..=0x1028 | 0x1035 => Info::uint(1), // little-endian, available, has a compiler, unified memory
-        0x102A => Info::ulong(0b11),               // QUEUE_PROPERTIES
+        0x1025 => Info::size(1000),       // PROFILING_TIMER_RESOLUTION
+        0x1026..=0x1028 => Info::uint(1), // little-endian, available, has a compiler
+        0x102A => Info::ulong(0b11),      // QUEUE_PROPERTIES
         0x102B => Info::text(&device.name),
         0x102C => Info::text(if device.gpu.is_empty() { "Bamako" } else { "ARM" }),
         0x102D => Info::text(&device.driver_version),
@@ -46,6 +46,7 @@ fn device_info(state: &mut State, query: u32) -> Result<Info> {
         0x102F => Info::text(&device.version),
         0x1030 => extensions(state)?,
         0x1031 => Info::size(PLATFORM),
+        0x1035 => Info::uint((!device.has_own_memory).into()),
         0x103D => Info::text(&device.opencl_c_version),
         0x1053 if state.is_version_2() => Info::ulong(device.svm_capabilities),
         0x1073 if device.has("cl_khr_integer_dot_product") => Info::ulong(0b11),

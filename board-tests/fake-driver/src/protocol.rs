@@ -58,6 +58,8 @@ pub struct Device {
     pub max_alloc_bytes: u64,
     /// 1 for coarse-grained buffers, 3 for fine-grained ones too.
     pub svm_capabilities: u64,
+    /// The opposite of `CL_DEVICE_HOST_UNIFIED_MEMORY`, as on a discrete GPU.
+    pub has_own_memory: bool,
 }
 
 impl Default for Device {
@@ -80,6 +82,7 @@ impl Default for Device {
             global_mem_bytes: 4 << 30,
             max_alloc_bytes: 1 << 30,
             svm_capabilities: 0,
+            has_own_memory: false,
         }
     }
 }
@@ -165,6 +168,8 @@ pub struct Stats {
     pub live: Live,
     /// The bytes of all buffers that `clCreateBuffer` has made, the released ones too.
     pub buffer_bytes: u64,
+    /// Reads, writes and maps that were told to block.
+    pub blocking_transfers: u64,
     /// Programs built from source.
     pub source_builds: u64,
     /// Programs built from a binary.

@@ -128,6 +128,7 @@ impl Command {
     /// Submits a command that is not a launch, and waits for it if `blocking`.
     pub fn finish(self, mut state: Locked, blocking: u32) -> Result {
         let (handle, lost) = (self.0, state.settings.command_error.is_some());
+        state.stats.blocking_transfers += u64::from(blocking != 0);
         if blocking != 0 && lost {
             state.queues.get(handle)?.timeline.flush();
             return Err(OUT_OF_RESOURCES);

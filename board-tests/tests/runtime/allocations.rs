@@ -10,7 +10,7 @@ use bamako::{
     kernels::{Activation, Elementwise},
 };
 
-use crate::common::*;
+use crate::{common::*, transfers::LARGE};
 
 struct Counting;
 
@@ -68,4 +68,15 @@ fn frames_allocate_nothing_from_the_first_on() {
         });
         assert_eq!(count, 0);
     }
+}
+
+#[test]
+fn large_frames_allocate_nothing_either() {
+    let (mut network, mut values) = (network(&Context::new().unwrap(), LARGE), vec![0f32; LARGE]);
+    let count = allocations_of(|_| {
+        network.input(0).unwrap().write(&values).unwrap();
+        network.run().unwrap();
+        network.output(0).unwrap().read(&mut values).unwrap();
+    });
+    assert_eq!(count, 0);
 }

@@ -9,7 +9,7 @@ use bamako::{
 };
 use bamako_board_tests::{Fake, fake::Device};
 
-use crate::{common::*, context, increment, options};
+use crate::{common::*, context, increment, options, transfers::LARGE};
 
 /// Fails each call of `work` in turn. It must give a typed error or get by, work again afterwards, and leak nothing.
 fn fail_each_call(fake: &Fake, work: impl Fn(&Context) -> Result<()>) {
@@ -47,6 +47,17 @@ fn any_call_of_a_load_and_run_may_fail() {
         network.bind_input(0, &frame)?;
         let jobs = [network.submit()?, network.submit()?];
         jobs.iter().try_for_each(|job| job.output(0)?.read(&mut [0f32; 9]))
+    });
+}
+
+#[test]
+fn any_call_of_moving_large_tensors_may_fail() {
+    // The least that a Mali moves without staging.
+    let count = LARGE / 8;
+    let plan = plan(count);
+    fail_each_call(&Fake::dry(Device::g610()), |context| {
+        let mut network = load(context, &plan, &LoadOptions::default())?;
+        (0..2).try_for_each(|_| infer(&mut network, 1.0).map(drop))
     });
 }
 

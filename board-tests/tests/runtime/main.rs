@@ -12,6 +12,7 @@ mod profiler;
 mod raw;
 mod scheduler;
 mod several_launches;
+mod transfers;
 mod tuner;
 
 use bamako::{

@@ -14,7 +14,7 @@ use bamako_core::heapless;
 use super::hazards::{Access, MAX_READERS, PATIENCE, State, Tracked};
 use crate::{
     Error, Event, Result,
-    driver::{MapMode, Mapped},
+    driver::{MapMode, Mapped, Queue},
     queued::QueuedWork,
 };
 
@@ -35,10 +35,29 @@ struct HostTurn<'a> {
 impl Tracked {
     /// Waits for the work on this buffer that conflicts with `mode`, and maps it.
     pub fn map(&self, mode: MapMode) -> Result<HostView<'_>> {
+        let turn = self.wait_for_turn(mode)?;
+        Ok(HostView { mapped: self.memory().map(mode, self.scheduler.mapping_queue())?, turn })
+    }
+
+    /// Waits likewise, and calls `transfer` with the mapping queue. The transfer must be over when it returns.
+    pub(super) fn in_host_turn(&self, mode: MapMode, transfer: impl FnOnce(&Queue) -> Result<()>) -> Result<()> {
+        let _turn = self.wait_for_turn(mode)?;
+        transfer(self.scheduler.mapping_queue())
+    }
+
+    /// Whether the host could write it without waiting for the device. Work whose end is not known counts as running.
+    pub fn is_idle(&self) -> bool {
+        let is_over = |work: &mut QueuedWork| {
+            work.is_on(self.scheduler.mapping_queue())
+                || work.event.as_ref().is_some_and(|end| end.is_complete() == Ok(true))
+        };
+        !self.is_exposed() && self.lock().conflicts(Access::Write).all(is_over)
+    }
+
+    fn wait_for_turn(&self, mode: MapMode) -> Result<HostTurn<'_>> {
         let mut turn = HostTurn::take(self, if mode == MapMode::Read { Access::Read } else { Access::Write })?;
         self.foreign_work().map_or(Ok(()), |mut work| work.end()?.wait())?;
-        turn.claim_when_idle()?;
-        Ok(HostView { mapped: self.memory().map(mode, self.scheduler.mapping_queue())?, turn })
+        turn.claim_when_idle().map(|()| turn)
     }
 
     /// Maps it for the application, which may keep it for as long as it likes. So nobody may wait for it.

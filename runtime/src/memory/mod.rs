@@ -5,6 +5,7 @@
 
 pub(crate) mod arena;
 mod buffer;
+mod direct;
 mod group;
 mod hazards;
 mod host;
@@ -14,6 +15,7 @@ mod tensor;
 mod value;
 
 pub use buffer::{Allocator, Buffer, Mapping, MemoryKind};
+pub(crate) use direct::moves_directly;
 pub use group::MemoryGroup;
 pub(crate) use hazards::Access;
 pub use import::CacheSync;

@@ -4,7 +4,7 @@ use bamako_core::TensorInfo;
 
 use super::{ports::InputPort, results::Staged};
 use crate::{
-    Context, Result, Tensor, Value,
+    Buffer, Context, Result, Tensor, Value,
     driver::{HoldsMemory, Staging},
     error::check_length,
     memory::packing::{check_values, unpack},
@@ -40,6 +40,10 @@ impl Input<'_> {
             return tensor.write_bytes(bytes);
         }
         check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
+        // Behind a run that is still queued, only a staged copy can wait its turn without the host.
+        if port.moves_directly && port.own.tracked.is_idle() {
+            return port.own.write_directly(bytes);
+        }
         if !staging.is_idle() {
             let new = || Staging::new(self.context.mapping_queue(), port.info.buffer_bytes());
             *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
@@ -53,12 +57,20 @@ impl Input<'_> {
 /// An output of a [`Network`](super::Network) or a [`Job`](super::Job).
 pub struct Output<'a> {
     pub(super) staged: &'a Staged,
-    pub(super) bound: Option<&'a Tensor>,
+    pub(super) source: Source<'a>,
+}
+
+/// Where an output's values are.
+pub(super) enum Source<'a> {
+    Staging,
+    /// The network's own buffer.
+    Own(&'a Buffer),
+    Bound(&'a Tensor),
 }
 
 impl<'a> Output<'a> {
     pub(super) fn staged(staged: &'a Staged) -> Self {
-        Self { staged, bound: None }
+        Self { staged, source: Source::Staging }
     }
 
     /// Its name in the model.
@@ -80,9 +92,10 @@ impl<'a> Output<'a> {
     /// Gets all its values as little-endian bytes.
     pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
         check_length(self.info().packed_bytes(), bytes.len(), "bytes")?;
-        match self.bound {
-            Some(tensor) => tensor.read_bytes(bytes),
-            None => self.staged.read(bytes),
+        match self.source {
+            Source::Staging => self.staged.read(bytes),
+            Source::Own(buffer) => buffer.read_directly(bytes),
+            Source::Bound(tensor) => tensor.read_bytes(bytes),
         }
     }
 

@@ -3,6 +3,9 @@
 //! Inputs and outputs that are not bound move through pinned staging memory, with copies that are queued like any
 //! launch, so a frame needs one wait. Each run's outputs get a place of their own, which its job holds until it is
 //! dropped; that is how several jobs can be in flight without allocating.
+//!
+//! Large tensors skip the staging where that makes nobody wait: an input when no run is queued, and the outputs of
+//! [`Network::run`], which stay in their buffers until they are read. `memory/direct.rs` says how.
 
 mod access;
 mod inspect;
@@ -131,6 +134,10 @@ impl Network {
         self.latest = self.free_results()?;
         let steps = self.pipeline.steps.len();
         let mut run = self.pipeline.begin()?;
+        for output in &mut self.outputs {
+            // A job's outputs must outlast the runs that follow it.
+            output.holds_result = output.moves_directly && output.bound.is_none() && !as_job;
+        }
         let mut inputs_released = None;
         if as_job && self.inputs.iter().any(|input| input.port.bound.is_some()) {
             run.enqueue(first..self.inputs_read_after)?;

@@ -2,8 +2,13 @@
 
 use bamako_core::{Slot, TensorInfo, plan};
 
-use super::{Input, Network, Output};
-use crate::{Buffer, Context, Error, Result, Tensor, driver::Staging, memory::packing::intersect, pipeline::Pipeline};
+use super::{Input, Network, Output, access::Source};
+use crate::{
+    Buffer, Context, Error, Result, Tensor,
+    driver::Staging,
+    memory::{moves_directly, packing::intersect},
+    pipeline::Pipeline,
+};
 
 /// Names an input or output: a `usize` for its number in the model's order, or a `&str` for its name.
 pub trait PortKey: sealed::Find {}
@@ -36,6 +41,10 @@ pub(super) struct Port {
     slot: Slot,
     pub own: Buffer,
     pub bound: Option<Tensor>,
+    /// Whether its values are better moved without staging.
+    pub moves_directly: bool,
+    /// Whether it is an output that the latest run left in `own`, to be read from there.
+    pub holds_result: bool,
     /// Whether it has been bound since the last run.
     is_newly_bound: bool,
 }
@@ -44,7 +53,8 @@ impl Port {
     pub fn new(port: &plan::Port, pipeline: &Pipeline) -> Result<Self> {
         let plan::Region { slot, info } = port.region;
         let own = pipeline.kernels().place(slot)?.0.clone();
-        Ok(Self { name: port.name.into(), info, slot, own, bound: None, is_newly_bound: false })
+        let (name, moves_directly) = (port.name.into(), moves_directly(&pipeline.context, &info));
+        Ok(Self { name, info, slot, own, bound: None, moves_directly, holds_result: false, is_newly_bound: false })
     }
 
     /// The buffer and the offset that binding `tensor` would give its slot.
@@ -83,7 +93,13 @@ impl Network {
     /// An output of the latest run, by number or name.
     pub fn output(&self, key: impl PortKey) -> Result<Output<'_>> {
         let index = key.find("output", &mut self.outputs().map(|(name, _)| name))?;
-        Ok(Output { bound: self.outputs[index].bound.as_ref(), staged: &self.results[self.latest].0[index] })
+        let port = &self.outputs[index];
+        let source = match &port.bound {
+            Some(tensor) => Source::Bound(tensor),
+            None if port.holds_result => Source::Own(&port.own),
+            None => Source::Staging,
+        };
+        Ok(Output { staged: &self.results[self.latest].0[index], source })
     }
 
     /// Makes the following runs read an input from `tensor`, such as an imported camera frame, or with `None` from the

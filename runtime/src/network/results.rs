@@ -16,7 +16,7 @@ pub(super) struct Results(pub Vec<Staged>);
 pub(super) struct Staged {
     pub name: String,
     pub info: TensorInfo,
-    /// The memory, and whether the run went there rather than into a bound tensor.
+    /// The memory, and whether the run went there rather than staying in a buffer.
     state: Mutex<(Staging, bool)>,
 }
 
@@ -29,12 +29,12 @@ impl Results {
         outputs.iter().map(stage).collect::<Result<_>>().map(Self)
     }
 
-    /// Enqueues the copy of each output that is not bound, and returns the event that ends the run.
+    /// Enqueues the copy of each output that is read from staging, and returns the event that ends the run.
     pub fn download(&self, queue: &Arc<Queue>, outputs: &[Port]) -> Result<Event> {
         let mut last = None;
         for (staged, port) in self.0.iter().zip(outputs) {
             let (staging, is_used) = &mut *lock(&staged.state);
-            *is_used = port.bound.is_none();
+            *is_used = port.bound.is_none() && !port.holds_result;
             if *is_used && port.info.elements() > 0 {
                 staging.download(queue, port.own.memory(), 0)?;
                 last = staging.pending().map(Event::try_clone).transpose()?;

@@ -1,5 +1,6 @@
 //! `cl_mem` objects.
 
+mod blocking;
 mod create;
 mod mapped;
 
