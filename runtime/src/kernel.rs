@@ -80,7 +80,8 @@ impl Kernel {
         }
         pipeline.refresh()?;
         let [x, y, z] = descriptor.window.items()?;
-        let key = format!("kernel {} {x}x{y}x{z} {:08x}", descriptor.entry, fingerprint(program));
+        let hash = fingerprint(program.source.bytes().chain(program.options.bytes()));
+        let key = format!("kernel {} {x}x{y}x{z} {:08x}", descriptor.entry, hash);
         Ok(Self { pipeline, infos: tensors.iter().map(|tensor| *tensor.info()).collect(), key })
     }
 
@@ -131,8 +132,7 @@ fn byte_offset(info: &TensorInfo) -> usize {
 }
 
 /// FNV-1a, which unlike the standard library's hash stays the same from release to release.
-fn fingerprint(program: &Program) -> u32 {
-    let bytes = program.source.bytes().chain(program.options.bytes());
+pub(crate) fn fingerprint(bytes: impl Iterator<Item = u8>) -> u32 {
     bytes.fold(0x811c_9dc5, |hash, byte| (hash ^ u32::from(byte)).wrapping_mul(0x0100_0193))
 }
 

@@ -36,6 +36,7 @@ pub mod launch_list;
 mod memory;
 mod network;
 mod pipeline;
+mod plan_parts;
 mod profiler;
 mod programs;
 mod queued;

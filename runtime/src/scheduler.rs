@@ -238,7 +238,18 @@ impl Scheduler {
                 scope.close_with(event);
             }
         }
-        if shared.chain != usize::MAX && self.count_launch() >= shared.chain {
+        self.count_launches(queue, 1)
+    }
+
+    /// Whether launches may bypass [`launch`](Self::launch), because nothing watches them one by one.
+    pub(crate) fn allows_replay(&self) -> bool {
+        self.0.in_flight.is_none() && self.0.profiler.is_none() && !self.0.synchronous
+    }
+
+    /// Notes launches that have been enqueued, and flushes if they make a chain.
+    #[inline]
+    pub(crate) fn count_launches(&self, queue: &Queue, launches: usize) -> Result<()> {
+        if self.0.chain != usize::MAX && self.add_unflushed(launches) >= self.0.chain {
             self.flush_queue(queue)?;
         }
         Ok(())
@@ -257,9 +268,9 @@ impl Scheduler {
         waited
     }
 
-    fn count_launch(&self) -> usize {
+    fn add_unflushed(&self, launches: usize) -> usize {
         let mut state = self.0.state.lock();
-        state.unflushed += 1;
+        state.unflushed += launches;
         state.unflushed
     }
 }

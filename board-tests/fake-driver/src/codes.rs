@@ -33,3 +33,4 @@ pub const INVALID_BUFFER_SIZE: i32 = -61;
 pub const INVALID_GLOBAL_WORK_SIZE: i32 = -63;
 pub const INVALID_PROPERTY: i32 = -64;
 pub const PLATFORM_NOT_FOUND: i32 = -1001;
+pub const INVALID_COMMAND_BUFFER: i32 = -1138;

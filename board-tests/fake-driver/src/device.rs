@@ -1,18 +1,28 @@
 //! The platform and its one device.
 
 use crate::codes::*;
+use crate::command_buffer;
 use crate::ffi::{Handle, Info, Out, Result, Text, status_calls};
 use crate::state::{DEVICE, PLATFORM, State, enter};
 
 /// Kernel batching, batch size, batch size modifier and register allocation, as on the G610.
 const SCHEDULING_CONTROLS: u64 = 0b1_0111;
 pub const BASE_ALIGNMENT: usize = 128;
-/// Extensions that this driver does not implement.
+/// Extensions that this driver does not implement, or offers only when it is asked to.
 const HIDDEN: &[&str] = &["image", "cl_khr_command_buffer", "semaphore", "cl_arm_shared_virtual_memory"];
 
 fn extensions(state: &mut State) -> Result<Info> {
     let offered = |name: &&str| !HIDDEN.iter().any(|part| name.contains(part));
-    Ok(Info::text(&state.device()?.extensions.split_whitespace().filter(offered).collect::<Vec<_>>().join(" ")))
+    let device = state.device()?;
+    let asked_for = device.command_buffer_revision.map(|_| command_buffer::EXTENSION);
+    Ok(Info::text(&device.extensions.split_whitespace().filter(offered).chain(asked_for).collect::<Vec<_>>().join(" ")))
+}
+
+/// One `cl_name_version`.
+fn name_version(name: &str, version: u32) -> Info {
+    let mut entry = [&version.to_ne_bytes(), name.as_bytes()].concat();
+    entry.resize(68, 0);
+    Info(entry)
 }
 
 fn device_info(state: &mut State, query: u32) -> Result<Info> {
@@ -49,6 +59,7 @@ fn device_info(state: &mut State, query: u32) -> Result<Info> {
         0x1035 => Info::uint((!device.has_own_memory).into()),
         0x103D => Info::text(&device.opencl_c_version),
         0x1053 if state.is_version_2() => Info::ulong(device.svm_capabilities),
+        0x1060 => name_version(command_buffer::EXTENSION, device.command_buffer_revision.ok_or(INVALID_VALUE)?),
         0x1073 if device.has("cl_khr_integer_dot_product") => Info::ulong(0b11),
         0x41E4 if device.has("cl_arm_scheduling_controls") => Info::ulong(SCHEDULING_CONTROLS),
         0x41EB if device.has("cl_arm_scheduling_controls") => Info([32i32, 64].map(i32::to_ne_bytes).concat()),
@@ -113,6 +124,7 @@ extern "system" fn clGetExtensionFunctionAddressForPlatform(_platform: Handle, n
         "clCreateCommandQueueWithPropertiesKHR" if state.has("cl_khr_create_command_queue") => {
             Ok(crate::queue::create_khr as *const () as usize)
         }
+        name if state.device()?.command_buffer_revision.is_some() => Ok(command_buffer::function(name)),
         _ => Ok(0),
     });
     address.unwrap_or(0)

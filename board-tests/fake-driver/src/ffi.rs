@@ -7,9 +7,12 @@ pub type Handle = usize;
 pub type Result<T = ()> = std::result::Result<T, i32>;
 
 /// Exports functions that return a status. The body has the locked state, and gives a `Result`.
+///
+/// An inner attribute at the start takes the place of the export, for an extension's functions.
 macro_rules! status_calls {
-    ($(fn $name:ident($state:ident $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {$(
-        #[unsafe(no_mangle)]
+    (fn $($functions:tt)*) => { status_calls! { #![unsafe(no_mangle)] fn $($functions)* } };
+    (#![$attribute:meta] $(fn $name:ident($state:ident $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {$(
+        #[$attribute]
         unsafe extern "system" fn $name($($argument: $type),*) -> i32 {
             let result = $crate::state::enter(stringify!($name), |#[allow(unused_mut)] mut $state| $body);
             result.err().unwrap_or(0)
@@ -19,8 +22,9 @@ macro_rules! status_calls {
 
 /// Exports functions that return a handle or an address, and their status through a last argument.
 macro_rules! create_calls {
-    ($(fn $name:ident($state:ident $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {$(
-        #[unsafe(no_mangle)]
+    (fn $($functions:tt)*) => { create_calls! { #![unsafe(no_mangle)] fn $($functions)* } };
+    (#![$attribute:meta] $(fn $name:ident($state:ident $(, $argument:ident: $type:ty)* $(,)?) $body:block)*) => {$(
+        #[$attribute]
         unsafe extern "system" fn $name($($argument: $type,)* status: $crate::ffi::Out<i32>) -> usize {
             let result = $crate::state::enter(stringify!($name), |#[allow(unused_mut)] mut $state| $body);
             status.set(result.err().unwrap_or(0));

@@ -8,7 +8,7 @@ use crate::ffi::{Handle, In, Out, Result, status_calls};
 use crate::kernel::Argument;
 use crate::memory::READ_ONLY;
 use crate::protocol::Launch;
-use crate::queue::Command;
+use crate::queue::{Command, Ticket};
 use crate::state::State;
 
 const DEFAULT_TIME: Duration = Duration::from_micros(10);
@@ -66,6 +66,73 @@ fn time(state: &mut State, launch: &Launch) -> Duration {
     time.mul_f64((1.0 + share * state.settings.noise).max(0.0))
 }
 
+/// A launch, with the arguments that its kernel had when it was enqueued or recorded.
+#[derive(Clone)]
+pub struct Captured {
+    pub kernel: Handle,
+    rank: u32,
+    offset: [usize; 3],
+    launch: Launch,
+    arguments: Vec<Argument>,
+}
+
+impl Captured {
+    pub fn new(
+        state: &mut State,
+        context: Handle,
+        handle: Handle,
+        rank: u32,
+        [offset, global, local]: [&In<usize>; 3],
+    ) -> Result<Self> {
+        state.require((1..=3).contains(&rank) && global.given(), INVALID_WORK_DIMENSION, "a launch has no range")?;
+        let padded =
+            |list: &In<usize>, rest| std::array::from_fn(|axis| *list.list(rank as usize).get(axis).unwrap_or(&rest));
+        let kernel = state.kernels.get(handle)?;
+        if kernel.context != context {
+            return Err(INVALID_CONTEXT);
+        }
+        let launch = Launch {
+            kernel: kernel.name.clone(),
+            global: padded(global, 1),
+            local: local.given().then(|| padded(local, 1)),
+            batch_modifier: kernel.batch_modifier,
+        };
+        let arguments: Vec<_> = kernel.arguments.values().cloned().collect();
+        let all_set = kernel.parameters.is_none_or(|count| count == arguments.len());
+        state.require(all_set, INVALID_KERNEL_ARGS, "a kernel was launched with an argument missing")?;
+        check_range(state, &launch)?;
+        Ok(Self { kernel: handle, rank, offset: padded(offset, 0), launch, arguments })
+    }
+
+    /// Runs launches as one command.
+    pub fn enqueue(state: &mut State, launches: &[Self], command: Command) -> Result<Ticket> {
+        let context = command.check(state)?;
+        let (mut total_time, mut all_values) = (Duration::ZERO, Vec::new());
+        for Self { kernel, rank, offset, launch, arguments } in launches {
+            let values = arguments.iter().map(|argument| resolve(state, context, argument.clone()));
+            let values = values.collect::<Result<Vec<_>>>()?;
+            if let Some((backend, real)) = state.backend.as_ref().zip(state.kernels.get(*kernel)?.real.as_ref()) {
+                backend.run(real, &values, *rank, *offset, launch)?;
+            }
+            total_time += time(state, launch);
+            all_values.extend(values);
+            if state.stats.launches.len() == LAUNCHES_KEPT {
+                state.stats.launches.pop_front();
+            }
+            state.stats.launches.push_back(launch.clone());
+        }
+        let ticket = command.submit(state, Some(total_time))?;
+        for value in all_values {
+            if let Value::Memory { address, .. } = value
+                && let Some((_, whole)) = state.svm_at(address)
+            {
+                whole.last_launch = Some(ticket.clone());
+            }
+        }
+        Ok(ticket)
+    }
+}
+
 status_calls! {
     fn clEnqueueNDRangeKernel(
         state, queue: Handle, handle: Handle, rank: u32, offset: In<usize>, global: In<usize>, local: In<usize>,
@@ -73,41 +140,8 @@ status_calls! {
     ) {
         let command = Command(queue, count, waits, event);
         let context = command.check(&mut state)?;
-        state.require((1..=3).contains(&rank) && global.given(), INVALID_WORK_DIMENSION, "a launch has no range")?;
-        let padded = |list: &In<usize>, rest| {
-            std::array::from_fn(|axis| *list.list(rank as usize).get(axis).unwrap_or(&rest))
-        };
-        let kernel = state.kernels.get(handle)?;
-        if kernel.context != context {
-            return Err(INVALID_CONTEXT);
-        }
-        let launch = Launch {
-            kernel: kernel.name.clone(),
-            global: padded(&global, 1),
-            local: local.given().then(|| padded(&local, 1)),
-            batch_modifier: kernel.batch_modifier,
-        };
-        let arguments: Vec<_> = kernel.arguments.values().cloned().collect();
-        let all_set = kernel.parameters.is_none_or(|count| count == arguments.len());
-        state.require(all_set, INVALID_KERNEL_ARGS, "a kernel was launched with an argument missing")?;
-        check_range(&mut state, &launch)?;
-        let values = arguments.into_iter().map(|argument| resolve(&mut state, context, argument));
-        let values = values.collect::<Result<Vec<_>>>()?;
-
-        if let Some((backend, real)) = state.backend.as_ref().zip(state.kernels.get(handle)?.real.as_ref()) {
-            backend.run(real, &values, rank, padded(&offset, 0), &launch)?;
-        }
-        let time = time(&mut state, &launch);
-        let ticket = command.submit(&mut state, Some(time))?;
-        for value in values {
-            if let Value::Memory { address, .. } = value && let Some((_, whole)) = state.svm_at(address) {
-                whole.last_launch = Some(ticket.clone());
-            }
-        }
-        if state.stats.launches.len() == LAUNCHES_KEPT {
-            state.stats.launches.pop_front();
-        }
-        state.stats.launches.push_back(launch);
+        let launch = Captured::new(&mut state, context, handle, rank, [&offset, &global, &local])?;
+        Captured::enqueue(&mut state, &[launch], command)?;
 
         let (printer, printed) = (state.queues.get(queue)?.printer, state.settings.printed.clone());
         drop(state);

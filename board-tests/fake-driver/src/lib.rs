@@ -8,6 +8,7 @@
 
 mod backend;
 mod codes;
+mod command_buffer;
 mod context;
 mod device;
 mod event;

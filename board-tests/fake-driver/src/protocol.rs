@@ -60,6 +60,8 @@ pub struct Device {
     pub svm_capabilities: u64,
     /// The opposite of `CL_DEVICE_HOST_UNIFIED_MEMORY`, as on a discrete GPU.
     pub has_own_memory: bool,
+    /// The `cl_version` of `cl_khr_command_buffer`. With none, that extension is hidden even if it is listed.
+    pub command_buffer_revision: Option<u32>,
 }
 
 impl Default for Device {
@@ -83,6 +85,7 @@ impl Default for Device {
             max_alloc_bytes: 1 << 30,
             svm_capabilities: 0,
             has_own_memory: false,
+            command_buffer_revision: None,
         }
     }
 }
@@ -155,6 +158,7 @@ pub struct Live {
     pub programs: usize,
     pub kernels: usize,
     pub events: usize,
+    pub command_buffers: usize,
 }
 
 /// What the driver has seen.

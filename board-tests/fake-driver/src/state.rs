@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Condvar, LazyLock, Mutex, MutexGuard};
 
 use crate::codes::*;
+use crate::command_buffer::CommandBuffer;
 use crate::ffi::{Handle, Result};
 use crate::protocol::{Action, Device, Live, Settings, Stats};
 use crate::{backend::Backend, context::Context, event::Event, kernel::Kernel};
@@ -39,6 +40,7 @@ pub struct State {
     pub programs: Table<Program, INVALID_PROGRAM>,
     pub kernels: Table<Kernel, INVALID_KERNEL>,
     pub events: Table<Event, INVALID_EVENT>,
+    pub command_buffers: Table<CommandBuffer, INVALID_COMMAND_BUFFER>,
     /// By address.
     pub svm: BTreeMap<usize, Allocation>,
     pub random: u64,
@@ -149,6 +151,7 @@ pub fn enter<T>(call: &'static str, body: impl FnOnce(Locked) -> Result<T>) -> R
         | INVALID_MEM_OBJECT
         | INVALID_PROGRAM
         | INVALID_KERNEL
+        | INVALID_COMMAND_BUFFER
         | INVALID_EVENT = code
         {
             lock().stats.violations.push(format!("{call} got a released or foreign object (error {code})"));
@@ -195,6 +198,7 @@ extern "C" fn bamako_fake_stats(receive: extern "C" fn(*mut c_void, *const u8, u
         programs: state.programs.0.len(),
         kernels: state.kernels.0.len(),
         events: state.events.0.len(),
+        command_buffers: state.command_buffers.0.len(),
     };
     let json = serde_json::to_vec(&state.stats).expect("statistics are plain data");
     receive(receiver, json.as_ptr(), json.len());

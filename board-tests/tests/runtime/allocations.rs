@@ -10,7 +10,7 @@ use bamako::{
     kernels::{Activation, Elementwise},
 };
 
-use crate::{common::*, transfers::LARGE};
+use crate::{common::*, replay::replaying, transfers::LARGE};
 
 struct Counting;
 
@@ -71,8 +71,9 @@ fn frames_allocate_nothing_from_the_first_on() {
 }
 
 #[test]
-fn large_frames_allocate_nothing_either() {
-    let (mut network, mut values) = (network(&Context::new().unwrap(), LARGE), vec![0f32; LARGE]);
+fn large_and_replayed_frames_allocate_nothing_either() {
+    let mut network = load(&Context::new().unwrap(), &long_plan(LARGE, 2), &replaying()).unwrap();
+    let mut values = vec![0f32; LARGE];
     let count = allocations_of(|_| {
         network.input(0).unwrap().write(&values).unwrap();
         network.run().unwrap();

@@ -9,7 +9,7 @@ use bamako::{
 };
 use bamako_board_tests::{Fake, fake::Device};
 
-use crate::{common::*, context, increment, options, transfers::LARGE};
+use crate::{common::*, context, increment, options, replay, transfers::LARGE};
 
 /// Fails each call of `work` in turn. It must give a typed error or get by, work again afterwards, and leak nothing.
 fn fail_each_call(fake: &Fake, work: impl Fn(&Context) -> Result<()>) {
@@ -58,6 +58,16 @@ fn any_call_of_moving_large_tensors_may_fail() {
     fail_each_call(&Fake::dry(Device::g610()), |context| {
         let mut network = load(context, &plan, &LoadOptions::default())?;
         (0..2).try_for_each(|_| infer(&mut network, 1.0).map(drop))
+    });
+}
+
+#[test]
+fn any_call_of_recording_and_replaying_may_fail() {
+    fail_each_call(&Fake::dry(replay::with_revision([0, 9, 0])), |context| {
+        let unwatched = context.with_scheduler(&SchedulerOptions::default())?;
+        let mut network = load(&unwatched, &long_plan(9, 2), &replay::replaying())?;
+        (0..2).try_for_each(|_| infer(&mut network, 1.0).map(drop))?;
+        network.submit().map(drop)
     });
 }
 

@@ -10,6 +10,7 @@ mod hazards;
 mod memory;
 mod profiler;
 mod raw;
+mod replay;
 mod scheduler;
 mod several_launches;
 mod transfers;

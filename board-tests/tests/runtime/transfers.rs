@@ -51,6 +51,8 @@ fn a_large_write_does_not_wait_for_the_job_before_it() {
     for device in [Device::g610(), discrete()] {
         let fake = Fake::dry(device);
         let mut network = network(&context(&fake), LARGE);
+        // A second job's memory is mapped when it is first needed, which a hung device would hold up.
+        drop([network.submit().unwrap(), network.submit().unwrap()]);
         infer(&mut network, 0.0).unwrap();
         network.input(0).unwrap().write(&vec![1f32; LARGE]).unwrap();
         fake.stall();

@@ -34,6 +34,9 @@ const BUFFERS_WITH_STATE: u16 = 2;
 /// The flag of a section that a reader must understand.
 const REQUIRED: u16 = 1;
 
+/// The bit in the first byte of the hints that asks for replay from command buffers.
+const HINT_REPLAY: u8 = 1;
+
 /// The sections that this release knows.
 #[derive(Clone, Copy, Debug)]
 enum Section {
@@ -46,10 +49,12 @@ enum Section {
     Parameters,
     Steps,
     Metadata,
+    Hints,
 }
 
 impl Section {
-    const TAGS: [&[u8; 4]; 9] = [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META"];
+    const TAGS: [&[u8; 4]; 10] =
+        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT"];
 
     /// The index of the section with this tag, if this release reads that version of it.
     fn find(tag: [u8; 4], version: u16) -> Option<usize> {

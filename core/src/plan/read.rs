@@ -1,8 +1,8 @@
 use core::fmt;
 
 use super::{
-    Action, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region, Section, Step,
-    VERSION,
+    Action, Buffer, BufferKind, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region,
+    Section, Step, VERSION,
     codec::{BufferEntry, Record, take},
 };
 use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
@@ -108,6 +108,11 @@ impl<'a> Plan<'a> {
     /// The application's entry of this name.
     pub fn metadata_value(&self, name: &str) -> Option<&'a [u8]> {
         self.metadata().find(|entry| entry.name == name).map(|entry| entry.value)
+    }
+
+    /// Whether the tuner found its launches faster when they are replayed from command buffers.
+    pub fn prefers_replay(&self) -> bool {
+        self.sections[Section::Hints as usize].first().is_some_and(|hints| hints & HINT_REPLAY != 0)
     }
 
     fn records<T: Record<'a>>(&self, section: Section) -> impl Iterator<Item = T> + use<'a, T> {

@@ -1,6 +1,6 @@
 use super::{
-    BUFFERS_WITH_STATE, Buffer, BufferKind, HEADER_BYTES, MAGIC, Named, Port, Program, REQUIRED, SECTION_VERSION,
-    Section, Step, VERSION,
+    BUFFERS_WITH_STATE, Buffer, BufferKind, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program, REQUIRED,
+    SECTION_VERSION, Section, Step, VERSION,
     codec::{BufferEntry, Record, Sink},
 };
 use crate::Capabilities;
@@ -39,6 +39,8 @@ pub struct Contents<'a> {
     pub steps: &'a [Step<'a>],
     /// The application's own entries.
     pub metadata: &'a [Named<'a>],
+    /// Whether its launches are faster when they are replayed from command buffers.
+    pub prefers_replay: bool,
 }
 
 impl Contents<'_> {
@@ -75,6 +77,9 @@ impl Contents<'_> {
         put_records(sink, Section::Parameters, self.parameters);
         put_records(sink, Section::Steps, self.steps);
         put_records(sink, Section::Metadata, self.metadata);
+        if self.prefers_replay {
+            put_section(sink, Section::Hints, SECTION_VERSION, &|sink| sink(&[HINT_REPLAY]));
+        }
         put_records(sink, Section::Programs, self.programs);
         put_section(sink, Section::Weights, SECTION_VERSION, &|sink| {
             self.buffers.iter().for_each(|buffer| sink(buffer.contents))
@@ -91,7 +96,7 @@ fn put_section(sink: &mut Sink, section: Section, version: u16, body: &dyn Fn(&m
     body(&mut |bytes| length += bytes.len() as u64);
     sink(Section::TAGS[section as usize]);
     version.put(sink);
-    let flags = if matches!(section, Section::Metadata) { 0 } else { REQUIRED };
+    let flags = if matches!(section, Section::Metadata | Section::Hints) { 0 } else { REQUIRED };
     flags.put(sink);
     length.put(sink);
     body(sink);

@@ -39,10 +39,7 @@ pub struct Options {
 impl Graph {
     /// Compiles the graph for a context's device, and loads it.
     pub fn compile(&self, context: &Context, options: &Options) -> Result<Network, Error> {
-        let bytes = self.plan(context, options)?;
-        // SAFETY: the plan was just made from our own kernels, for tensors that they have checked.
-        #[expect(unsafe_code)]
-        Ok(unsafe { Network::load(context, &Plan::parse(&bytes)?) }?)
+        Ok(load_own(context, &Plan::parse(&self.plan(context, options)?)?)?)
     }
 
     /// The bytes of a plan for a context's device.
@@ -54,7 +51,7 @@ impl Graph {
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
         let graph = passes::simplify(self)?;
         let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
-        lower::write_plan(&graph, &tasks, device, options)
+        Ok(options.tuning.mark_replay(device, lower::write_plan(&graph, &tasks, device, options)?)?)
     }
 
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
@@ -63,7 +60,8 @@ impl Graph {
     }
 
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
-    /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it.
+    /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it. Last, where the driver
+    /// has command buffers, the whole network is timed with and without them.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         let graph = passes::simplify(self)?;
         let tasks = lower::schedule(&graph, options)?;
@@ -86,6 +84,23 @@ impl Graph {
                 options.tuning.insert(tuner.context().device(), key, choice);
             }
         }
-        Ok(())
+        // A budget may have ended the search early.
+        let is_whole = layers.iter().all(|layer| options.tuning.get(tuner.context().device(), layer.key()).is_some());
+        if is_whole && tuner.can_tune_replay() { self.tune_replay(tuner, options) } else { Ok(()) }
+    }
+
+    fn tune_replay(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
+        let bytes = self.plan(tuner.context(), options)?;
+        let plan = Plan::parse(&bytes)?;
+        Ok(tuner.tune_replay(&plan, |context| load_own(context, &plan), &mut options.tuning)?)
+    }
+}
+
+/// Loads a plan that this module has just made.
+fn load_own(context: &Context, plan: &Plan) -> bamako::Result<Network> {
+    // SAFETY: the plan was made from our own kernels, for tensors that they have checked.
+    #[expect(unsafe_code)]
+    unsafe {
+        Network::load(context, plan)
     }
 }

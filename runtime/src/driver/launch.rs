@@ -4,11 +4,11 @@
 //! [`BoundKernels`] owns the kernels and the buffers together. It takes only a buffer that is large enough for its
 //! slot and a work-group that the descriptor allows, and it brings every argument up to date before a launch.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use bamako_core::{Argument, GroupLimits, Grouping, KernelDescriptor, LaunchRange, Slot, WorkGroup, plan::Named};
 
-use super::{ClContext, Event, Kernel, Memory, Queue, Trust};
+use super::{ClContext, CommandBuffer, Event, Kernel, Memory, Queue, Raw, Trust};
 use crate::{Error, Result, error::check_length};
 
 /// A handle that keeps a buffer alive.
@@ -48,6 +48,19 @@ pub(crate) struct BoundKernel {
     descriptor: Box<KernelDescriptor<'static>>,
     limits: GroupLimits,
     range: LaunchRange,
+}
+
+/// Launches in a command buffer, with the values that their arguments had when it was made.
+pub(crate) struct Recording {
+    commands: CommandBuffer,
+    /// The buffer and offset of each slot that they name.
+    places: Vec<(Slot, Raw, usize)>,
+}
+
+impl Recording {
+    pub fn commands(&self) -> &CommandBuffer {
+        &self.commands
+    }
 }
 
 impl<B: HoldsMemory> BoundKernels<B> {
@@ -147,6 +160,42 @@ impl<B: HoldsMemory> BoundKernels<B> {
         // SAFETY: the kernel is trusted to stay inside its slots in this range. Each of its buffers is large enough,
         // and `self` keeps it alive.
         unsafe { queue.launch(kernel, range, watched) }
+    }
+
+    /// Records launches for `queue`. None of them may be empty.
+    pub fn record(&mut self, launches: Range<usize>, queue: &Arc<Queue>) -> Result<Recording> {
+        self.refresh()?;
+        let (mut commands, mut places) = (CommandBuffer::new(queue)?, Vec::<(Slot, Raw, usize)>::new());
+        for BoundKernel { kernel, descriptor, range, .. } in &self.kernels[launches] {
+            for argument in &descriptor.arguments {
+                let (Argument::Buffer(slot) | Argument::Offset(slot, _)) = *argument else { continue };
+                if places.iter().all(|&(known, ..)| known != slot) {
+                    let (buffer, offset) = self.place(slot)?;
+                    commands.keep(buffer.memory())?;
+                    places.push((slot, Raw(buffer.memory().as_raw()), offset));
+                }
+            }
+            commands.push(kernel, range)?;
+        }
+        commands.finalize().map(|()| Recording { commands, places })
+    }
+
+    /// Whether a recording is for this queue, and its slots still hold what they did.
+    pub fn is_current(&self, recording: &Recording, queue: &Arc<Queue>) -> bool {
+        let is_unchanged = |&(slot, memory, offset): &(Slot, Raw, usize)| {
+            place(&self.slots, slot).is_ok_and(|(buffer, at)| buffer.memory().as_raw() == memory.0 && at == offset)
+        };
+        Arc::ptr_eq(recording.commands.queue(), queue) && recording.places.iter().all(is_unchanged)
+    }
+
+    /// Enqueues a recording, unless it is out of date or still running. Returns whether it did.
+    pub fn replay(&self, recording: &mut Recording) -> Result<bool> {
+        if !self.is_current(recording, recording.commands.queue()) {
+            return Ok(false);
+        }
+        // SAFETY: the kernels are trusted to stay inside their slots. Each of their buffers was large enough, and
+        // `self` still keeps it alive.
+        unsafe { recording.commands.enqueue() }
     }
 
     fn mark_all(&mut self, changed: bool) {

@@ -10,6 +10,7 @@
 //! those that change a kernel, which take `&mut`.
 
 mod api;
+mod command_buffer;
 mod context;
 mod device;
 mod event;
@@ -26,10 +27,11 @@ use std::{ffi::c_void, ptr};
 
 use cl_sys::cl_int;
 
+pub(crate) use command_buffer::CommandBuffer;
 pub(crate) use context::ClContext;
 pub use device::Device;
 pub use event::Event;
-pub(crate) use launch::{BoundKernel, BoundKernels, HoldsMemory};
+pub(crate) use launch::{BoundKernel, BoundKernels, HoldsMemory, Recording};
 pub(crate) use memory::{Backing, Import, MapMode, Mapped, Memory};
 pub(crate) use program::{Kernel, Program};
 pub use queue::Priority;

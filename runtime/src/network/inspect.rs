@@ -66,4 +66,17 @@ impl Network {
     pub fn fill_arena(&mut self, value: u8) -> Result<()> {
         self.pipeline.fill(BufferKind::Arena, value, &self.context().scheduler().queue())
     }
+
+    /// The bytes of each output of a run that can take nothing over from the runs before it.
+    pub(crate) fn answer_from_scratch(&mut self) -> Result<Vec<Vec<u8>>> {
+        self.fill_arena(0xff)?;
+        self.pipeline.fill(BufferKind::State, 0, &self.context().scheduler().queue())?;
+        self.run()?;
+        let read = |index: usize| {
+            let output = self.output(index)?;
+            let mut bytes = vec![0; output.info().packed_bytes()];
+            output.read_bytes(&mut bytes).map(|()| bytes)
+        };
+        (0..self.outputs.len()).map(read).collect()
+    }
 }

@@ -29,6 +29,7 @@ pub struct LoadOptions {
     memory_budget: Option<u64>,
     memory_group: Option<MemoryGroup>,
     name: Option<String>,
+    replay: Option<bool>,
 }
 
 impl LoadOptions {
@@ -45,6 +46,14 @@ impl LoadOptions {
     /// Takes the arena from this group.
     pub fn memory_group(self, group: &MemoryGroup) -> Self {
         Self { memory_group: Some(group.clone()), ..self }
+    }
+
+    /// Overrides the tuner's choice, which the plan carries, of whether launches are replayed from command buffers.
+    ///
+    /// Replay needs a driver that [has them](crate::Device::has_command_buffers), and a scheduler that has no profiler or
+    /// in-flight limit and is not synchronous. [`Network::replayed_launches`] tells what came of it.
+    pub fn replay(self, replay: bool) -> Self {
+        Self { replay: Some(replay), ..self }
     }
 
     /// Names the network's runs in a profile.
@@ -89,6 +98,7 @@ impl Network {
             _ => Buffer::zeroed(context, buffer.bytes).map(Some),
         })?;
         pipeline.refresh()?;
+        pipeline.set_replay(options.replay.unwrap_or(plan.prefers_replay()));
 
         let port = |port: plan::Port| Port::new(&port, &pipeline);
         let inputs = plan.inputs().map(|input| InputPort::new(context, port(input)?)).collect::<Result<_>>()?;

@@ -104,6 +104,15 @@ impl Network {
         self.pipeline.stale_binaries
     }
 
+    /// How many launches of a run are recorded in command buffers; see [`LoadOptions::replay`].
+    pub fn replayed_launches(&self) -> usize {
+        self.pipeline.recorded_launches()
+    }
+
+    pub(crate) fn set_replay(&mut self, replays: bool) {
+        self.pipeline.set_replay(replays);
+    }
+
     /// Runs the network on the present inputs, and waits for the outputs.
     pub fn run(&mut self) -> Result<()> {
         let scheduler = self.context().scheduler().clone();

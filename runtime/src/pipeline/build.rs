@@ -37,6 +37,7 @@ impl Pipeline {
         let mut pipeline = Self {
             context: context.clone(),
             steps: Vec::with_capacity(recipe.steps.len()),
+            segments: Vec::new(),
             kernels: BoundKernels::new(context.cl(), slot_bytes, recipe.parameters),
             stale_binaries: built.iter().filter(|program| program.stale).count(),
             queue: context.scheduler().queue(),

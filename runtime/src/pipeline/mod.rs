@@ -8,6 +8,7 @@ mod build;
 mod framing;
 #[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
+mod replay;
 mod run;
 
 use std::sync::Arc;
@@ -27,6 +28,8 @@ use crate::{
 pub(crate) struct Pipeline {
     pub context: Context,
     pub steps: Vec<Step>,
+    /// The stretches of steps that are replayed from command buffers, in order.
+    segments: Vec<replay::Segment>,
     /// Slots are bound only through [`Pipeline::bind`], which keeps the claims in step.
     kernels: BoundKernels<Buffer>,
     /// How many of its programs came with a binary that this driver cannot use.

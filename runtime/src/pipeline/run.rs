@@ -27,9 +27,23 @@ impl<'a> Run<'a> {
         &self.pipeline.queue
     }
 
-    /// Enqueues these steps through the scheduler.
+    /// Enqueues these steps through the scheduler, and replays the segments that lie within them.
     #[inline]
     pub fn enqueue(&mut self, steps: Range<usize>) -> Result<()> {
+        let mut next = steps.start;
+        for index in 0..self.pipeline.segments.len() {
+            let recorded = self.pipeline.segments[index].steps.clone();
+            if next <= recorded.start && recorded.end <= steps.end {
+                self.enqueue_each(next..recorded.start)?;
+                let Pipeline { segments, kernels, queue, .. } = &mut *self.pipeline;
+                next = if segments[index].replay(kernels, queue)? { recorded.end } else { recorded.start };
+            }
+        }
+        self.enqueue_each(next..steps.end)
+    }
+
+    #[inline]
+    fn enqueue_each(&mut self, steps: Range<usize>) -> Result<()> {
         let Pipeline { context, steps: all, queue, kernels, .. } = &mut *self.pipeline;
         let scheduler = context.scheduler();
         for Step { label, work } in &mut all[steps] {

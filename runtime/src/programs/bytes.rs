@@ -1,15 +1,9 @@
 //! Binaries as bytes, on their own or in a plan.
 
-use bamako_core::{
-    Plan,
-    plan::{self, Contents},
-};
+use bamako_core::{Plan, plan};
 
-use super::{
-    Programs,
-    entry::{encode, write},
-};
-use crate::{Result, driver::Trust, sync::lock};
+use super::{Programs, entry::encode};
+use crate::{Result, driver::Trust, plan_parts::PlanParts, sync::lock};
 
 impl Programs {
     /// The binaries of all programs in memory, for an application that has its own storage.
@@ -47,15 +41,7 @@ impl Programs {
             let plan::Program { source, options, .. } = program;
             self.record(source, options, Vec::as_slice(binary))
         };
-        let programs: Vec<_> = plan.programs().zip(&binaries).map(with_binary).collect();
-        let (buffers, inputs, outputs): (Vec<_>, Vec<_>, Vec<_>) =
-            (plan.buffers().collect(), plan.inputs().collect(), plan.outputs().collect());
-        let (parameters, metadata): (Vec<_>, Vec<_>) = (plan.parameters().collect(), plan.metadata().collect());
-        let mut contents = Contents::default();
-        (contents.target, contents.capabilities) = (plan.target(), plan.capabilities());
-        (contents.programs, contents.buffers, contents.steps) = (&programs, &buffers, &steps);
-        (contents.inputs, contents.outputs) = (&inputs, &outputs);
-        (contents.parameters, contents.metadata) = (&parameters, &metadata);
-        Ok(write(&contents))
+        let programs = plan.programs().zip(&binaries).map(with_binary).collect();
+        Ok(PlanParts { programs, ..PlanParts::of(plan) }.write())
     }
 }

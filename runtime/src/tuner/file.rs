@@ -85,6 +85,10 @@ impl Tuning {
         self.devices.get(&section(device))?.get(&one_line(key)).copied()
     }
 
+    pub(super) fn has_key_starting(&self, start: &str) -> bool {
+        self.devices.values().flat_map(BTreeMap::keys).any(|key| key.starts_with(start))
+    }
+
     /// Records a choice.
     pub fn insert(&mut self, device: &DeviceInfo, key: impl fmt::Display, choice: Choice) {
         self.devices.entry(section(device)).or_default().insert(one_line(key), choice);

@@ -3,7 +3,7 @@
 //! A *variant* is one way to compute a layer, in one launch or several. A *candidate* is a variant with a work-group
 //! for each launch. `layers.rs` and `kernels.rs` prepare the variants on memory of the tuner's own, `search.rs` narrows
 //! the candidates down, `timer.rs` times them on the device's clock, and `answer.rs` rejects any whose result differs
-//! from the untuned one. `file.rs` stores the choices.
+//! from the untuned one. `replay.rs` makes one more choice, for a whole network. `file.rs` stores the choices.
 
 mod answer;
 mod file;
@@ -11,6 +11,7 @@ mod kernels;
 #[cfg(feature = "kernels")]
 mod layers;
 mod prepared;
+mod replay;
 mod search;
 #[cfg(feature = "kernels")]
 mod tensors;

@@ -25,6 +25,11 @@ pub fn vector(count: usize) -> TensorInfo {
 
 /// The bias of element `i` is `i`, and the gain starts as 2.
 pub fn plan(count: usize) -> Vec<u8> {
+    long_plan(count, 0)
+}
+
+/// The same with further launches in the middle, each of which adds 1 to the tensor in the arena.
+pub fn long_plan(count: usize, further: usize) -> Vec<u8> {
     let [input, arena, output, bias] = [0, 1, 2, 3].map(Slot);
     let port = |name, slot| Port::new(name, Region { slot, info: vector(count) });
     let length = (count as u32).to_le_bytes();
@@ -37,10 +42,12 @@ pub fn plan(count: usize) -> Vec<u8> {
     };
     let mut scale = launch("scale", arena, output);
     scale.arguments.extend(tensor(bias).into_iter().chain([Argument::Parameter(0)]));
-    let steps = [
+    let mut steps = vec![
         Step::new("first \"layer\"", "add", port("t", arena), Action::Launch(0, launch("increment", input, arena))),
         Step::new("second", "scale", port("y", output), Action::Launch(0, scale)),
     ];
+    let inner = Step::new("inner", "add", port("u", arena), Action::Launch(0, launch("increment", arena, arena)));
+    steps.splice(1..1, vec![inner; further]);
     let biases: Vec<u8> = (0..count).flat_map(|i| (i as f32).to_le_bytes()).collect();
     let [a, b, c] = [BufferKind::Input, BufferKind::Arena, BufferKind::Output].map(|kind| Buffer::new(kind, 4 * count));
     let (buffers, programs) = ([a, b, c, Buffer::weights(&biases)], [Program::new(SOURCE, "")]);
