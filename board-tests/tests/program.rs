@@ -83,6 +83,20 @@ fn benchmarks_report_their_tuning() {
 }
 
 #[test]
+fn the_probe_measures_what_the_device_has_and_skips_the_rest() {
+    let (folder, fake) = (tempfile::tempdir().unwrap(), Fake::dry(Device::g610()));
+    let arguments = ["--probe", "an image", "command buffer", "MobileNetV2", "--report", "report.json"];
+    let (_, text) = run(folder.path(), Some(&fake), &arguments);
+    assert!(text.contains("2 passed, 2 skipped, 0 failed"), "{text}");
+    let layers = report(folder.path())["tests"][3]["data"]["layers"].take();
+    assert!(layers.as_array().unwrap().len() > 30 && layers[0]["min_ms"].is_f64(), "{layers}");
+
+    let (output, text) = run(folder.path(), None, &["--probe", "loads", "launches", "--report", "report.json"]);
+    assert!(output.status.success(), "{text}");
+    assert_eq!(report(folder.path())["tests"][1]["data"]["loads"].as_array().unwrap().len(), 15);
+}
+
+#[test]
 fn case_folders_are_judged_and_their_names_stay_text() {
     let npy = |values: [f32; 4]| {
         let header = "{'descr': '<f4', 'fortran_order': False, 'shape': (1, 1, 2, 2), }\n";

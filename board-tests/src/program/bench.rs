@@ -28,7 +28,7 @@ pub struct Ceilings {
     launch_microseconds: f64,
 }
 
-type Builder = fn() -> Outcome<Graph>;
+pub type Builder = fn() -> Outcome<Graph>;
 
 const SUBJECTS: [(&str, Builder); 6] = [
     ("layers/conv 3x3, 56x56x64 to 64", || Chain::new(56, 64)?.conv(64, 3, 1)?.finish()),
@@ -134,7 +134,7 @@ fn time(context: &Context, graph: &Graph, options: &Options) -> Outcome<(f64, f6
 }
 
 /// Of at least 5 calls, and of as many as fit in a fifth of a second.
-fn median(mut call: impl FnMut() -> bamako::Result<()>) -> Outcome<Duration> {
+pub fn median(mut call: impl FnMut() -> bamako::Result<()>) -> Outcome<Duration> {
     let (mut times, first) = (Vec::new(), Instant::now());
     while times.len() < 5 || first.elapsed() < Duration::from_millis(200) {
         let start = Instant::now();

@@ -2,6 +2,7 @@
 
 mod bench;
 mod folders;
+mod probe;
 mod report;
 mod runtime;
 mod suite;
@@ -46,6 +47,9 @@ struct Arguments {
     /// Instead of the checks, builds and launches each kernel variant, for a compiler that executes nothing
     #[arg(long)]
     launch_variants: bool,
+    /// Instead of the checks, measures cached loads, chains of launches and four networks' layers
+    #[arg(long, conflicts_with = "launch_variants")]
+    probe: bool,
     /// The number of worker processes. Benchmarks and the soak run alone, at the end
     #[arg(long, short, default_value = "1")]
     jobs: NonZeroUsize,

@@ -15,7 +15,7 @@ use bamako_board_tests::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Arguments, bench, folders, runtime};
+use crate::{Arguments, bench, folders, probe, runtime};
 
 pub struct Test {
     pub name: String,
@@ -98,14 +98,12 @@ impl Board {
 
 /// The tests to run. The first is always `device`, and those that run alone are last.
 pub fn select(arguments: &Arguments) -> Outcome<Vec<Test>> {
-    let mut tests = if arguments.launch_variants { Vec::new() } else { runtime::tests() };
-    let body = if arguments.launch_variants { launch } else { check };
-    for (family, cases) in FAMILIES {
-        let test = |case: Case| Test::new(format!("kernels/{family}/{}", case.name), move |board| body(&case, board));
-        tests.extend(cases(Size::Usual).into_iter().map(test));
-    }
+    let mut tests = if arguments.probe { Vec::new() } else { checks(arguments.launch_variants) };
     for folder in &arguments.cases {
         tests.extend(folders::tests(folder)?);
+    }
+    if arguments.probe {
+        tests.extend(probe::tests());
     }
     if arguments.bench {
         tests.extend(bench::tests(arguments.tune));
@@ -121,6 +119,16 @@ pub fn select(arguments: &Arguments) -> Outcome<Vec<Test>> {
     let wanted = |test: &Test| arguments.filters.is_empty() || matches(test, &arguments.filters);
     tests.retain(|test| test.name == "device" || wanted(test) && !matches(test, &arguments.skip));
     Ok(tests)
+}
+
+fn checks(only_launches: bool) -> Vec<Test> {
+    let mut tests = if only_launches { Vec::new() } else { runtime::tests() };
+    let body = if only_launches { launch } else { check };
+    for (family, cases) in FAMILIES {
+        let test = |case: Case| Test::new(format!("kernels/{family}/{}", case.name), move |board| body(&case, board));
+        tests.extend(cases(Size::Usual).into_iter().map(test));
+    }
+    tests
 }
 
 fn describe(board: &Board) -> Outcome<Finding> {
