@@ -192,7 +192,8 @@ class Benchmark:
         row |= {"bamako s": result["first_result_ms"] / 1e3, "programs built": result["programs_built"]}
         if self.can_run("acl", name):
             with tempfile.TemporaryDirectory() as caches:
-                acl = engines.acl(self.args.peers, bamako.model, False, BENCH_SECONDS="0", **engines.caches_in(caches))
+                environment = engines.caches_in(caches) | {"BENCH_SECONDS": "0"}
+                acl = engines.acl(self.args.peers, bamako.model, tuned=False, resident=False, **environment)
             row |= {"acl s": acl["first_result_s"], "acl / bamako": acl["first_result_s"] / row["bamako s"]}
 
     def rapid(self, name: str, row: Result) -> None:
