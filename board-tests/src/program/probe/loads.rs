@@ -76,7 +76,7 @@ impl<'a> Loads<'a> {
             (Source::Image, _) => opencl.image(CL_FLOAT, size, &ones(&1f32.to_ne_bytes())),
         }?;
         let options = format!("-DBYTES={bytes}{}", if source == Source::Image { " -DIMAGE" } else { "" });
-        let items = ITEMS_PER_CORE * context.device().compute_units.max(1) as usize;
+        let items = ITEMS_PER_CORE * context.device().compute_units.max(1);
         Ok(Self {
             context,
             opencl,
