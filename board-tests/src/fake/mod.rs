@@ -65,6 +65,10 @@ impl Fake {
 
     /// A library without the functions whose names start with one of `prefixes`, such as `clSVM`.
     pub fn lacking(prefixes: &[&str], settings: Settings) -> Self {
+        if settings.forward {
+            // PoCL crashes if two threads start it at once. The fake cannot take the lock under which Bamako does that.
+            let _ = bamako::devices();
+        }
         let folder = tempfile::tempdir().expect("a temporary folder");
         let path = folder.path().join("libOpenCL.so.1");
         let mut image = fs::read(built_library()).expect("the fake driver is readable");
