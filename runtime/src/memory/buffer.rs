@@ -120,7 +120,7 @@ impl Buffer {
     }
 
     /// Waits for the work on this buffer, and lends its bytes. Until the mapping is dropped, every other use of the
-    /// buffer fails with [`Error::Mapped`].
+    /// buffer fails with [`Error::Mapped`](crate::Error::Mapped).
     pub fn map(&self) -> Result<Mapping<'_>> {
         self.tracked.lend().map(Mapping)
     }
