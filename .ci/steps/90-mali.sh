@@ -3,6 +3,7 @@
 cargo build -q --locked --workspace --bins
 built=${CARGO_TARGET_DIR:-target}/debug
 "$(lab intel)/run" "$built/bamako-board-tests" --jobs 2 conv_tiles/f16 conv_tiles/i8 conv_tiles/u8
+"$(lab intel)/run" cargo test -q --locked --workspace --test kernels -- --ignored the_mali_tiles
 
 lab mali > /dev/null
 check() { board-tests/scripts/mali_check.py "$@" > "$SCRATCH/mali-$2.txt" || { cat "$SCRATCH/mali-$2.txt" && false; }; }

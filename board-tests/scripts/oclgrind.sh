@@ -7,4 +7,8 @@ cd "$(dirname "$0")/../.."
 # The optimiser makes vectors with undefined lanes, which Oclgrind takes for uninitialised values. Inlining leaves
 # calls to an intrinsic that it does not know.
 export OCLGRIND_BUILD_OPTIONS='-cl-opt-disable -Dalways_inline=unused' OCLGRIND_NUM_THREADS=1
-board-tests/lab/oclgrind-run.sh cargo test --workspace --test kernels "$@" -- --ignored --nocapture oclgrind::
+test=(cargo test --workspace --test kernels "$@")
+"${test[@]}" --no-run
+# Oclgrind crashes if a second thread builds a program. On one CPU the runtime starts none.
+cpu=$(taskset -cp $$ | grep -oE '[0-9]+$')
+board-tests/lab/oclgrind-run.sh taskset -c "$cpu" "${test[@]}" -- --ignored --nocapture oclgrind::

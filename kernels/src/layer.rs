@@ -1,12 +1,13 @@
 use core::fmt;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, Features, MAX_TENSOR_BYTES, TensorInfo, heapless};
+use bamako_core::{Capabilities, Choice, DataType, DeviceInfo, Features, MAX_TENSOR_BYTES, TensorInfo, heapless};
 
 use crate::{
     Error, Expression, Operand, Operator, Value, Variants,
     error::require,
     lowering::{Emitter, Lowering, Resource},
     operand::known_from,
+    source::distinct_bytes,
 };
 
 /// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
@@ -53,14 +54,15 @@ impl<'a> Layer<'a> {
         if sides.len() > MAX_SIDE_INPUTS {
             return Err(Error::TooComplex);
         }
-        for side in sides {
-            side.info.broadcast_to(&output.shape())?;
+        for (input, side) in (1..).zip(sides) {
+            if tail.looks_up(input) {
+                require(!tail.reads(input), "a table cannot also be read element by element")?;
+            } else {
+                side.info.broadcast_to(&output.shape())?;
+            }
         }
-        let type_of = |input: usize| match input {
-            0 => Some(result.data_type()),
-            side => sides.get(side - 1).map(|side| side.info.data_type()),
-        };
-        require(tail.accepts(type_of), "the fused expression does not match its inputs")?;
+        let info_of = |input: usize| if input == 0 { Some(result) } else { sides.get(input - 1).map(|side| side.info) };
+        require(tail.accepts(info_of), "the fused expression does not match its inputs")?;
         Ok(Self { operator, inputs, result, tail, sides, output })
     }
 
@@ -90,8 +92,14 @@ impl<'a> Layer<'a> {
 
     /// The bytes that must be read and written at least once.
     pub fn traffic(&self) -> u64 {
-        let bytes = |info: &TensorInfo| info.packed_bytes().min(info.buffer_bytes()) as u64;
-        self.operands().map(|operand| bytes(&operand.info)).sum::<u64>() + bytes(&self.output)
+        let mut bytes =
+            self.operands().map(|operand| distinct_bytes(&operand.info)).chain([distinct_bytes(&self.output)]);
+        let first = bytes.next().unwrap_or(0);
+        // A filter is packed as halves for an input of halves, whatever type it is given in.
+        let types = [0, 1].map(|index| self.inputs.get(index).map(|operand| operand.info.data_type()));
+        let is_halved = self.operator.has_filter() && types == [Some(DataType::F16), Some(DataType::F32)];
+        let second = bytes.next().map_or(0, |bytes| if is_halved { bytes / 2 } else { bytes });
+        bytes.chain([first, second]).map(|bytes| bytes as u64).sum()
     }
 
     /// One line of text that is equal for layers that tune alike.
@@ -101,7 +109,7 @@ impl<'a> Layer<'a> {
 
     /// The kernels for this device; the first is the untuned choice.
     ///
-    /// Each can also be chosen with `BAKED`, and with `REGISTERS` on a device that has `REGISTER_ALLOCATION`.
+    /// Each can also be chosen with `BAKED`, and with `REGISTERS` on a device with `REGISTER_ALLOCATION`.
     #[doc(hidden)] // For the tuner.
     pub fn variants(&self, device: &DeviceInfo) -> Variants {
         self.operator.variants(self, device)
@@ -137,13 +145,18 @@ impl<'a> Layer<'a> {
             return Ok(());
         }
         let mut sides = heapless::Vec::<Operand, MAX_SIDE_INPUTS>::new();
-        for side in self.sides {
-            let stretched = side.with_info(side.info.broadcast_to(&self.output.shape())?);
-            sides.push(stretched).map_err(|_| Error::TooComplex)?;
+        for (input, side) in (1..).zip(self.sides) {
+            let info =
+                if self.tail.looks_up(input) { side.info } else { side.info.broadcast_to(&self.output.shape())? };
+            sides.push(side.with_info(info)).map_err(|_| Error::TooComplex)?;
         }
         let plain = self.tail.is_identity();
         self.operator.reference(self.inputs, &self.result, &mut |position, result| {
-            let input = |index: usize| if index == 0 { result } else { sides[index - 1].get(position) };
+            let input = |index: usize, entry: Option<usize>| match (index, entry) {
+                (0, _) => result,
+                (_, None) => sides[index - 1].get(position),
+                (_, Some(entry)) => sides[index - 1].get(&[entry]),
+            };
             let value: Value = if plain { result } else { self.tail.evaluate(input) };
             value.write(self.output.data_type(), buffer, self.output.index(position));
         })

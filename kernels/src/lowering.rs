@@ -68,7 +68,8 @@ pub struct Argument<'a> {
 #[expect(missing_docs, reason = "each variant's text explains its fields")]
 pub enum ArgumentValue<'a> {
     /// A byte pointer to a buffer, and then `NAME_offset`: where the `resource` lies in it, plus `offset` bytes.
-    Memory { resource: Resource, offset: u32, access: Access },
+    /// The launch touches about `bytes` of it, or else all that was declared.
+    Memory { resource: Resource, offset: u32, access: Access, bytes: Option<usize> },
     /// A struct that never changes.
     Struct(&'a dyn ByValue),
     /// A struct that is `first_value` until the application sets the per-run parameter named `key`.

@@ -49,6 +49,12 @@ pub trait Operator: fmt::Debug + Sync + sealed::Sealed {
         inputs.iter().map(|input| input.info.elements()).fold(result.elements(), usize::max) as u64
     }
 
+    /// Whether its second input is a filter, which lowering packs.
+    #[doc(hidden)]
+    fn has_filter(&self) -> bool {
+        false
+    }
+
     /// Whether element-wise work can be fused behind it.
     #[doc(hidden)] // For `bamako-model`.
     fn takes_tail(&self) -> bool {

@@ -104,10 +104,10 @@ impl Sweep {
 kernel_struct! {
     /// The distances between an image's elements.
     pub(crate) struct ImageStrides {
-        batch: isize,
-        row: isize,
-        pixel: isize,
-        channel: isize,
+        pub batch: isize,
+        pub row: isize,
+        pub pixel: isize,
+        pub channel: isize,
     }
 }
 

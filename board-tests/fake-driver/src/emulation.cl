@@ -24,6 +24,10 @@ static inline float8 fake_half8(uint4 bits) { return vload_half8(0, (private con
 #undef as_half8
 #define as_half2 fake_half2
 #define as_half8 fake_half8
+#undef convert_half2
+#define convert_half2 convert_float2
+#define half2 float2
 #define half4 float4
+#define half8 float8
 #endif
 #line 1

@@ -19,7 +19,8 @@ impl Case {
     /// The choices to check on a device: the untuned one and, for some cases, all that a tuner may pick.
     pub fn choices(&self, device: &DeviceInfo) -> Outcome<Vec<Choice>> {
         self.with_blank_layer(|layer| {
-            let variants = layer.variants(device);
+            let mut variants = layer.variants(device);
+            variants.retain(|variant| self.features.is_empty() || variant.features.intersects(self.features));
             let mut choices = vec![Choice::from(variants[0])];
             if self.every_variant {
                 choices.push(variants[0].with(Features::BAKED).into());

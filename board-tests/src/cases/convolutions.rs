@@ -1,5 +1,5 @@
 use bamako::kernels::{Binary, Conv2d, Depthwise, FullyConnected, MatMul, Separable, Sweep, TransposedConv2d};
-use bamako_core::{Border, DataType, Element};
+use bamako_core::{Border, DataType, Element, Features};
 
 use super::{Case, Input, Size, quantized, real_elements, tensor};
 
@@ -44,6 +44,73 @@ pub(super) fn tiles(size: Size) -> Vec<Case> {
             let (name, inputs) =
                 (format!("single {}", element.data_type()), operands(&[1, 1, 5, 5], &[5, 1, 1, 5], element));
             cases.push(Case::new(name, Conv2d::new(Sweep::default()), inputs).in_every_variant());
+        }
+    }
+    cases
+}
+
+/// Each variant is another program to build. Where a type differs only in arithmetic that [`tiles`] checks in every
+/// variant, its other tiles are left to the simulator.
+fn in_every_variant_if(case: Case, condition: bool) -> Case {
+    if condition { case.in_every_variant() } else { case }
+}
+
+/// Every tile of the kernel for 1x1 layers, whose last tile moves back over its neighbour.
+pub(super) fn products(size: Size) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for element in real_elements() {
+        let case = |name: &str, image: [usize; 4], outputs| {
+            let inputs = operands(&image, &[outputs, 1, 1, image[3]], element);
+            Case::new(format!("{name} {}", element.data_type()), Conv2d::new(Sweep::default()), inputs)
+        };
+        // Nine steps of halves start a second run of them.
+        let depth = if element.data_type() == DataType::F16 { 72 } else { 48 / element.data_type().size() };
+        let tiles = case("tiles", size.pick([3, 3, 5, 144], [1, 1, 9, depth]), size.pick(20, 5));
+        cases.push(in_every_variant_if(tiles, size == Size::Tiny || element.data_type().is_float()));
+        cases.push(case("fewer pixels than a tile", [1, 1, 3, 16], 24));
+    }
+    cases
+}
+
+/// Every tile of the kernel for a first layer, and each number of channels that it takes.
+pub(super) fn shallow(size: Size) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for element in real_elements() {
+        let (image, filter) = size.pick(([3, 5, 19, 3], [20, 2, 5, 3]), ([1, 2, 7, 3], [5, 2, 3, 3]));
+        let sweep = UNEVEN.with_stride([1, 2]).with_dilation([2, 1]);
+        let tiles = Case::new(
+            format!("first layer {}", element.data_type()),
+            Conv2d::new(sweep),
+            operands(&image, &filter, element),
+        );
+        cases.push(in_every_variant_if(tiles, size == Size::Tiny || element.data_type() == DataType::F32));
+    }
+    let mut narrowing = Conv2d::new(Sweep::new(1, 1));
+    narrowing.output = Some(DataType::F16.into());
+    for depth in 1..=4 {
+        let mut inputs =
+            operands(&size.pick([1, 7, 9, depth], [1, 2, 2, depth]), &[8, 3, 3, depth], DataType::F32.into());
+        (inputs[0], inputs[1]) = (inputs[0].planar(), inputs[1].planar());
+        cases.push(Case::new(format!("{depth} planes of floats to halves"), narrowing, inputs));
+    }
+    cases
+}
+
+/// Both sizes of Winograd's tile, with partial tiles on both axes.
+pub(super) fn winograd(size: Size) -> Vec<Case> {
+    let mut cases = Vec::new();
+    for data_type in [DataType::F32, DataType::F16] {
+        let case = |name: &str, sweep, image: [usize; 4], outputs| {
+            let inputs = operands(&image, &[outputs, 3, 3, image[3]], data_type.into());
+            let case = Case::new(format!("{name} {data_type}"), Conv2d::new(sweep), inputs);
+            case.in_variants_with(Features::WINOGRAD_2 | Features::WINOGRAD_4)
+        };
+        let ([batch, height, width], outputs) = size.pick(([3, 7, 9], 22), ([1, 1, 5], 5));
+        let padded = case("residual", Sweep::new(1, 1), [batch, height, width, size.pick(72, 8)], outputs);
+        cases.push(padded.then(Binary::Add, tensor(&[batch, height, width, outputs], data_type)));
+        if size == Size::Usual {
+            let uneven = Sweep::default().with_padding(Border { top: 2, bottom: 0, left: 0, right: 1 });
+            cases.push(case("one tile", uneven, [1, 2, 3, 8], 8).scattered());
         }
     }
     cases
@@ -151,6 +218,8 @@ pub fn large_layers() -> Vec<Case> {
             let (image, sweep) = ([1, side, side, channels], Sweep::new(1, 1));
             let inputs = |depth| operands(&image, &[channels, 3, 3, depth], element);
             cases.push(Case::new("", Conv2d::new(sweep), inputs(channels)));
+            let pointwise = operands(&image, &[channels, 1, 1, channels], element);
+            cases.push(Case::new("", Conv2d::new(Sweep::default()), pointwise));
             cases.push(Case::new("", TransposedConv2d::new(sweep), inputs(channels)));
             cases.push(Case::new("", Depthwise::new(sweep), inputs(1)));
         }

@@ -11,7 +11,7 @@ mod rows;
 mod tensors;
 
 use bamako::kernels::{Elementwise, Op};
-use bamako_core::{DataType, Element, Layout, TensorInfo};
+use bamako_core::{DataType, Element, Features, Layout, TensorInfo};
 pub use convolutions::{large_layers, small_products};
 pub use lowering::Kernel;
 
@@ -36,6 +36,9 @@ pub type Family = fn(Size) -> Vec<Case>;
 /// Every family, by name.
 pub const FAMILIES: &[(&str, Family)] = &[
     ("conv_tiles", convolutions::tiles),
+    ("conv_products", convolutions::products),
+    ("conv_shallow", convolutions::shallow),
+    ("conv_winograd", convolutions::winograd),
     ("conv_shapes", convolutions::shapes),
     ("depthwise", convolutions::depthwise),
     ("detection", detection::cases),
@@ -57,6 +60,8 @@ pub struct Case {
     /// The output is row-major with gaps, and not as the operator prefers it.
     scattered: bool,
     every_variant: bool,
+    /// If there are any, only the variants with one of these features are checked.
+    features: Features,
     /// It first runs with extreme words in its per-run parameters.
     wild_parameters: bool,
     /// Elements of poison before and after each tensor.
@@ -76,8 +81,8 @@ struct Input {
 impl Case {
     fn new(name: impl Into<String>, op: impl Into<Op>, inputs: impl IntoIterator<Item = Input>) -> Self {
         let (name, op, inputs) = (name.into(), op.into(), inputs.into_iter().collect());
-        let (tail, scattered, every_variant, wild_parameters) = Default::default();
-        Self { name, op, inputs, tail, scattered, every_variant, wild_parameters, guard: tensors::GUARD }
+        let (tail, scattered, every_variant, features, wild_parameters) = Default::default();
+        Self { name, op, inputs, tail, scattered, every_variant, features, wild_parameters, guard: tensors::GUARD }
     }
 
     /// Its operator.
@@ -105,6 +110,10 @@ impl Case {
 
     fn in_every_variant(self) -> Self {
         Self { every_variant: true, ..self }
+    }
+
+    fn in_variants_with(self, features: Features) -> Self {
+        Self { features, ..self.in_every_variant() }
     }
 
     fn with_wild_parameters(self) -> Self {

@@ -1,8 +1,8 @@
 //! Rounding, overflow and scales.
 
-use bamako::{Context, DataType, Layout};
+use bamako::{Context, DataType, Layout, Plan};
 use bamako_model::{
-    Activation, Element, Graph, Options, Precision, Sweep,
+    Activation, Binary, Element, Graph, Options, Precision, Sweep, Unary,
     kernels::{Depthwise, Elementwise, Formula, Rounding, Value},
 };
 
@@ -79,4 +79,33 @@ fn a_named_layer_stays_in_fp32() {
     options.keep_f32.push("up".into());
     let [actual, expected] = both_sides(&context, &graph, &options, &[vec![100.0; 4]]);
     assert!(error(&actual[0], &expected[0]) < 1e-5);
+}
+
+#[test]
+fn a_table_is_looked_up_in_the_tail_of_the_layer_before_it() {
+    for (data_type, zero_point) in [(DataType::I8, -20), (DataType::U8, 110)] {
+        let element = |scale| Element::quantized(data_type, scale, zero_point).unwrap();
+        let mut graph = Graph::new(Layout::Nhwc);
+        let x = graph.input("x", &[1, 5, 7, 9], DataType::F32).unwrap();
+        let x = graph.add(Elementwise::giving(Formula::Convert(Rounding::Away), element(0.04)), &[x]).unwrap();
+        // One table behind an element-wise layer, and a SiLU behind a convolution.
+        let x = graph.map(Unary::Tanh, x, element(0.01)).unwrap();
+        let taps: Vec<_> = (0..81).map(|tap| Value::Int(tap * 37 % 100)).collect();
+        let filter = graph.values(&[9, 3, 3, 1], element(0.004), &taps).unwrap();
+        let mut depthwise = Depthwise::new(Sweep::new(1, 1));
+        depthwise.output = Some(element(0.03));
+        let y = graph.add(depthwise, &[x, filter]).unwrap();
+        let gate = graph.map(Unary::Sigmoid, y, element(0.008)).unwrap();
+        let y = graph.binary(Binary::Mul, [y, gate], element(0.02)).unwrap();
+        graph.output("y", y).unwrap();
+
+        let (context, options) = (Context::new().unwrap(), Options::default());
+        let plan = graph.plan(&context, &options).unwrap();
+        let operators: Vec<_> = Plan::parse(&plan).unwrap().steps().map(|step| step.operator).collect();
+        assert_eq!(operators, ["elementwise", "depthwise"]);
+        let input = (0..315).map(|index| (index * 29 % 315) as f32 / 30.0 - 5.0).collect();
+        let [actual, expected] = both_sides(&context, &graph, &options, &[input]);
+        assert!(expected[0].iter().any(|&value| value > zero_point as f32 + 10.0));
+        assert_eq!(actual, expected);
+    }
 }

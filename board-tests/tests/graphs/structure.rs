@@ -111,3 +111,18 @@ fn a_decomposed_layer_norm_is_one_launch() -> Result<(), Error> {
     assert_eq!(on_g610(&graph), ["normalize"]);
     Ok(())
 }
+
+#[test]
+fn winograd_is_chosen_for_a_wide_3x3_layer_and_can_be_turned_off() {
+    let mut graph = Graph::new(Layout::Nchw);
+    let image = graph.input("image", &[1, 128, 28, 28], DataType::F32).unwrap();
+    let y = conv(&mut graph, image, [128, 3, 1, 1]).unwrap();
+    graph.output("y", y).unwrap();
+    assert_eq!(on_g610(&graph), ["conv2d"; 3]);
+
+    let (device, mut options) = (DeviceInfo::for_target("g610").unwrap(), Options::default());
+    let with_winograd = graph.plan_for(&device, &options).unwrap().len();
+    options.no_winograd = true;
+    assert_eq!(compiled(&graph, &device, &options).0, ["conv2d"]);
+    assert!(graph.plan_for(&device, &options).unwrap().len() * 3 < with_winograd);
+}

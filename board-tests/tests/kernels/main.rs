@@ -28,9 +28,16 @@ fn by_operator(cases: &[Case]) -> Vec<(&'static str, Vec<&Case>)> {
 
 /// Checks the cases with this device's own tiles, and with those of the other kinds of device.
 fn check(cases: &[Case], options: &ContextOptions) {
-    let mali = DeviceInfo::for_target("g610").unwrap().target;
+    check_for(&[mali(), Target::OtherGpu, Target::Cpu], cases, options);
+}
+
+fn mali() -> Target {
+    DeviceInfo::for_target("g610").unwrap().target
+}
+
+fn check_for(targets: &[Target], cases: &[Case], options: &ContextOptions) {
     let (mut failures, mut checked) = (Vec::new(), HashSet::new());
-    for target in [mali, Target::OtherGpu, Target::Cpu] {
+    for &target in targets {
         let context = Context::with_options(&options.clone().target(target)).unwrap();
         for case in cases {
             let choices = case.choices(context.device()).unwrap_or_else(|error| panic!("{}: {error}", case.name));
@@ -60,7 +67,29 @@ macro_rules! families {
     };
 }
 
-families!(conv_tiles, conv_shapes, depthwise, detection, elementwise, frames, movement, rows);
+families!(
+    conv_tiles,
+    conv_products,
+    conv_shallow,
+    conv_winograd,
+    conv_shapes,
+    depthwise,
+    detection,
+    elementwise,
+    frames,
+    movement,
+    rows
+);
+
+#[test]
+#[ignore = "the CI step `mali` runs it on a driver with half arithmetic"]
+fn the_mali_tiles_that_multiply_halves() {
+    assert!(Context::new().unwrap().device().has(Capabilities::FP16));
+    let families = FAMILIES.iter().filter(|(name, _)| name.starts_with("conv") || *name == "depthwise");
+    let mut cases: Vec<_> = families.flat_map(|(_, cases)| cases(Size::Usual)).collect();
+    cases.retain(|case| case.name.ends_with("f16") || case.name.ends_with("to halves"));
+    check_for(&[mali()], &cases, &ContextOptions::default());
+}
 
 #[test]
 fn small_products_on_a_device_with_no_extensions() {

@@ -136,6 +136,16 @@ impl DeviceInfo {
         WorkGroup::filling(grid, self.default_group_items(), usize::MAX)
     }
 
+    /// A work-group of up to `budget` items for a grid's x and y, about `widest` along x. On a Mali, whose few lanes
+    /// one frame fills, it leaves as few of them idle as it can.
+    #[doc(hidden)] // For `bamako-kernels`.
+    pub fn snug_work_group(&self, [x, y, _]: [usize; 3], budget: usize, widest: usize) -> WorkGroup {
+        match self.target.is_mali() {
+            true => WorkGroup::snug([x, y], budget, widest),
+            false => WorkGroup::filling([x, y, 1], budget, widest),
+        }
+    }
+
     /// How many work-items a launch needs to keep the whole device busy.
     #[doc(hidden)] // For `bamako-kernels`.
     pub fn saturating_items(&self) -> usize {

@@ -18,6 +18,12 @@ bitflags::bitflags! {
         const REGISTERS = 1 << 3;
         /// Not a kernel: the layers that this one would fuse run faster apart.
         const APART = 1 << 4;
+        /// With `HALF`: the sums are halves too, which leaves registers for a larger tile.
+        const HALF_SUMS = 1 << 5;
+        /// Winograd's convolution, for output tiles of 2x2 pixels. The variant's tile is that of its products.
+        const WINOGRAD_2 = 1 << 6;
+        /// The same for 4x4 pixels or, with `HALF`, for 2 rows of 4.
+        const WINOGRAD_4 = 1 << 7;
     }
 }
 
@@ -111,9 +117,14 @@ impl Choice {
         Self { work_group: groups.first().copied().flatten(), changes: core::array::from_fn(change), ..self }
     }
 
-    /// How many work-groups its text lists.
+    /// Whether the first format of tuning files can hold it.
     #[doc(hidden)] // For the tuner.
-    pub fn listed_work_groups(&self) -> usize {
+    pub fn is_of_first_format(&self) -> bool {
+        self.listed_work_groups() == 1 && self.variant.features.bits() < Features::HALF_SUMS.bits()
+    }
+
+    /// How many work-groups its text lists.
+    fn listed_work_groups(&self) -> usize {
         self.changes.iter().rposition(Option::is_some).map_or(1, |last| last + 2)
     }
 }

@@ -22,6 +22,26 @@ impl WorkGroup {
             extent
         }))
     }
+
+    /// The group of up to `budget` items that pays for the fewest lanes over a grid, and among those the widest. It is
+    /// at most `widest` along x.
+    pub(crate) fn snug(grid: [usize; 2], budget: usize, widest: usize) -> Self {
+        /// The lanes of the widest warp that a Mali has.
+        const WARP: usize = 16;
+        let [across, down] = grid.map(|items| items.max(1));
+        let cost = |&[x, y]: &[usize; 2]| {
+            let lanes = (x * y).next_multiple_of(WARP.min(budget)) as u64;
+            let paid = across.div_ceil(x) as u64 * down.div_ceil(y) as u64 * lanes;
+            // In percent. A narrow group's loads touch more cache lines, and a small group is as costly to start.
+            let narrow = if x < across.min(4) { 32 / x.pow(3) } else { 0 };
+            let small = (budget / (x * y)).saturating_sub(1).min(3);
+            (paid * (100 + narrow + small) as u64, x.abs_diff(widest.min(budget)), budget - x * y)
+        };
+        let widths = 1..=across.min(budget).min(widest);
+        let groups = widths.flat_map(|x| (1..=down.min(budget / x)).map(move |y| [x, y]));
+        let [x, y] = groups.min_by_key(cost).unwrap_or([1; 2]);
+        Self([x, y, 1])
+    }
 }
 
 impl fmt::Display for WorkGroup {

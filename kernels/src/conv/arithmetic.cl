@@ -1,34 +1,33 @@
-// How tile.cl multiplies. A word is 4 bytes of one pixel's channels, and a line is the weights that match it; see
-// packing.rs. A step loads WORDS words of each pixel at once, or a single channel if WORDS is 0.
+// How a tile multiplies, and how its sums become results. A word is 4 bytes of one pixel's channels, and a line is the
+// weights that match it; see packing.rs. A step loads up to WORDS words of each pixel at once, or one channel if
+// WORDS is 0.
 //
 // ARITHMETIC  a word holds   sums are
 //     0       a float        float
-//     1       two halves     float. With HALF, runs of 32 products are added up as halves first.
-//     2       four bytes     int
+//     1       two halves     float. With HALF, runs of RUN_BYTES are added up as halves first. With HALF_SUMS the
+//                            runs' total is a half too, which leaves registers for a larger tile.
+//     2       four bytes     int, or float where FLOAT_SUMS says that those are exact and quicker
 //     3       one byte       int
 
-#define LINES (WORDS > 0 ? WORDS : 1)
-
-// Where a work-item's tile lies. `line` counts through the batch and the output's rows.
+// Where a work-item's tile lies: its first channel, and its first pixel as a row of the tail. Its pixels are `apart`
+// from each other, and it stores those from `from` up to `to`.
 typedef struct {
-    bool exists;
-    uint column, line;
-    int x, apart;
+    uint column;
+    int pixel, apart, from, to;
 } Tile;
 
-// Mesa's compiler would sum a chain of pointer offsets anew for each load. An integer keeps the sum so far.
-INLINE Bytes advance(Bytes at, uint bytes) { return (Bytes)((size_t)at + bytes); }
+// For Mali, Mesa builds each constant offset in three instructions, and a distance that it does not know once.
+#define HIDDEN_DISTANCES (MALI && LIKE_MESA)
 
-INLINE uint4 load_step(const ConvShape conv, Bytes pixel, Bytes padding, uint at) {
-#if WORDS == 4
-    const uint4 words = *(global const uint4 *)advance(pixel, at);
-#elif WORDS == 2
-    const uint4 words = (*(global const uint2 *)advance(pixel, at)).s0101;
-#elif WORDS == 1
-    const uint4 words = *(global const uint *)advance(pixel, at);
-#else
-    const uint4 words = as_uint(read_input(pixel + (pixel == padding ? 0 : (int)(at / 4) * conv.bytes.channel), 0));
-#endif
+// `advance`, by a distance that all work-items share. Mesa would keep the zero that widens it in a register.
+INLINE Bytes leap(const ConvShape conv, Bytes at, uint bytes) {
+    return HIDDEN_DISTANCES ? (Bytes)((size_t)at + upsample(conv.zero, bytes)) : advance(at, bytes);
+}
+
+INLINE uint4 load_words(Bytes at, const int count) {
+    const uint4 words = count == 4   ? *(global const uint4 *)at
+                        : count == 2 ? (*(global const uint2 *)at).s0101
+                                     : (uint4)(*(global const uint *)at);
 #if UNSIGNED
     return words ^ 0x80808080;
 #else
@@ -40,23 +39,33 @@ INLINE uint4 load_step(const ConvShape conv, Bytes pixel, Bytes padding, uint at
 #define SCALAR float
 #define multiply(sum, word, line) ((sum) + as_float(word) * JOIN(as_float, WIDTH)(line))
 
-#elif ARITHMETIC == 1
-#define SCALAR float
-#if HALF
+#elif ARITHMETIC == 1 && HALF
 #pragma OPENCL EXTENSION cl_khr_fp16 : enable
-#define HALF_RUN_BYTES 64
+#if HALF_SUMS
+#define SCALAR half
+#else
+#define SCALAR float
+#endif
 INLINE half4 multiply(half4 sum, uint word, uint4 line) {
     return fma((half4)as_half2(word).y, as_half8(line).hi, fma((half4)as_half2(word).x, as_half8(line).lo, sum));
 }
-#else
+
+#elif ARITHMETIC == 1
+#define SCALAR float
 INLINE float4 multiply(float4 sum, uint word, uint4 line) {
     const float2 pixel = vload_half2(0, (private const half *)&word);
     const float8 weights = vload_half8(0, (private const half *)&line);
     return sum + pixel.x * weights.lo + pixel.y * weights.hi;
 }
-#endif
 
 #elif ARITHMETIC == 2
+#if FLOAT_SUMS
+#define SCALAR float
+INLINE float add_dot(float sum, char4 a, char4 b) {
+    const float4 x = convert_float4(a), y = convert_float4(b);
+    return sum + x.x * y.x + x.y * y.y + x.z * y.z + x.w * y.w;
+}
+#else
 #define SCALAR int
 #if DOT == 0
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_accumulate_int8 : enable
@@ -72,9 +81,11 @@ INLINE int add_dot(int sum, char4 a, char4 b) { return sum + dot_4x8packed_ss_in
 #else
 INLINE int add_dot(int sum, char4 a, char4 b) { return sum + a.x * b.x + a.y * b.y + a.z * b.z + a.w * b.w; }
 #endif
-INLINE int4 multiply(int4 sum, uint word, uint4 line) {
+#endif
+#define Sum4 JOIN(SCALAR, 4)
+INLINE Sum4 multiply(Sum4 sum, uint word, uint4 line) {
     const char4 pixel = as_char4(word);
-    return (int4)(add_dot(sum.x, pixel, as_char4(line.x)), add_dot(sum.y, pixel, as_char4(line.y)),
+    return (Sum4)(add_dot(sum.x, pixel, as_char4(line.x)), add_dot(sum.y, pixel, as_char4(line.y)),
                   add_dot(sum.z, pixel, as_char4(line.z)), add_dot(sum.w, pixel, as_char4(line.w)));
 }
 
@@ -83,28 +94,13 @@ INLINE int4 multiply(int4 sum, uint word, uint4 line) {
 #define multiply(sum, word, line) ((sum) + (as_int(word) - conv.input_zero) * as_int4(line))
 #endif
 
-// Finishes four channels of a pixel: the bias, the scale, and the store.
-INLINE void store_sums(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, int pixel, int column, result4_t sum) {
+// Stores four channels of a pixel, from `column` of the packed weights on, unless they are beyond their group.
+INLINE void store_channels(TAIL_PARAMETERS, const ConvShape conv, int pixel, int column, result4_t result) {
     const int group = GROUPED ? column / conv.group_columns : 0;
-    const int within = column - group * conv.group_columns;
+    const int within = column - group * conv.group_columns, channel = group * conv.group_width + within;
     if (within >= conv.group_width) {
         return;
     }
-    Bytes tables = packed + conv.tables;
-#if ARITHMETIC == 0
-    result4_t result = sum + read4_f32(tables, column);
-#elif ARITHMETIC == 1
-    result4_t result = sum * read4_f32(tables, conv.columns + column) + read4_f32(tables, column);
-#else
-    const int4 total = wrapping_add(sum, read4_i32(tables, column));
-    const int4 mantissa = read4_i32(tables, conv.columns + column);
-    const int4 shift = read4_i32(tables, 2 * conv.columns + column);
-    const int4 steps = (int4)(rescale(total.x, mantissa.x, shift.x), rescale(total.y, mantissa.y, shift.y),
-                              rescale(total.z, mantissa.z, shift.z), rescale(total.w, mantissa.w, shift.w));
-    const int zero = conv.output_zero;
-    result4_t result = clamp4(steps, conv.lowest - zero, conv.highest - zero) + zero;
-#endif
-    const int channel = group * conv.group_width + within;
 #if RAGGED_GROUPS
     for (int lane = 0; lane < min(4, conv.group_width - within); ++lane, result = result.s1230) {
         store1(TAIL_ARGUMENTS, pixel, channel + lane, result.s0);
@@ -113,3 +109,16 @@ INLINE void store_sums(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, int 
     store4(TAIL_ARGUMENTS, pixel, channel, result);
 #endif
 }
+
+// The same for one or `two` vectors of channels.
+INLINE void store_pixel(TAIL_PARAMETERS, const ConvShape conv, int pixel, int column, result4_t results[2], bool two) {
+    if (two && !GROUPED) {
+        store8(TAIL_ARGUMENTS, pixel, column, results[0], results[1]);
+        return;
+    }
+    store_channels(TAIL_ARGUMENTS, conv, pixel, column, results[0]);
+    if (two) {
+        store_channels(TAIL_ARGUMENTS, conv, pixel, column + 4, results[1]);
+    }
+}
+

@@ -1,23 +1,25 @@
-//! The launch of `conv.cl`.
+//! The launch of a kernel that multiplies pixels by packed weights.
 
 use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
 
 use super::{
     Convolution, FilterSweep,
-    packing::{Arithmetic, InputLoads, Packing},
+    finish::{FINISH, Finish, Finishing},
+    packing::Packing,
+    recipe::{Arithmetic, Kernel, MAX_SHALLOW_DEPTH, Recipe},
     tiles,
 };
 use crate::{
     Error,
-    lowering::{Access, Lowering},
+    lowering::{Access, Lowering, Resource},
     source::{LaunchBuilder, Tail},
     sweep::ImageStrides,
 };
 
-const FILES: &[&str] = &[include_str!("arithmetic.cl"), concat!(include_str!("tile.cl"), include_str!("conv.cl"))];
+pub(super) const ARITHMETIC: &str = include_str!("arithmetic.cl");
 
 kernel_struct! {
-    /// The shape of `conv.cl`.
+    /// The shape of `conv.cl`, `product.cl` and `shallow.cl`.
     pub(super) struct ConvShape {
         /// Output channels as they are packed: in all, and of one group.
         columns: usize,
@@ -27,48 +29,85 @@ kernel_struct! {
         /// Pixel tiles: in all, and in one row of the output.
         tiles: usize,
         row_tiles: usize,
+        /// The pixels in a tile of `product.cl`: its rows, or 1 if the whole input has fewer than that.
+        tile_pixels: usize,
+        /// The separate products that it computes.
+        planes: usize,
         sweep: FilterSweep,
+        /// The input's width less one.
+        last_x: usize,
         /// The input's strides, in bytes.
         bytes: ImageStrides,
-        /// Input channels in a group, and the bytes of words that they make for one tap.
+        /// From one of a tile's pixels to the next, in the input.
+        next_pixel_bytes: isize,
+        /// Input channels in a group, and the bytes of words in each of the packed weights' runs.
         depth: usize,
         tap_bytes: usize,
-        /// These three are bytes of the packed weights: a panel's size, and where the tables and the padding start.
+        /// Bytes of the packed weights: a panel's size, where the padding starts, and from one load to the next.
         panel_bytes: usize,
-        tables: usize,
         padding: usize,
-        /// From one load of weights to the next. Mesa builds each constant offset in three instructions, and this once.
         vector_bytes: u32,
         input_zero: i32,
         weight_zero: i32,
-        output_zero: i32,
-        lowest: i32,
-        highest: i32,
+        input_scales: [f32; MAX_SHALLOW_DEPTH],
+        finishing: Finishing,
+        /// Always 0; see `ITEM` in `tile.cl`.
+        zero: u32,
     }
 }
 
 impl Convolution<'_> {
     /// A 1x1 convolution over evenly spaced pixels as one long row, so that no tile is left half empty.
     pub(super) fn flattened(&self) -> Self {
-        let pointwise = self.taps() == 1 && self.sweep.stride == [1; 2] && self.input_size == self.output_size;
         let pixels = self.batch * self.input_size[0] * self.input_size[1];
         let row =
             Shape::new(&[1, 1, pixels, self.depth * self.groups]).ok().and_then(|row| self.input.info.reshaped(&row));
         let mut flat = *self;
-        if let Some(row) = row.filter(|_| pointwise && self.sweep.before() == [0; 2]) {
+        if let Some(row) = row.filter(|_| self.is_pointwise()) {
             (flat.input.info, flat.batch, flat.input_size, flat.output_size) = (row, 1, [1, pixels], [1, pixels]);
         }
         flat
     }
+
+    /// Whether it is a 1x1 convolution of a single row.
+    pub(super) fn is_one_row_of_pixels(&self) -> bool {
+        self.is_pointwise() && self.batch == 1 && self.input_size[0] == 1
+    }
+
+    fn is_pointwise(&self) -> bool {
+        let keeps_pixels = self.input_size == self.output_size && self.sweep.before() == [0; 2];
+        self.taps() == 1 && self.sweep.stride == [1; 2] && keeps_pixels
+    }
 }
 
+/// Emits a convolution as one launch.
 pub(super) fn lower(problem: &Convolution, tail: Tail, lowering: &mut Lowering) -> Result<(), Error> {
-    let (problem, device, tile) = (&problem.flattened(), lowering.device, lowering.variant);
-    let loads = InputLoads::of(problem, device);
-    let mut launch = LaunchBuilder::new("conv", FILES, suited(tile, device)).with_tail(tail);
-    launch.input("input", 0, &problem.input.info).tiled(&tiles::untuned(problem, device));
-    let shape = prepare(problem, loads, &mut launch, lowering)?;
-    launch.emit(&shape, tiles::grid(problem, tile), tiles::work_group(problem, loads, tile, device), lowering)
+    let (problem, device) = (&problem.flattened(), lowering.device);
+    let recipe = Recipe::new(problem, lowering.variant, device);
+    let finish = Finish::of(&[*problem], recipe.arithmetic == Arithmetic::Halves, device);
+    let packing = Packing::new(problem, recipe, finish)?;
+    let packed = lowering.constant(packing.bytes, &mut |buffer| packing.fill(buffer))?;
+
+    let mut launch = builder(recipe, device).with_tail(tail);
+    launch.input("input", 0, &problem.input.info).tiled(&tiles::sharing_a_program(problem, recipe, device));
+    finish.define(&mut launch);
+    let shape = prepare(problem, recipe, &packing, packed, &mut launch, device);
+    launch.emit(&shape, tiles::grid(problem, recipe), tiles::work_group(problem, recipe, device), lowering)
+}
+
+/// The start of a launch of the recipe's kernel.
+pub(super) fn builder(recipe: Recipe, device: &DeviceInfo) -> LaunchBuilder<'static> {
+    macro_rules! files {
+        ($kernel:literal) => {
+            &[FINISH, ARITHMETIC, concat!(include_str!("tile.cl"), include_str!($kernel))]
+        };
+    }
+    let (entry, files): (_, &[&str]) = match recipe.kernel {
+        Kernel::General => ("conv", files!("conv.cl")),
+        Kernel::Product => ("product", files!("product.cl")),
+        Kernel::Shallow => ("shallow", files!("shallow.cl")),
+    };
+    LaunchBuilder::new(entry, files, suited(recipe.tile, device))
 }
 
 /// With the shapes baked in, Mesa's compiler for Mali spills, and spends more on addresses than it saves.
@@ -76,60 +115,76 @@ pub(super) fn suited(variant: Variant, device: &DeviceInfo) -> Variant {
     if device.target.is_mali() { variant.without(Features::BAKED) } else { variant }
 }
 
-/// Packs the weights, and gives a launch all that `arithmetic.cl` and `tile.cl` need.
+/// Gives a launch the packed weights and all that `arithmetic.cl` and `tile.cl` need, and returns its shape.
 pub(super) fn prepare(
     problem: &Convolution,
-    loads: InputLoads,
+    recipe: Recipe,
+    packing: &Packing,
+    packed: Resource,
     launch: &mut LaunchBuilder,
-    lowering: &mut Lowering,
-) -> Result<ConvShape, Error> {
-    let (device, tile) = (lowering.device, lowering.variant);
-    let wide = device.target == Target::Cpu && loads.arithmetic == Arithmetic::Float;
-    let packing = Packing::new(problem, loads, tile.columns.into(), if wide { tile.columns.into() } else { 4 })?;
-    let packed = lowering.constant(packing.bytes, &mut |buffer| packing.fill(buffer))?;
-    let (input, group_width) = (&problem.input.info, problem.outputs / problem.groups);
+    device: &DeviceInfo,
+) -> ConvShape {
+    let group_width = problem.outputs / problem.groups;
     let [input_zero, weight_zero] = packing.zero_points();
-
     launch.memory("packed", packed, Access::Read);
-    launch.define("ARITHMETIC", loads.arithmetic as u8).define("WORDS", loads.words);
-    launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", problem.groups > 1);
-    launch.flag("RAGGED_GROUPS", problem.groups > 1 && !group_width.is_multiple_of(4));
-    launch.flag("WIDE", wide).flag("MALI", device.target.is_mali());
-    launch
-        .define("UNROLLED", if device.target == Target::OtherGpu && loads.words > 0 { 2 } else { 1 })
-        .flag("HALF", tile.has(Features::HALF));
-    if tile.has(Features::HALF) {
-        launch.requires(Capabilities::FP16);
-    }
-    if problem.is_quantized() {
-        launch.define("rescale", if problem.round_once { "round_once" } else { "round_twice" });
-    }
-    if loads.arithmetic == Arithmetic::Bytes {
-        let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];
-        let dot = best.iter().position(|&dot| device.has(dot)).unwrap_or(3);
-        launch.requires(best[dot]).define("DOT", dot);
-        launch.flag("UNSIGNED", input.data_type() == DataType::U8).flag("WEIGHT_ZERO", weight_zero != 0);
+    define_arithmetic(problem, recipe, weight_zero != 0, launch, device);
+    // The product's groups are its planes, whose results lie one after another rather than side by side.
+    let (is_grouped, has_planes) = match recipe.kernel {
+        Kernel::Product => (false, problem.groups > 1),
+        _ => (problem.groups > 1, false),
+    };
+    launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", is_grouped).flag("PLANES", has_planes);
+    launch.flag("RAGGED_GROUPS", is_grouped && !group_width.is_multiple_of(4));
+    if recipe.kernel == Kernel::Shallow {
+        launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", problem.sweep.stride[1]);
     }
 
-    let [lowest, highest] = problem.limits();
-    Ok(ConvShape {
-        columns: packing.columns(),
+    let (bytes, tile_pixels) = (ImageStrides::in_bytes(&problem.input.info), tiles::pixels(problem, recipe));
+    let pixels_apart = if tile_pixels < recipe.tile.rows.into() { 0 } else { problem.sweep.stride[1] as isize };
+    ConvShape {
+        columns: packing.tables.columns,
         group_columns: packing.group_columns,
         group_width,
-        tiles: tiles::grid(problem, tile)[1],
-        row_tiles: tiles::row_tiles(problem, tile),
+        tiles: tiles::grid(problem, recipe)[1],
+        row_tiles: tiles::row_tiles(problem, recipe),
+        tile_pixels,
+        planes: problem.groups,
         sweep: problem.filter_sweep(),
-        bytes: ImageStrides::in_bytes(input),
+        last_x: problem.input_size[1].saturating_sub(1),
+        next_pixel_bytes: bytes.pixel.wrapping_mul(pixels_apart),
+        bytes,
         depth: problem.depth,
-        tap_bytes: loads.steps(problem) * loads.lines() * 4,
+        tap_bytes: packing.run_lines * 4,
         panel_bytes: packing.panel_bytes,
-        tables: packing.tables,
         padding: packing.padding,
         vector_bytes: packing.vector_bytes() as u32,
         input_zero,
         weight_zero,
-        output_zero: problem.output_quantization().zero_point,
-        lowest,
-        highest,
-    })
+        input_scales: packing.input_scales,
+        finishing: packing.tables.argument(problem),
+        zero: 0,
+    }
+}
+
+fn define_arithmetic(
+    problem: &Convolution,
+    recipe: Recipe,
+    has_weight_zero: bool,
+    launch: &mut LaunchBuilder,
+    device: &DeviceInfo,
+) {
+    let (tile, is_other_gpu) = (recipe.tile, device.target == Target::OtherGpu);
+    launch.define("ARITHMETIC", recipe.arithmetic as u8).define("WORDS", recipe.words).flag("WIDE", recipe.width > 4);
+    launch.flag("MALI", device.target.is_mali()).flag("LEAN", recipe.kernel == Kernel::Product);
+    launch.define("UNROLLED", if is_other_gpu && recipe.words > 0 { 2 } else { 1 });
+    launch.flag("HALF", tile.has(Features::HALF)).flag("HALF_SUMS", recipe.has_half_sums());
+    if tile.has(Features::HALF) {
+        launch.requires(Capabilities::FP16).define("RUN_BYTES", recipe.run_products() * 2);
+    }
+    if recipe.arithmetic == Arithmetic::Bytes {
+        let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];
+        let dot = best.iter().position(|&dot| device.has(dot) && !recipe.float_sums).unwrap_or(3);
+        launch.requires(best[dot]).define("DOT", dot).flag("FLOAT_SUMS", recipe.float_sums);
+        launch.flag("UNSIGNED", problem.input.info.data_type() == DataType::U8).flag("WEIGHT_ZERO", has_weight_zero);
+    }
 }

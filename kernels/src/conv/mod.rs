@@ -1,16 +1,24 @@
-//! Convolution, transposed convolution and fully connected layers: one kernel that multiplies pixels by packed weights.
+//! Convolution, transposed convolution and fully connected layers, as products of pixels and packed weights.
+//!
+//! `problem.rs` checks a layer, and is its host reference. `tiles.rs` lists the tiles that a device is offered. For a
+//! tile, `recipe.rs` picks the kernel and the arithmetic, `packing.rs` lays out the weights, and `launch.rs` emits the
+//! launch. `winograd` computes a 3x3 layer in three launches, of which the middle one is such a product.
 
+pub(crate) mod finish;
 mod launch;
 mod packing;
 mod problem;
+mod recipe;
 mod separable;
 mod tiles;
+mod winograd;
 
 use core::fmt;
 
 use bamako_core::{DeviceInfo, Element, Layout, Shape, TensorInfo, heapless};
 pub(crate) use problem::{Convolution, FilterSweep, Settings};
 pub use separable::Separable;
+use winograd::Winograd;
 
 use crate::{
     Error, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, lowering::Lowering, source::Tail,
@@ -33,17 +41,20 @@ pub struct Conv2d {
     pub groups: usize,
     /// The result's type, if not the input's.
     pub output: Option<Element>,
+    /// Whether a 3x3 layer of floats may use Winograd's convolution, as it may at first. That needs far fewer
+    /// multiplications, but makes the packed weights up to four times as large.
+    pub winograd: bool,
 }
 
 impl Conv2d {
     /// A convolution with one group.
     pub const fn new(sweep: Sweep) -> Self {
-        Self { sweep, groups: 1, output: None }
+        Self { sweep, groups: 1, output: None, winograd: true }
     }
 
     fn problem<'a>(&self, inputs: &[Operand<'a>]) -> Result<Convolution<'a>, Error> {
-        let Self { sweep, groups, output } = *self;
-        Convolution::of_images(inputs, Settings { sweep, groups, output, ..Settings::default() })
+        let Self { sweep, groups, output, winograd } = *self;
+        Convolution::of_images(inputs, Settings { sweep, groups, output, winograd, ..Settings::default() })
     }
 }
 
@@ -69,8 +80,19 @@ impl TransposedConv2d {
 
     fn problem<'a>(&self, inputs: &[Operand<'a>]) -> Result<Convolution<'a>, Error> {
         let Self { sweep, groups, extra, output } = *self;
-        Convolution::of_images(inputs, Settings { sweep, groups, output, transposed: Some(extra), round_once: false })
+        Convolution::of_images(
+            inputs,
+            Settings { sweep, groups, output, transposed: Some(extra), ..Settings::default() },
+        )
     }
+}
+
+fn variants(problem: &Convolution, layer: &Layer, device: &DeviceInfo) -> Variants {
+    let mut variants = tiles::offered(problem, layer.output.data_type(), device);
+    if problem.winograd {
+        winograd::add_variants(problem, device, &mut variants);
+    }
+    variants
 }
 
 macro_rules! image_operator {
@@ -90,11 +112,19 @@ macro_rules! image_operator {
             }
 
             fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-                launch::lower(&self.problem(layer.inputs)?, Tail::of_image(layer)?, lowering)
+                let (problem, tail) = (&self.problem(layer.inputs)?, Tail::of_image(layer)?);
+                match Winograd::chosen(problem, lowering.variant, lowering.device) {
+                    Some(winograd) => winograd.lower(tail, lowering),
+                    None => launch::lower(problem, tail, lowering),
+                }
             }
 
             fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
-                self.problem(layer.inputs).map(|problem| tiles::offered(&problem, device)).unwrap_or_default()
+                self.problem(layer.inputs).map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+            }
+
+            fn has_filter(&self) -> bool {
+                true
             }
 
             fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
@@ -164,7 +194,11 @@ impl Operator for FullyConnected {
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
-        self.problem(layer.inputs).map(|problem| tiles::offered(&problem, device)).unwrap_or_default()
+        self.problem(layer.inputs).map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+    }
+
+    fn has_filter(&self) -> bool {
+        true
     }
 
     fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {

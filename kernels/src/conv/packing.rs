@@ -1,129 +1,68 @@
-//! Weights in the order that `conv.cl` reads them.
+//! Weights in the order that a tile reads them.
 //!
-//! The output channels are cut into panels of 32. A panel is a run of 128-byte lines, in the order (y, x, depth). A
-//! line has 4 bytes for each channel: one float, two halves or four bytes of consecutive depth. It holds the
+//! The output channels are cut into panels of 32. A panel is a run of 128-byte lines, in the order (y, x, depth), or
+//! (y, depth, x) for the shallow kernel. The last of these axes is a *run*, and is padded to whole lines. A
+//! line has 4 bytes for each channel: one float, two halves or four bytes of one run. It holds the
 //! first vector of each tile, then the second of each, so that neighbouring work-items load adjacent memory. After the
-//! panels come three tables with a word for each channel, and then one pixel of padding.
+//! panels come the [tables](super::finish), and then one pixel of padding.
 
-use bamako_core::{Architecture, Capabilities, DataType, DeviceInfo};
+use bamako_core::{DataType, TensorError};
 
-use super::Convolution;
-use crate::{Error, Value, source::is_aligned};
+use super::{
+    Convolution,
+    finish::{Finish, Tables, power_of_two_above},
+    recipe::{Arithmetic, Kernel, MAX_SHALLOW_DEPTH, Recipe},
+};
+use crate::{Error, Value};
 
 const PANEL_COLUMNS: usize = 32;
 const LINE_BYTES: usize = 128;
 
-/// What the 4 bytes of a line hold, and so how the kernel multiplies. The numbers are `ARITHMETIC` in the source.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Arithmetic {
-    Float = 0,
-    Halves = 1,
-    Bytes = 2,
-    /// One weight, less its zero point.
-    Int = 3,
-}
-
-/// How the kernel reads the input's channels.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct InputLoads {
-    pub arithmetic: Arithmetic,
-    /// The 4-byte words in one aligned load; 0 if channels must be read one by one.
-    pub words: usize,
-}
-
-impl InputLoads {
-    pub fn of(problem: &Convolution, device: &DeviceInfo) -> Self {
-        let (input, size) = (&problem.input.info, problem.input.info.data_type().size());
-        let fits =
-            |words: &usize| is_aligned(input, 3, words * 4 / size) && problem.depth.is_multiple_of(words * 4 / size);
-        // Packed bytes fold the input's zero point into the bias, which is right only if every tap is visited.
-        let words = [4, 2, 1]
-            .into_iter()
-            .filter(|&words| words == 1 || size > 1 || !unpacks_bytes(device))
-            .find(fits)
-            .filter(|_| !(problem.transposed && problem.is_quantized()));
-        let arithmetic = match (words, size) {
-            (Some(_), 1) => Arithmetic::Bytes,
-            (Some(_), 2) => Arithmetic::Halves,
-            (None, 1) => Arithmetic::Int,
-            _ => Arithmetic::Float,
-        };
-        Self { arithmetic, words: words.unwrap_or(0) }
-    }
-
-    /// Steps of four channels that the kernel computes itself.
-    pub fn of_four_channels(problem: &Convolution) -> Self {
-        let words = problem.input.info.data_type().size();
-        Self { arithmetic: [Arithmetic::Bytes, Arithmetic::Halves, Arithmetic::Float][words / 2], words }
-    }
-
-    fn depth_per_line(self) -> usize {
-        [1, 2, 4, 1][self.arithmetic as usize]
-    }
-
-    /// The lines that one step of the inner loop consumes.
-    pub fn lines(self) -> usize {
-        self.words.max(1)
-    }
-
-    /// The steps for one tap.
-    pub fn steps(self, problem: &Convolution) -> usize {
-        problem.depth / self.depth_per_line() / self.lines()
-    }
-}
-
-/// A Mali without a dot product spends a register on each byte that it has loaded. Mesa emulates it on older ones.
-pub(super) fn unpacks_bytes(device: &DeviceInfo) -> bool {
-    let older = matches!(device.target.architecture(), Some(Architecture::Midgard | Architecture::Bifrost));
-    device.target.is_mali() && !device.has(Capabilities::ARM_DOT) && (older || !device.has(Capabilities::DOT))
-}
-
 /// Where everything lies in the packed buffer.
 pub(super) struct Packing<'a> {
     problem: &'a Convolution<'a>,
-    loads: InputLoads,
-    tile_columns: usize,
-    /// The channels in one load.
-    width: usize,
+    recipe: Recipe,
     /// The channels of a group, rounded up to whole tiles.
     pub group_columns: usize,
+    /// The lines for one run.
+    pub run_lines: usize,
     pub panel_bytes: usize,
-    pub tables: usize,
+    pub tables: Tables,
     pub padding: usize,
     pub bytes: usize,
+    /// What the shallow kernel multiplies each input channel by, before it makes it a half.
+    pub input_scales: [f32; MAX_SHALLOW_DEPTH],
 }
 
 impl<'a> Packing<'a> {
-    pub fn new(
-        problem: &'a Convolution<'a>,
-        loads: InputLoads,
-        tile_columns: usize,
-        width: usize,
-    ) -> Result<Self, Error> {
-        let group_columns = (problem.outputs / problem.groups).next_multiple_of(tile_columns);
-        let columns = group_columns as u64 * problem.groups as u64;
-        let panel_bytes = (problem.taps() * problem.depth / loads.depth_per_line()) as u64 * LINE_BYTES as u64;
-        let tables = columns.div_ceil(PANEL_COLUMNS as u64).saturating_mul(panel_bytes);
-        let padding = tables.saturating_add(3 * 4 * columns);
-        let bytes = padding.saturating_add(problem.depth.max(1) as u64 * 4);
-        i32::try_from(bytes).map_err(|_| bamako_core::TensorError::TooLarge)?;
-        let [panel_bytes, tables, padding, bytes] = [panel_bytes, tables, padding, bytes].map(|size| size as usize);
-        Ok(Self { problem, loads, tile_columns, width, group_columns, panel_bytes, tables, padding, bytes })
+    pub fn new(problem: &'a Convolution<'a>, recipe: Recipe, finish: Finish) -> Result<Self, Error> {
+        let group_columns = (problem.outputs / problem.groups).next_multiple_of(recipe.tile.columns.into());
+        let columns = group_columns.saturating_mul(problem.groups);
+        let [runs, run] = match recipe.kernel {
+            Kernel::Shallow => [problem.window[0] * problem.depth, problem.window[1]],
+            _ => [problem.taps(), problem.depth],
+        };
+        let run_lines = run.div_ceil(recipe.arithmetic.depth_per_line());
+        let panel_bytes = (runs * run_lines).saturating_mul(LINE_BYTES);
+        let tables = Tables { finish, start: columns.div_ceil(PANEL_COLUMNS).saturating_mul(panel_bytes), columns };
+        let padding = tables.end();
+        let padding_bytes = if recipe.kernel == Kernel::General { problem.depth.max(1) * 4 } else { 0 };
+        let bytes = padding.saturating_add(padding_bytes);
+        i32::try_from(bytes).map_err(|_| TensorError::TooLarge)?;
+        let scales_inputs = recipe.kernel == Kernel::Shallow && recipe.arithmetic == Arithmetic::Halves;
+        let input_scales = if scales_inputs { input_scales(problem) } else { [1.0; MAX_SHALLOW_DEPTH] };
+        Ok(Self { problem, recipe, group_columns, run_lines, panel_bytes, tables, padding, bytes, input_scales })
     }
 
     /// The distance from one load of a work-item's weights to the next.
     pub fn vector_bytes(&self) -> usize {
-        LINE_BYTES * self.width / self.tile_columns
-    }
-
-    pub fn columns(&self) -> usize {
-        self.group_columns * self.problem.groups
+        LINE_BYTES * self.recipe.width / usize::from(self.recipe.tile.columns)
     }
 
     /// The zero points of the input and the filter, as the kernel's operands have them.
     pub fn zero_points(&self) -> [i32; 2] {
         [self.problem.input, self.problem.filter].map(|operand| {
-            let flipped = self.loads.arithmetic == Arithmetic::Bytes && operand.info.data_type() == DataType::U8;
+            let flipped = self.recipe.arithmetic == Arithmetic::Bytes && operand.info.data_type() == DataType::U8;
             operand.quantization().zero_point - if flipped { 128 } else { 0 }
         })
     }
@@ -133,65 +72,104 @@ impl<'a> Packing<'a> {
         let width = problem.outputs / problem.groups;
         for channel in 0..problem.outputs {
             let column = channel / width * self.group_columns + channel % width;
-            let panel = &mut buffer[column / PANEL_COLUMNS * self.panel_bytes..];
-            let entries = self.fill_column(panel, self.lane(column % PANEL_COLUMNS), channel);
-            for (table, entry) in entries.into_iter().enumerate() {
-                Value::Int(entry.into()).write(
-                    DataType::I32,
-                    &mut buffer[self.tables..],
-                    table * self.columns() + column,
-                );
+            match problem.is_quantized() {
+                true => self.fill_quantized(buffer, column, channel),
+                false => self.fill_float(buffer, column, channel),
             }
         }
         buffer[self.padding..].fill(problem.input.quantization().zero_point as u8);
     }
 
-    /// Which word of a line holds a column of a panel.
-    fn lane(&self, column: usize) -> usize {
-        let (tile, vector) = (column / self.tile_columns, column % self.tile_columns / self.width);
-        (vector * (PANEL_COLUMNS / self.tile_columns) + tile) * self.width + column % self.width
+    /// Where a column's weights go.
+    pub fn column(&self, column: usize) -> PackedColumn {
+        let (tile_columns, width) = (usize::from(self.recipe.tile.columns), self.recipe.width);
+        let within = column % PANEL_COLUMNS;
+        let (tile, vector) = (within / tile_columns, within % tile_columns / width);
+        let lane = (vector * (PANEL_COLUMNS / tile_columns) + tile) * width + within % width;
+        PackedColumn { panel: column / PANEL_COLUMNS * self.panel_bytes, lane, arithmetic: self.recipe.arithmetic }
     }
 
-    /// Writes a channel's weights, and returns its entries in the tables.
-    fn fill_column(&self, panel: &mut [u8], lane: usize, channel: usize) -> [i32; 3] {
-        let problem = self.problem;
-        let weights = problem.weights(channel).enumerate();
-        let (bias, zero) = (problem.bias(channel), i64::from(problem.filter.quantization().zero_point));
-        let quantized =
-            |bias: i64| [bias as i32, problem.multiplier(channel).mantissa(), problem.multiplier(channel).shift()];
-        match self.loads.arithmetic {
-            Arithmetic::Float => {
-                weights.for_each(|(k, weight)| weight.write(DataType::F32, panel, k * PANEL_COLUMNS + lane));
-                [bias.float().to_bits() as i32, 0, 0]
-            }
+    /// A channel's weights, each with its input channel and its place in the column.
+    fn weights(&self, channel: usize) -> impl Iterator<Item = (usize, usize, Value)> {
+        let padded_run = self.run_lines * self.recipe.arithmetic.depth_per_line();
+        let (depth, width) = (self.problem.depth, self.problem.window[1]);
+        let place = move |tap: usize, input: usize| match self.recipe.kernel {
+            Kernel::Shallow => (tap / width * depth + input) * padded_run + tap % width,
+            _ => tap * padded_run + input,
+        };
+        let places =
+            (0..self.problem.taps()).flat_map(move |tap| (0..depth).map(move |input| (input, place(tap, input))));
+        self.problem.weights(channel).zip(places).map(|(weight, (input, k))| (input, k, weight))
+    }
+
+    fn fill_float(&self, buffer: &mut [u8], column: usize, channel: usize) {
+        let weights = || {
+            let unscaled = |input: usize, weight: Value| weight.float() / self.input_scales.get(input).unwrap_or(&1.0);
+            self.weights(channel).map(move |(input, k, weight)| (k, unscaled(input, weight)))
+        };
+        let sizes = weights().map(|(_, weight)| weight.abs());
+        let scale = match self.recipe.arithmetic {
+            // No part of the sum can then be larger than the largest input.
+            Arithmetic::Halves if self.recipe.has_half_sums() => power_of_two_above(sizes.sum()),
+            // The same for a run of 32 products.
+            Arithmetic::Halves => 32.0 * power_of_two_above(sizes.fold(0.0, f32::max)),
+            _ => 1.0,
+        };
+        let packed = self.column(column);
+        weights().for_each(|(k, weight)| packed.put(buffer, k, Value::Float(weight / scale)));
+        self.tables.put_float(buffer, column, self.problem.bias(channel).float(), scale);
+    }
+
+    fn fill_quantized(&self, buffer: &mut [u8], column: usize, channel: usize) {
+        let zero = i64::from(self.problem.filter.quantization().zero_point);
+        // Whole words of bytes are multiplied as they are stored, so the zero points go into the bias and the kernel.
+        let [input_zero, stored_zero] = match self.recipe.arithmetic {
+            Arithmetic::Bytes => self.zero_points().map(i64::from),
+            _ => [0, 0],
+        };
+        let (packed, mut total) = (self.column(column), 0);
+        for (_, k, weight) in self.weights(channel) {
+            total += weight.int() - zero;
+            packed.put(buffer, k, Value::Int(weight.int() - zero + stored_zero));
+        }
+        self.tables.put_quantized(buffer, column, self.problem, channel, -input_zero * total);
+    }
+}
+
+/// The place of one output channel's weights.
+#[derive(Clone, Copy)]
+pub(super) struct PackedColumn {
+    panel: usize,
+    /// Which word of each line is its own.
+    lane: usize,
+    arithmetic: Arithmetic,
+}
+
+impl PackedColumn {
+    /// Writes its `k`-th weight.
+    #[inline]
+    pub fn put(self, buffer: &mut [u8], k: usize, weight: Value) {
+        let (panel, lane) = (&mut buffer[self.panel..], self.lane);
+        match self.arithmetic {
+            Arithmetic::Float => weight.write(DataType::F32, panel, k * PANEL_COLUMNS + lane),
+            Arithmetic::Int => weight.write(DataType::I32, panel, k * PANEL_COLUMNS + lane),
+            // Four channels at one depth are adjacent, so that they multiply as a vector.
             Arithmetic::Halves => {
-                let scale = headroom(problem.weights(channel).map(|weight| weight.float().abs()).fold(0.0, f32::max));
-                // Four channels at one depth are adjacent, so that they multiply as a vector.
-                let place = |k: usize| k / 2 * 2 * PANEL_COLUMNS + lane / 4 * 8 + k % 2 * 4 + lane % 4;
-                weights
-                    .for_each(|(k, weight)| Value::Float(weight.float() / scale).write(DataType::F16, panel, place(k)));
-                [bias.float().to_bits() as i32, scale.to_bits() as i32, 0]
+                weight.write(DataType::F16, panel, k / 2 * 2 * PANEL_COLUMNS + lane / 4 * 8 + k % 2 * 4 + lane % 4);
             }
-            Arithmetic::Bytes => {
-                let [input_zero, signed_zero] = self.zero_points().map(i64::from);
-                let mut total = 0;
-                weights.for_each(|(k, weight)| {
-                    total += weight.int() - zero;
-                    panel[k / 4 * LINE_BYTES + lane * 4 + k % 4] = (weight.int() - zero + signed_zero) as u8;
-                });
-                quantized(bias.int() - input_zero * total)
-            }
-            Arithmetic::Int => {
-                weights.for_each(|(k, weight)| {
-                    Value::Int(weight.int() - zero).write(DataType::I32, panel, k * PANEL_COLUMNS + lane)
-                });
-                quantized(bias.int())
-            }
+            Arithmetic::Bytes => weight.write(DataType::I8, panel, k / 4 * LINE_BYTES + lane * 4 + k % 4),
         }
     }
 }
 
-/// The power of two that brings the largest weight under 1/32, so that a run of 32 products cannot overflow a half.
-fn headroom(largest: f32) -> f32 {
-    libm::ldexpf(32.0, libm::frexpf(largest).1.clamp(-100, 100))
+/// About an eighth of each input channel's largest weight. A value that is then too large for a half has a product that
+/// is several times too large for one.
+fn input_scales(problem: &Convolution) -> [f32; MAX_SHALLOW_DEPTH] {
+    let mut largest = [0.0; MAX_SHALLOW_DEPTH];
+    for channel in 0..problem.outputs {
+        for (weight, input) in problem.weights(channel).zip((0..problem.depth).cycle()) {
+            largest[input] = weight.float().abs().max(largest[input]);
+        }
+    }
+    largest.map(|weight| power_of_two_above(weight.max(f32::MIN_POSITIVE)) / 8.0)
 }

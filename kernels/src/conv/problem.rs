@@ -18,6 +18,7 @@ pub(crate) struct Settings {
     pub transposed: Option<[usize; 2]>,
     pub output: Option<Element>,
     pub round_once: bool,
+    pub winograd: bool,
 }
 
 kernel_struct! {
@@ -49,6 +50,8 @@ pub(crate) struct Convolution<'a> {
     pub groups: usize,
     pub transposed: bool,
     pub round_once: bool,
+    /// Whether Winograd's convolution is allowed.
+    pub winograd: bool,
     pub element: Element,
     pub batch: usize,
     pub input_size: [usize; 2],
@@ -76,7 +79,7 @@ impl<'a> Convolution<'a> {
         if !(2..=4).contains(&inputs.len()) {
             return Err(Error::InputCount(inputs.len()));
         }
-        let Settings { sweep, groups, transposed, output, round_once } = settings;
+        let Settings { sweep, groups, transposed, output, round_once, winograd } = settings;
         let (_, [batch, height, width, channels]) = image(&input)?;
         let (_, [outputs, filter_height, filter_width, depth]) = image(&filter)?;
         require(groups > 0 && outputs.is_multiple_of(groups), "the groups must divide the output channels")?;
@@ -98,6 +101,7 @@ impl<'a> Convolution<'a> {
             sweep,
             groups,
             round_once,
+            winograd,
             batch,
             input_size,
             window,

@@ -6,8 +6,10 @@ use bamako_core::{DeviceInfo, TensorInfo, kernel_struct};
 
 use super::{
     Conv2d, Convolution,
+    finish::{FINISH, Finish},
     launch::{self, ConvShape},
-    packing::InputLoads,
+    packing::Packing,
+    recipe::{Arithmetic, Recipe},
     tiles,
 };
 use crate::{
@@ -20,8 +22,9 @@ use crate::{
 };
 
 const FILES: &[&str] = &[
+    FINISH,
     include_str!("../depthwise/reading.cl"),
-    include_str!("arithmetic.cl"),
+    launch::ARITHMETIC,
     include_str!("between.cl"),
     concat!(include_str!("../depthwise/filter.cl"), include_str!("tile.cl"), include_str!("separable.cl")),
 ];
@@ -101,18 +104,23 @@ impl Operator for Separable {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let ([first, second], device, tile) = (self.halves(layer.inputs)?, lowering.device, lowering.variant);
-        let loads = InputLoads::of_four_channels(&second);
+        let recipe = Recipe::of_four_channels(&second, tile, device);
+        let finish = Finish::of(&[first, second], recipe.arithmetic == Arithmetic::Halves, device);
         let tail = Tail::of_image(layer)?;
         let mut launch = LaunchBuilder::new("separable", FILES, launch::suited(tile, device)).with_tail(tail);
+        let depthwise = depthwise::prepare(&first, finish, launch.tiled(&[]), lowering)?;
+        let packing = Packing::new(&second, recipe, finish)?;
+        let packed = lowering.constant(packing.bytes, &mut |buffer| packing.fill(buffer))?;
+        finish.define(&mut launch);
         // An integer's bounds may be infinite, and must convert.
         let limit = if first.is_quantized() { 256.0 } else { f32::INFINITY };
         let shape = SeparableShape {
-            depthwise: depthwise::prepare(&first, launch.tiled(&[]), lowering)?,
-            conv: launch::prepare(&second, loads, &mut launch, lowering)?,
+            depthwise,
+            conv: launch::prepare(&second, recipe, &packing, packed, &mut launch, device),
             lowest: self.bounds[0].max(-limit),
             highest: self.bounds[1].min(limit),
         };
-        launch.emit(&shape, tiles::grid(&second, tile), tiles::work_group(&second, loads, tile, device), lowering)
+        launch.emit(&shape, tiles::grid(&second, recipe), tiles::work_group(&second, recipe, device), lowering)
     }
 
     fn variants(&self, _: &Layer, device: &DeviceInfo) -> Variants {

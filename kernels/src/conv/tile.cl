@@ -1,7 +1,7 @@
-// A work-item's tile of ROWS pixels of one output row by COLUMNS channels: its sums, and how they are stored.
+// A work-item's tile of ROWS pixels by COLUMNS channels: its sums, and how they are stored.
 //
-// x counts channel tiles and y pixel tiles. With SPLIT, the items along z take turns at the steps of the sum, and add
-// their parts up in local memory.
+// x counts channel tiles and y pixel tiles. With SPLIT, the items along z each do a part of the sum, and add their
+// parts up in local memory.
 
 // A CPU wants its channels in one wide vector. A GPU lane is scalar, and loads 16 bytes at a time.
 #undef WIDTH
@@ -10,6 +10,9 @@
 #else
 #define WIDTH 4
 #endif
+// The words of each pixel in a step. A large tile may have room for fewer than there are.
+#define LARGE_WORDS (!MALI || LEAN && !SPLIT ? 4 : 2)
+#define LINES (WORDS == 0 ? 1 : ROWS * COLUMNS >= 32 && WORDS > LARGE_WORDS ? LARGE_WORDS : WORDS)
 #define VECTORS (COLUMNS / WIDTH)
 #define QUADS (COLUMNS / 4)
 #define Sum JOIN(SCALAR, WIDTH)
@@ -23,6 +26,22 @@
 #define PART (SPLIT ? (int)get_local_id(2) : 0)
 #define PARTS (SPLIT ? (int)get_local_size(2) : 1)
 
+// The distance from one load of weights to the next.
+#define VECTOR_BYTES (HIDDEN_DISTANCES ? conv.vector_bytes : 128 / VECTORS)
+
+// Adds a run of products in halves to the totals.
+#if HALF_SUMS
+#define ADD_RUN(sum, partial) EACH_SUM sum[r][v] += partial[r][v]
+#else
+#define ADD_RUN(sum, partial) EACH_SUM sum[r][v] += convert_float4(partial[r][v])
+#endif
+
+#if WIDE
+#define QUAD(sum, q) as_sums(((private const float4 *)sum)[q])
+#else
+#define QUAD(sum, q) as_sums(sum[q])
+#endif
+
 #undef SPLIT_PARAMETER
 #undef SPLIT_ARGUMENT
 #if SPLIT
@@ -33,18 +52,28 @@
 #define SPLIT_ARGUMENT
 #endif
 
-INLINE Tile TILED(find_tile)(const ConvShape conv) {
-    const uint column = get_global_id(0) * COLUMNS, index = get_global_id(1);
-    const uint line = index / conv.row_tiles, across = index - line * conv.row_tiles;
+// The work-item's x and y. Where they are needed again after the sums, they are found with `again` set to a 0 that the
+// compiler cannot see. It then works the tile out anew, rather than keep it in registers throughout.
+#define ITEM(again) ((uint2)(get_global_id(0), get_global_id(1)) + (again))
+
+// The tile of a kernel whose tiles lie within one `line`, which counts through the batch and the output's rows. Its
+// first pixel is at `x` there. An item beyond the output gets a tile with nothing to store.
+INLINE Tile TILED(find_tile)(const ConvShape conv, uint again, uint *line, int *x) {
+    const uint column = ITEM(again).x * COLUMNS, index = ITEM(again).y;
+    *line = index / (conv.row_tiles + again);
+    const uint across = index - *line * conv.row_tiles;
     // A transposed convolution's pixels are a stride apart, so that the same taps reach them all.
-    const int apart = TRANSPOSED ? min(conv.sweep.stride_x, conv.sweep.output_width) : 1;
-    const int x = across / apart * apart * ROWS + across % apart;
-    const Tile tile = {column < conv.columns && index < conv.tiles, column, line, x, apart};
+    const int width = conv.sweep.output_width, apart = TRANSPOSED ? min(conv.sweep.stride_x, width) : 1;
+    *x = across / apart * apart * ROWS + across % apart;
+    const int pixels = column < conv.columns && index < conv.tiles ? (width - *x + apart - 1) / apart : 0;
+    const Tile tile = {column, *line * width + *x, apart, 0, pixels};
     return tile;
 }
 
+// A pointer to weights is one load behind, and moves just before each: so Mesa needs no copy of it.
 INLINE Bytes TILED(first_line)(const ConvShape conv, Bytes packed, uint packed_offset, uint column) {
-    return advance(packed, packed_offset + column / 32 * conv.panel_bytes + column % 32 * 4 / VECTORS);
+    Bytes behind = LIKE_MESA ? (Bytes)((size_t)packed - VECTOR_BYTES) : packed - VECTOR_BYTES;
+    return advance(behind, packed_offset + column / 32 * conv.panel_bytes + column % 32 * 4 / VECTORS);
 }
 
 // Multiplies one step's words of each pixel by their lines of weights, and returns the end of those.
@@ -56,14 +85,14 @@ INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const ConvShape c
     }
     UNROLL for (int k = 0; k < LINES; ++k) {
         UNROLL for (int v = 0; v < VECTORS; ++v) {
+            weights = leap(conv, weights, VECTOR_BYTES);
             const Line line = *(global const Line *)weights;
-            weights = advance(weights, MALI ? conv.vector_bytes : 128 / VECTORS);
             UNROLL for (int r = 0; r < ROWS; ++r) sum[r][v] = multiply(sum[r][v], words[r][k], line);
         }
     }
 #if WEIGHT_ZERO
     UNROLL for (int r = 0; r < ROWS; ++r) {
-        int excess = 0;
+        SCALAR excess = 0;
         UNROLL for (int k = 0; k < LINES; ++k) excess = add_dot(excess, as_char4(words[r][k]), (char4)conv.weight_zero);
         UNROLL for (int v = 0; v < VECTORS; ++v) sum[r][v] -= excess;
     }
@@ -71,36 +100,47 @@ INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const ConvShape c
     return weights;
 }
 
-INLINE void TILED(store_tile)(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, const Tile tile,
+// Finishes and stores eight of the tile's channels, from its `first` four on, or all four if it has no more.
+INLINE void TILED(store_columns)(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, uint packed_offset,
+                                 const Tile tile, Sum sum[ROWS][VECTORS], const int first) {
+    const uint column = tile.column + first * 4;
+    result4_t results[ROWS][2];
+    const Entries low = read_entries(conv.finishing, packed, packed_offset, column);
+    REPEAT(r, ROWS, results[r][0] = finish_sums(conv.finishing, low, QUAD(sum[r], first)))
+#if QUADS > 1
+    const Entries high = read_entries(conv.finishing, packed, packed_offset, column + 4);
+    REPEAT(r, ROWS, results[r][1] = finish_sums(conv.finishing, high, QUAD(sum[r], first + 1)))
+#endif
+    REPEAT(r, ROWS, if (r >= tile.from && r < tile.to) {
+        store_pixel(TAIL_ARGUMENTS, conv, tile.pixel + r * tile.apart, column, results[r], QUADS > 1);
+    })
+}
+
+INLINE void TILED(store_tile)(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, uint packed_offset, const Tile tile,
                               Sum sum[ROWS][VECTORS] SPLIT_PARAMETER) {
-    const int first_pixel = tile.line * conv.sweep.output_width + tile.x;
 #if SPLIT
     const uint tasks = get_local_size(0) * get_local_size(1), parts = get_local_size(2), part = get_local_id(2);
     partials += get_local_id(1) * get_local_size(0) + get_local_id(0);
-    UNROLL for (int i = 0; i < ROWS * QUADS; ++i) partials[(i * parts + part) * tasks] = sum[i / QUADS][i % QUADS];
+    UNROLL for (int i = 0; i < ROWS * QUADS; ++i) {
+        partials[(i * parts + part) * tasks] = QUAD(sum[i / QUADS], i % QUADS);
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint i = part; tile.exists && i < ROWS * QUADS && tile.x + i / QUADS * tile.apart < conv.sweep.output_width;
-         i += parts) {
+    for (int i = tile.from * QUADS + part; i < min(tile.to, ROWS) * QUADS; i += parts) {
         result4_t total = 0;
         for (uint other = 0; other < parts; ++other) {
             total += partials[(i * parts + other) * tasks];
         }
-        const int pixel = first_pixel + i / QUADS * tile.apart;
-        store_sums(TAIL_ARGUMENTS, conv, packed, pixel, tile.column + i % QUADS * 4, total);
+        const uint column = tile.column + (uint)i % QUADS * 4;
+        total = finish_sums(conv.finishing, read_entries(conv.finishing, packed, packed_offset, column), total);
+        store_channels(TAIL_ARGUMENTS, conv, tile.pixel + (uint)i / QUADS * tile.apart, column, total);
     }
 #else
-    UNROLL for (int r = 0; r < ROWS; ++r) {
-        if (tile.x + r * tile.apart < conv.sweep.output_width) {
-            UNROLL for (int q = 0; q < QUADS; ++q) {
-#if WIDE
-                const result4_t total = ((private const float4 *)sum[r])[q];
-#else
-                const result4_t total = sum[r][q];
+    TILED(store_columns)(TAIL_ARGUMENTS, conv, packed, packed_offset, tile, sum, 0);
+#if COLUMNS == 16
+    if (GROUPED || tile.column + 8 < conv.group_width) {
+        TILED(store_columns)(TAIL_ARGUMENTS, conv, packed, packed_offset, tile, sum, 2);
+    }
 #endif
-                store_sums(TAIL_ARGUMENTS, conv, packed, first_pixel + r * tile.apart, tile.column + q * 4, total);
-            }
-        }
-    }
 #endif
 }
 

@@ -1,19 +1,24 @@
 //! Convolution in which each output channel reads one input channel.
+//!
+//! Its weights and sums are floats whatever is stored. In halves, they quadruple MobileNetV2's error.
 
 use core::fmt;
 
-use bamako_core::{DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, WorkGroup, kernel_struct};
+use bamako_core::{DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, kernel_struct};
 
 use crate::{
     Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
-    conv::{Convolution, FilterSweep, Settings},
+    conv::{
+        Convolution, FilterSweep, Settings,
+        finish::{FINISH, Finish, Finishing, Tables},
+    },
     error::require,
     lowering::{Access, Lowering},
     source::{LaunchBuilder, Tail, is_aligned},
     sweep::{ImageStrides, image, pixel},
 };
 
-/// For a layer that fills the device, and for one that does not.
+/// The untuned tiles: for a layer that fills the device, and for one that does not.
 const UNTUNED: [Variant; 2] = [Variant::tile(4, 4), Variant::tile(1, 4)];
 
 /// Up to here, a float holds every sum of 8-bit products exactly.
@@ -49,20 +54,19 @@ impl Depthwise {
 kernel_struct! {
     /// The shape of `depthwise.cl`.
     pub(crate) struct DepthwiseShape {
-        /// Output channels: the true ones, and with the padding of the packed weights.
+        /// Output channels, and how many of them each input channel has.
         channels: usize,
-        columns: usize,
-        /// Output channels for each input channel.
         multiplier: usize,
         /// Pixel tiles: in all, and in one row of the output.
         tiles: usize,
         row_tiles: usize,
         sweep: FilterSweep,
-        strides: ImageStrides,
-        input_zero: i32,
-        output_zero: i32,
-        lowest: i32,
-        highest: i32,
+        /// The input's strides, in bytes.
+        bytes: ImageStrides,
+        /// Bytes of the packed weights: from one tap to the next, and where the padding starts.
+        tap_bytes: usize,
+        padding: usize,
+        finishing: Finishing,
     }
 }
 
@@ -82,26 +86,33 @@ impl Operator for Depthwise {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let problem = &self.problem(layer.inputs)?;
-        let files = &[include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
-        let mut launch = LaunchBuilder::new("depthwise", files, lowering.variant).with_tail(Tail::of_image(layer)?);
-        let shape = prepare(problem, launch.tiled(&UNTUNED), lowering)?;
-        let grid = grid(problem, lowering.variant);
-        launch.emit(&shape, grid, WorkGroup::filling(grid, lowering.device.default_group_items(), 16), lowering)
+        let (device, tile) = (lowering.device, lowering.variant);
+        let files =
+            &[FINISH, include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
+        let mut launch = LaunchBuilder::new("depthwise", files, tile).with_tail(Tail::of_image(layer)?);
+        let finish = Finish::of(&[*problem], false, device);
+        finish.define(&mut launch);
+        let shape = prepare(problem, finish, launch.tiled(&UNTUNED), lowering)?;
+        let grid = grid(problem, tile);
+        launch.emit(&shape, grid, device.snug_work_group(grid, device.default_group_items(), 16), lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
         let Ok(problem) = self.problem(layer.inputs) else { return Variants::new() };
-        let [across, down, _] = grid(&problem, UNTUNED[0]);
-        let first = UNTUNED[usize::from(across * down < device.saturating_items())];
+        let [large, small] = UNTUNED;
+        let [across, down, _] = grid(&problem, large);
+        let first = if across * down < device.saturating_items() { small } else { large };
         let rows: &[u8] = if device.target.is_mali() { &[1, 2, 4] } else { &[1, 2, 4, 7] };
-        [first]
-            .into_iter()
-            .chain(rows.iter().map(|&rows| Variant::tile(rows, 4)).filter(|&tile| tile != first))
-            .collect()
+        let others = rows.iter().map(|&rows| Variant::tile(rows, 4));
+        [first].into_iter().chain(others.filter(|&tile| tile != first)).collect()
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
         self.sweep.describe(out)
+    }
+
+    fn has_filter(&self) -> bool {
+        true
     }
 
     fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {
@@ -114,53 +125,59 @@ fn row_tiles(problem: &Convolution, tile: Variant) -> usize {
 }
 
 fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
-    [problem.outputs.div_ceil(4), problem.batch * problem.output_size[0] * row_tiles(problem, tile), 1]
+    let down = problem.batch * problem.output_size[0] * row_tiles(problem, tile);
+    [problem.outputs.div_ceil(tile.columns.into()), down, 1]
 }
 
 /// Packs the weights, and gives a launch all that `reading.cl` needs.
 pub(crate) fn prepare(
     problem: &Convolution,
+    finish: Finish,
     launch: &mut LaunchBuilder,
     lowering: &mut Lowering,
 ) -> Result<DepthwiseShape, Error> {
-    let (input, sweep, columns) = (&problem.input.info, &problem.sweep, problem.outputs.next_multiple_of(4));
-    let bytes = (3 + problem.taps()).checked_mul(columns).ok_or(TensorError::TooLarge)?;
-    let bytes = TensorInfo::new(&[bytes], DataType::F32)?.packed_bytes();
-    let packed = lowering.constant(bytes, &mut |buffer| pack(problem, columns, buffer))?;
-    let multiplier = problem.outputs / problem.groups;
+    let (input, sweep, tile) = (&problem.input.info, &problem.sweep, lowering.variant);
+    let columns = problem.outputs.next_multiple_of(4);
+    let tables =
+        Tables { finish, start: TensorInfo::new(&[problem.taps(), columns], DataType::F32)?.packed_bytes(), columns };
+    let bytes = tables.end().saturating_add(16);
+    i32::try_from(bytes).map_err(|_| TensorError::TooLarge)?;
+    let packed = lowering.constant(bytes, &mut |buffer| pack(problem, &tables, buffer))?;
+
     launch.input("input", 0, input).memory("filters", packed, Access::Read);
-    launch.flag("VECTOR", multiplier == 1 && is_aligned(input, 3, 4));
     launch
-        .flag("QUANTIZED", problem.is_quantized())
-        .flag("LONG_SUMS", problem.is_quantized() && problem.taps() > EXACT_TAPS);
+        .flag("VECTOR", problem.outputs == problem.groups && is_aligned(input, 3, 4))
+        .flag("QUANTIZED", problem.is_quantized());
+    launch.flag("LONG_SUMS", problem.is_quantized() && problem.taps() > EXACT_TAPS);
     if sweep.dilation[1] == 1 && problem.window[1] <= 5 && sweep.stride[1] <= 2 {
         launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", sweep.stride[1]);
     }
-    let [lowest, highest] = problem.limits();
     Ok(DepthwiseShape {
         channels: problem.outputs,
-        columns,
-        multiplier,
-        tiles: grid(problem, lowering.variant)[1],
-        row_tiles: row_tiles(problem, lowering.variant),
+        multiplier: problem.outputs / problem.groups,
+        tiles: grid(problem, tile)[1],
+        row_tiles: row_tiles(problem, tile),
         sweep: problem.filter_sweep(),
-        strides: ImageStrides::of(input),
-        input_zero: problem.input.quantization().zero_point,
-        output_zero: problem.output_quantization().zero_point,
-        lowest,
-        highest,
+        bytes: ImageStrides::in_bytes(input),
+        tap_bytes: columns * 4,
+        padding: tables.end(),
+        finishing: tables.argument(problem),
     })
 }
 
-fn pack(problem: &Convolution, columns: usize, buffer: &mut [u8]) {
-    let zero = problem.filter.quantization().zero_point as f32;
+fn pack(problem: &Convolution, tables: &Tables, buffer: &mut [u8]) {
+    let [input_zero, weight_zero] = [problem.input, problem.filter].map(|operand| operand.quantization().zero_point);
     for channel in 0..problem.outputs {
-        let mut put = |row: usize, data_type, value: Value| value.write(data_type, buffer, row * columns + channel);
-        put(0, if problem.is_quantized() { DataType::I32 } else { DataType::F32 }, problem.bias(channel));
-        put(1, DataType::I32, Value::Int(problem.multiplier(channel).mantissa().into()));
-        put(2, DataType::I32, Value::Int(problem.multiplier(channel).shift().into()));
-        for (tap, weight) in problem.weights(channel).enumerate() {
-            put(3 + tap, DataType::F32, Value::Float(weight.float() - zero));
+        let weights = || problem.weights(channel).map(|weight| weight.float() - weight_zero as f32);
+        for (tap, weight) in weights().enumerate() {
+            Value::Float(weight).write(DataType::F32, buffer, tap * tables.columns + channel);
+        }
+        if problem.is_quantized() {
+            let total: i64 = weights().map(|weight| weight as i64).sum();
+            tables.put_quantized(buffer, channel, problem, channel, -i64::from(input_zero) * total);
+        } else {
+            tables.put_float(buffer, channel, problem.bias(channel).float(), 1.0);
         }
     }
+    buffer[tables.end()..].fill(input_zero as u8);
 }

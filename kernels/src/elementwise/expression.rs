@@ -2,12 +2,15 @@
 
 use core::fmt;
 
-use bamako_core::{DataType, Element, Multiplier, heapless};
+use bamako_core::{DataType, Element, Multiplier, TensorInfo, heapless};
 
 use super::{Binary, Unary};
 use crate::{Error, Value, error::require};
 
 const MAX_TERMS: usize = 64;
+
+/// A table has an entry for each byte.
+const TABLE_ENTRIES: usize = 256;
 
 /// The type that a kernel computes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,6 +62,8 @@ pub(crate) enum Term {
     Cast(DataType, Id),
     /// [`Multiplier::round_twice`].
     Rescale(Multiplier, Id),
+    /// The entry for a value's lowest byte, in the input that is a table.
+    Lookup(u8, Id),
 }
 
 /// What feeds an input of an expression that continues another: an input of the whole, or an [`Expression::value`].
@@ -95,6 +100,15 @@ impl Expression {
         Self { terms, last: 0, element }
     }
 
+    /// The entry of the table that is input 0 for the byte that is input 1, if these tensors are such. A table has 256
+    /// adjacent bytes, and a negative byte counts from its end.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn lookup(table: &TensorInfo, bytes: &TensorInfo) -> Option<Self> {
+        let terms = [(Term::Input(1), Class::Int), (Term::Lookup(0, 0), Class::Int)].into_iter().collect();
+        let fits = is_table(table) && matches!(bytes.data_type(), DataType::I8 | DataType::U8);
+        fits.then_some(Self { terms, last: 1, element: table.element() })
+    }
+
     /// The type of the value.
     pub fn element(&self) -> Element {
         self.element
@@ -121,7 +135,13 @@ impl Expression {
         (term(id) == Term::Input(0) && bounds[0] <= bounds[1]).then_some(bounds)
     }
 
-    /// Whether the value depends on this input.
+    /// Whether this input is a table, which is read at computed places rather than element by element.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn looks_up(&self, input: usize) -> bool {
+        self.terms.iter().any(|(term, _)| matches!(term, Term::Lookup(table, _) if usize::from(*table) == input))
+    }
+
+    /// Whether the value depends on this input's element.
     #[doc(hidden)] // For `bamako-model`.
     pub fn reads(&self, input: usize) -> bool {
         self.terms.iter().any(|(term, _)| matches!(term, Term::Input(read) if usize::from(*read) == input))
@@ -147,6 +167,10 @@ impl Expression {
                         ids[index] = id;
                         continue;
                     }
+                },
+                Term::Lookup(table, a) => match source(table.into()).0 {
+                    Linked::Input(input) => Term::Lookup(input.try_into().map_err(|_| Error::TooComplex)?, moved(a)),
+                    Linked::Term(_) => return Err(Error::Invalid("a table must be an input of the whole expression")),
                 },
                 Term::Constant(_) => term,
                 Term::Unary(function, a) => Term::Unary(function, moved(a)),
@@ -178,19 +202,22 @@ impl Expression {
     }
 
     /// Whether each input that is read exists, with a type that fits.
-    pub(crate) fn accepts(&self, type_of: impl Fn(usize) -> Option<DataType>) -> bool {
+    pub(crate) fn accepts(&self, info_of: impl Fn(usize) -> Option<TensorInfo>) -> bool {
         self.terms.iter().all(|&(term, class)| match term {
-            Term::Input(input) => type_of(input.into()).map(Class::of) == Some(class),
+            Term::Input(input) => info_of(input.into()).is_some_and(|info| Class::of(info.data_type()) == class),
+            Term::Lookup(table, _) => table > 0 && info_of(table.into()).is_some_and(|info| is_table(&info)),
             _ => true,
         })
     }
 
-    pub(crate) fn evaluate(&self, input: impl Fn(usize) -> Value) -> Value {
+    /// `input` gives an input's element or, with an index, that entry of it.
+    pub(crate) fn evaluate(&self, input: impl Fn(usize, Option<usize>) -> Value) -> Value {
         let mut values = heapless::Vec::<Value, MAX_TERMS>::new();
         for &(term, class) in &self.terms {
             let of = |id: Id| values[usize::from(id)];
             let value = match term {
-                Term::Input(index) => input(index.into()),
+                Term::Input(index) => input(index.into(), None),
+                Term::Lookup(table, a) => input(table.into(), Some(of(a).int() as usize % TABLE_ENTRIES)),
                 Term::Constant(value) => value,
                 Term::Unary(function, a) => function.apply(of(a)),
                 Term::Binary(function, a, b) => function.apply(of(a), of(b)),
@@ -253,4 +280,10 @@ impl Expression {
     pub(crate) fn rescale(&mut self, multiplier: Multiplier, a: Id) -> Result<Id, Error> {
         self.push(Term::Rescale(multiplier, a), Class::Int)
     }
+}
+
+fn is_table(info: &TensorInfo) -> bool {
+    info.shape()[..] == [TABLE_ENTRIES]
+        && info.strides() == [1]
+        && matches!(info.data_type(), DataType::I8 | DataType::U8)
 }

@@ -49,14 +49,19 @@ fn launch(
     tensors: impl Iterator<Item = (Resource, TensorInfo)>,
     lowering: &mut Lowering,
 ) -> Result<(), Error> {
+    let is_elementwise = |input: usize| !expression.looks_up(input);
     let mut stretched = heapless::Vec::<(Resource, TensorInfo), { 4 + MAX_SIDE_INPUTS }>::new();
-    for (resource, info) in tensors {
+    for (input, (resource, info)) in tensors.enumerate() {
         let shape = stretched.first().map_or(info.shape(), |output| output.1.shape());
-        stretched.push((resource, info.broadcast_to(&shape)?)).map_err(|_| Error::TooComplex)?;
+        let info = if is_elementwise(input) { info.broadcast_to(&shape)? } else { info };
+        stretched.push((resource, info)).map_err(|_| Error::TooComplex)?;
     }
     // The columns are as many of the output's innermost axes as merge in every tensor.
     let order = stretched[0].1.axis_order();
-    let merges = |axes: &[usize]| stretched.iter().all(|(_, info)| Axes::new(info, axes.iter().copied()).rank == 1);
+    let merges = |axes: &[usize]| {
+        let mut elementwise = stretched.iter().enumerate().filter(|&(input, _)| is_elementwise(input));
+        elementwise.all(|(_, (_, info))| Axes::new(info, axes.iter().copied()).rank == 1)
+    };
     let (rows, columns) = order.split_at((0..order.len()).find(|&first| merges(&order[first..])).unwrap_or(0));
     let tail = Tail::over(expression, Class::Int, stretched.into_iter(), rows, columns)?;
     let shape = MapShape { columns: tail.columns, rows: tail.rows };

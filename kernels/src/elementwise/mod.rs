@@ -170,7 +170,7 @@ impl Operator for Elementwise {
             let _ = stretched.push(input.with_info(input.info.broadcast_to(&result.shape())?));
         }
         for position in result.shape().positions() {
-            sink(&position, expression.evaluate(|input| stretched[input].get(&position)));
+            sink(&position, expression.evaluate(|input, _| stretched[input].get(&position)));
         }
         Ok(())
     }

@@ -51,6 +51,7 @@ impl Expression {
         let float = |a: Id| self.class_of(a) == Class::Float;
         let (template, a, b) = match term {
             Term::Input(input) => return write!(f, "x{input}"),
+            Term::Lookup(table, a) => return write!(f, "entries{table}[t{a} & 255]"),
             Term::Constant(_) if class == Class::Long => {
                 return write!(f, "upsample(tail.constants[{next}], (uint)tail.constants[{word}])");
             }

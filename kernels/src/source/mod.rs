@@ -43,7 +43,7 @@ pub(crate) struct LaunchBuilder<'a> {
     files: &'a [&'static str],
     variant: Variant,
     tail: Option<Tail>,
-    macros: heapless::String<768>,
+    macros: heapless::String<1024>,
     memory: heapless::Vec<Argument<'a>, 8>,
     /// The arguments after the tail's.
     extras: heapless::Vec<Argument<'a>, 4>,
@@ -112,7 +112,7 @@ impl<'a> LaunchBuilder<'a> {
 
     /// Passes memory that the kernel uses in its own way.
     pub fn memory(&mut self, name: &'a str, resource: Resource, access: Access) -> &mut Self {
-        let value = ArgumentValue::Memory { resource, offset: 0, access };
+        let value = ArgumentValue::Memory { resource, offset: 0, access, bytes: None };
         self.overflowed |= self.memory.push(Argument { name, value }).is_err();
         self
     }
@@ -196,7 +196,15 @@ fn partials(element: &str, bytes_per_item: u32) -> Argument<'_> {
 
 fn tensor_argument<'a>(name: &'a str, resource: Resource, info: &TensorInfo, access: Access) -> Argument<'a> {
     let offset = (info.offset() * info.data_type().size()) as u32;
-    Argument { name, value: ArgumentValue::Memory { resource, offset, access } }
+    Argument { name, value: ArgumentValue::Memory { resource, offset, access, bytes: Some(distinct_bytes(info)) } }
+}
+
+/// The size of a tensor, counting once what broadcasting repeats.
+pub(crate) fn distinct_bytes(info: &TensorInfo) -> usize {
+    let shape = info.shape();
+    let extents =
+        shape.iter().zip(info.strides()).map(|(&extent, &stride)| if stride == 0 { extent.min(1) } else { extent });
+    extents.product::<usize>() * info.data_type().size()
 }
 
 /// The suffix of the prelude's accessors for a type.

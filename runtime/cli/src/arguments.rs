@@ -53,6 +53,9 @@ pub struct Settings {
     /// Keeps this layer in fp32 within an fp16 network; can be repeated
     #[arg(long, global = true, value_name = "LAYER")]
     pub keep_f32: Vec<String>,
+    /// Computes every convolution directly, for smaller weights and less scratch memory
+    #[arg(long)]
+    pub no_winograd: bool,
     /// How hard to search for each layer's fastest kernel [default: none, and normal in `tune`]
     #[arg(long, global = true, value_name = "MODE", value_parser = tuning_modes())]
     pub tune: Option<TuningMode>,

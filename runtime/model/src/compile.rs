@@ -18,7 +18,8 @@ pub enum Precision {
     /// As the model has them.
     #[default]
     F32,
-    /// As halves. Products are halves too where the device can do that; long sums stay in fp32.
+    /// As halves. Products are halves too where the device can do that, and on a Mali so are the sums. Weights are
+    /// scaled so that no sum overflows unless the layer's result does.
     F16,
 }
 
@@ -30,6 +31,9 @@ pub struct Options {
     pub precision: Precision,
     /// The layers, by the name of a node or of its result, that stay in fp32 within an fp16 network.
     pub keep_f32: Vec<String>,
+    /// Computes every convolution directly. Winograd's is faster for most 3x3 layers, but makes their weights up to
+    /// four times as large and needs scratch memory.
+    pub no_winograd: bool,
     /// Measured choices, from [`Graph::tune`] or a tuning file. Layers without one get the device's defaults.
     pub tuning: Tuning,
     /// The application's own entries, which the plan carries.
@@ -57,6 +61,13 @@ impl Graph {
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
     pub fn live_bytes(&self, options: &Options) -> Result<u64, Error> {
         lower::live_bytes(&lower::schedule(&passes::simplify(self)?, options)?)
+    }
+
+    /// The same for a device's plan, with its tuning and the scratch memory of its kernels.
+    pub fn live_bytes_for(&self, device: &DeviceInfo, options: &Options) -> Result<u64, Error> {
+        let graph = passes::simplify(self)?;
+        let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        lower::live_bytes_for(&graph, &tasks, device, options)
     }
 
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`

@@ -126,6 +126,8 @@ struct RecordedLaunch {
     grouping: Grouping,
     work_group: Option<WorkGroup>,
     batch_modifier: i8,
+    /// The bytes that it must read and write at least once.
+    traffic: u64,
 }
 
 #[derive(PartialEq)]

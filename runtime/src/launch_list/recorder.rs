@@ -40,6 +40,14 @@ impl<'r, 'a> Recorder<'r, 'a> {
         }
     }
 
+    fn traffic(&self, value: ArgumentValue) -> usize {
+        match value {
+            ArgumentValue::Memory { bytes: Some(bytes), .. } => bytes,
+            ArgumentValue::Memory { resource: Resource::Declared(index), .. } => self.declared[index].1,
+            _ => 0,
+        }
+    }
+
     fn argument(&mut self, value: ArgumentValue) -> RecordedArgument {
         match value {
             ArgumentValue::Memory { resource, offset, .. } => {
@@ -80,6 +88,7 @@ impl Emitter for Recorder<'_, '_> {
             grouping: launch.kernel.grouping,
             work_group: launch.kernel.work_group,
             batch_modifier: launch.kernel.batch_modifier,
+            traffic: launch.arguments.iter().map(|argument| self.traffic(argument.value) as u64).sum(),
         };
         self.list.capabilities |= launch.requires;
         self.list.steps.push(RecordedStep::Launch(recorded));

@@ -63,6 +63,11 @@ impl LaunchList<'_> {
 }
 
 impl<'l> Planned<'l> {
+    /// The most bytes of inner tensors and scratch that are alive at once.
+    pub fn live_bytes(&self) -> u64 {
+        self.arena.live_bytes
+    }
+
     /// The slot table.
     pub fn buffers(&self) -> Vec<Buffer<'l>> {
         fn of_kind<'b>(kind: BufferKind, sizes: &[usize]) -> impl Iterator<Item = Buffer<'b>> {
@@ -76,16 +81,17 @@ impl<'l> Planned<'l> {
             .collect()
     }
 
-    /// The steps, in launch order. A layer's cost is with its first.
+    /// The steps, in launch order. A layer's operations are with its first.
     pub fn steps(&self) -> Result<Vec<Step<'l>>, TensorError> {
         let mut steps = Vec::with_capacity(self.list.steps.len());
         for layer in &self.list.layers {
             let output = Port::new(&layer.tensor, self.region(&layer.output)?);
             for recorded in &self.list.steps[layer.steps.clone()] {
-                steps.push(Step::new(&layer.name, layer.operator, output, self.action(recorded)?));
+                let mut step = Step::new(&layer.name, layer.operator, output, self.action(recorded)?);
+                step.traffic = if let RecordedStep::Launch(launch) = recorded { launch.traffic } else { layer.traffic };
+                steps.push(step);
             }
-            let first = &mut steps[layer.steps.start];
-            (first.operations, first.traffic) = (layer.operations, layer.traffic);
+            steps[layer.steps.start].operations = layer.operations;
         }
         Ok(steps)
     }

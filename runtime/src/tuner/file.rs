@@ -14,7 +14,7 @@ use bamako_core::{Choice, DeviceInfo, Driver, Target};
 use crate::{Error, Result, write_atomically};
 
 const HEADER: &str = "bamako tuning ";
-/// The newest format. It adds a work-group for each launch, and only a file that has those is written in it.
+/// The newest format. It adds features and a work-group for each launch. Only a file that has those is written in it.
 const VERSION: u32 = 2;
 /// About 200,000 entries.
 const MAX_FILE_BYTES: u64 = 16 << 20;
@@ -135,7 +135,7 @@ fn one_line(text: impl fmt::Display) -> String {
 impl fmt::Display for Tuning {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut choices = self.devices.values().flat_map(BTreeMap::values);
-        writeln!(f, "{HEADER}{}", if choices.any(|choice| choice.listed_work_groups() > 1) { VERSION } else { 1 })?;
+        writeln!(f, "{HEADER}{}", if choices.all(Choice::is_of_first_format) { 1 } else { VERSION })?;
         for (device, entries) in &self.devices {
             writeln!(f, "\n[{device}]")?;
             entries.iter().try_for_each(|(key, choice)| writeln!(f, "{key} = {choice}"))?;

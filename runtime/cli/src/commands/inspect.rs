@@ -70,7 +70,7 @@ impl Inspect {
                 "metadata": metadata().collect::<Json>(),
             });
             if let Source::Model(model) = &source {
-                report["live_bytes"] = json!(model.graph().live_bytes(&settings.options()?)?);
+                report["live_bytes"] = json!(model.graph().live_bytes_for(&self.target, &settings.options()?)?);
             }
             stats.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);

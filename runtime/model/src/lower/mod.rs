@@ -13,7 +13,7 @@ use bamako::launch_list::{Lifetimes, Storage};
 use bamako_core::{MAX_TENSOR_BYTES, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
 pub(crate) use schedule::schedule;
-pub(crate) use writer::write_plan;
+pub(crate) use writer::{live_bytes_for, write_plan};
 
 use crate::Error;
 

@@ -36,6 +36,11 @@ pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Ta
         scheduler.copy(name, *id, scheduler.places[id.0], port);
     }
     scheduler.tasks.retain(|task| task.output.info.elements() > 0);
+    for task in &mut scheduler.tasks {
+        if let Op::Conv2d(conv) = &mut task.op {
+            conv.winograd &= !options.no_winograd;
+        }
+    }
     Ok(scheduler.tasks)
 }
 

@@ -32,6 +32,16 @@ pub(crate) fn write_plan(
     Ok(bytes)
 }
 
+/// The most bytes that are alive at once in the plan's arena, with the kernels' scratch.
+pub(crate) fn live_bytes_for(
+    graph: &Graph,
+    tasks: &[Task],
+    device: &DeviceInfo,
+    options: &Options,
+) -> Result<u64, Error> {
+    Ok(lower(graph, tasks, device, options)?.plan_memory()?.live_bytes())
+}
+
 fn lower<'g>(
     graph: &Graph,
     tasks: &[Task<'g>],

@@ -9,7 +9,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bamako_kernels::{Expression, Link, MAX_SIDE_INPUTS, Op};
+use bamako_kernels::{Expression, Gather, Link, MAX_SIDE_INPUTS, Op};
 
 use super::join_layers;
 use crate::{Graph, TensorId};
@@ -41,7 +41,15 @@ pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
 }
 
 fn is_elementwise(graph: &Graph, id: TensorId) -> bool {
-    matches!(graph.nodes[id.0].op(), Some(Op::Elementwise(_)))
+    matches!(graph.nodes[id.0].op(), Some(Op::Elementwise(_))) || as_lookup(graph, id).is_some()
+}
+
+/// The node as an expression, if it looks bytes up in a constant table, as the activation of an 8-bit tensor does.
+fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
+    let node = &graph.nodes[id.0];
+    let is_plain_gather = matches!(node.op()?, Op::Gather(gather) if *gather == Gather::along(0));
+    let [table, bytes] = is_plain_gather.then(|| graph.operands(node))?[..] else { return None };
+    table.data.and(Expression::lookup(&table.info, &bytes.info))
 }
 
 /// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
@@ -85,7 +93,7 @@ fn build_layer(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<
     let mut sides = Vec::new();
     let own_expression = |id: TensorId| match graph.nodes[id.0].op()? {
         Op::Elementwise(op) => op.expression(&graph.operands(&graph.nodes[id.0])).ok(),
-        _ => None,
+        _ => as_lookup(graph, id),
     };
     for &member in members.iter().rev().filter(|&&member| member != anchor) {
         let inputs = graph.nodes[member.0].inputs();
@@ -103,5 +111,6 @@ fn build_layer(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<
         own.then(&tail, Link::input).ok()?;
     }
     let layer = join_layers(members.iter().rev().map(|member| &*graph.nodes[member.0].layer));
-    (sides.len() <= MAX_SIDE_INPUTS).then(|| Fused { anchor, result: members[0], tail, sides, layer })
+    let is_ambiguous = (1..=sides.len()).any(|side| tail.reads(side) && tail.looks_up(side));
+    (sides.len() <= MAX_SIDE_INPUTS && !is_ambiguous).then(|| Fused { anchor, result: members[0], tail, sides, layer })
 }

@@ -43,7 +43,7 @@ pub fn network(filter_zeros: [u8; 3]) -> File {
 fn integer_products(model: &Model) -> Vec<bool> {
     let bytes = model.graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default()).unwrap();
     let plan = Plan::parse(&bytes).unwrap();
-    let products = plan.programs().filter(|program| program.source.contains("TILED(conv"));
+    let products = plan.programs().filter(|program| program.source.contains("TILED(multiply_lines)"));
     products.map(|program| program.source.contains("typedef int result_t")).collect()
 }
 

@@ -1,0 +1,259 @@
+//! Winograd's convolution, for a 3x3 filter at stride 1.
+//!
+//! The output is cut into tiles of 2x2 or 4x4 pixels, each of which depends on 4x4 or 6x6 pixels of the input. Seen as
+//! polynomials and evaluated at 4 or 6 points along each axis, tile and filter multiply point by point: 16 or 36
+//! products in place of 36 or 144. Summed over the input's channels, each point is one matrix product, or *plane*.
+//!
+//! ```text
+//! image ──winograd_input──> planes ──product──> products ──winograd_output──> tail
+//!                  (plane, tile, channel)   (plane, tile, channel)
+//! ```
+//!
+//! The filter is transformed while compiling, and grows 1.8 or 4 times. In halves, both operands are scaled by powers
+//! of two, so that nothing in scratch can be larger than the largest input. The larger tile's output transform
+//! magnifies rounding errors about sevenfold, which is too much for sums in halves. There it is 2 pixels high.
+
+mod cost;
+mod weights;
+
+use bamako_core::{Capabilities, DataType, DeviceInfo, Features, TensorInfo, Variant, WorkGroup, kernel_struct};
+
+use super::{
+    Convolution,
+    finish::Finish,
+    launch,
+    packing::Packing,
+    recipe::{Arithmetic, Kernel, Recipe},
+    tiles::{self, Offer},
+};
+use crate::{
+    Error, Expression, Sweep, Variants,
+    elementwise::Class,
+    lowering::{Access, Declaration, Lowering, Resource},
+    source::{LaunchBuilder, Tail},
+    sweep::ImageStrides,
+};
+
+/// The feature for each size of output tile.
+const SIZES: [(Features, usize); 2] = [(Features::WINOGRAD_4, 4), (Features::WINOGRAD_2, 2)];
+
+/// The products' tiles that the tuner is offered with each size, besides the untuned one.
+const OTHER_TILES: usize = 2;
+
+const TRANSFORMS: &[&str] = &[include_str!("transforms.cl")];
+
+kernel_struct! {
+    /// The shape of both kernels in `transforms.cl`. The image is the input for one, and the output for the other.
+    struct TransformShape {
+        channels: usize,
+        height: usize,
+        width: usize,
+        /// Tiles: in all, and along each axis of one image.
+        tiles: usize,
+        tiles_down: usize,
+        tiles_across: usize,
+        /// In scratch, from one tile to the next and from one plane to the next.
+        tile_bytes: usize,
+        plane_bytes: usize,
+        /// The input's padding, its strides in bytes, and what it is multiplied by.
+        top: usize,
+        left: usize,
+        bytes: ImageStrides,
+        input_scale: f32,
+    }
+}
+
+/// A convolution, cut into tiles of one size.
+pub(super) struct Winograd<'a> {
+    problem: &'a Convolution<'a>,
+    /// The height and width of an output tile.
+    outputs: [usize; 2],
+    /// Whether the products are formed in halves.
+    in_halves: bool,
+    /// The type of the scratch and the weights.
+    stored: DataType,
+    /// Tiles down and across one image.
+    tiles: [usize; 2],
+    /// The transformed input, as (plane, 1, tile, channel).
+    planes: TensorInfo,
+}
+
+impl<'a> Winograd<'a> {
+    /// The convolution as `variant` computes it, if that is this way.
+    pub fn chosen(problem: &'a Convolution<'a>, variant: Variant, device: &DeviceInfo) -> Option<Self> {
+        SIZES.iter().find(|&&(feature, _)| variant.has(feature)).and_then(|&(_, side)| Self::new(problem, side, device))
+    }
+
+    fn new(problem: &'a Convolution<'a>, side: usize, device: &DeviceInfo) -> Option<Self> {
+        let (sweep, stored) = (&problem.sweep, problem.input.info.data_type());
+        let is_plain = problem.groups == 1 && !problem.transposed && sweep.stride == [1; 2] && sweep.dilation == [1; 2];
+        // A step of the product is 16 bytes.
+        let fills_steps = problem.depth > 0 && (problem.depth * stored.size()).is_multiple_of(16);
+        if !(is_plain
+            && fills_steps
+            && problem.window == [3; 2]
+            && stored.is_float()
+            && problem.input.info.elements() > 0)
+        {
+            return None;
+        }
+        let in_halves = stored == DataType::F16 && device.has(Capabilities::FP16);
+        let outputs = [if in_halves { 2 } else { side }, side];
+        let tiles = [0, 1].map(|axis| problem.output_size[axis].div_ceil(outputs[axis]));
+        let shape = [(outputs[0] + 2) * (outputs[1] + 2), 1, problem.batch * tiles[0] * tiles[1], problem.depth];
+        Some(Self { problem, outputs, in_halves, stored, tiles, planes: TensorInfo::new(&shape, stored).ok()? })
+    }
+
+    fn plane_count(&self) -> usize {
+        self.planes.shape()[0]
+    }
+
+    fn tile_count(&self) -> usize {
+        self.planes.shape()[2]
+    }
+
+    /// One over the most by which the input transform can enlarge a value, rounded to a power of two.
+    fn input_scale(&self) -> f32 {
+        match self.outputs {
+            [2, 2] => 1.0 / 4.0,
+            [2, _] => 1.0 / 16.0,
+            _ => 1.0 / 32.0,
+        }
+    }
+
+    /// The planes' products, as a 1x1 convolution with a group for each. The input's batch stride reaches its planes.
+    fn products(&self) -> Convolution<'a> {
+        let mut products = *self.problem;
+        (products.input.info, products.sweep, products.window) = (self.planes, Sweep::default(), [1; 2]);
+        (products.batch, products.input_size, products.output_size) =
+            (1, [1, self.tile_count()], [1, self.tile_count()]);
+        (products.groups, products.outputs) = (self.plane_count(), self.plane_count() * self.problem.outputs);
+        products
+    }
+
+    fn recipe(&self, tile: Variant, device: &DeviceInfo) -> Recipe {
+        let arithmetic = if self.stored == DataType::F16 { Arithmetic::Halves } else { Arithmetic::Float };
+        Recipe::with(&self.products(), tile, Kernel::Product, arithmetic, 4, device)
+    }
+
+    /// The planes' results, as (plane and tile, channel). Whole vectors of channels keep the stores aligned.
+    fn results(&self) -> Result<TensorInfo, Error> {
+        let shape = [self.plane_count() * self.tile_count(), self.problem.outputs.next_multiple_of(4)];
+        Ok(TensorInfo::new(&shape, self.stored)?)
+    }
+
+    /// The products' tiles, the untuned one first. There are none if a buffer would be too large for the device.
+    fn offered(&self, device: &DeviceInfo) -> impl Iterator<Item = Variant> + use<> {
+        let products = self.products();
+        let offer = Offer::for_recipe(&products, self.recipe(Variant::tile(1, 4), device), self.in_halves, device);
+        let items = |tile| WorkGroup(tiles::grid(&products, self.recipe(tile, device))).items();
+        let first = offer.unsplit(items, device);
+        let size = |tile: &Variant| core::cmp::Reverse(tile.rows * tile.columns);
+        let mut others: Variants = offer.others().filter(|&tile| tile != first).collect();
+        others.sort_unstable_by_key(|tile| (size(tile), *tile));
+
+        let weights = Packing::new(&products, self.recipe(first, device), Finish::Nothing).map(|packing| packing.bytes);
+        let sizes = [Ok(self.planes.packed_bytes()), self.results().map(|info| info.packed_bytes()), weights];
+        let fits = sizes.iter().all(|bytes| bytes.is_ok_and(|bytes| bytes <= device.max_allocation / 2));
+        [first].into_iter().chain(others.into_iter().take(OTHER_TILES)).filter(move |_| fits)
+    }
+
+    pub fn lower(&self, tail: Tail, lowering: &mut Lowering) -> Result<(), Error> {
+        let results = self.results()?;
+        let planes = lowering.declare(Declaration::Scratch { bytes: self.planes.packed_bytes() })?;
+        let products = lowering.declare(Declaration::Scratch { bytes: results.packed_bytes() })?;
+        self.transform_input(planes, lowering)?;
+        self.multiply(planes, (products, results), lowering)?;
+        self.transform_output((products, results), tail, lowering)
+    }
+
+    fn transform_input(&self, planes: Resource, lowering: &mut Lowering) -> Result<(), Error> {
+        let mut launch = LaunchBuilder::new("winograd_input", TRANSFORMS, lowering.variant);
+        launch.input("input", 0, &self.problem.input.info).memory("planes", planes, Access::Write);
+        launch.flag("INPUT_TRANSFORM", true).define("write_plane", format_args!("write_{}", self.stored.name()));
+        let depth = self.problem.depth;
+        self.emit_transform(launch, self.problem.input_size, [depth, depth], lowering)
+    }
+
+    fn multiply(
+        &self,
+        planes: Resource,
+        results: (Resource, TensorInfo),
+        lowering: &mut Lowering,
+    ) -> Result<(), Error> {
+        let (products, device) = (&self.products(), lowering.device);
+        let recipe = self.recipe(lowering.variant, device);
+        let packing = Packing::new(products, recipe, Finish::Nothing)?;
+        let packed = lowering.constant(packing.bytes, &mut |buffer| self.pack(&packing, buffer))?;
+
+        let unchanged = Expression::identity(self.stored.into());
+        let tail = Tail::over(unchanged, Class::Float, [results].into_iter(), &[0], &[1])?;
+        let mut launch = launch::builder(recipe, device).with_tail(tail);
+        launch.tensor("input", planes, &self.planes).tiled(&[]);
+        Finish::Nothing.define(&mut launch);
+        let shape = launch::prepare(products, recipe, &packing, packed, &mut launch, device);
+        launch.emit(&shape, tiles::grid(products, recipe), tiles::work_group(products, recipe, device), lowering)
+    }
+
+    fn transform_output(
+        &self,
+        (products, results): (Resource, TensorInfo),
+        tail: Tail,
+        lowering: &mut Lowering,
+    ) -> Result<(), Error> {
+        let tables = lowering.constant(8 * self.problem.outputs, &mut |buffer| self.write_tables(buffer))?;
+        let mut launch = LaunchBuilder::new("winograd_output", TRANSFORMS, lowering.variant).with_tail(tail);
+        launch.tensor("products", products, &results).memory("tables", tables, Access::Read);
+        launch.flag("INPUT_TRANSFORM", false);
+        self.emit_transform(launch, self.problem.output_size, [self.problem.outputs, results.shape()[1]], lowering)
+    }
+
+    /// For an image of this size and so many `channels`, which take `room` values for each tile in scratch.
+    fn emit_transform(
+        &self,
+        mut launch: LaunchBuilder,
+        [height, width]: [usize; 2],
+        [channels, room]: [usize; 2],
+        lowering: &mut Lowering,
+    ) -> Result<(), Error> {
+        let shape = TransformShape {
+            channels,
+            height,
+            width,
+            tiles: self.tile_count(),
+            tiles_down: self.tiles[0],
+            tiles_across: self.tiles[1],
+            tile_bytes: room * self.stored.size(),
+            plane_bytes: self.tile_count() * room * self.stored.size(),
+            top: self.problem.sweep.padding.top,
+            left: self.problem.sweep.padding.left,
+            bytes: ImageStrides::in_bytes(&self.problem.input.info),
+            input_scale: self.input_scale(),
+        };
+        launch.define("HEIGHT", self.outputs[0]).define("WIDTH", self.outputs[1]);
+        launch.define("PLANE_VALUE_BYTES", self.stored.size());
+        let (grid, device) = ([channels, shape.tiles, 1], lowering.device);
+        launch.emit(&shape, grid, device.snug_work_group(grid, device.default_group_items(), usize::MAX), lowering)
+    }
+}
+
+/// Adds Winograd's variants to those of one launch. One goes first if it should be quicker, and the rest come early
+/// enough for a rapid search.
+pub(super) fn add_variants(problem: &Convolution, device: &DeviceInfo, direct: &mut Variants) {
+    let Some(direct_clocks) = direct.first().map(|&tile| cost::direct(problem, tile, device)) else { return };
+    let (mut least, mut place) = (direct_clocks, 1);
+    for (feature, side) in SIZES {
+        let Some(winograd) = Winograd::new(problem, side, device) else { continue };
+        let clocks = cost::winograd(&winograd, device);
+        for (index, tile) in winograd.offered(device).enumerate() {
+            let at = match index {
+                0 if clocks < least => 0,
+                _ if clocks > cost::HOPELESS * direct_clocks => direct.len(),
+                _ => place.min(direct.len()),
+            };
+            least = least.min(clocks);
+            place += 1;
+            let _ = direct.insert(at, tile.with(feature));
+        }
+    }
+}
