@@ -96,14 +96,14 @@ pub(super) fn shallow(size: Size) -> Vec<Case> {
     cases
 }
 
-/// Both sizes of Winograd's tile, with partial tiles on both axes.
+/// Every size of Winograd's tile, with partial tiles on both axes.
 pub(super) fn winograd(size: Size) -> Vec<Case> {
     let mut cases = Vec::new();
     for data_type in [DataType::F32, DataType::F16] {
         let case = |name: &str, sweep, image: [usize; 4], outputs| {
             let inputs = operands(&image, &[outputs, 3, 3, image[3]], data_type.into());
             let case = Case::new(format!("{name} {data_type}"), Conv2d::new(sweep), inputs);
-            case.in_variants_with(Features::WINOGRAD_2 | Features::WINOGRAD_4)
+            case.in_variants_with(Features::WINOGRAD_ROWS | Features::WINOGRAD_2 | Features::WINOGRAD_4)
         };
         let ([batch, height, width], outputs) = size.pick(([3, 7, 9], 22), ([1, 1, 5], 5));
         let padded = case("residual", Sweep::new(1, 1), [batch, height, width, size.pick(72, 8)], outputs);
@@ -192,6 +192,11 @@ pub(super) fn depthwise(size: Size) -> Vec<Case> {
                 .scattered(),
         );
         cases.push(separable(size.pick([3, 5, 9, 24], [1, 1, 5, 8]), size.pick(20, 5), element).in_every_variant());
+        if element.data_type() == DataType::F32 {
+            // A Mali has a tile for up to 16 channels, and one for up to 32.
+            let other = separable(size.pick([1, 6, 7, 40], [1, 1, 3, 8]), size.pick(13, 27), element);
+            cases.push(Case { name: "separable of another width".into(), ..other }.in_every_variant());
+        }
         if element.data_type() != DataType::U8 {
             let image = size.pick([1, 7, 19, 8], [1, 2, 5, 4]);
             cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &image, &[image[3], 5, 5, 1]).in_every_variant());
@@ -223,7 +228,7 @@ pub fn large_layers() -> Vec<Case> {
             cases.push(Case::new("", TransposedConv2d::new(sweep), inputs(channels)));
             cases.push(Case::new("", Depthwise::new(sweep), inputs(1)));
         }
-        cases.push(separable([1, 112, 112, 32], 64, element));
+        cases.extend([16, 24, 64].map(|outputs| separable([1, 112, 112, 32], outputs, element)));
     }
     cases
 }

@@ -24,6 +24,8 @@ bitflags::bitflags! {
         const WINOGRAD_2 = 1 << 6;
         /// The same for 4x4 pixels or, with `HALF`, for 2 rows of 4.
         const WINOGRAD_4 = 1 << 7;
+        /// The same for 1 row of 2 pixels, which needs the smallest weights.
+        const WINOGRAD_ROWS = 1 << 8;
     }
 }
 

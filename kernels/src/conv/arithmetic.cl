@@ -20,8 +20,8 @@ typedef struct {
 #define HIDDEN_DISTANCES (MALI && LIKE_MESA)
 
 // `advance`, by a distance that all work-items share. Mesa would keep the zero that widens it in a register.
-INLINE Bytes leap(const ConvShape conv, Bytes at, uint bytes) {
-    return HIDDEN_DISTANCES ? (Bytes)((size_t)at + upsample(conv.zero, bytes)) : advance(at, bytes);
+INLINE Bytes leap(Bytes at, const Distance by) {
+    return HIDDEN_DISTANCES ? (Bytes)((size_t)at + upsample(by.zero, by.bytes)) : advance(at, by.bytes);
 }
 
 INLINE uint4 load_words(Bytes at, const int count) {
@@ -46,8 +46,12 @@ INLINE uint4 load_words(Bytes at, const int count) {
 #else
 #define SCALAR float
 #endif
+// Midgard has no fused multiply-add, so `fma` would be a long routine there.
+INLINE half4 add_product(half4 sum, half value, half4 weights) {
+    return MIDGARD ? sum + value * weights : fma((half4)value, weights, sum);
+}
 INLINE half4 multiply(half4 sum, uint word, uint4 line) {
-    return fma((half4)as_half2(word).y, as_half8(line).hi, fma((half4)as_half2(word).x, as_half8(line).lo, sum));
+    return add_product(add_product(sum, as_half2(word).x, as_half8(line).lo), as_half2(word).y, as_half8(line).hi);
 }
 
 #elif ARITHMETIC == 1

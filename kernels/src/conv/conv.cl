@@ -14,41 +14,41 @@ INLINE uint4 TILED(load_step)(const ConvShape conv, Bytes pixel, Bytes padding, 
 #endif
 }
 
-// The step at byte `at` of each pixel.
+// The step at byte `at` of each pixel. It returns the end of its weights.
 INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding, uint at,
                          Bytes weights) {
     uint4 words[ROWS];
     UNROLL for (int r = 0; r < ROWS; ++r) words[r] = TILED(load_step)(conv, pixels[r], padding, at);
-    Bytes next = TILED(multiply_lines)(sum, conv, words, SPLIT ? advance(weights, at * 32) : weights);
-    return SPLIT ? weights : next;
+    return TILED(multiply_lines)(sum, conv, words, weights);
 }
 
-// The inner loop: this item's steps from `*at` to `end`, in bytes of words, UNROLLED at a time while there are so many.
-// `weights` are those at `*at` or, in a split sum, at the tap's start. They are returned in the same way.
-INLINE Bytes TILED(steps)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding,
-                          Bytes weights, uint *at, uint end) {
+// The inner loop: this item's steps from `at` to `end`, in bytes of words, UNROLLED at a time while there are so many.
+// `weights` are those at the tap's start. It returns where it stopped.
+INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding,
+                         Bytes weights, uint at, uint end) {
     const uint stride = PARTS * (LINES * 4);
-    while (UNROLLED > 1 && *at + (UNROLLED - 1) * stride < end) {
-        UNROLL for (int i = 0; i < UNROLLED; ++i, *at += stride) {
-            weights = TILED(step)(sum, conv, pixels, padding, *at, weights);
+    Bytes next = advance(weights, at * 32);
+    while (UNROLLED > 1 && at + (UNROLLED - 1) * stride < end) {
+        UNROLL for (int i = 0; i < UNROLLED; ++i, at += stride) {
+            next = TILED(step)(sum, conv, pixels, padding, at, SPLIT ? advance(weights, at * 32) : next);
         }
     }
-    for (; *at < end; *at += stride) {
-        weights = TILED(step)(sum, conv, pixels, padding, *at, weights);
+    // Which of these two ways to address the weights leaves Mesa fewer moves was found by trying.
+    for (; at < end; at += stride) {
+        next = TILED(step)(sum, conv, pixels, padding, at, SPLIT || HALF ? advance(weights, at * 32) : next);
     }
-    return weights;
+    return at;
 }
 
 // Adds up every tap for the tile whose first pixel is (x, y).
 INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const ConvShape conv, Bytes input, int image, Bytes packed,
                          uint padding, Bytes weights, int x, int y) {
     for (int tap_y = 0; tap_y < conv.sweep.filter_height; ++tap_y) {
-        for (int tap_x = 0; tap_x < conv.sweep.filter_width; ++tap_x) {
+        for (int tap_x = 0; tap_x < conv.sweep.filter_width; ++tap_x, weights = advance(weights, conv.tap_bytes * 32)) {
 #if TRANSPOSED
             const int spread_y = y + conv.sweep.top - tap_y * conv.sweep.dilation_y;
             const int spread_x = x + conv.sweep.left - tap_x * conv.sweep.dilation_x;
             if (spread_y % conv.sweep.stride_y != 0 || spread_x % conv.sweep.stride_x != 0) {
-                weights = advance(weights, conv.tap_bytes * 32);
                 continue;
             }
             const int from_y = spread_y / conv.sweep.stride_y, from_x = spread_x / conv.sweep.stride_x, apart = 1;
@@ -69,13 +69,12 @@ INLINE void TILED(sweep)(Sum sum[ROWS][VECTORS], const ConvShape conv, Bytes inp
                 half4 partial[ROWS][VECTORS];
                 EACH_SUM partial[r][v] = 0;
                 const uint end = min(at + PARTS * RUN_BYTES, (uint)conv.tap_bytes);
-                weights = TILED(steps)(partial, conv, pixels, 0, weights, &at, end);
+                at = TILED(steps)(partial, conv, pixels, 0, weights, at, end);
                 ADD_RUN(sum, partial);
             }
 #else
-            weights = TILED(steps)(sum, conv, pixels, packed + padding, weights, &at, conv.tap_bytes);
+            TILED(steps)(sum, conv, pixels, packed + padding, weights, at, conv.tap_bytes);
 #endif
-            weights = advance(weights, SPLIT ? conv.tap_bytes * 32 : 0);
         }
     }
 }
@@ -92,10 +91,11 @@ kernel void TILED(conv)(PARAMETERS) {
     Sum sum[ROWS][VECTORS];
     EACH_SUM sum[r][v] = 0;
     if (!SPLIT || tile.to > 0) {
-        const int batch = line / conv.sweep.output_height, group = GROUPED ? tile.column / conv.group_columns : 0;
+        const int batch = index_over(line, conv.sweep.output_height);
+        const int group = GROUPED ? tile.column / conv.group_columns : 0;
         const int image = input_offset + batch * conv.bytes.batch + group * conv.depth * conv.bytes.channel;
         Bytes weights = TILED(first_line)(conv, packed, packed_offset, tile.column);
-        const int y = line - batch * conv.sweep.output_height;
+        const int y = line - batch * conv.sweep.output_height.value;
         TILED(sweep)(sum, conv, input, image, packed, packed_offset + conv.padding, weights, x, y);
     }
     const Tile again = TILED(find_tile)(conv, conv.zero, &line, &x);

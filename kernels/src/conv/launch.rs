@@ -1,6 +1,6 @@
 //! The launch of a kernel that multiplies pixels by packed weights.
 
-use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
+use bamako_core::{Architecture, Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
 
 use super::{
     Convolution, FilterSweep,
@@ -12,11 +12,19 @@ use super::{
 use crate::{
     Error,
     lowering::{Access, Lowering, Resource},
-    source::{LaunchBuilder, Tail},
+    source::{Divisor, LaunchBuilder, Tail},
     sweep::ImageStrides,
 };
 
 pub(super) const ARITHMETIC: &str = include_str!("arithmetic.cl");
+
+kernel_struct! {
+    /// A distance in memory, with the zero that makes it 64 bits wide; see `leap` in `arithmetic.cl`.
+    struct Distance {
+        bytes: u32,
+        zero: u32,
+    }
+}
 
 kernel_struct! {
     /// The shape of `conv.cl`, `product.cl` and `shallow.cl`.
@@ -28,7 +36,7 @@ kernel_struct! {
         group_width: usize,
         /// Pixel tiles: in all, and in one row of the output.
         tiles: usize,
-        row_tiles: usize,
+        row_tiles: Divisor,
         /// The pixels in a tile of `product.cl`: its rows, or 1 if the whole input has fewer than that.
         tile_pixels: usize,
         /// The separate products that it computes.
@@ -39,14 +47,14 @@ kernel_struct! {
         /// The input's strides, in bytes.
         bytes: ImageStrides,
         /// From one of a tile's pixels to the next, in the input.
-        next_pixel_bytes: isize,
+        next_pixel: Distance,
         /// Input channels in a group, and the bytes of words in each of the packed weights' runs.
         depth: usize,
         tap_bytes: usize,
         /// Bytes of the packed weights: a panel's size, where the padding starts, and from one load to the next.
         panel_bytes: usize,
         padding: usize,
-        vector_bytes: u32,
+        next_vector: Distance,
         input_zero: i32,
         weight_zero: i32,
         input_scales: [f32; MAX_SHALLOW_DEPTH],
@@ -146,18 +154,18 @@ pub(super) fn prepare(
         group_columns: packing.group_columns,
         group_width,
         tiles: tiles::grid(problem, recipe)[1],
-        row_tiles: tiles::row_tiles(problem, recipe),
+        row_tiles: Divisor::new(tiles::row_tiles(problem, recipe)),
         tile_pixels,
         planes: problem.groups,
         sweep: problem.filter_sweep(),
         last_x: problem.input_size[1].saturating_sub(1),
-        next_pixel_bytes: bytes.pixel.wrapping_mul(pixels_apart),
+        next_pixel: Distance { bytes: bytes.pixel.wrapping_mul(pixels_apart) as u32, zero: 0 },
         bytes,
         depth: problem.depth,
         tap_bytes: packing.run_lines * 4,
         panel_bytes: packing.panel_bytes,
         padding: packing.padding,
-        vector_bytes: packing.vector_bytes() as u32,
+        next_vector: Distance { bytes: packing.vector_bytes() as u32, zero: 0 },
         input_zero,
         weight_zero,
         input_scales: packing.input_scales,
@@ -180,6 +188,7 @@ fn define_arithmetic(
     launch.flag("HALF", tile.has(Features::HALF)).flag("HALF_SUMS", recipe.has_half_sums());
     if tile.has(Features::HALF) {
         launch.requires(Capabilities::FP16).define("RUN_BYTES", recipe.run_products() * 2);
+        launch.flag("MIDGARD", device.target.architecture() == Some(Architecture::Midgard));
     }
     if recipe.arithmetic == Arithmetic::Bytes {
         let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];

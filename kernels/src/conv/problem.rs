@@ -6,6 +6,7 @@ use crate::{
     Error, Operand, Sweep, Value,
     error::require,
     operand::known_from,
+    source::Divisor,
     sweep::{image, new_image},
 };
 
@@ -24,7 +25,7 @@ pub(crate) struct Settings {
 kernel_struct! {
     /// How a filter moves over an image, for a kernel.
     pub(crate) struct FilterSweep {
-        output_height: usize,
+        output_height: Divisor,
         output_width: usize,
         height: usize,
         width: usize,
@@ -138,7 +139,7 @@ impl<'a> Convolution<'a> {
 
     pub fn filter_sweep(&self) -> FilterSweep {
         FilterSweep {
-            output_height: self.output_size[0],
+            output_height: Divisor::new(self.output_size[0]),
             output_width: self.output_size[1],
             height: self.input_size[0],
             width: self.input_size[1],

@@ -10,7 +10,7 @@
 INLINE Bytes TILED(product_step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes input, uint at, Bytes weights) {
     uint4 words[ROWS];
     Bytes pixel = advance(input, at);
-    UNROLL for (int r = 0; r < ROWS; ++r, pixel = leap(conv, pixel, conv.next_pixel_bytes)) {
+    UNROLL for (int r = 0; r < ROWS; ++r, pixel = leap(pixel, conv.next_pixel)) {
         words[r] = load_words(pixel, LINES);
     }
     return TILED(multiply_lines)(sum, conv, words, weights);

@@ -8,7 +8,7 @@ kernel void TILED(separable)(PARAMETERS) {
     uint line;
     int x;
     const Tile tile = TILED(find_tile)(conv, 0, &line, &x);
-    const int batch = line / conv.sweep.output_height, y = line - batch * conv.sweep.output_height;
+    const int batch = index_over(line, conv.sweep.output_height), y = line - batch * conv.sweep.output_height.value;
 
     Sum sum[ROWS][VECTORS];
     EACH_SUM sum[r][v] = 0;

@@ -22,13 +22,13 @@
 INLINE Bytes TILED(shallow_line)(Sum sum[ROWS][VECTORS], const ConvShape conv, const ShallowValue *values,
                                  const int taps, Bytes weights) {
     UNROLL for (int v = 0; v < VECTORS; ++v) {
-        weights = leap(conv, weights, VECTOR_BYTES);
+        weights = NEXT_VECTOR(weights);
         const Line line = *(global const Line *)weights;
         UNROLL for (int r = 0; r < ROWS; ++r) {
 #if HALF
-            sum[r][v] = fma(values[r * STRIDE].xxxx, as_half8(line).lo, sum[r][v]);
+            sum[r][v] = add_product(sum[r][v], values[r * STRIDE].x, as_half8(line).lo);
             if (taps > 1) {
-                sum[r][v] = fma(values[r * STRIDE + 1].xxxx, as_half8(line).hi, sum[r][v]);
+                sum[r][v] = add_product(sum[r][v], values[r * STRIDE + 1].x, as_half8(line).hi);
             }
 #else
             sum[r][v] = multiply(sum[r][v], as_uint(values[r * STRIDE]), line);
@@ -74,9 +74,9 @@ kernel void TILED(shallow)(PARAMETERS) {
     if (tile.to <= 0) {
         return;
     }
-    const uint batch = line / sweep.output_height;
+    const uint batch = index_over(line, sweep.output_height);
     const int left = x * STRIDE - sweep.left;
-    int y = (line - batch * sweep.output_height) * sweep.stride_y - sweep.top;
+    int y = (line - batch * sweep.output_height.value) * sweep.stride_y - sweep.top;
     Bytes weights = TILED(first_line)(conv, packed, packed_offset, tile.column);
 
     Sum sum[ROWS][VECTORS];

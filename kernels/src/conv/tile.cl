@@ -26,8 +26,9 @@
 #define PART (SPLIT ? (int)get_local_id(2) : 0)
 #define PARTS (SPLIT ? (int)get_local_size(2) : 1)
 
-// The distance from one load of weights to the next.
-#define VECTOR_BYTES (HIDDEN_DISTANCES ? conv.vector_bytes : 128 / VECTORS)
+// The distance from one load of weights to the next, and the weights that far on.
+#define VECTOR_BYTES (HIDDEN_DISTANCES ? conv.next_vector.bytes : 128 / VECTORS)
+#define NEXT_VECTOR(weights) (HIDDEN_DISTANCES ? leap(weights, conv.next_vector) : advance(weights, VECTOR_BYTES))
 
 // Adds a run of products in halves to the totals.
 #if HALF_SUMS
@@ -60,8 +61,10 @@
 // first pixel is at `x` there. An item beyond the output gets a tile with nothing to store.
 INLINE Tile TILED(find_tile)(const ConvShape conv, uint again, uint *line, int *x) {
     const uint column = ITEM(again).x * COLUMNS, index = ITEM(again).y;
-    *line = index / (conv.row_tiles + again);
-    const uint across = index - *line * conv.row_tiles;
+    Divisor row_tiles = conv.row_tiles;
+    row_tiles.multiplier += again;
+    *line = index_over(index, row_tiles);
+    const uint across = index - *line * row_tiles.value;
     // A transposed convolution's pixels are a stride apart, so that the same taps reach them all.
     const int width = conv.sweep.output_width, apart = TRANSPOSED ? min(conv.sweep.stride_x, width) : 1;
     *x = across / apart * apart * ROWS + across % apart;
@@ -85,7 +88,7 @@ INLINE Bytes TILED(multiply_lines)(Partial sum[ROWS][VECTORS], const ConvShape c
     }
     UNROLL for (int k = 0; k < LINES; ++k) {
         UNROLL for (int v = 0; v < VECTORS; ++v) {
-            weights = leap(conv, weights, VECTOR_BYTES);
+            weights = NEXT_VECTOR(weights);
             const Line line = *(global const Line *)weights;
             UNROLL for (int r = 0; r < ROWS; ++r) sum[r][v] = multiply(sum[r][v], words[r][k], line);
         }
@@ -135,12 +138,9 @@ INLINE void TILED(store_tile)(TAIL_PARAMETERS, const ConvShape conv, Bytes packe
         store_channels(TAIL_ARGUMENTS, conv, tile.pixel + (uint)i / QUADS * tile.apart, column, total);
     }
 #else
-    TILED(store_columns)(TAIL_ARGUMENTS, conv, packed, packed_offset, tile, sum, 0);
-#if COLUMNS == 16
-    if (GROUPED || tile.column + 8 < conv.group_width) {
-        TILED(store_columns)(TAIL_ARGUMENTS, conv, packed, packed_offset, tile, sum, 2);
-    }
-#endif
+    FOUR_FROM(eight, 0, (COLUMNS + 7) / 8, if (eight == 0 || GROUPED || tile.column + eight * 8 < conv.group_width) {
+        TILED(store_columns)(TAIL_ARGUMENTS, conv, packed, packed_offset, tile, sum, eight * 2);
+    })
 #endif
 }
 

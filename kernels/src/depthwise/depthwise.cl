@@ -7,8 +7,9 @@ kernel void TILED(depthwise)(PARAMETERS) {
     if (channel >= depthwise.channels || tile >= depthwise.tiles) {
         return;
     }
-    const uint line = tile / depthwise.row_tiles, batch = line / depthwise.sweep.output_height;
-    const int x = (tile - line * depthwise.row_tiles) * ROWS, y = line - batch * depthwise.sweep.output_height;
+    const uint line = index_over(tile, depthwise.row_tiles), batch = index_over(line, depthwise.sweep.output_height);
+    const int x = (tile - line * depthwise.row_tiles.value) * ROWS;
+    const int y = line - batch * depthwise.sweep.output_height.value;
 
     Filtered sum[ROWS];
     TILED(filter)(sum, depthwise, input, input_offset, filters, filters_offset, batch, y, x, channel);

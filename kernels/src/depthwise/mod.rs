@@ -14,7 +14,7 @@ use crate::{
     },
     error::require,
     lowering::{Access, Lowering},
-    source::{LaunchBuilder, Tail, is_aligned},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned},
     sweep::{ImageStrides, image, pixel},
 };
 
@@ -59,7 +59,7 @@ kernel_struct! {
         multiplier: usize,
         /// Pixel tiles: in all, and in one row of the output.
         tiles: usize,
-        row_tiles: usize,
+        row_tiles: Divisor,
         sweep: FilterSweep,
         /// The input's strides, in bytes.
         bytes: ImageStrides,
@@ -156,7 +156,7 @@ pub(crate) fn prepare(
         channels: problem.outputs,
         multiplier: problem.outputs / problem.groups,
         tiles: grid(problem, tile)[1],
-        row_tiles: row_tiles(problem, tile),
+        row_tiles: Divisor::new(row_tiles(problem, tile)),
         sweep: problem.filter_sweep(),
         bytes: ImageStrides::in_bytes(input),
         tap_bytes: columns * 4,

@@ -4,9 +4,7 @@ mod format;
 
 use core::fmt;
 
-use bamako_core::{
-    DataType, Element, Features, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo, kernel_struct,
-};
+use bamako_core::{DataType, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo, kernel_struct};
 pub use format::{ColourMatrix, ColourRange, Frame, PixelFormat, Plane};
 use libm::fmaf;
 
@@ -239,10 +237,7 @@ impl Operator for InputStage {
         };
         let (key, framing) = (Framing::parameter_name(self.input), self.framing()?.to_argument());
         let (files, tail) = (&[include_str!("frame.cl")], Tail::of_image(layer)?);
-        // Mesa's compiler for Mali crashes on this shape once it is baked in.
-        let is_mali = lowering.device.target.is_mali();
-        let variant = if is_mali { lowering.variant.without(Features::BAKED) } else { lowering.variant };
-        let mut launch = LaunchBuilder::new("input_stage", files, variant).with_tail(tail);
+        let mut launch = LaunchBuilder::new("input_stage", files, lowering.variant).with_tail(tail);
         launch.input("frame", 0, &layer.inputs[0].info).parameter("framing", &key, &framing);
         launch.define("CHANNELS", channels).flag("GREY_FRAME", self.frame.format == PixelFormat::Grey);
         launch.flag("INTEGER", self.limits().is_some());

@@ -8,7 +8,7 @@ use crate::{
     Error, Layer, Operand, Operator, Sink, Sweep, Value,
     lowering::Lowering,
     operand::exactly,
-    source::{CHANNELS, LaunchBuilder, Tail, is_aligned},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned},
     sweep::{ImageStrides, image, new_image, pixel},
 };
 
@@ -80,8 +80,8 @@ kernel_struct! {
     struct PoolShape {
         pixels: usize,
         channels: usize,
-        output_height: usize,
-        output_width: usize,
+        output_height: Divisor,
+        output_width: Divisor,
         height: usize,
         width: usize,
         strides: ImageStrides,
@@ -151,8 +151,8 @@ impl Operator for Pool2d {
         let shape = PoolShape {
             pixels: tail.rows,
             channels,
-            output_height,
-            output_width,
+            output_height: Divisor::new(output_height),
+            output_width: Divisor::new(output_width),
             height,
             width,
             strides: ImageStrides::of(&input),

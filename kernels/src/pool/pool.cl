@@ -2,6 +2,17 @@
 //
 // POOLING: 0 maximum, 1 average, 2 L2.
 
+// Takes one more value into a window's result. A maximum passes over NaN.
+INLINE input4_t add(input4_t result, input4_t value) {
+#if POOLING != 0
+    return result + (POOLING == 2 ? value * value : value);
+#elif INTEGER
+    return max(result, value);
+#else
+    return fmax(result, value);
+#endif
+}
+
 // Takes the image `input`.
 kernel void pool(PARAMETERS) {
     const PoolShape pool = SHAPE;
@@ -10,10 +21,9 @@ kernel void pool(PARAMETERS) {
     if (channel >= pool.channels || pixel >= pool.pixels) {
         return;
     }
-    const int line = pixel / pool.output_width;
-    const int batch = line / pool.output_height;
-    const int first_x = (pixel - line * pool.output_width) * pool.stride_x - pool.left;
-    const int first_y = (line - batch * pool.output_height) * pool.stride_y - pool.top;
+    const int line = index_over(pixel, pool.output_width), batch = index_over(line, pool.output_height);
+    const int first_x = (pixel - line * pool.output_width.value) * pool.stride_x - pool.left;
+    const int first_y = (line - batch * pool.output_height.value) * pool.stride_y - pool.top;
 
 #if POOLING != 0
     const input4_t neutral = 0;
@@ -24,22 +34,23 @@ kernel void pool(PARAMETERS) {
 #endif
     input4_t result = neutral;
     int count = 0;
+    Bytes image = advance(input, input_offset);
+    int y = first_y;
+    uint row = batch * pool.strides.batch + (uint)y * pool.strides.row + (uint)first_x * pool.strides.pixel;
     for (int tap_y = 0; tap_y < pool.window_height; ++tap_y) {
+        // A row outside the image has no pixel inside.
+        const uint width = (uint)y < pool.height ? pool.width : 0;
+        int x = first_x;
+        uint at = row;
         for (int tap_x = 0; tap_x < pool.window_width; ++tap_x) {
-            const int y = first_y + tap_y * pool.dilation_y, x = first_x + tap_x * pool.dilation_x;
             count += y >= pool.counted_top && y < pool.counted_bottom &&
                      x >= pool.counted_left && x < pool.counted_right;
-            input4_t value = neutral;
-            if ((uint)y < pool.height && (uint)x < pool.width) {
-                const int at = batch * pool.strides.batch + y * pool.strides.row + x * pool.strides.pixel;
-                value = read_channels(input + input_offset, at, channel, pool.channels, pool.strides.channel);
+            if ((uint)x < width) {
+                result = add(result, read_channels(image, at, channel, pool.channels, pool.strides.channel));
             }
-#if POOLING == 0
-            result = value > result ? value : result;
-#else
-            result += POOLING == 2 ? value * value : value;
-#endif
+            x += pool.dilation_x, at += (uint)pool.dilation_x * pool.strides.pixel;
         }
+        y += pool.dilation_y, row += (uint)pool.dilation_y * pool.strides.row;
     }
     count = max(count, 1);
 #if POOLING == 1 && INTEGER

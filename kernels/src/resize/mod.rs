@@ -7,7 +7,7 @@ use crate::{
     error::require,
     lowering::{Access, Lowering},
     operand::exactly,
-    source::{CHANNELS, LaunchBuilder, Tail, is_aligned},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned},
     sweep::{ImageStrides, image, new_image, pixel},
 };
 
@@ -131,8 +131,8 @@ kernel_struct! {
     struct ResizeShape {
         pixels: usize,
         channels: usize,
-        output_height: usize,
-        output_width: usize,
+        output_height: Divisor,
+        output_width: Divisor,
         height: usize,
         width: usize,
         strides: ImageStrides,
@@ -197,6 +197,7 @@ impl Operator for Resize {
         };
         let tail = Tail::of_image(layer)?;
         let ([output_height, output_width], strides) = (self.size, ImageStrides::of(&input));
+        let [output_height, output_width] = [output_height, output_width].map(Divisor::new);
         let shape = ResizeShape { pixels: tail.rows, channels, output_height, output_width, height, width, strides };
         let files = &[CHANNELS, include_str!("resize.cl")];
         let mut launch = LaunchBuilder::new("resize", files, lowering.variant).with_tail(tail);

@@ -15,9 +15,10 @@ kernel void resize(PARAMETERS) {
     if (channel >= resize.channels || pixel >= resize.pixels) {
         return;
     }
-    const int line = pixel / resize.output_width, batch = line / resize.output_height;
-    int4 y = read4_i32(table + table_offset, 4 * (line - batch * resize.output_height));
-    int4 x = read4_i32(table + table_offset, 4 * (resize.output_height + pixel - line * resize.output_width));
+    const int line = index_over(pixel, resize.output_width), batch = index_over(line, resize.output_height);
+    const int lines = resize.output_height.value, column = pixel - line * resize.output_width.value;
+    int4 y = read4_i32(table + table_offset, 4 * (line - batch * lines));
+    int4 x = read4_i32(table + table_offset, 4 * (lines + column));
     y.lo = clamp(y.lo, (int2)0, (int2)(resize.height - 1)) * resize.strides.row;
     x.lo = clamp(x.lo, (int2)0, (int2)(resize.width - 1)) * resize.strides.pixel;
     const int image = batch * resize.strides.batch;

@@ -52,7 +52,7 @@ fn type_name(value: &dyn ByValue) -> &'static str {
     }
 }
 
-/// Displays as an initializer with exactly the value's bits.
+/// Displays as an initializer that is a constant expression. Mesa's compiler crashes on one with `as_float` or `NAN`.
 pub(super) struct Initializer<'a>(pub &'a dyn ByValue);
 
 impl fmt::Display for Initializer<'_> {
@@ -60,7 +60,11 @@ impl fmt::Display for Initializer<'_> {
         match self.0.kind() {
             Kind::Int(number) => write!(f, "{number}"),
             Kind::Uint(number) => write!(f, "{number}u"),
-            Kind::Float(number) => write!(f, "as_float({:#x}u)", number.to_bits()),
+            Kind::Float(number) if number.is_nan() => f.write_str("(INFINITY - INFINITY)"),
+            Kind::Float(f32::INFINITY) => f.write_str("INFINITY"),
+            Kind::Float(f32::NEG_INFINITY) => f.write_str("-INFINITY"),
+            // The fewest digits that give the same float again.
+            Kind::Float(number) => write!(f, "{number:e}f"),
             Kind::Array | Kind::Struct(_) => {
                 f.write_str("{")?;
                 write_list(f, members(self.0), |f, (_, member)| Initializer(member).fmt(f))?;
@@ -148,7 +152,7 @@ mod tests {
             Outer { count: 7, first: Inner { stride: -1 }, others: [Inner { stride: 2 }], matrix: [[1.0], [-0.0]] };
         let expected = "typedef struct {\n    int stride;\n} Inner;\n\
             typedef struct {\n    uint count;\n    Inner first;\n    Inner others[1];\n    float matrix[2][1];\n} Outer;\n\
-            {7u, {-1}, {{2}}, {{as_float(0x3f800000u)}, {as_float(0x80000000u)}}}";
+            {7u, {-1}, {{2}}, {{1e0f}, {-0e0f}}}";
         assert_eq!(heapless::format!(256; "{value}").unwrap(), expected);
 
         let mut words = heapless::Vec::<u32, 8>::new();

@@ -15,6 +15,7 @@
 
 mod axes;
 mod declarations;
+mod divisor;
 mod program;
 mod tail;
 
@@ -25,6 +26,7 @@ use bamako_core::{
     Capabilities, DataType, Features, Grouping, KernelDescriptor, MAX_ARGUMENTS, TensorInfo, Variant, Window,
     WorkGroup, by_value::ByValue, heapless,
 };
+pub(crate) use divisor::Divisor;
 use program::{Program, TileSuffix};
 pub(crate) use tail::Tail;
 

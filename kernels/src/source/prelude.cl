@@ -61,14 +61,15 @@ INLINE float4 read4_f16(Bytes at, int i) { return vloada_half4(0, (global const 
 INLINE void write_f16(global uchar *at, int i, float v) { vstore_half(v, i, (global half *)at); }
 INLINE void write4_f16(global uchar *at, int i, float4 v) { vstorea_half4(v, 0, (global half *)at + i); }
 INLINE void write8_f16(global uchar *at, float4 low, float4 high) {
-    uint2 first, second;
-    vstore_half4(low, 0, (private half *)&first), vstore_half4(high, 0, (private half *)&second);
-    *(global uint4 *)at = (uint4)(first.x, first.y, second.x, second.y);
+    vstorea_half8((float8)(low, high), 0, (global half *)at);
 }
 
 // The elements of the tensor `t` at the four indices in `i`.
 #define READ_FOUR(t, i)                                                                                                \
     (t##4_t)(read_##t(t, (i).x), read_##t(t, (i).y), read_##t(t, (i).z), read_##t(t, (i).w))
+
+// The quotient of a number below 2^31; see divisor.rs.
+INLINE uint index_over(uint number, const Divisor by) { return mul_hi(2 * number, by.multiplier) >> by.shift; }
 
 // Axes (see axes.rs) are several axes of a tensor that one index counts through. Strides are in elements.
 INLINE int locate_in(const Axes axes, const int rank, int index) {

@@ -5,7 +5,7 @@ use core::fmt::{self, Display, Formatter};
 use bamako_core::{Features, Variant, by_value::ByValue};
 
 use super::{
-    Axes, LaunchBuilder,
+    Axes, Divisor, LaunchBuilder,
     declarations::{Initializer, Structs, define_parameters},
 };
 use crate::lowering::ArgumentValue;
@@ -19,8 +19,9 @@ pub(super) struct Program<'a> {
 impl Program<'_> {
     fn declare_structs(&self, f: &mut Formatter<'_>) -> fmt::Result {
         let mut structs = Structs::default();
-        // The prelude's functions need it, whatever the kernel takes.
+        // The prelude's functions need these, whatever the kernel takes.
         structs.declare(f, &Axes::SCALAR)?;
+        structs.declare(f, &Divisor::new(1))?;
         self.launch.arguments(self.shape, self.launch.variant).try_for_each(|argument| match argument.value {
             ArgumentValue::Struct(value) | ArgumentValue::Parameter { first_value: value, .. } => {
                 structs.declare(f, value)

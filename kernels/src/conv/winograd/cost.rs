@@ -61,7 +61,7 @@ pub(super) fn direct(problem: &Convolution, tile: Variant, device: &DeviceInfo) 
     Rates::of(device, tile.has(Features::HALF)).launch(paid / GENERAL_SHARE, values, stored)
 }
 
-pub(super) fn winograd(winograd: &Winograd, device: &DeviceInfo) -> f32 {
+pub(super) fn winograd(winograd: &Winograd, tile: Variant, device: &DeviceInfo) -> f32 {
     // A CPU's driver runs the transforms one channel at a time, so there it is left to the tuner.
     if device.target == Target::Cpu {
         return f32::INFINITY;
@@ -69,10 +69,11 @@ pub(super) fn winograd(winograd: &Winograd, device: &DeviceInfo) -> f32 {
     let Winograd { problem, stored, .. } = *winograd;
     let (rates, [input, output]) = (Rates::of(device, winograd.in_halves), images(problem));
     let [planes, tiles, depth, channels] =
-        [winograd.plane_count(), winograd.tile_count(), problem.depth, problem.outputs].map(|count| count as f32);
+        [winograd.plane_count(), winograd.tile_count(), winograd.depth(), problem.outputs].map(|count| count as f32);
     let (transformed, results, weights) =
         (planes * tiles * depth, planes * tiles * channels, planes * depth * channels);
+    let paid_tiles = winograd.tile_count().next_multiple_of(tile.rows.into()) as f32;
     rates.launch(0.0, input + transformed, stored)
-        + rates.launch(weights * tiles, transformed + weights + results, stored)
+        + rates.launch(weights * paid_tiles, transformed + weights + results, stored)
         + rates.launch(0.0, results + output, stored)
 }

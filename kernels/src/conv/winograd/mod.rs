@@ -12,6 +12,10 @@
 //! The filter is transformed while compiling, and grows 1.8 or 4 times. In halves, both operands are scaled by powers
 //! of two, so that nothing in scratch can be larger than the largest input. The larger tile's output transform
 //! magnifies rounding errors about sevenfold, which is too much for sums in halves. There it is 2 pixels high.
+//!
+//! On a small image, reading those larger weights takes longer than the products do. A tile of 1x2 pixels is transformed
+//! only across, and its three rows make the sums three times as deep. That leaves 12 products in place of 18, and the
+//! filter grows by a third.
 
 mod cost;
 mod weights;
@@ -30,12 +34,13 @@ use crate::{
     Error, Expression, Sweep, Variants,
     elementwise::Class,
     lowering::{Access, Declaration, Lowering, Resource},
-    source::{LaunchBuilder, Tail},
+    source::{Divisor, LaunchBuilder, Tail},
     sweep::ImageStrides,
 };
 
 /// The feature for each size of output tile.
-const SIZES: [(Features, usize); 2] = [(Features::WINOGRAD_4, 4), (Features::WINOGRAD_2, 2)];
+const SIZES: [(Features, [usize; 2]); 3] =
+    [(Features::WINOGRAD_4, [4, 4]), (Features::WINOGRAD_2, [2, 2]), (Features::WINOGRAD_ROWS, [1, 2])];
 
 /// The products' tiles that the tuner is offered with each size, besides the untuned one.
 const OTHER_TILES: usize = 2;
@@ -50,8 +55,8 @@ kernel_struct! {
         width: usize,
         /// Tiles: in all, and along each axis of one image.
         tiles: usize,
-        tiles_down: usize,
-        tiles_across: usize,
+        tiles_down: Divisor,
+        tiles_across: Divisor,
         /// In scratch, from one tile to the next and from one plane to the next.
         tile_bytes: usize,
         plane_bytes: usize,
@@ -81,10 +86,10 @@ pub(super) struct Winograd<'a> {
 impl<'a> Winograd<'a> {
     /// The convolution as `variant` computes it, if that is this way.
     pub fn chosen(problem: &'a Convolution<'a>, variant: Variant, device: &DeviceInfo) -> Option<Self> {
-        SIZES.iter().find(|&&(feature, _)| variant.has(feature)).and_then(|&(_, side)| Self::new(problem, side, device))
+        SIZES.iter().find(|&&(feature, _)| variant.has(feature)).and_then(|&(_, size)| Self::new(problem, size, device))
     }
 
-    fn new(problem: &'a Convolution<'a>, side: usize, device: &DeviceInfo) -> Option<Self> {
+    fn new(problem: &'a Convolution<'a>, [height, width]: [usize; 2], device: &DeviceInfo) -> Option<Self> {
         let (sweep, stored) = (&problem.sweep, problem.input.info.data_type());
         let is_plain = problem.groups == 1 && !problem.transposed && sweep.stride == [1; 2] && sweep.dilation == [1; 2];
         // A step of the product is 16 bytes.
@@ -98,9 +103,10 @@ impl<'a> Winograd<'a> {
             return None;
         }
         let in_halves = stored == DataType::F16 && device.has(Capabilities::FP16);
-        let outputs = [if in_halves { 2 } else { side }, side];
+        let outputs = [if in_halves { height.min(2) } else { height }, width];
         let tiles = [0, 1].map(|axis| problem.output_size[axis].div_ceil(outputs[axis]));
-        let shape = [(outputs[0] + 2) * (outputs[1] + 2), 1, problem.batch * tiles[0] * tiles[1], problem.depth];
+        let [planes_down, rows] = if height == 1 { [1, 3] } else { [outputs[0] + 2, 1] };
+        let shape = [planes_down * (width + 2), 1, problem.batch * tiles[0] * tiles[1], rows * problem.depth];
         Some(Self { problem, outputs, in_halves, stored, tiles, planes: TensorInfo::new(&shape, stored).ok()? })
     }
 
@@ -112,9 +118,15 @@ impl<'a> Winograd<'a> {
         self.planes.shape()[2]
     }
 
+    /// The length of the products' sums.
+    fn depth(&self) -> usize {
+        self.planes.shape()[3]
+    }
+
     /// One over the most by which the input transform can enlarge a value, rounded to a power of two.
     fn input_scale(&self) -> f32 {
         match self.outputs {
+            [1, _] => 1.0 / 2.0,
             [2, 2] => 1.0 / 4.0,
             [2, _] => 1.0 / 16.0,
             _ => 1.0 / 32.0,
@@ -127,6 +139,7 @@ impl<'a> Winograd<'a> {
         (products.input.info, products.sweep, products.window) = (self.planes, Sweep::default(), [1; 2]);
         (products.batch, products.input_size, products.output_size) =
             (1, [1, self.tile_count()], [1, self.tile_count()]);
+        products.depth = self.depth();
         (products.groups, products.outputs) = (self.plane_count(), self.plane_count() * self.problem.outputs);
         products
     }
@@ -171,8 +184,7 @@ impl<'a> Winograd<'a> {
         let mut launch = LaunchBuilder::new("winograd_input", TRANSFORMS, lowering.variant);
         launch.input("input", 0, &self.problem.input.info).memory("planes", planes, Access::Write);
         launch.flag("INPUT_TRANSFORM", true).define("write_plane", format_args!("write_{}", self.stored.name()));
-        let depth = self.problem.depth;
-        self.emit_transform(launch, self.problem.input_size, [depth, depth], lowering)
+        self.emit_transform(launch, self.problem.input_size, [self.problem.depth, self.depth()], lowering)
     }
 
     fn multiply(
@@ -221,8 +233,8 @@ impl<'a> Winograd<'a> {
             height,
             width,
             tiles: self.tile_count(),
-            tiles_down: self.tiles[0],
-            tiles_across: self.tiles[1],
+            tiles_down: Divisor::new(self.tiles[0]),
+            tiles_across: Divisor::new(self.tiles[1]),
             tile_bytes: room * self.stored.size(),
             plane_bytes: self.tile_count() * room * self.stored.size(),
             top: self.problem.sweep.padding.top,
@@ -242,9 +254,11 @@ impl<'a> Winograd<'a> {
 pub(super) fn add_variants(problem: &Convolution, device: &DeviceInfo, direct: &mut Variants) {
     let Some(direct_clocks) = direct.first().map(|&tile| cost::direct(problem, tile, device)) else { return };
     let (mut least, mut place) = (direct_clocks, 1);
-    for (feature, side) in SIZES {
-        let Some(winograd) = Winograd::new(problem, side, device) else { continue };
-        let clocks = cost::winograd(&winograd, device);
+    for (feature, size) in SIZES {
+        let Some(winograd) = Winograd::new(problem, size, device) else { continue };
+        let Some(clocks) = winograd.offered(device).next().map(|tile| cost::winograd(&winograd, tile, device)) else {
+            continue;
+        };
         for (index, tile) in winograd.offered(device).enumerate() {
             let at = match index {
                 0 if clocks < least => 0,

@@ -6,9 +6,10 @@
 //
 // Registers: a tile of the input, and about 16 more.
 
-// The input tile.
+// The input tile. One that is a single pixel high is transformed only across, and its rows share planes.
 #define DOWN (HEIGHT + 2)
 #define ACROSS (WIDTH + 2)
+#define PLANES_DOWN (HEIGHT == 1 ? 1 : DOWN)
 
 // A tile's image, and its top row and left column in the output.
 typedef struct {
@@ -16,8 +17,8 @@ typedef struct {
 } Place;
 
 INLINE Place find_tile(const TransformShape transform, uint tile) {
-    const uint line = tile / transform.tiles_across, batch = line / transform.tiles_down;
-    const uint down = line - batch * transform.tiles_down, across = tile - line * transform.tiles_across;
+    const uint line = index_over(tile, transform.tiles_across), batch = index_over(line, transform.tiles_down);
+    const uint down = line - batch * transform.tiles_down.value, across = tile - line * transform.tiles_across.value;
     const Place place = {batch, down * HEIGHT, across * WIDTH};
     return place;
 }
@@ -66,9 +67,11 @@ kernel void winograd_input(PARAMETERS) {
         }
         transform_input(d + y * ACROSS, 1, WIDTH);
     }
-    UNROLL for (int x = 0; x < ACROSS; ++x) transform_input(d + x, ACROSS, HEIGHT);
-    Bytes to = advance(planes, planes_offset + tile * transform.tile_bytes + channel * PLANE_VALUE_BYTES);
+    UNROLL for (int x = 0; x < ACROSS && HEIGHT > 1; ++x) transform_input(d + x, ACROSS, HEIGHT);
+    const uint first = planes_offset + tile * transform.tile_bytes + channel * PLANE_VALUE_BYTES;
+    Bytes to = advance(planes, first);
     UNROLL for (int y = 0; y < DOWN; ++y) {
+        to = HEIGHT > 1 ? to : advance(planes, first + y * transform.channels * PLANE_VALUE_BYTES);
         UNROLL for (int x = 0; x < ACROSS; ++x, to = advance(to, transform.plane_bytes)) {
             write_plane((global uchar *)to, 0, d[y * ACROSS + x]);
         }
@@ -103,15 +106,15 @@ kernel void winograd_output(PARAMETERS) {
     if (channel >= transform.channels || tile >= transform.tiles) {
         return;
     }
-    float d[DOWN * ACROSS];
+    float d[PLANES_DOWN * ACROSS];
     Bytes from = advance(products, products_offset + tile * transform.tile_bytes + channel * PLANE_VALUE_BYTES);
-    UNROLL for (int y = 0; y < DOWN; ++y) {
+    UNROLL for (int y = 0; y < PLANES_DOWN; ++y) {
         UNROLL for (int x = 0; x < ACROSS; ++x, from = advance(from, transform.plane_bytes)) {
             d[y * ACROSS + x] = read_products(from, 0);
         }
         transform_output(d + y * ACROSS, 1, WIDTH);
     }
-    UNROLL for (int x = 0; x < WIDTH; ++x) transform_output(d + x, ACROSS, HEIGHT);
+    UNROLL for (int x = 0; x < WIDTH && HEIGHT > 1; ++x) transform_output(d + x, ACROSS, HEIGHT);
 
     const float2 entry = *(global const float2 *)advance(tables, tables_offset + channel * 8);
     const Place place = find_tile(transform, tile);

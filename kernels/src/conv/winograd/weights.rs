@@ -26,6 +26,8 @@ const FOR_FOUR: &[[f32; 3]] = &[
     [0.0, 0.0, 1.0],
 ];
 
+const ONE_ROW: &[[f32; 3]] = &[[1.0, 0.0, 0.0], [0.0, 1.0, 0.0], [0.0, 0.0, 1.0]];
+
 /// `divisor` is the product of the point's distances from the other finite ones.
 const fn at(point: f32, divisor: f32) -> [f32; 3] {
     [1.0 / divisor, point / divisor, point * point / divisor]
@@ -38,7 +40,7 @@ impl Winograd<'_> {
             let factor = 1.0 / self.weight_scale(channel);
             let column = |plane: usize| packing.column(plane * packing.group_columns + channel);
             let columns: [_; MAX_PLANES] = core::array::from_fn(column);
-            for input in 0..self.problem.depth {
+            for input in 0..self.depth() {
                 for (column, weight) in columns.iter().zip(self.transformed(channel, input)) {
                     column.put(buffer, input, Value::Float(weight * factor));
                 }
@@ -61,17 +63,22 @@ impl Winograd<'_> {
             return 1.0;
         }
         let mut sizes = [0.0; MAX_PLANES];
-        for input in 0..self.problem.depth {
+        for input in 0..self.depth() {
             sizes.iter_mut().zip(self.transformed(channel, input)).for_each(|(size, weight)| *size += weight.abs());
         }
         power_of_two_above(sizes.into_iter().fold(0.0, f32::max))
     }
 
-    /// G g Gᵀ, row by row, for the 3x3 filter g between two channels.
-    fn transformed(&self, channel: usize, input: usize) -> impl Iterator<Item = f32> {
-        let filter = &self.problem.filter;
+    /// G g Gᵀ, row by row, for the 3x3 filter g at one place in the products' depth. Where that depth counts through the
+    /// filter's rows too, the first G only picks the row.
+    fn transformed(&self, channel: usize, place: usize) -> impl Iterator<Item = f32> {
+        let (filter, row, input) = (&self.problem.filter, place / self.problem.depth, place % self.problem.depth);
         let taps = [0, 1, 2].map(|x| [0, 1, 2].map(|y| filter.get(&[channel, y, x, input]).float()));
-        let [downs, acrosses] = self.outputs.map(|side| if side == 2 { FOR_TWO } else { FOR_FOUR });
+        let [downs, acrosses] = self.outputs.map(|side| match side {
+            1 => &ONE_ROW[row..=row],
+            2 => FOR_TWO,
+            _ => FOR_FOUR,
+        });
         let dot = |a: &[f32; 3], b: &[f32; 3]| a[0] * b[0] + a[1] * b[1] + a[2] * b[2];
         downs.iter().flat_map(move |down| {
             let row = taps.map(|column| dot(down, &column));
