@@ -54,6 +54,11 @@ fn arms_driver_takes_priorities_and_dma_bufs() {
 }
 
 #[test]
+fn an_allocator_serves_a_network_on_arms_driver() {
+    run("allocator", Some(&Fake::forwarding(Device::g610())));
+}
+
+#[test]
 fn a_hung_device_gives_timeouts() {
     let fake = Fake::dry(Device::g610());
     fake.kernel_time("", Duration::from_secs(3600));

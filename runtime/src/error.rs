@@ -46,6 +46,8 @@ pub enum Error {
     BufferTooSmall { bytes: usize, needs: usize },
     /// Host memory does not start at a multiple of the bytes that an import `needs`.
     Misaligned { needs: usize },
+    /// The driver refused, with this `code`, host memory whose `bytes` are no multiple of the cache `line`.
+    PartialCacheLine { bytes: usize, line: usize, code: i32 },
     /// A network `needs` more bytes than its `budget`. Nothing was allocated.
     OverBudget { needs: u64, budget: u64 },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
@@ -137,6 +139,13 @@ impl fmt::Display for Error {
             }
             Self::BufferTooSmall { bytes, needs } => write!(f, "the buffer has {bytes} bytes, but {needs} are needed"),
             Self::Misaligned { needs } => write!(f, "the memory must start at a multiple of {needs} bytes"),
+            Self::PartialCacheLine { bytes, line, code } => write!(
+                f,
+                "importing {bytes} bytes of host memory failed with {}. Without coherent caches, the size must be a \
+                 multiple of the cache line, {line} bytes: allocate and import {}",
+                status_name(*code),
+                bytes.next_multiple_of(*line)
+            ),
             Self::OverBudget { needs, budget } => {
                 write!(f, "the network needs {needs} bytes, above the memory budget of {budget}")
             }

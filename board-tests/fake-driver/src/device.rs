@@ -3,6 +3,7 @@
 use crate::codes::*;
 use crate::command_buffer;
 use crate::ffi::{Handle, Info, Out, Result, Text, status_calls};
+use crate::protocol::Device;
 use crate::state::{DEVICE, PLATFORM, State, enter};
 
 /// Kernel batching, batch size, batch size modifier and register allocation, as on the G610.
@@ -18,11 +19,17 @@ fn extensions(state: &mut State) -> Result<Info> {
     Ok(Info::text(&device.extensions.split_whitespace().filter(offered).chain(asked_for).collect::<Vec<_>>().join(" ")))
 }
 
-/// One `cl_name_version`.
-fn name_version(name: &str, version: u32) -> Info {
-    let mut entry = [&version.to_ne_bytes(), name.as_bytes()].concat();
-    entry.resize(68, 0);
-    Info(entry)
+/// A `cl_name_version` for each extension whose version matters.
+fn extension_versions(device: &Device) -> Result<Info> {
+    let can_tell = device.has("cl_arm_import_memory") && *device.version >= *"OpenCL 2.1";
+    let import = can_tell.then_some(("cl_arm_import_memory", device.import_revision));
+    let command_buffers = device.command_buffer_revision.map(|version| (command_buffer::EXTENSION, version));
+    let mut entries = Vec::new();
+    for (name, version) in import.into_iter().chain(command_buffers) {
+        entries.extend(version.to_ne_bytes().into_iter().chain(name.bytes()));
+        entries.resize(entries.len().next_multiple_of(68), 0);
+    }
+    if entries.is_empty() { Err(INVALID_VALUE) } else { Ok(Info(entries)) }
 }
 
 fn device_info(state: &mut State, query: u32) -> Result<Info> {
@@ -59,7 +66,7 @@ fn device_info(state: &mut State, query: u32) -> Result<Info> {
         0x1035 => Info::uint((!device.has_own_memory).into()),
         0x103D => Info::text(&device.opencl_c_version),
         0x1053 if state.is_version_2() => Info::ulong(device.svm_capabilities),
-        0x1060 => name_version(command_buffer::EXTENSION, device.command_buffer_revision.ok_or(INVALID_VALUE)?),
+        0x1060 => extension_versions(device)?,
         0x1073 if device.has("cl_khr_integer_dot_product") => Info::ulong(0b11),
         0x41E4 if device.has("cl_arm_scheduling_controls") => Info::ulong(SCHEDULING_CONTROLS),
         0x41EB if device.has("cl_arm_scheduling_controls") => Info([32i32, 64].map(i32::to_ne_bytes).concat()),

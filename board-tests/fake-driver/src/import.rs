@@ -29,8 +29,9 @@ pub extern "system" fn entry(
         state.require(memory != 0, INVALID_VALUE, "a null pointer was imported")?;
         state.require(size != 0, INVALID_BUFFER_SIZE, "an import is empty")?;
         let buffer = Buffer { context, flags: flags & !USE_HOST_PTR, size, imported: true, ..Buffer::default() };
+        let whole_lines = memory.is_multiple_of(CACHE_LINE) && size.is_multiple_of(CACHE_LINE);
         let buffer = match kind(&mut state, &properties.properties())? {
-            HOST if memory.is_multiple_of(CACHE_LINE) => Buffer { address: memory, ..buffer },
+            HOST if whole_lines || state.device()?.is_io_coherent => Buffer { address: memory, ..buffer },
             HOST => return Err(INVALID_OPERATION),
             // SAFETY: by the extension's contract, `memory` points at the descriptor.
             DMA_BUF => dma_buf(unsafe { *(memory as *const i32) }, buffer)?,

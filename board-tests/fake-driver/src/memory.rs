@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::codes::*;
 use crate::device::BASE_ALIGNMENT;
 use crate::ffi::{Handle, In, Info, Out, Result, create_calls, status_calls};
+use crate::protocol::Device;
 use crate::state::State;
 
 pub const READ_ONLY: u64 = 1 << 2;
@@ -81,6 +82,8 @@ create_calls! {
         let (0x1220, &[origin, size]) = (kind, region.list(2)) else { return Err(INVALID_VALUE) };
         let inside = size > 0 && origin.checked_add(size).is_some_and(|end| end <= whole.size);
         state.require(inside && whole.parent.is_none(), INVALID_VALUE, "a sub-buffer is not inside a whole buffer")?;
+        let allowed = !whole.imported || state.device()?.import_revision >= Device::IMPORT_1_1;
+        state.require(allowed, INVALID_OPERATION, "imported memory has no sub-buffers on this driver")?;
         let aligned = origin.is_multiple_of(BASE_ALIGNMENT);
         state.require(aligned, MISALIGNED_SUB_BUFFER_OFFSET, "a sub-buffer is misaligned")?;
         let (flags, address, parent) = (flags | whole.flags, whole.address + origin, Some((handle, origin)));

@@ -62,6 +62,11 @@ pub struct Device {
     pub has_own_memory: bool,
     /// The `cl_version` of `cl_khr_command_buffer`. With none, that extension is hidden even if it is listed.
     pub command_buffer_revision: Option<u32>,
+    /// The `cl_version` of `cl_arm_import_memory`, which only OpenCL 2.1 and later report. Before 1.1.0, only kernels
+    /// may use imported memory.
+    pub import_revision: u32,
+    /// The GPU sees the CPU's caches. Otherwise imported host memory must start and end on a cache line.
+    pub is_io_coherent: bool,
 }
 
 impl Default for Device {
@@ -86,11 +91,18 @@ impl Default for Device {
             svm_capabilities: 0,
             has_own_memory: false,
             command_buffer_revision: None,
+            import_revision: Self::IMPORT_1_0,
+            is_io_coherent: false,
         }
     }
 }
 
 impl Device {
+    /// The version of `cl_arm_import_memory` that the RK3588's drivers report.
+    pub const IMPORT_1_0: u32 = 1 << 22;
+    /// The version that lets the host map, read, write, copy and fill imported memory.
+    pub const IMPORT_1_1: u32 = 1 << 22 | 1 << 12;
+
     /// Whether it lists this extension.
     pub fn has(&self, extension: &str) -> bool {
         self.extensions.split_whitespace().any(|listed| listed == extension)

@@ -2,6 +2,7 @@
 
 use crate::codes::*;
 use crate::ffi::{Handle, In, Out, Result, create_calls, status_calls};
+use crate::protocol::Device;
 use crate::queue::Command;
 use crate::state::State;
 
@@ -17,8 +18,7 @@ fn range(state: &mut State, command: &Command, buffer: Handle, offset: usize, si
     let inside = size > 0 && offset.checked_add(size).is_some_and(|end| end <= buffer.size);
     let (address, imported) = (buffer.address, buffer.imported);
     state.require(inside, INVALID_VALUE, "a transfer is empty or leaves its buffer")?;
-    // Drivers that list only the base extension are older than its version 1.1.
-    let allowed = !imported || state.device()?.extensions.contains("cl_arm_import_memory_");
+    let allowed = !imported || state.device()?.import_revision >= Device::IMPORT_1_1;
     state.require(allowed, INVALID_OPERATION, "only kernels may use imported memory on this driver")?;
     Ok((address + offset) as *mut u8)
 }

@@ -30,9 +30,12 @@ pub fn tests() -> Vec<Test> {
     let mut tests = Vec::from(kinds.map(memory));
     tests.extend([
         Test::new("memory/imported dma-buf", dma_buf),
+        Test::new("memory/the host's access to imported pages", imported_pages_on_host),
+        Test::new("memory/the host's access to a dma-buf", dma_buf_on_host),
+        Test::new("memory/a network in imported pages", network_in_imported_pages),
         Test::new("runtime/network in f32", |board| network(board, Precision::F32, 1e-4)),
         Test::new("runtime/network in f16", |board| network(board, Precision::F16, 2e-2)),
-        Test::new("runtime/jobs", jobs),
+        Test::new("runtime/jobs", |board| jobs(&board.context)),
         Test::new("runtime/queues that share a frame", shared_frame),
         Test::new("runtime/dropping a tensor that is in use", dropped_in_use),
         Test::new("runtime/program cache", cache),
@@ -111,13 +114,18 @@ fn memory(Board { context, .. }: &Board, kind: MemoryKind, needs: Capabilities) 
     Ok(Finding::passed(""))
 }
 
-fn dma_buf(Board { context, .. }: &Board) -> Outcome<Finding> {
+/// The heap of dma-bufs, or why a test that needs one is skipped.
+fn dma_heap(context: &Context) -> Result<File, String> {
     if !context.device().has(Capabilities::IMPORT_DMA_BUF) {
-        return Ok(Finding::skipped("the device lacks it"));
+        return Err("the device lacks it".into());
     }
-    let heap = match File::open("/dev/dma_heap/system") {
+    File::open("/dev/dma_heap/system").map_err(|error| format!("/dev/dma_heap/system: {error}"))
+}
+
+fn dma_buf(Board { context, .. }: &Board) -> Outcome<Finding> {
+    let heap = match dma_heap(context) {
         Ok(heap) => heap,
-        Err(error) => return Ok(Finding::skipped(format!("/dev/dma_heap/system: {error}"))),
+        Err(reason) => return Ok(Finding::skipped(reason)),
     };
     let descriptor = allocate(&heap)?;
     // SAFETY: the dma-buf is ours, and the mapping writes to it only between runs.
@@ -133,6 +141,45 @@ fn dma_buf(Board { context, .. }: &Board) -> Outcome<Finding> {
         sample.compare(&output.map()?, 1e-4)?;
     }
     Ok(Finding::passed(""))
+}
+
+/// The size is that of a 300x300 RGB image, which is no whole number of cache lines.
+fn imported_pages_on_host(Board { context, .. }: &Board) -> Outcome<Finding> {
+    host_access(context, &Buffer::new(context, 300 * 300 * 3, MemoryKind::Host)?)
+}
+
+fn dma_buf_on_host(Board { context, .. }: &Board) -> Outcome<Finding> {
+    let descriptor = match dma_heap(context) {
+        Ok(heap) => allocate(&heap)?,
+        Err(reason) => return Ok(Finding::skipped(reason)),
+    };
+    // SAFETY: nothing else knows the dma-buf.
+    host_access(context, &unsafe { Buffer::import_dma_buf(context, descriptor.as_fd(), BYTES, CacheSync::Driver) }?)
+}
+
+/// Fills, maps, writes and reads a buffer, in turns with a network that reads or writes it.
+fn host_access(context: &Context, buffer: &Buffer) -> Outcome<Finding> {
+    let other = Buffer::new(context, BYTES, MemoryKind::Buffer)?;
+    let (mut reader, mut writer) = (bound(context, buffer, &other)?, bound(context, &other, buffer)?);
+    for sample in [Sample::small(1)?, Sample::small(2)?] {
+        buffer.fill(0x5a)?;
+        if buffer.map()?.iter().any(|&byte| byte != 0x5a) {
+            return Err("a fill did not set every byte".into());
+        }
+        reader.input(0)?.write_bytes(&sample.input)?;
+        reader.run()?;
+        sample.compare(&other.map()?, 1e-4)?;
+        sample.run(&mut writer, 1e-4)?;
+    }
+    Ok(Finding::passed(""))
+}
+
+/// Weights, arena, inputs and outputs are all imported, as with the C API's allocator.
+fn network_in_imported_pages(board: &Board) -> Outcome<Finding> {
+    let pages = |context: &Context, bytes| Buffer::new(context, bytes, MemoryKind::Host);
+    let context = Context::with_options(&board.options.clone().allocator(pages))?;
+    Sample::small(4)?.run(&mut networks::small()?.compile(&context, &Options::default())?, 1e-4)?;
+    jobs(&context)
 }
 
 /// `DMA_HEAP_IOCTL_ALLOC` of `linux/dma-heap.h`.
@@ -157,8 +204,8 @@ fn network(board: &Board, precision: Precision, tolerance: f32) -> Outcome<Findi
     sample.run(&mut network, tolerance)
 }
 
-fn jobs(board: &Board) -> Outcome<Finding> {
-    let (mut network, mut jobs) = (networks::small()?.compile(&board.context, &Options::default())?, Vec::new());
+fn jobs(context: &Context) -> Outcome<Finding> {
+    let (mut network, mut jobs) = (networks::small()?.compile(context, &Options::default())?, Vec::new());
     for sample in [Sample::small(1)?, Sample::small(2)?, Sample::small(3)?] {
         network.input(0)?.write_bytes(&sample.input)?;
         jobs.push((network.submit()?, sample));

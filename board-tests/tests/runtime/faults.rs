@@ -12,7 +12,7 @@ use bamako_board_tests::{Fake, fake::Device};
 use crate::{common::*, context, increment, options, replay, transfers::LARGE};
 
 /// Fails each call of `work` in turn. It must give a typed error or get by, work again afterwards, and leak nothing.
-fn fail_each_call(fake: &Fake, work: impl Fn(&Context) -> Result<()>) {
+pub fn fail_each_call(fake: &Fake, work: impl Fn(&Context) -> Result<()>) {
     let mut errors = 0;
     for n in 0.. {
         let before = fake.stats().fallible_calls;

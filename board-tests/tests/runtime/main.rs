@@ -7,6 +7,7 @@ mod common;
 mod contexts;
 mod faults;
 mod hazards;
+mod imports;
 mod memory;
 mod profiler;
 mod raw;

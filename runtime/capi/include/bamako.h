@@ -167,7 +167,7 @@ typedef struct BamakoTensor BamakoTensor;
 // Receives a message, which is valid during the call.
 typedef void (*BamakoLogCallback)(void *user_data, BamakoLogLevel level, const char *message);
 
-// Gives `bytes` of host memory, in whole pages of its own, or null.
+// Gives `bytes` of host memory, in whole pages of its own, or null. `bytes` is a multiple of 64.
 typedef void *(*BamakoAllocateCallback)(void *user_data, size_t bytes);
 
 // Is told that Bamako and the device are done with the memory at `address`.
@@ -423,7 +423,8 @@ BamakoStatus bamako_function_set_crop(const BamakoFunction *function, BamakoRect
 void bamako_function_destroy(BamakoFunction *function);
 
 // Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. The address
-// is a multiple of 64, and Arm's driver wants whole pages that no other import shares.
+// is a multiple of 64, and Arm's driver wants whole pages that no other import shares. On a Mali whose caches are not
+// coherent with the CPU's, `bytes` must be a multiple of 64 too, and may exceed what the tensor needs.
 //
 // The memory is needed until `release` is called, which happens once, also if this call fails. Without a callback, it
 // is needed until the tensor, its views and the functions and networks that used it are destroyed. If that wait

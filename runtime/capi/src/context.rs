@@ -34,7 +34,11 @@ impl Handle for Context {
     }
 }
 
-/// Gives `bytes` of host memory, in whole pages of its own, or null.
+/// Where caches are not coherent, Arm's driver imports only whole cache lines.
+/// cbindgen:ignore
+const CACHE_LINE: usize = 64;
+
+/// Gives `bytes` of host memory, in whole pages of its own, or null. `bytes` is a multiple of 64.
 pub type AllocateCallback = Option<unsafe extern "C" fn(user_data: *mut c_void, bytes: usize) -> *mut c_void>;
 
 /// How to make a context. The callbacks and `user_data` are kept until the context and all made from it are destroyed.
@@ -78,7 +82,7 @@ impl ContextOptions {
             let (release, user_data) = (self.release, UserData(self.user_data));
             options = options.allocator(move |context: &bamako::Context, bytes: usize| {
                 let none = bamako::Error::Driver { call: "allocate", code: cl_sys::CL_OUT_OF_HOST_MEMORY };
-                let (user_data, bytes) = (user_data, bytes.max(1));
+                let (user_data, bytes) = (user_data, bytes.max(1).next_multiple_of(CACHE_LINE));
                 // SAFETY: the contract: the memory is ours alone until it is released.
                 unsafe {
                     let address = NonNull::new(allocate(user_data.0, bytes)).ok_or(none)?;

@@ -55,7 +55,8 @@ fn import(
 }
 
 /// Makes a tensor in `bytes` of your own memory, which you may then touch only while the tensor is mapped. The address
-/// is a multiple of 64, and Arm's driver wants whole pages that no other import shares.
+/// is a multiple of 64, and Arm's driver wants whole pages that no other import shares. On a Mali whose caches are not
+/// coherent with the CPU's, `bytes` must be a multiple of 64 too, and may exceed what the tensor needs.
 ///
 /// The memory is needed until `release` is called, which happens once, also if this call fails. Without a callback, it
 /// is needed until the tensor, its views and the functions and networks that used it are destroyed. If that wait

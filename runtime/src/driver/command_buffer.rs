@@ -14,19 +14,12 @@ use std::{
 use bamako_core::LaunchRange;
 use cl_sys::*;
 
-use super::{Device, Event, Kernel, Memory, Queue, Raw, call, check, created, list, query};
+use super::{Device, Event, Kernel, Memory, Queue, Raw, call, check, created, extensions::revision};
 use crate::{Error, Result};
 
 const EXTENSION: &str = "cl_khr_command_buffer";
-const CL_DEVICE_EXTENSIONS_WITH_VERSION: cl_device_info = 0x1060;
-/// A `cl_name_version`: a version of 4 bytes, and a terminated name in 64.
-const NAME_VERSION_BYTES: usize = 68;
 const KNOWN_REVISIONS: [RangeInclusive<u32>; 2] =
     [revision(0, 9, 0)..=revision(0, 9, 8), revision(1, 0, 0)..=revision(1, 0, 0xfff)];
-
-const fn revision(major: u32, minor: u32, patch: u32) -> u32 {
-    major << 22 | minor << 12 | patch
-}
 
 type Handle = *mut c_void;
 type SyncPoint = cl_uint;
@@ -90,16 +83,6 @@ impl Device {
     pub fn has_command_buffers(&self) -> bool {
         let is_known = |revision| KNOWN_REVISIONS.iter().any(|known| known.contains(&revision));
         self.extensions().any(|name| name == EXTENSION) && self.revision_of(EXTENSION).is_some_and(is_known)
-    }
-
-    fn revision_of(&self, extension: &str) -> Option<u32> {
-        let entries: Vec<u8> =
-            list(query!(self.api, clGetDeviceInfo(self.as_raw(), CL_DEVICE_EXTENSIONS_WITH_VERSION))).ok()?;
-        entries.chunks_exact(NAME_VERSION_BYTES).find_map(|entry| {
-            let (revision, name) = entry.split_first_chunk()?;
-            let name = CStr::from_bytes_until_nul(name).ok()?;
-            (name.to_bytes() == extension.as_bytes()).then_some(u32::from_ne_bytes(*revision))
-        })
     }
 }
 

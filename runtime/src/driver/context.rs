@@ -1,14 +1,14 @@
 use std::{
     ffi::{c_char, c_void},
     mem, panic, ptr, slice,
-    sync::Arc,
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use bamako_core::Capabilities;
 use cl_sys::*;
 
-use super::{Device, Raw, api::Api, call, create, handle, list, query};
+use super::{Device, Kernel, Raw, api::Api, call, create, handle, list, query};
 use crate::{Error, Result};
 
 const CL_PRINTF_CALLBACK_ARM: cl_context_properties = 0x40B0;
@@ -21,6 +21,8 @@ pub(crate) struct ClContext {
     pub device: Device,
     /// The longest that a wait without a deadline of its own may take.
     pub timeout: Option<Duration>,
+    /// That of `memory/copy.rs`, once something has needed it.
+    pub(super) copy_kernel: Mutex<Option<Kernel>>,
 }
 
 impl ClContext {
@@ -39,7 +41,7 @@ impl ClContext {
         let raw = unsafe {
             create!(device.api, clCreateContext(properties.as_ptr(), 1, &device.as_raw(), notify, user_data))
         }?;
-        Ok(Arc::new(Self { raw, device, timeout }))
+        Ok(Arc::new(Self { raw, device, timeout, copy_kernel: Mutex::default() }))
     }
 
     /// A caller's context, on the first of `devices` that it has.
@@ -53,7 +55,7 @@ impl ClContext {
         let device = device.ok_or(Error::ForeignObject("context"))?;
         // SAFETY: the caller's promise.
         unsafe { call!(api, clRetainContext(raw)) }?;
-        Ok(Arc::new(Self { raw: Raw(raw), device, timeout }))
+        Ok(Arc::new(Self { raw: Raw(raw), device, timeout, copy_kernel: Mutex::default() }))
     }
 
     /// The context of a caller's queue.

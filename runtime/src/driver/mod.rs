@@ -14,6 +14,7 @@ mod command_buffer;
 mod context;
 mod device;
 mod event;
+mod extensions;
 mod launch;
 mod memory;
 mod program;

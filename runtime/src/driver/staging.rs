@@ -5,10 +5,11 @@ use cl_sys::*;
 use super::{Event, Memory, Queue, Raw, call};
 use crate::Result;
 
-/// Pinned host memory, mapped for good, through which inputs and outputs move without a blocking call.
+/// Pinned host memory, through which inputs and outputs move without a blocking call.
 pub(crate) struct Staging {
     memory: Memory,
-    address: Raw,
+    /// It stays mapped, except while a kernel copies to or from an import that the driver cannot read or write.
+    address: Option<Raw>,
     queue: Arc<Queue>,
     /// The driver's latest access. The host keeps out until it is complete.
     pending: Option<Event>,
@@ -18,8 +19,8 @@ impl Staging {
     /// `queue` should be idle: the first use waits for it.
     pub fn new(queue: &Arc<Queue>, bytes: usize) -> Result<Self> {
         let memory = Memory::allocate(&queue.context, CL_MEM_ALLOC_HOST_PTR, bytes)?;
-        let (address, mapped) = memory.enqueue_map(queue, CL_MAP_READ | CL_MAP_WRITE)?;
-        let mut staging = Self { memory, address, queue: queue.clone(), pending: Some(mapped) };
+        let mut staging = Self { memory, address: None, queue: queue.clone(), pending: None };
+        staging.map()?;
         queue.flush()?;
         staging.bytes()?.fill(0);
         Ok(staging)
@@ -31,6 +32,7 @@ impl Staging {
 
     /// Waits for the driver to finish with the bytes.
     pub fn bytes(&mut self) -> Result<&mut [u8]> {
+        let address = self.map()?;
         if let Some(event) = &self.pending {
             let finished = match event.is_complete() {
                 Ok(false) => self.queue.flush().and_then(|()| event.wait()),
@@ -42,37 +44,33 @@ impl Staging {
             }
             finished?;
         }
-        // SAFETY: the bytes are mapped until `drop`, and the driver is not using them.
-        Ok(unsafe { slice::from_raw_parts_mut(self.address.0.cast(), self.memory.bytes) })
+        // SAFETY: the bytes stay mapped while they are borrowed, and the driver is not using them.
+        Ok(unsafe { slice::from_raw_parts_mut(address.0.cast(), self.memory.bytes) })
     }
 
     /// Enqueues a copy of all its bytes to `target` at `offset`, which the host must not be looking at.
     pub fn upload(&mut self, queue: &Arc<Queue>, target: &Memory, offset: usize) -> Result<()> {
-        let (api, bytes, host) = (queue.context.api(), self.memory.bytes, self.address.0);
+        let (api, bytes, target_handle) = (queue.context.api(), self.memory.bytes, target.as_raw());
+        if target.is_kernel_only {
+            return self.transfer_unmapped(queue, |own| queue.copy_with_kernel((own, 0), (target, offset), bytes));
+        }
         // SAFETY: the host keeps out until the event is complete, and the unmap is queued behind it.
-        self.transfer(queue, |event| unsafe {
+        self.transfer(queue, |host, event| unsafe {
             call!(
                 api,
-                clEnqueueWriteBuffer(
-                    queue.raw.0,
-                    target.as_raw(),
-                    CL_FALSE,
-                    offset,
-                    bytes,
-                    host,
-                    0,
-                    ptr::null(),
-                    event
-                )
+                clEnqueueWriteBuffer(queue.raw.0, target_handle, CL_FALSE, offset, bytes, host, 0, ptr::null(), event)
             )
         })
     }
 
     /// Enqueues a copy from `source` at `offset`.
     pub fn download(&mut self, queue: &Arc<Queue>, source: &Memory, offset: usize) -> Result<()> {
-        let (api, bytes, host) = (queue.context.api(), self.memory.bytes, self.address.0);
+        let (api, bytes) = (queue.context.api(), self.memory.bytes);
+        if source.is_kernel_only {
+            return self.transfer_unmapped(queue, |own| queue.copy_with_kernel((source, offset), (own, 0), bytes));
+        }
         // SAFETY: as for `upload`.
-        self.transfer(queue, |event| unsafe {
+        self.transfer(queue, |host, event| unsafe {
             call!(
                 api,
                 clEnqueueReadBuffer(queue.raw.0, source.as_raw(), CL_FALSE, offset, bytes, host, 0, ptr::null(), event)
@@ -85,13 +83,55 @@ impl Staging {
         self.pending.as_ref()
     }
 
-    fn transfer(&mut self, queue: &Arc<Queue>, enqueue: impl FnOnce(*mut cl_event) -> Result<()>) -> Result<()> {
+    /// Enqueues a command that takes the bytes' address.
+    fn transfer(
+        &mut self,
+        queue: &Arc<Queue>,
+        enqueue: impl FnOnce(*mut c_void, *mut cl_event) -> Result<()>,
+    ) -> Result<()> {
+        self.move_to(queue)?;
+        if self.memory.bytes > 0 {
+            let host = self.map()?;
+            self.pending = Some(Event::of(&queue.context, |event| enqueue(host.0, event))?);
+        }
+        Ok(())
+    }
+
+    /// Enqueues a launch that takes the buffer, between an unmap and a new mapping. Nothing waits.
+    fn transfer_unmapped(&mut self, queue: &Arc<Queue>, launch: impl FnOnce(&Memory) -> Result<Event>) -> Result<()> {
+        self.move_to(queue)?;
+        if self.memory.bytes > 0 {
+            self.unmap()?;
+            launch(&self.memory)?;
+            self.map()?;
+        }
+        Ok(())
+    }
+
+    fn move_to(&mut self, queue: &Arc<Queue>) -> Result<()> {
         if !Arc::ptr_eq(queue, &self.queue) {
             self.bytes()?;
             self.queue = queue.clone();
         }
-        if self.memory.bytes > 0 {
-            self.pending = Some(Event::of(&queue.context, enqueue)?);
+        Ok(())
+    }
+
+    /// Enqueues a mapping, unless there is one. Its address is valid once nothing is pending.
+    fn map(&mut self) -> Result<Raw> {
+        if let Some(address) = self.address {
+            return Ok(address);
+        }
+        let (address, mapped) = self.memory.enqueue_map(&self.queue, CL_MAP_READ | CL_MAP_WRITE)?;
+        (self.address, self.pending) = (Some(address), Some(mapped));
+        Ok(address)
+    }
+
+    fn unmap(&mut self) -> Result<()> {
+        if let Some(address) = self.address {
+            // SAFETY: the address is this buffer's mapping, and is forgotten here. The unmap is queued behind the last
+            // transfer, and keeps the buffer alive until then.
+            unsafe { self.memory.enqueue_unmap(&self.queue, address) }?;
+            self.address = None;
         }
         Ok(())
     }
@@ -99,9 +139,7 @@ impl Staging {
 
 impl Drop for Staging {
     fn drop(&mut self) {
-        // SAFETY: the address is this buffer's mapping. The unmap is queued behind the last transfer, and keeps the
-        // buffer alive until then.
-        if unsafe { self.memory.enqueue_unmap(&self.queue, self.address) }.is_err() && self.bytes().is_err() {
+        if self.unmap().is_err() && self.bytes().is_err() {
             self.memory.leak();
         }
         let _ = self.queue.flush();

@@ -53,6 +53,8 @@ impl MemoryKind {
 /// ```
 pub trait Allocator: Send + Sync {
     /// A buffer of at least `bytes` that nothing else is using. It is dropped when Bamako is done with it.
+    ///
+    /// `bytes` can be any number. Round it up to a multiple of 64 for [`Buffer::import_host`].
     fn allocate(&self, context: &Context, bytes: usize) -> Result<Buffer>;
 }
 
@@ -110,12 +112,18 @@ impl Buffer {
         self.memory().bytes
     }
 
-    /// Queues work that sets every byte to `value`.
+    /// Queues work that sets every byte to `value`. On an import that the driver cannot fill, it waits for the work on
+    /// this buffer and sets the bytes itself.
     pub fn fill(&self, value: u8) -> Result<()> {
         self.fill_on(&self.tracked.scheduler.queue(), value)
     }
 
     pub(crate) fn fill_on(&self, queue: &Arc<Queue>, value: u8) -> Result<()> {
+        if self.memory().is_kernel_only {
+            let mut mapped = self.tracked.map(MapMode::Overwrite)?;
+            mapped.fill(value);
+            return mapped.unmap();
+        }
         self.tracked.write_with(queue, || queue.fill(self.memory(), self.bytes(), value).map(|()| None))
     }
 

@@ -7,6 +7,8 @@
 //! - Where the device shares the host's memory, the buffer is mapped, and the device copies nothing.
 //! - Elsewhere a mapping is staging by another name, so the slice goes to a blocking call. Such a call cannot time out,
 //!   and a context that has a timeout therefore always stages.
+//! - Imported pages that the driver cannot write or read are mapped at any size. That takes no call to the driver,
+//!   while staging takes a launch.
 
 use bamako_core::{Capabilities, TensorInfo};
 
@@ -22,10 +24,12 @@ const LEAST_MAPPED_BYTES: usize = 256 << 10;
 /// With memory of the device's own: staging was faster on an H100 up to 1.8 MB, and half as fast from 4 MB on.
 const LEAST_BLOCKING_BYTES: usize = 2 << 20;
 
-/// Whether this tensor is better moved directly than through staging memory.
-pub(crate) fn moves_directly(context: &Context, info: &TensorInfo) -> bool {
-    let bytes = info.packed_bytes();
-    let pays = if context.device().has(Capabilities::UNIFIED_MEMORY) {
+/// Whether this tensor in `buffer` is better moved directly than through staging memory.
+pub(crate) fn moves_directly(context: &Context, info: &TensorInfo, buffer: &Buffer) -> bool {
+    let (bytes, memory) = (info.packed_bytes(), buffer.memory());
+    let pays = if memory.is_kernel_only {
+        !memory.maps_a_shadow()
+    } else if context.device().has(Capabilities::UNIFIED_MEMORY) {
         bytes >= LEAST_MAPPED_BYTES
     } else {
         bytes >= LEAST_BLOCKING_BYTES && context.cl().timeout.is_none()
@@ -53,6 +57,6 @@ impl Buffer {
     }
 
     fn is_in_host_memory(&self) -> bool {
-        self.memory().context.device.info.has(Capabilities::UNIFIED_MEMORY)
+        self.memory().is_kernel_only || self.memory().context.device.info.has(Capabilities::UNIFIED_MEMORY)
     }
 }

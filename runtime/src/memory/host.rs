@@ -143,8 +143,9 @@ impl<'a> HostTurn<'a> {
         buffer.give_back(&mut state, self.access);
         drop(state);
         unmapped?;
-        // The application's own work on its queue cannot wait for our event.
-        if buffer.is_exposed() { buffer.scheduler.mapping_queue().marker()?.wait() } else { Ok(()) }
+        // Neither the application's own work on its queue, nor another user of its dma-buf, can wait for our event.
+        let has_other_users = buffer.is_exposed() || self.access == Access::Write && buffer.memory().maps_a_shadow();
+        if has_other_users { buffer.scheduler.mapping_queue().marker()?.wait() } else { Ok(()) }
     }
 }
 

@@ -23,7 +23,10 @@ impl Buffer {
     /// Lets the device use the process's own memory: with `cl_arm_import_memory` on Arm's driver, and with
     /// `CL_MEM_USE_HOST_PTR` elsewhere. A GPU with memory of its own mirrors it at each [`map`](Self::map) and unmap.
     ///
-    /// `address` must be a multiple of 64. `owner` is dropped once the buffer and all work on it are gone; dropping the
+    /// `address` must be a multiple of 64. So must `bytes` on a Mali whose caches are not coherent with the CPU's, where
+    /// any other size gives [`Error::PartialCacheLine`](crate::Error::PartialCacheLine).
+    ///
+    /// `owner` is dropped once the buffer and all work on it are gone; dropping the
     /// buffer waits for that work, but not for the rest of the queue.
     ///
     /// # Safety
@@ -43,6 +46,9 @@ impl Buffer {
 
     /// Lets the device use the first `bytes` of a dma-buf. A driver that cannot is an error: nothing is ever copied.
     /// The descriptor is duplicated, so the caller may close its own.
+    ///
+    /// Most of Arm's drivers let only kernels touch a dma-buf. There the host's reads, writes and mappings, but not a
+    /// network's, go through a second buffer of the same size.
     ///
     /// # Safety
     /// Nothing else may write to the dma-buf while work on it is queued or it is mapped, nor read it while that work

@@ -5,7 +5,7 @@ use bamako_core::{Slot, TensorInfo, plan};
 use super::{Input, Network, Output, access::Source};
 use crate::{
     Buffer, Context, Error, Result, Tensor,
-    driver::Staging,
+    driver::{HoldsMemory, Staging},
     memory::{moves_directly, packing::intersect},
     pipeline::Pipeline,
 };
@@ -53,7 +53,10 @@ impl Port {
     pub fn new(port: &plan::Port, pipeline: &Pipeline) -> Result<Self> {
         let plan::Region { slot, info } = port.region;
         let own = pipeline.kernels().place(slot)?.0.clone();
-        let (name, moves_directly) = (port.name.into(), moves_directly(&pipeline.context, &info));
+        if own.memory().is_kernel_only {
+            pipeline.context.cl().prepare_copy_kernel()?;
+        }
+        let (name, moves_directly) = (port.name.into(), moves_directly(&pipeline.context, &info, &own));
         Ok(Self { name, info, slot, own, bound: None, moves_directly, holds_result: false, is_newly_bound: false })
     }
 

@@ -14,7 +14,7 @@ use cl_sys::*;
 use super::{Backing, Memory};
 use crate::{
     Error, Result,
-    driver::{ClContext, Raw, api::optional, call, create, created, handle, query, scalar},
+    driver::{ClContext, Raw, api::optional, call, create, created, extensions::revision, handle, query, scalar},
 };
 
 const CL_IMPORT_TYPE_ARM: isize = 0x40B2;
@@ -26,7 +26,8 @@ const CL_IMPORT_DMA_BUF_DATA_CONSISTENCY_WITH_HOST_ARM: isize = 0x41E3;
 /// The largest page size of 64-bit Arm. Two imports must not share a page.
 const PAGE: usize = 64 << 10;
 
-/// Arm's driver needs imports aligned to this where caches are not coherent. It is also the kernels' widest vector.
+/// Where caches are not coherent, Arm's driver needs a host import to start and end at multiples of this. It is also
+/// the kernels' widest vector.
 const CACHE_LINE: usize = 64;
 
 type ImportMemory =
@@ -79,8 +80,12 @@ impl Memory {
         // SAFETY: the size is not 0.
         let address = NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or(exhausted)?;
         let pages = Box::new(Pages { address: Raw(address.as_ptr().cast()), layout });
+        // The rest of the last cache line is ours too, unless that would take the size over the device's limit.
+        let whole_lines = bytes.next_multiple_of(CACHE_LINE).min(context.device.info.max_allocation);
         // SAFETY: nothing else knows the pages, and they last as long as their owner.
-        unsafe { Self::import(context, Import::Host(address), bytes, pages) }
+        let mut imported = unsafe { Self::import(context, Import::Host(address), whole_lines, pages) }?;
+        imported.bytes = bytes;
+        Ok(imported)
     }
 
     /// # Safety
@@ -126,9 +131,14 @@ impl Memory {
             Err(Error::Driver { code: CL_INVALID_PROPERTY, .. }) if properties[2] != 0 => {
                 import(&[CL_IMPORT_TYPE_ARM, kind, 0])
             }
+            // A board with coherent caches takes any size, and no query tells which kind this is.
+            Err(Error::Driver { code, .. }) if kind == CL_IMPORT_TYPE_HOST_ARM && !bytes.is_multiple_of(CACHE_LINE) => {
+                Err(Error::PartialCacheLine { bytes, line: CACHE_LINE, code })
+            }
             result => result,
         }?;
         let mut imported = Self::own(context, raw, bytes, Some(owner));
+        imported.is_kernel_only = context.device.revision_of("cl_arm_import_memory") < Some(revision(1, 1, 0));
         imported.host_address = matches!(source, Import::Host(_)).then_some(Raw(memory));
         Ok(imported)
     }

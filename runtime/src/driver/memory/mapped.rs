@@ -1,4 +1,7 @@
 //! The host's view of a buffer.
+//!
+//! Imported host memory is seen where it lies. Any other import that the driver cannot map is seen through a *shadow*:
+//! an ordinary buffer, which a kernel fills before the mapping and copies back after it.
 
 use std::{
     ops::{Deref, DerefMut},
@@ -24,12 +27,16 @@ pub(crate) enum MapMode {
     Overwrite,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub(super) struct MapState {
     /// Whether a [`Mapped`] exists.
     is_viewed: bool,
     /// The address of a mapping that the driver has made, and not yet been told to undo.
     address: Option<Raw>,
+    /// It is made for the first mapping that needs one, and kept for the next.
+    shadow: Option<Box<Memory>>,
+    /// Whether the host may have changed the shadow since it was last copied back.
+    shadow_is_newer: bool,
 }
 
 /// The host's only view of a buffer. Dropping it leaves the buffer mapped, until [`Memory::unmap`].
@@ -42,7 +49,7 @@ impl Memory {
     /// Maps the buffer through `queue`, and waits for that. Even after a failure it must be unmapped.
     pub fn map(&self, mode: MapMode, queue: &Queue) -> Result<Mapped<'_>> {
         let mut state = lock(&self.mapping);
-        if state.is_viewed || state.address.is_some() {
+        if state.is_viewed || state.address.is_some() || state.shadow_is_newer {
             return Err(Error::Mapped);
         }
         let flags = match mode {
@@ -53,14 +60,33 @@ impl Memory {
         let address = match self.host_address {
             Some(address) => address,
             None => {
-                let (address, ready) = self.enqueue_map(queue, flags)?;
+                self.update_shadow(&mut state, mode, queue)?;
+                let (address, ready) = state.shadow.as_deref().unwrap_or(self).enqueue_map(queue, flags)?;
                 state.address = Some(address);
                 queue.flush()?;
-                ready.wait().map(|()| address)?
+                ready.wait()?;
+                state.shadow_is_newer = state.shadow.is_some() && mode != MapMode::Read;
+                address
             }
         };
         state.is_viewed = true;
         Ok(Mapped { memory: self, address })
+    }
+
+    /// Whether a mapping is a copy, which reaches the buffer only some time after [`Memory::unmap`].
+    pub fn maps_a_shadow(&self) -> bool {
+        self.is_kernel_only && self.host_address.is_none()
+    }
+
+    /// Gives the buffer a shadow if it needs one, and enqueues a copy into it unless the host will overwrite that.
+    fn update_shadow(&self, state: &mut MapState, mode: MapMode, queue: &Queue) -> Result<()> {
+        if self.maps_a_shadow() && state.shadow.is_none() {
+            state.shadow = Some(Box::new(Self::new(&self.context, self.bytes)?));
+        }
+        if let Some(shadow) = state.shadow.as_deref().filter(|_| mode != MapMode::Overwrite) {
+            queue.copy_with_kernel((self, 0), (shadow, 0), self.bytes)?;
+        }
+        Ok(())
     }
 
     /// Hands the buffer back to the device, and returns the event of that, if it took a command. After a failure it
@@ -70,10 +96,15 @@ impl Memory {
         if state.is_viewed {
             return Err(Error::Mapped);
         }
+        let mapped = state.shadow.as_deref().unwrap_or(self);
         // SAFETY: the address is a mapping whose view is gone.
-        let unmapped = state.address.map(|address| unsafe { self.enqueue_unmap(queue, address) }).transpose()?;
+        let mut end = state.address.map(|address| unsafe { mapped.enqueue_unmap(queue, address) }).transpose()?;
         state.address = None;
-        Ok(unmapped)
+        if let Some(shadow) = state.shadow.as_deref().filter(|_| state.shadow_is_newer) {
+            end = Some(queue.copy_with_kernel((shadow, 0), (self, 0), self.bytes)?);
+            state.shadow_is_newer = false;
+        }
+        Ok(end)
     }
 
     /// The address is valid once the event is complete. A blocking map could not time out.

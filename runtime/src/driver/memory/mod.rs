@@ -1,6 +1,7 @@
 //! `cl_mem` objects.
 
 mod blocking;
+mod copy;
 mod create;
 mod mapped;
 
@@ -20,7 +21,9 @@ pub(crate) struct Memory {
     raw: Raw,
     pub context: Arc<ClContext>,
     pub bytes: usize,
-    /// Where the host finds memory that Arm's driver has imported, since older drivers cannot map that.
+    /// Whether it is an import that the driver cannot map, read, write or fill; see `copy.rs`.
+    pub is_kernel_only: bool,
+    /// Where the host finds its own memory, once Arm's driver has imported that.
     host_address: Option<Raw>,
     /// Queued work may outlive the handle, so this is leaked unless [`Memory::into_backing`] takes it.
     backing: Mutex<Option<Backing>>,
@@ -30,7 +33,7 @@ pub(crate) struct Memory {
 impl Memory {
     fn own(context: &Arc<ClContext>, raw: Raw, bytes: usize, backing: Option<Backing>) -> Self {
         let (context, backing) = (context.clone(), Mutex::new(backing));
-        Self { raw, context, bytes, host_address: None, backing, mapping: Mutex::default() }
+        Self { raw, context, bytes, is_kernel_only: false, host_address: None, backing, mapping: Mutex::default() }
     }
 
     pub fn as_raw(&self) -> cl_sys::cl_mem {
