@@ -59,6 +59,11 @@ fn an_allocator_serves_a_network_on_arms_driver() {
 }
 
 #[test]
+fn a_forked_child_gets_errors_and_its_parent_goes_on() {
+    run("fork", None);
+}
+
+#[test]
 fn a_hung_device_gives_timeouts() {
     let fake = Fake::dry(Device::g610());
     fake.kernel_time("", Duration::from_secs(3600));

@@ -22,6 +22,8 @@ pub enum Error {
     Execution { code: i32 },
     /// The device did not finish in this time. The work is still queued, and its memory stays alive.
     Timeout(Duration),
+    /// This process is a child that was forked after Bamako had found a device. It cannot use OpenCL.
+    Forked,
     /// The driver lacks this function.
     Unavailable(&'static str),
     /// The device lacks these.
@@ -116,6 +118,10 @@ impl fmt::Display for Error {
             Self::Driver { call, code } => write!(f, "{call} failed with {}", status_name(*code)),
             Self::Execution { code } => write!(f, "work failed on the device with {}", status_name(*code)),
             Self::Timeout(time) => write!(f, "timed out: the device did not finish within {} ms", time.as_millis()),
+            Self::Forked => f.write_str(
+                "the OpenCL driver was started before this process was forked, and does not work in a child. \
+                 Fork before the first use of Bamako, or follow the fork with an exec",
+            ),
             Self::Unavailable(function) => write!(f, "the driver has no {function}"),
             Self::MissingCapabilities(missing) => {
                 f.write_str("the device lacks a capability that is needed:")?;

@@ -78,7 +78,7 @@ impl Status {
             }
             NotFound { .. } => Self::NotFound,
             ForeignObject(_) => Self::WrongContext,
-            Mapped => Self::BadState,
+            Mapped | Forked => Self::BadState,
             Io { kind: ErrorKind::InvalidData, .. } => Self::BadFile,
             Io { .. } => Self::Io,
             Plan(PlanError::NewerFormat(_) | PlanError::UnknownSection(_)) => Self::Unsupported,

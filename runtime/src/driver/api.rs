@@ -5,6 +5,7 @@ use std::{ffi::OsStr, mem::ManuallyDrop};
 use cl_sys::*;
 use libloading::Library;
 
+use super::fork;
 use crate::{Error, Result};
 
 macro_rules! table {
@@ -146,6 +147,7 @@ impl Api {
 
 /// A function that OpenCL 1.2 does not have.
 pub(super) fn optional<F>(function: Option<F>, name: &'static str) -> Result<F> {
+    fork::refuse_child()?;
     function.ok_or(Error::Unavailable(name))
 }
 

@@ -14,7 +14,7 @@ use std::{
 use bamako_core::LaunchRange;
 use cl_sys::*;
 
-use super::{Device, Event, Kernel, Memory, Queue, Raw, call, check, created, extensions::revision};
+use super::{Device, Event, Kernel, Memory, Queue, Raw, call, check, created, extensions::revision, release};
 use crate::{Error, Result};
 
 const EXTENSION: &str = "cl_khr_command_buffer";
@@ -191,9 +191,9 @@ impl Drop for CommandBuffer {
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference to each.
         unsafe {
-            (self.functions.clReleaseCommandBufferKHR)(self.raw.0);
+            release!(self.functions, clReleaseCommandBufferKHR(self.raw.0));
             for memory in &self.memories {
-                (self.queue.context.api().clReleaseMemObject)(memory.0);
+                release!(self.queue.context.api(), clReleaseMemObject(memory.0));
             }
         }
     }

@@ -8,7 +8,7 @@ use std::{
 use bamako_core::Capabilities;
 use cl_sys::*;
 
-use super::{Device, Kernel, Raw, api::Api, call, create, handle, list, query};
+use super::{Device, Kernel, Raw, api::Api, call, create, handle, list, query, release};
 use crate::{Error, Result};
 
 const CL_PRINTF_CALLBACK_ARM: cl_context_properties = 0x40B0;
@@ -87,7 +87,7 @@ impl ClContext {
 impl Drop for ClContext {
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference.
-        unsafe { (self.api().clReleaseContext)(self.raw.0) };
+        unsafe { release!(self.api(), clReleaseContext(self.raw.0)) };
     }
 }
 

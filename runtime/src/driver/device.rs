@@ -9,7 +9,7 @@ use std::{
 use bamako_core::{DeviceInfo, DeviceKind, DeviceReport};
 use cl_sys::*;
 
-use super::{Raw, api::Api, list, query, scalar, text};
+use super::{Raw, api::Api, fork, list, query, scalar, text};
 use crate::{Error, Result};
 
 const CL_DEVICE_SCHEDULING_CONTROLS_CAPABILITIES_ARM: cl_device_info = 0x41E4;
@@ -131,6 +131,7 @@ impl Device {
     }
 
     pub(super) fn extension_function(&self, name: &'static CStr) -> Result<NonNull<c_void>> {
+        fork::refuse_child()?;
         // SAFETY: the name is terminated.
         let address = unsafe { (self.api.clGetExtensionFunctionAddressForPlatform)(self.platform.0, name.as_ptr()) };
         NonNull::new(address).ok_or(Error::Unavailable(name.to_str().unwrap_or_default()))

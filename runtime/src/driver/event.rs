@@ -11,7 +11,7 @@ use std::{
 use bamako_core::Target;
 use cl_sys::*;
 
-use super::{ClContext, Raw, call, created, query, scalar};
+use super::{ClContext, Raw, call, created, query, release, scalar};
 use crate::{Error, Result};
 
 /// How long around the expected end of the work a wait may keep a core busy.
@@ -147,7 +147,7 @@ impl Event {
 impl Drop for Event {
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference.
-        unsafe { (self.context.api().clReleaseEvent)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseEvent(self.raw.0)) };
     }
 }
 

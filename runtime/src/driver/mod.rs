@@ -15,6 +15,7 @@ mod context;
 mod device;
 mod event;
 mod extensions;
+mod fork;
 mod launch;
 mod memory;
 mod program;
@@ -56,22 +57,41 @@ unsafe impl Send for Raw {}
 unsafe impl Sync for Raw {}
 
 fn check(call: &'static str, code: cl_int) -> Result<()> {
-    if code == cl_sys::CL_SUCCESS { Ok(()) } else { Err(Error::Driver { call, code }) }
+    match code {
+        cl_sys::CL_SUCCESS => Ok(()),
+        fork::REFUSED => Err(Error::Forked),
+        _ => Err(Error::Driver { call, code }),
+    }
 }
 
 /// Makes a call that returns a status.
 macro_rules! call {
-    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {
-        $crate::driver::check(stringify!($name), ($api.$name)($($argument),*))
-    };
+    ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
+        use $crate::driver::fork;
+        $crate::driver::check(stringify!($name), if fork::is_child() { fork::REFUSED } else { ($api.$name)($($argument),*) })
+    }};
 }
 use call;
+
+/// Gives up a reference to a handle, where nothing can be done about a failure.
+macro_rules! release {
+    ($api:expr, $name:ident($handle:expr)) => {
+        if !$crate::driver::fork::is_child() {
+            ($api.$name)($handle);
+        }
+    };
+}
+use release;
 
 /// Makes a call that returns a handle, and whose last argument takes the status.
 macro_rules! create {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
-        let mut code = 0;
-        let handle = ($api.$name)($($argument,)* &mut code);
+        let (mut handle, mut code) = (std::ptr::null_mut(), 0);
+        if $crate::driver::fork::is_child() {
+            code = $crate::driver::fork::REFUSED;
+        } else {
+            handle = ($api.$name)($($argument,)* &mut code);
+        }
         $crate::driver::created(stringify!($name), handle, code)
     }};
 }

@@ -3,7 +3,7 @@ use std::{ffi::CString, ptr, sync::Arc};
 use bamako_core::{Capabilities, GroupLimits};
 use cl_sys::*;
 
-use super::{ClContext, Memory, Raw, Trust, api::optional, call, check, create, list, query, scalar, text};
+use super::{ClContext, Memory, Raw, Trust, api::optional, call, check, create, list, query, release, scalar, text};
 use crate::{Error, Result};
 
 const CL_KERNEL_EXEC_INFO_WORKGROUP_BATCH_SIZE_MODIFIER_ARM: cl_kernel_exec_info = 0x41E6;
@@ -80,7 +80,7 @@ impl Program {
 impl Drop for Program {
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference; kernels hold their own.
-        unsafe { (self.context.api().clReleaseProgram)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseProgram(self.raw.0)) };
     }
 }
 
@@ -140,6 +140,6 @@ impl Kernel {
 impl Drop for Kernel {
     fn drop(&mut self) {
         // SAFETY: this gives up our one reference; queued launches hold their own.
-        unsafe { (self.context.api().clReleaseKernel)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseKernel(self.raw.0)) };
     }
 }

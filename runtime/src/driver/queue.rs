@@ -3,7 +3,9 @@ use std::{ffi::c_void, mem, ptr, sync::Arc};
 use bamako_core::{Capabilities, LaunchRange, Quirks};
 use cl_sys::*;
 
-use super::{ClContext, Event, Kernel, Memory, Raw, api::optional, call, create, created, handle, query, scalar};
+use super::{
+    ClContext, Event, Kernel, Memory, Raw, api::optional, call, create, created, handle, query, release, scalar,
+};
 use crate::{Error, Result};
 
 const CL_QUEUE_PRIORITY_KHR: u64 = 0x1096;
@@ -176,6 +178,6 @@ impl Drop for Queue {
         // driver's exit handlers. The wait is short, since the device may have hung.
         let _ = self.marker().and_then(|marker| marker.wait_timeout(std::time::Duration::from_millis(100)));
         // SAFETY: this gives up our one reference. The driver flushes the queue, and frees it when it is empty.
-        unsafe { (self.context.api().clReleaseCommandQueue)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseCommandQueue(self.raw.0)) };
     }
 }

@@ -9,7 +9,7 @@ use std::{
 
 use cl_sys::{CL_DEVICE_TYPE_ALL, cl_uint};
 
-use super::{Device, Raw, api::Api, call};
+use super::{Device, Raw, api::Api, call, fork};
 use crate::{Error, Result};
 
 /// `libOpenCL.so.1` comes first: it is the only name of the loader on a system without development packages.
@@ -57,6 +57,7 @@ impl fmt::Display for Attempt {
 
 /// Every device of `libraries`, or of the usual ones if that is empty, in the order found.
 pub(crate) fn find_devices(libraries: &[PathBuf]) -> Result<Vec<Device>> {
+    fork::refuse_child()?;
     // Several drivers set themselves up in their first call, and show no device to a second thread meanwhile.
     static FIRST_CALLS: Mutex<()> = Mutex::new(());
     let _turn = FIRST_CALLS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -80,7 +81,12 @@ pub(crate) fn find_devices(libraries: &[PathBuf]) -> Result<Vec<Device>> {
     } else {
         LIBRARIES.iter().for_each(|name| search(name.as_ref(), Api::open(name.as_ref())));
     }
-    if devices.is_empty() { Err(Error::NoDevice(attempts)) } else { Ok(devices) }
+    if devices.is_empty() {
+        return Err(Error::NoDevice(attempts));
+    }
+    #[cfg(unix)]
+    fork::watch();
+    Ok(devices)
 }
 
 fn devices_of(api: Api, library: &Path) -> Result<Vec<Device>, String> {

@@ -2,7 +2,7 @@ use std::{ptr, slice, sync::Arc};
 
 use cl_sys::*;
 
-use super::{Event, Memory, Queue, Raw, call};
+use super::{Event, Memory, Queue, Raw, call, fork};
 use crate::Result;
 
 /// Pinned host memory, through which inputs and outputs move without a blocking call.
@@ -32,6 +32,8 @@ impl Staging {
 
     /// Waits for the driver to finish with the bytes.
     pub fn bytes(&mut self) -> Result<&mut [u8]> {
+        // A child need not have inherited the driver's mappings.
+        fork::refuse_child()?;
         let address = self.map()?;
         if let Some(event) = &self.pending {
             let finished = match event.is_complete() {

@@ -191,7 +191,7 @@ struct SharedVirtual {
 
 impl Drop for SharedVirtual {
     fn drop(&mut self) {
-        if let Some(free) = self.context.api().clSVMFree {
+        if let Ok(free) = optional(self.context.api().clSVMFree, "clSVMFree") {
             // SAFETY: a backing is dropped after its buffer, once no work on it is left.
             unsafe { free(self.context.raw.0, self.address.0) };
         }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use create::Import;
 pub(crate) use mapped::{MapMode, Mapped};
 
-use super::{ClContext, Raw};
+use super::{ClContext, Raw, call, release};
 use crate::{Error, Result};
 
 /// Memory behind a buffer that the driver does not keep alive by itself. Dropping this frees it.
@@ -60,7 +60,7 @@ impl Memory {
     /// Keeps the buffer for ever, for when the device may still use it and the driver does not know.
     pub(super) fn leak(&self) {
         // SAFETY: no pointers but handles.
-        unsafe { (self.context.api().clRetainMemObject)(self.raw.0) };
+        let _ = unsafe { call!(self.context.api(), clRetainMemObject(self.raw.0)) };
     }
 }
 
@@ -68,6 +68,6 @@ impl Drop for Memory {
     fn drop(&mut self) {
         std::mem::forget(self.take_backing());
         // SAFETY: this gives up our one reference; queued work holds its own.
-        unsafe { (self.context.api().clReleaseMemObject)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseMemObject(self.raw.0)) };
     }
 }
