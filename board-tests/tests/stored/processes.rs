@@ -55,7 +55,33 @@ fn a_kill_or_a_full_disk_leaves_the_old_tuning_file() {
     assert_eq!(finish(start(KILLED, &path, None)).signal(), Some(libc::SIGXFSZ));
     assert_eq!(Tuning::load(&path), Ok(old));
     // The lock died with its holder.
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
     assert_eq!(many.save(&path), Ok(501));
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 1);
+}
+
+#[test]
+fn a_write_removes_only_abandoned_temporary_files() {
+    let folder = tempfile::tempdir().unwrap();
+    let names = [".bamako-0123456789abcdef.tmp", ".bamako-fedcba9876543210.tmp", ".bamako-notes.tmp"];
+    let paths = names.map(|name| folder.path().join(name));
+    let [_abandoned, being_written, _the_users] = paths.each_ref().map(|path| fs::File::create(path).unwrap());
+    being_written.lock().unwrap();
+    bamako::write_atomically(folder.path().join("model.plan"), b"plan").unwrap();
+    assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
+}
+
+#[test]
+fn writers_in_one_folder_leave_each_others_temporary_files_alone() {
+    let folder = tempfile::tempdir().unwrap();
+    thread::scope(|scope| {
+        for writer in 0..4 {
+            let path = folder.path().join(writer.to_string());
+            scope.spawn(move || (0..50).for_each(|round| bamako::write_atomically(&path, &[round]).unwrap()));
+        }
+    });
+    let files = fs::read_dir(&folder).unwrap().map(|entry| fs::read(entry.unwrap().path()).unwrap());
+    assert_eq!(files.collect::<Vec<_>>(), [[49]; 4]);
 }
 
 #[test]
@@ -94,4 +120,5 @@ fn the_cache_survives_a_kill_a_full_disk_and_many_writers() {
     let writers = [(); 4].map(|()| start(UNLIMITED, folder.path(), Some(&new)));
     assert!(writers.map(finish).iter().all(ExitStatus::success));
     assert_eq!([here(&old), here(&new)], [0, 0]);
+    assert_eq!(fs::read_dir(&folder).unwrap().count(), 2);
 }

@@ -56,7 +56,6 @@ impl Tuning {
     /// Writes the file atomically, and returns the number of entries in it. Entries that only the file has, such as
     /// another process's, are kept. A file that is not a tuning file is an error, and is left alone.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<usize> {
-        #[cfg(unix)]
         let _turn = crate::file::lock_folder_of(path.as_ref());
         let mut merged = if path.as_ref().is_file() { Self::load(&path)? } else { Self::default() };
         merged.merge(self);
