@@ -66,6 +66,19 @@ fn wrong_answers_and_a_missing_device_fail() {
 }
 
 #[test]
+fn a_drivers_banner_stays_out_of_the_results() {
+    const BANNER: &str = "arm_release_ver: g6p0-01eac0";
+    let (folder, fake) = (tempfile::tempdir().unwrap(), Fake::dry(Device::g610()));
+    fake.change(|settings| settings.banner = Some(BANNER.into()));
+    for mode in ["--in-process", "--jobs=1"] {
+        let (output, text) = run(folder.path(), Some(&fake), &[mode, "device", "--report", "/dev/stdout"]);
+        let results = String::from_utf8(output.stdout).unwrap();
+        assert!(output.status.success() && text.contains(BANNER) && !results.contains(BANNER), "{text}");
+        assert!(results.contains(r#""target": "G610""#), "{results}");
+    }
+}
+
+#[test]
 fn listing_needs_no_driver_and_a_stray_filter_is_an_error() {
     let (folder, none) = (tempfile::tempdir().unwrap(), Fake::without_symbols());
     let (_, text) = run(folder.path(), Some(&none), &["--list", "frames/Grey", "--skip", "padded"]);

@@ -33,6 +33,10 @@ pub(crate) fn lock_folder_of(path: &Path) -> Option<File> {
 
 /// The file behind any links, so that a link keeps pointing at it. Its parent can be opened.
 fn resolve(path: &Path) -> PathBuf {
+    #[cfg(unix)]
+    if let Some(moved) = crate::stdout::moved_path(path) {
+        return fs::canonicalize(&moved).unwrap_or(moved);
+    }
     fs::canonicalize(path).unwrap_or_else(|_| Path::new(".").join(path))
 }
 

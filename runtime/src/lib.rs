@@ -41,6 +41,8 @@ mod profiler;
 mod programs;
 mod queued;
 mod scheduler;
+#[cfg(unix)]
+mod stdout;
 mod sync;
 mod tuner;
 
@@ -65,4 +67,7 @@ pub use network::{Input, Job, LayerOutput, LoadOptions, Network, Output, PortKey
 pub use profiler::{Label, LayerTimes, Profiler, Report, Scope};
 pub use programs::Programs;
 pub use scheduler::{Scheduler, SchedulerOptions};
+#[cfg(unix)]
+#[doc(hidden)] // For the add-ons.
+pub use stdout::reserved_stdout;
 pub use tuner::{Progress, Tuned, Tuner, Tuning};

@@ -80,6 +80,7 @@ pub fn check_device(state: &State, device: Handle) -> Result {
 
 status_calls! {
     fn clGetPlatformIDs(state, _room: u32, platforms: Out<Handle>, count: Out<u32>) {
+        state.settings.banner.iter().for_each(|banner| println!("{banner}"));
         count.set(u32::from(!state.settings.no_platform));
         if state.settings.no_platform {
             return Err(PLATFORM_NOT_FOUND);

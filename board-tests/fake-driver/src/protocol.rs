@@ -29,6 +29,8 @@ pub struct Settings {
     pub command_error: Option<i32>,
     /// What each launch prints through `cl_arm_printf`.
     pub printed: Option<String>,
+    /// What it prints to the standard output when it is asked for its platforms, as Arm's driver does with its version.
+    pub banner: Option<String>,
     /// Calls that fail, dawdle or hang.
     pub faults: Vec<Fault>,
 }

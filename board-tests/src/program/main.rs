@@ -85,6 +85,8 @@ fn main() -> ExitCode {
 }
 
 fn run(arguments: &Arguments) -> Outcome<ExitCode> {
+    // No driver has been loaded yet.
+    bamako::reserved_stdout()?;
     let tests = suite::select(arguments)?;
     if arguments.worker {
         return workers::serve(&tests, arguments).map(|()| ExitCode::SUCCESS);

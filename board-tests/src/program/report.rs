@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use bamako::{Tuning, write_atomically};
+use bamako::{Tuning, reserved_stdout, write_atomically};
 use bamako_board_tests::Outcome;
 use quick_xml::{Writer, events::BytesText};
 use serde::Serialize;
@@ -35,7 +35,7 @@ struct Entry {
 }
 
 pub fn print_names(tests: &[Test]) -> Outcome<()> {
-    match tests.iter().try_for_each(|test| writeln!(io::stdout(), "{}", test.name)) {
+    match tests.iter().try_for_each(|test| writeln!(reserved_stdout()?, "{}", test.name)) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(error.into()),
         _ => Ok(()),
     }
@@ -60,7 +60,7 @@ impl<'a> Report<'a> {
         };
         let colon = if finding.message.is_empty() { "" } else { ": " };
         // The files matter more than a terminal that has gone away.
-        let _ = writeln!(io::stdout(), "{word:8}{name}{colon}{}", finding.message);
+        let _ = reserved_stdout().and_then(|mut out| writeln!(out, "{word:8}{name}{colon}{}", finding.message));
         self.entries.insert(index, Entry { name: name.into(), seconds: time.as_secs_f64(), finding });
     }
 
@@ -77,7 +77,7 @@ impl<'a> Report<'a> {
             write_atomically(path, &self.json()?)?;
         }
         let [passed, skipped, failed] = [Verdict::Passed, Verdict::Skipped, Verdict::Failed].map(|v| self.count(v));
-        writeln!(io::stdout(), "{passed} passed, {skipped} skipped, {failed} failed")?;
+        writeln!(reserved_stdout()?, "{passed} passed, {skipped} skipped, {failed} failed")?;
         Ok(failed == 0)
     }
 

@@ -24,7 +24,7 @@ use crate::{
     suite::{Finding, Test, Verdict},
 };
 
-/// Tells a finding from what the driver prints.
+/// Tells a finding from what an emulator or a preloaded library prints before the program starts.
 const MARK: &str = "bamako finding: ";
 
 /// A worker's whole life.
@@ -33,7 +33,7 @@ pub fn serve(tests: &[Test], arguments: &Arguments) -> Outcome<()> {
     for line in io::stdin().lines() {
         let test = tests.get(line?.parse::<usize>()?).ok_or("the list of tests has changed")?;
         let finding = serde_json::to_string(&test.run(&mut board, arguments))?;
-        writeln!(io::stdout(), "\n{MARK}{finding}")?;
+        writeln!(bamako::reserved_stdout()?, "\n{MARK}{finding}")?;
     }
     Ok(())
 }

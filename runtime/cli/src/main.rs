@@ -42,19 +42,7 @@ impl std::error::Error for UsageError {}
 
 fn main() -> ExitCode {
     let started = Instant::now();
-    let Arguments { command, settings } = Arguments::parse();
-    let out = &mut io::stdout().lock();
-    let result = match &command {
-        Command::Devices(devices) => devices.execute(out),
-        Command::Inspect(inspect) => inspect.execute(&settings, out),
-        Command::Run(run) => run.execute(&settings, out),
-        Command::Bench(bench) => bench.execute(&settings, started, out),
-        Command::Profile(profile) => profile.execute(&settings, out),
-        Command::Tune(tune) => tune.execute(&settings, out),
-        Command::Compile(compile) => compile.execute(&settings, out),
-        Command::Verify(verify) => verify.execute(&settings, out),
-    };
-    let Err(error) = result else { return ExitCode::SUCCESS };
+    let Err(error) = execute(Arguments::parse(), started) else { return ExitCode::SUCCESS };
     let reader_left = error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe);
     if !reader_left {
         // The message may quote a model's names, which must not move the terminal's cursor.
@@ -66,4 +54,18 @@ fn main() -> ExitCode {
         _ if error.is::<UsageError>() => WRONG_USAGE,
         _ => FAILED,
     })
+}
+
+fn execute(Arguments { command, settings }: Arguments, started: Instant) -> anyhow::Result<()> {
+    let out = &mut io::LineWriter::new(bamako::reserved_stdout()?);
+    match &command {
+        Command::Devices(devices) => devices.execute(out),
+        Command::Inspect(inspect) => inspect.execute(&settings, out),
+        Command::Run(run) => run.execute(&settings, out),
+        Command::Bench(bench) => bench.execute(&settings, started, out),
+        Command::Profile(profile) => profile.execute(&settings, out),
+        Command::Tune(tune) => tune.execute(&settings, out),
+        Command::Compile(compile) => compile.execute(&settings, out),
+        Command::Verify(verify) => verify.execute(&settings, out),
+    }
 }

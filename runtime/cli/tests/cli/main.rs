@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod commands;
+mod drivers;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;
