@@ -101,6 +101,19 @@ pub(crate) fn check_length(expected: usize, given: usize, unit: &'static str) ->
     if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
 }
 
+/// What to do when a plan was compiled for a target that promised more than the board's driver offers.
+const REMEDIES: [(Capabilities, &str); 2] = [
+    (
+        Capabilities::FP16,
+        "Before Mesa 25.2, Rusticl offers fp16 arithmetic only with RUSTICL_FEATURES=fp16 in the environment. \
+         Set that, or compile the plan in f32 or on this device",
+    ),
+    (
+        Capabilities::DOT.union(Capabilities::ARM_DOT).union(Capabilities::ARM_DOT_ACCUMULATE),
+        "A plan needs no dot product if its target names no driver, as in `g610`",
+    ),
+];
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -126,7 +139,11 @@ impl fmt::Display for Error {
             Self::MissingCapabilities(missing) => {
                 f.write_str("the device lacks a capability that is needed:")?;
                 missing.iter_names().try_for_each(|(name, _)| write!(f, " {name}"))?;
-                if Capabilities::all().contains(*missing) { Ok(()) } else { f.write_str(" one from a later release") }
+                if !Capabilities::all().contains(*missing) {
+                    f.write_str(" one from a later release")?;
+                }
+                let mut remedies = REMEDIES.iter().filter(|(capabilities, _)| missing.intersects(*capabilities));
+                remedies.try_for_each(|(_, remedy)| write!(f, ". {remedy}"))
             }
             Self::Build { kernel, options, log } => {
                 write!(f, "the kernel `{kernel}` failed to build with the options `{options}`:\n{log}")

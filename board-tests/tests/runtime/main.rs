@@ -14,6 +14,7 @@ mod raw;
 mod replay;
 mod scheduler;
 mod several_launches;
+mod targets;
 mod transfers;
 mod tuner;
 

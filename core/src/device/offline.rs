@@ -3,7 +3,7 @@
 use core::fmt::{self, Write};
 
 use super::{Architecture, Capabilities, DeviceInfo, DeviceKind, Driver, Mali, Quirks, Target};
-use crate::GroupLimits;
+use crate::{GroupLimits, MAX_TENSOR_BYTES};
 
 /// The text names no known Mali, or no known driver.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +43,8 @@ impl DeviceInfo {
             // The SoC's maker chooses the core count. These are the usual ones on boards.
             compute_units: if mali.architecture() == Architecture::Bifrost { 2 } else { 4 },
             group_limits: GroupLimits { items: 256, extents: [256; 3], local_bytes: 32 << 10 },
-            max_allocation: 128 << 20,
+            // The true limit follows the board's memory, and is often all of it. Loading a plan checks it.
+            max_allocation: MAX_TENSOR_BYTES,
             capabilities: capabilities | Capabilities::UNIFIED_MEMORY,
             quirks: Quirks::of(mali.name(), Target::Mali(mali), driver),
         })
@@ -52,10 +53,11 @@ impl DeviceInfo {
 
 fn under_arm(mali: Mali) -> Capabilities {
     match mali.architecture() {
-        Architecture::Bifrost if mali.name() == "G52" => Capabilities::FP16 | Capabilities::ARM_DOT,
+        // A G52 has a dot product, but the Khadas VIM3's driver does not offer it (Arm Compute Library's issue 953).
         Architecture::Midgard | Architecture::Bifrost => Capabilities::FP16,
         _ => Capabilities::FP16 | Capabilities::ARM_DOT | Capabilities::ARM_DOT_ACCUMULATE,
     }
 }
 
+/// Before Mesa 25.2, fp16 arithmetic needs `RUSTICL_FEATURES=fp16`. The error of a plan that misses it says so.
 const UNDER_MESA: Capabilities = Capabilities::FP16.union(Capabilities::DOT);

@@ -12,6 +12,10 @@ use super::Location;
 /// Contents are looked up by their length and this many bytes of each end, and only then compared whole.
 const SAMPLE_BYTES: usize = 256;
 
+/// Only a single constant makes a buffer larger than this, which is the least allocation limit that OpenCL 1.2 allows.
+/// So a plan that was compiled without its device does not fail to load merely for the sum of its weights.
+const SHARED_BUFFER_BYTES: usize = 128 << 20;
+
 pub(super) struct Weights {
     pub buffers: Vec<Vec<u8>>,
     /// All that was asked for, whether it was stored or not.
@@ -28,7 +32,7 @@ impl Weights {
         Self {
             buffers: Vec::new(),
             requested_bytes: 0,
-            buffer_limit,
+            buffer_limit: buffer_limit.min(SHARED_BUFFER_BYTES),
             room: Some(total_limit),
             hasher: RandomState::new(),
             stored: HashMap::new(),
