@@ -17,6 +17,7 @@ mod several_launches;
 mod targets;
 mod transfers;
 mod tuner;
+mod tuning_files;
 
 use bamako::{
     Context, ContextOptions, Kernel, Result, Tensor,

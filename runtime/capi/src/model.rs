@@ -12,7 +12,7 @@ use strum::FromRepr;
 use crate::{
     arguments::{self, array, enum_value, lock, non_null, nonzero, path, text},
     frame::Frame,
-    log::Log,
+    log::{Log, LogLevel},
     network::{LoadOptions, Network},
     operator::Operand,
     queue::Queue,
@@ -187,6 +187,10 @@ pub unsafe extern "C" fn bamako_model_compile(
             results.clone_from(&options.tuning);
             Ok(())
         })?;
+        if queue.tuning.has_file() {
+            let coverage = graph.tuning_coverage(queue.inner.device(), &options).map_err(failure)?;
+            queue.log.write(if coverage.matches_nothing() { LogLevel::Warning } else { LogLevel::Info }, coverage);
+        }
         let plan = graph.plan(&queue.inner, &options).map_err(failure)?;
         // SAFETY: the plan was just made from our own kernels.
         unsafe { Network::load(queue, &plan, &LoadOptions { struct_size: 0, strict: false, name, memory_budget }) }

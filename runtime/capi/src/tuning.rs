@@ -39,23 +39,27 @@ impl Tuning {
             results: results.into(),
         })
     }
+
+    #[cfg(feature = "models")]
+    pub fn has_file(&self) -> bool {
+        self.file.is_some()
+    }
 }
 
 impl Queue {
-    /// Lets `search` add to the results, which are kept only once they are saved.
+    /// Lets `search` add to the results, each of which goes to the file as soon as it is found.
     pub fn tune<T>(&self, search: impl FnOnce(&mut Tuner, &mut bamako::Tuning) -> Result<T>) -> Result<T> {
         let Tuning { mode, budget, file, results } = &self.tuning;
-        let tuner = Tuner::new(&self.inner, *mode).progress(|step| {
+        let mut tuner = Tuner::new(&self.inner, *mode).progress(|step| {
             if !step.task.is_empty() {
                 self.log.write(LogLevel::Info, format_args!("tuning {}/{}: {}", step.done + 1, step.total, step.task));
             }
         });
+        tuner = budget.iter().copied().fold(tuner, Tuner::budget);
+        tuner = file.iter().fold(tuner, Tuner::save_to);
         let mut results = lock(results);
         let mut extended = results.clone();
-        let found = search(&mut budget.iter().copied().fold(tuner, Tuner::budget), &mut extended)?;
-        if let Some(file) = file.as_ref().filter(|_| extended != *results) {
-            extended.save(file)?;
-        }
+        let found = search(&mut tuner, &mut extended)?;
         *results = extended;
         Ok(found)
     }

@@ -57,6 +57,22 @@ static void a_model_is_tuned_and_profiled(void) {
     bamako_network_destroy(network), bamako_queue_destroy(queue);
 }
 
+static void a_tuning_file_that_matches_nothing_gives_a_warning(void) {
+    char file[4096];
+    snprintf(file, sizeof file, "%s/another.tuning", folder);
+    FILE *another = fopen(file, "w");
+    REQUIRE(another && fputs("bamako tuning 1\n[Mali-G52 | arm | 2 cores]\n", another) >= 0 && fclose(another) == 0);
+    BamakoQueueOptions options = {.struct_size = sizeof options, .tuning_file = file};
+    BamakoQueue *queue;
+    BamakoNetwork *network;
+    BamakoModel *model = open_edges(model_file);
+    int before = logged[BAMAKO_LOG_LEVEL_WARNING];
+    OK(bamako_queue_create(context, &options, &queue));
+    OK(bamako_model_compile(model, queue, NULL, &network));
+    REQUIRE(logged[BAMAKO_LOG_LEVEL_WARNING] == before + 1);
+    bamako_model_destroy(model), bamako_network_destroy(network), bamako_queue_destroy(queue);
+}
+
 static void jobs_keep_their_frames_and_crops(const BamakoQueue *queue, BamakoNetwork *network) {
     BamakoPort input, output;
     BamakoTensor *frame, *result;
@@ -130,6 +146,7 @@ int main(int count, char **arguments) {
     BamakoContextOptions options = {.struct_size = sizeof options, .log = count_message, .user_data = logged};
     OK(bamako_context_create(&options, &context));
     a_model_is_tuned_and_profiled();
+    a_tuning_file_that_matches_nothing_gives_a_warning();
     a_plan_runs_from_several_threads();
     a_plan_carries_metadata();
     REQUIRE(logged[BAMAKO_LOG_LEVEL_ERROR] == 0);

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, time::Instant};
 
 use anyhow::{Context as _, Result, ensure};
-use bamako::{Context, ContextOptions, Network, Plan, Tuner, Tuning, TuningMode};
+use bamako::{Context, ContextOptions, DeviceInfo, Network, Plan, Tuner, Tuning, TuningMode};
 use bamako_model::{Graph, Options, Precision};
 use indicatif::{ProgressBar, ProgressStyle};
 
@@ -43,19 +43,33 @@ impl Settings {
         Ok(options)
     }
 
+    /// The options for a device, with a note of how much the tuning file has for it.
+    pub fn options_for(&self, graph: &Graph, device: &DeviceInfo) -> Result<Options> {
+        let options = self.options()?;
+        self.report_coverage(graph, device, &options).map(|()| options)
+    }
+
+    fn report_coverage(&self, graph: &Graph, device: &DeviceInfo, options: &Options) -> Result<()> {
+        if self.tuning.is_some() {
+            let coverage = graph.tuning_coverage(device, options)?;
+            let level = if coverage.matches_nothing() { "warning" } else { "note" };
+            eprintln!("{level}: on {}, {coverage}", device.name);
+        }
+        Ok(())
+    }
+
     pub fn is_tuning(&self) -> bool {
         self.tune.unwrap_or_default() != TuningMode::None
     }
 
-    /// The options, after whatever search `--tune` asks for. Its results go to the tuning file, if one is named.
+    /// The options, after whatever search `--tune` asks for. Each result goes to the tuning file at once.
     pub fn tuned_options(&self, graph: &Graph, context: &Context) -> Result<Options> {
-        let mut options = self.options()?;
         if !self.is_tuning() {
-            return Ok(options);
+            return self.options_for(graph, context.device());
         }
+        let mut options = self.options()?;
         // A file that cannot be written is found out before the long search.
-        let save = |tuning: &Tuning| self.tuning.as_ref().map(|path| tuning.save(path)).transpose();
-        save(&options.tuning)?;
+        self.tuning.as_ref().map(|path| options.tuning.save(path)).transpose()?;
         let style = ProgressStyle::with_template("tuning {bar:30} {pos}/{len} {elapsed} {wide_msg}")?;
         let bar = ProgressBar::no_length().with_style(style);
         let mut tuner = Tuner::new(context, self.tune.unwrap_or_default()).progress(|progress| {
@@ -63,10 +77,13 @@ impl Settings {
             bar.set_position(progress.done as u64);
             bar.set_message(progress.task.to_string());
         });
+        if let Some(path) = &self.tuning {
+            tuner = tuner.save_to(path);
+        }
         let searched = graph.tune(&mut tuner, &mut options);
         bar.finish_and_clear();
-        save(&options.tuning)?;
-        Ok(searched.map(|()| options)?)
+        searched?;
+        self.report_coverage(graph, context.device(), &options).map(|()| options)
     }
 
     /// The plan that `source` is, or that it compiles to on the context's device.

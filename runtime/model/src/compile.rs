@@ -81,18 +81,17 @@ impl Graph {
         let operands: Vec<_> = all.iter().map(|task| task.operands()).collect();
         let layers = all.iter().zip(&operands).map(|(task, operands)| task.as_layer(operands));
         let layers = layers.collect::<Result<Vec<_>, _>>()?;
-        let tuned = tuner.tune_layers(&layers, &mut options.tuning)?;
+        let tuned = tuner.tune_layers_provisionally(&layers, tasks.len(), &mut options.tuning)?;
 
         let time = |index: usize| tuner.time_layer(&layers[index], Some(&tuned[index].choice));
         let mut decided = HashSet::new();
         for (joined, &(first, _)) in (tasks.len()..).zip(&pairs) {
             let (key, mut choice) = (layers[joined].key().to_string(), tuned[joined].choice);
-            if tuned[joined].time.is_some()
-                && decided.insert(key.clone())
-                && time(joined)? >= time(first)? + time(first + 1)?
-            {
-                choice.variant = choice.variant.with(Features::APART);
-                options.tuning.insert(tuner.context().device(), key, choice);
+            if tuned[joined].time.is_some() && decided.insert(key.clone()) {
+                if time(joined)? >= time(first)? + time(first + 1)? {
+                    choice.variant = choice.variant.with(Features::APART);
+                }
+                tuner.record(&mut options.tuning, &key, choice)?;
             }
         }
         // A budget may have ended the search early.

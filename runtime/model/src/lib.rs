@@ -42,6 +42,7 @@
 #![cfg_attr(not(all(feature = "onnx", feature = "tflite")), allow(dead_code, reason = "the importers share helpers"))]
 
 mod compile;
+mod coverage;
 mod error;
 mod graph;
 mod import;
@@ -54,6 +55,7 @@ mod verify;
 pub use bamako_core::{Border, DataType, Element, Layout, Shape, TensorInfo};
 pub use bamako_kernels::{self as kernels, Activation, Binary, Op, Pooling, Sweep, Unary};
 pub use compile::{Options, Precision};
+pub use coverage::TuningCoverage;
 pub use error::Error;
 pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};

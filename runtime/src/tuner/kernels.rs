@@ -26,7 +26,7 @@ impl Tuner<'_> {
             }
             let measured = measured?;
             if measured.time.is_some() {
-                tuning.insert(self.context.device(), kernel.key(), measured.choice);
+                self.record(tuning, kernel.key(), measured.choice)?;
                 tuned = measured;
             }
             self.report(1, 1, "");

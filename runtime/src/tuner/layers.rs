@@ -29,6 +29,8 @@ struct LayerProgress<'a> {
     /// The variants for the next round, the untuned one first.
     variants: Vec<OutlinedVariant<'a>>,
     tuned: Option<Tuned>,
+    /// Whether the caller has the last word on its choice, which must not be saved before that.
+    is_provisional: bool,
 }
 
 /// A variant with its launches, before any weights are packed for it.
@@ -41,24 +43,37 @@ impl Tuner<'_> {
     /// Chooses for each layer: from `tuning` if it has the layer's key, and otherwise by measuring, which adds to it.
     /// Layers with the same key are measured once.
     pub fn tune_layers(&mut self, layers: &[Layer], tuning: &mut Tuning) -> Result<Vec<Tuned>> {
+        self.tune_layers_provisionally(layers, layers.len(), tuning)
+    }
+
+    /// The same, but the choices for the layers from `first_provisional` on are only returned. The caller
+    /// [records](Self::record) them.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn tune_layers_provisionally(
+        &mut self,
+        layers: &[Layer],
+        first_provisional: usize,
+        tuning: &mut Tuning,
+    ) -> Result<Vec<Tuned>> {
         let (device, deadline) = (self.context.device().clone(), Deadline::after(self.budget));
         let mut distinct = Vec::<LayerProgress>::new();
-        for layer in layers {
+        for (index, layer) in layers.iter().enumerate() {
             let key = layer.key().to_string();
             if self.wants(tuning, &key) && distinct.iter().all(|known| known.key != key) {
                 let mut offered = layer.variants(&device);
                 offered.truncate(if self.mode == TuningMode::Rapid { RAPID_VARIANTS } else { usize::MAX });
                 let variants = self.outline(layer, &offered)?;
-                distinct.extend((!variants.is_empty()).then_some(LayerProgress { layer, key, variants, tuned: None }));
+                if !variants.is_empty() {
+                    let is_provisional = index >= first_provisional;
+                    distinct.push(LayerProgress { layer, key, variants, tuned: None, is_provisional });
+                }
             }
         }
         // If time runs out, the layers that matter most have had theirs.
         distinct.sort_by_key(|progress| std::cmp::Reverse(progress.layer.operations()));
-        let outcome = if distinct.is_empty() { Ok(()) } else { self.search_all(&mut distinct, deadline) };
-        for progress in &distinct {
-            progress.tuned.iter().for_each(|tuned| tuning.insert(&device, &progress.key, tuned.choice));
+        if !distinct.is_empty() {
+            self.search_all(&mut distinct, deadline, tuning)?;
         }
-        outcome?;
         let result = |layer: &Layer| {
             let key = layer.key().to_string();
             let untuned = || layer.variants(&device).first().copied().unwrap_or_default().into();
@@ -82,7 +97,7 @@ impl Tuner<'_> {
         Ok(Duration::from_nanos(candidates[0].typical()))
     }
 
-    fn search_all(&mut self, layers: &mut [LayerProgress], deadline: Deadline) -> Result<()> {
+    fn search_all(&mut self, layers: &mut [LayerProgress], deadline: Deadline, tuning: &mut Tuning) -> Result<()> {
         let timer = Timer::new(&self.context)?;
         let (count, total) = (layers.len(), 2 * (layers.len() + 1));
         for round in 0..2 {
@@ -94,6 +109,9 @@ impl Tuner<'_> {
                 if !progress.variants.is_empty() && !deadline.has_passed() {
                     // A layer may take up to twice its even share, since most need less.
                     let ranking = self.search(progress, &timer, deadline.share(2.0 / (count - index + 1) as f64))?;
+                    if let Some(tuned) = progress.tuned.as_ref().filter(|_| !progress.is_provisional) {
+                        self.record(tuning, &progress.key, tuned.choice)?;
+                    }
                     progress.variants = if round == 0 { self.second_round(progress, &ranking)? } else { Vec::new() };
                 }
             }

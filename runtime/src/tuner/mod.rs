@@ -17,13 +17,13 @@ mod search;
 mod tensors;
 mod timer;
 
-use std::{fmt, time::Duration};
+use std::{fmt, path::PathBuf, time::Duration};
 
 use bamako_core::{Choice, TuningMode, Variant};
 
 pub use file::Tuning;
 
-use crate::Context;
+use crate::{Context, Result};
 
 /// Searches for the fastest way to run layers and kernels.
 ///
@@ -53,6 +53,7 @@ pub struct Tuner<'a> {
     mode: TuningMode,
     budget: Option<Duration>,
     retune: bool,
+    file: Option<PathBuf>,
     #[cfg(feature = "kernels")]
     bake: bool,
     progress: Box<dyn FnMut(Progress) + 'a>,
@@ -98,6 +99,7 @@ impl<'a> Tuner<'a> {
             mode,
             budget: None,
             retune: false,
+            file: None,
             #[cfg(feature = "kernels")]
             bake: true,
             progress: Box::new(|_| {}),
@@ -113,6 +115,12 @@ impl<'a> Tuner<'a> {
     /// Measures even what the [`Tuning`] has an entry for.
     pub fn retune(self, retune: bool) -> Self {
         Self { retune, ..self }
+    }
+
+    /// Adds each choice to this tuning file as soon as it is made, as [`Tuning::save`] does. A search that a kill or a
+    /// power cut ends can then go on from the file. A failure to write it ends the search.
+    pub fn save_to(self, file: impl Into<PathBuf>) -> Self {
+        Self { file: Some(file.into()), ..self }
     }
 
     /// Whether to try kernels with the shapes compiled in, as it does by default from `Normal` on. They are often
@@ -137,6 +145,16 @@ impl<'a> Tuner<'a> {
     #[doc(hidden)] // For `bamako-model`.
     pub fn mode(&self) -> TuningMode {
         self.mode
+    }
+
+    /// Adds a choice to `tuning`, and to the tuner's file if it has one.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn record(&self, tuning: &mut Tuning, key: &str, choice: Choice) -> Result<()> {
+        tuning.insert(self.context.device(), key, choice);
+        let Some(file) = &self.file else { return Ok(()) };
+        let mut entry = Tuning::default();
+        entry.insert(self.context.device(), key, choice);
+        entry.save(file).map(drop)
     }
 
     /// Whether `key` is to be measured.

@@ -51,8 +51,7 @@ impl Tuner<'_> {
         let Some([plain, replayed]) = median_times(&mut network, deadline)? else { return Ok(()) };
         let replays = is_right && replayed < plain.mul_f64(CLEARLY_FASTER);
         let variant = Variant::default().with(if replays { Features::empty() } else { Features::APART });
-        tuning.insert(self.context.device(), key, Choice::from(variant));
-        Ok(())
+        self.record(tuning, &key, Choice::from(variant))
     }
 }
 

@@ -54,7 +54,7 @@ impl Compile {
                 !settings.is_tuning(),
                 UsageError("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
             );
-            graph.plan_for(target, &carrying(settings.options()?))?
+            graph.plan_for(target, &carrying(settings.options_for(graph, target)?))?
         } else {
             let context = settings.context()?;
             let bytes = graph.plan(&context, &carrying(settings.tuned_options(graph, &context)?))?;

@@ -45,7 +45,7 @@ impl Inspect {
         let plan = match &source {
             Source::Model(model) => {
                 operators.extend(model.operators().map(|(name, count)| (name.into(), count)));
-                compiled = model.graph().plan_for(&self.target, &settings.options()?)?;
+                compiled = model.graph().plan_for(&self.target, &settings.options_for(model.graph(), &self.target)?)?;
                 Plan::parse(&compiled)?
             }
             Source::Plan(bytes) => {

@@ -69,6 +69,18 @@ fn tune_writes_a_file_that_other_commands_use() {
     folder.succeeds("tune model.tflite --tuning board.tuning --tune rapid");
     assert!(fs::read_to_string(folder.path("board.tuning")).unwrap().contains("fully_connected"));
     assert_eq!(folder.result("run model.tflite --input x.npy --tuning board.tuning"), Y);
+
+    let uses = [
+        ("bench model.tflite --runs 1", "note", 1),
+        ("compile model.tflite --output m.plan", "note", 1),
+        ("compile model.tflite --output m.plan --target g52", "warning", 0),
+        ("inspect model.tflite --json", "warning", 0),
+    ];
+    for (command, level, tuned) in uses {
+        let outcome = folder.call(&format!("{command} --tuning board.tuning"));
+        let says_so = outcome.stderr.contains(&format!("{tuned} of 1 layers found an entry"));
+        assert!(outcome.status == 0 && outcome.stderr.starts_with(level) && says_so, "{command}: {}", outcome.stderr);
+    }
 }
 
 #[test]
