@@ -1,11 +1,20 @@
 //! Compiles and runs the C programs of `runtime/capi/tests`.
 
-use std::{env, os::unix::fs::symlink, path::Path, process::Command, time::Duration};
+#[path = "../../runtime/model/tests/onnx/writer.rs"]
+#[expect(dead_code, reason = "the importer's tests use the rest")]
+mod onnx;
+
+use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command, time::Duration};
 
 use bamako_board_tests::fake::{Device, Fake};
+use tempfile::TempDir;
 
 fn run(name: &str, driver: Option<&Fake>) {
-    let (root, scratch) = (Path::new(env!("CARGO_MANIFEST_DIR")).join(".."), tempfile::tempdir().unwrap());
+    run_in(tempfile::tempdir().unwrap(), name, driver);
+}
+
+fn run_in(scratch: TempDir, name: &str, driver: Option<&Fake>) {
+    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("..");
     let (library, program) = (scratch.path().join("libbamako.so.1"), scratch.path().join(name));
     symlink(env::current_exe().unwrap().with_file_name("libbamako.so"), &library).unwrap();
     let mut compile = Command::new("cc");
@@ -61,6 +70,18 @@ fn an_allocator_serves_a_network_on_arms_driver() {
 #[test]
 fn a_forked_child_gets_errors_and_its_parent_goes_on() {
     run("fork", None);
+}
+
+#[test]
+fn compile_options_of_each_release_are_read() {
+    let model = onnx::File::new(13)
+        .input("x", onnx::F32, &[1, 64, 28, 28])
+        .floats("w", &[64, 64, 3, 3], &onnx::wave(64 * 64 * 3 * 3))
+        .node("y = Conv x w", &[("pads", onnx::Attribute::Ints(vec![1; 4]))])
+        .output("y");
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("convolution.onnx"), model.bytes()).unwrap();
+    run_in(scratch, "compile_options", Some(&Fake::dry(Device::g610())));
 }
 
 #[test]

@@ -315,6 +315,11 @@ typedef struct {
     const char *name;
     // Refuses a network that needs more bytes than this.
     uint64_t memory_budget;
+    // Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
+    // to four times as large and needs scratch memory.
+    bool no_winograd;
+    // Room for later options. It must be zeros.
+    uint8_t reserved[7];
 } BamakoCompileOptions;
 
 // How to load a plan.

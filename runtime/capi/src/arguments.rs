@@ -84,29 +84,55 @@ fn is_empty<T>(start: *const T, count: usize, what: &str) -> Result<bool> {
     non_null((count == 0 || !start.is_null()).then_some(count == 0), what)
 }
 
-/// Reads a struct that starts with its size. Null gives the defaults.
+/// A struct that starts with its size, and to whose end a release may add fields.
 ///
-/// No struct has grown yet. One that does must accept its first size here, and end in no padding before it grows.
+/// A program need not have zeroed its struct's padding. So a struct must end in none, or a later field could lie there.
+pub trait Growable {
+    /// Its size in the release that introduced it, which never changes.
+    const FIRST_SIZE: usize;
+}
+
+/// Makes a struct [`Growable`]. The field is the last that it had in its first release.
+macro_rules! growable {
+    ($name:ident first ended with $field:ident: $field_type:ty) => {
+        impl $crate::arguments::Growable for $name {
+            const FIRST_SIZE: usize = std::mem::offset_of!($name, $field) + size_of::<$field_type>();
+        }
+    };
+}
+pub(crate) use growable;
+
+/// Reads a struct of any release. The fields that it lacks are 0, which is their default. Null gives the defaults too.
 ///
 /// # Safety
 /// `start` must be null or point to as many bytes as it says, and zeros must be a valid `T`.
-pub unsafe fn options<T>(start: *const T) -> Result<T> {
+pub unsafe fn options<T: Growable>(start: *const T) -> Result<T> {
     /// More than this is memory that was never set.
     const MAX_STRUCT_SIZE: usize = 4096;
+    // SAFETY: the caller's promise.
+    let mut known: T = unsafe { mem::zeroed() };
     if start.is_null() {
-        // SAFETY: the caller's promise.
-        return Ok(unsafe { mem::zeroed() });
+        return Ok(known);
     }
     // SAFETY: the caller's promise.
     let size = unsafe { start.cast::<usize>().read() };
-    if !(size_of::<T>()..=MAX_STRUCT_SIZE).contains(&size) {
+    let cuts_a_field = size < size_of::<T>() && !size.is_multiple_of(align_of::<T>());
+    if cuts_a_field || !(T::FIRST_SIZE..=MAX_STRUCT_SIZE).contains(&size) {
         return Err(invalid(format!("struct_size is {size}, and not {}; use BAMAKO_INIT", size_of::<T>())));
     }
-    // SAFETY: the caller's promise.
-    let (known, later) =
-        unsafe { (start.read(), slice::from_raw_parts(start.add(1).cast::<u8>(), size - size_of::<T>())) };
-    if later.iter().any(|&byte| byte != 0) {
+    let (start, common) = (start.cast::<u8>(), size.min(size_of::<T>()));
+    // SAFETY: the caller's struct has `size` bytes, and both structs start with the same `common` ones.
+    let later = unsafe {
+        start.copy_to_nonoverlapping((&raw mut known).cast(), common);
+        slice::from_raw_parts(start.add(common), size - common)
+    };
+    refuse_later_options(later).map(|()| known)
+}
+
+/// Fails unless bytes that mean nothing to this release are all 0.
+pub fn refuse_later_options(bytes: &[u8]) -> Result {
+    if bytes.iter().any(|&byte| byte != 0) {
         return Err(Status::Unsupported.because("an option of a later release is set"));
     }
-    Ok(known)
+    Ok(())
 }

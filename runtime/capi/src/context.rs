@@ -65,6 +65,8 @@ pub struct ContextOptions {
     pub timeout_ms: u64,
 }
 
+arguments::growable!(ContextOptions first ended with timeout_ms: u64);
+
 impl ContextOptions {
     /// # Safety
     /// The contract.

@@ -52,6 +52,8 @@ pub struct Frame {
     pub offsets: [usize; 3],
 }
 
+arguments::growable!(Frame first ended with offsets: [usize; 3]);
+
 impl Frame {
     /// # Safety
     /// The contract.

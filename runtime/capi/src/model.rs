@@ -45,6 +45,8 @@ pub struct ImportOptions {
     pub max_rows: usize,
 }
 
+arguments::growable!(ImportOptions first ended with max_rows: usize);
+
 /// How inner float tensors and weights are stored. Inputs and outputs keep the model's own types.
 #[repr(C)]
 #[derive(FromRepr)]
@@ -66,7 +68,14 @@ pub struct CompileOptions {
     pub name: *const c_char,
     /// Refuses a network that needs more bytes than this.
     pub memory_budget: u64,
+    /// Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
+    /// to four times as large and needs scratch memory.
+    pub no_winograd: bool,
+    /// Room for later options. It must be zeros.
+    pub reserved: [u8; 7],
 }
+
+arguments::growable!(CompileOptions first ended with memory_budget: u64);
 
 fn failure(error: bamako_model::Error) -> Error {
     use bamako_model::Error::*;
@@ -172,9 +181,11 @@ pub unsafe extern "C" fn bamako_model_compile(
     create(queue, network, |queue| {
         let graph = lock(&non_null(model, Model::NAME)?.0);
         // SAFETY: the contract.
-        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, .. } =
+        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
             unsafe { arguments::options(options) }?;
+        arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
+        options.no_winograd = no_winograd;
         options.precision = match enum_value(Precision::from_repr, precision, "precision")? {
             Precision::F32 => bamako_model::Precision::F32,
             Precision::F16 => bamako_model::Precision::F16,

@@ -44,6 +44,8 @@ pub struct LoadOptions {
     pub memory_budget: u64,
 }
 
+arguments::growable!(LoadOptions first ended with memory_budget: u64);
+
 impl Network {
     /// # Safety
     /// The contract, and the plan must be trusted.

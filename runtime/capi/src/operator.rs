@@ -66,6 +66,8 @@ pub struct Operator {
     pub frame: *const Frame,
 }
 
+arguments::growable!(Operator first ended with frame: *const Frame);
+
 /// The variant of a Rust enum that is spelled `name` in snake case.
 fn named<T: Debug + Copy>(all: &[T], name: &str) -> Option<T> {
     all.iter().copied().find(|variant| format!("{variant:?}").to_snake_case() == name)

@@ -70,6 +70,8 @@ pub struct QueueOptions {
     pub tuning_budget_ms: u64,
 }
 
+arguments::growable!(QueueOptions first ended with tuning_budget_ms: u64);
+
 /// Makes a queue. `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_queue_create(
