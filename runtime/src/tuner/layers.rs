@@ -103,9 +103,17 @@ impl Tuner<'_> {
         for round in 0..2 {
             let deadline = deadline.share(if round == 0 && !self.specialisations().is_empty() { 0.7 } else { 1.0 });
             self.report(round * (count + 1), total, "compiling");
-            self.compile(layers, deadline.share(0.5));
+            // Compiling for all layers at once keeps every core busy, and lets a budget share out what time is left.
+            // But it can take minutes, in which nothing would be saved.
+            let compiles_per_layer = round == 0 && self.file.is_some() && self.budget.is_none();
+            if !compiles_per_layer {
+                self.compile(layers, deadline.share(0.5));
+            }
             for (index, progress) in layers.iter_mut().enumerate() {
                 self.report(round * (count + 1) + 1 + index, total, &progress.key);
+                if compiles_per_layer {
+                    self.compile(std::slice::from_ref(progress), deadline);
+                }
                 if !progress.variants.is_empty() && !deadline.has_passed() {
                     // A layer may take up to twice its even share, since most need less.
                     let ranking = self.search(progress, &timer, deadline.share(2.0 / (count - index + 1) as f64))?;
