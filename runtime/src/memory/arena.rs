@@ -16,6 +16,7 @@ struct Lifetime {
 /// Where each block lies.
 pub struct Arena<K> {
     /// The most bytes that are alive at once. No arena can be smaller.
+    #[cfg_attr(not(feature = "kernels"), expect(dead_code, reason = "only the launch list reads it"))]
     pub live_bytes: u64,
     /// The size of each buffer.
     pub buffers: Vec<usize>,

@@ -1,6 +1,8 @@
 use bamako_core::TensorInfo;
 
-use super::packing::{check_values, intersect, pack, span, unpack};
+use super::packing::{check_values, pack, unpack};
+#[cfg(feature = "kernels")]
+use super::packing::{intersect, span};
 use crate::{Buffer, Context, Error, MemoryKind, Result, Value, driver::MapMode, error::check_length};
 
 /// A strided array in a [`Buffer`]. Clones and views share the memory.
@@ -99,6 +101,7 @@ impl Tensor {
     }
 
     /// Whether the two have a byte in common, or lie within each other's gaps.
+    #[cfg(feature = "kernels")]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
         self.buffer.is(&other.buffer) && intersect(&span(&self.info), &span(&other.info))
     }
