@@ -178,8 +178,8 @@ fn what_a_plan_needs_and_the_runtime_lacks_is_named() {
     halves.capabilities = Capabilities::FP16;
     assert_eq!(
         message(halves),
-        "the device lacks a capability that is needed: FP16. Before Mesa 25.2, Rusticl offers fp16 arithmetic only with \
-         RUSTICL_FEATURES=fp16 in the environment. Set that, or compile the plan in f32 or on this device"
+        "the device lacks a capability that is needed: FP16. Before Mesa 25.2, Rusticl offers fp16 arithmetic only \
+         with RUSTICL_FEATURES=fp16 in the environment. Set that, or compile the plan in f32 or on this device"
     );
 
     let output = Port::new("y", Region { slot: Slot(0), info: vector(1) });

@@ -1,4 +1,4 @@
-/* A network in an allocator's memory, on a driver that lets only kernels touch an import and wants whole cache lines. */
+/* A network in an allocator's memory, where only kernels may touch an import, and it must be whole cache lines. */
 #include "check.h"
 
 static void *lend(void *unused, size_t bytes) { return (void)unused, new_pages((bytes + 65535) / 65536 * 65536); }

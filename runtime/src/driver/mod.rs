@@ -68,7 +68,8 @@ fn check(call: &'static str, code: cl_int) -> Result<()> {
 macro_rules! call {
     ($api:expr, $name:ident($($argument:expr),* $(,)?)) => {{
         use $crate::driver::fork;
-        $crate::driver::check(stringify!($name), if fork::is_child() { fork::REFUSED } else { ($api.$name)($($argument),*) })
+        let code = if fork::is_child() { fork::REFUSED } else { ($api.$name)($($argument),*) };
+        $crate::driver::check(stringify!($name), code)
     }};
 }
 use call;

@@ -23,8 +23,8 @@ impl Buffer {
     /// Lets the device use the process's own memory: with `cl_arm_import_memory` on Arm's driver, and with
     /// `CL_MEM_USE_HOST_PTR` elsewhere. A GPU with memory of its own mirrors it at each [`map`](Self::map) and unmap.
     ///
-    /// `address` must be a multiple of 64. So must `bytes` on a Mali whose caches are not coherent with the CPU's, where
-    /// any other size gives [`Error::PartialCacheLine`](crate::Error::PartialCacheLine).
+    /// `address` must be a multiple of 64. So must `bytes` on a Mali whose caches are not coherent with the CPU's,
+    /// where any other size gives [`Error::PartialCacheLine`](crate::Error::PartialCacheLine).
     ///
     /// `owner` is dropped once the buffer and all work on it are gone; dropping the
     /// buffer waits for that work, but not for the rest of the queue.
