@@ -22,6 +22,8 @@ pub enum Error {
     Execution { code: i32 },
     /// The device did not finish in this time. The work is still queued, and its memory stays alive.
     Timeout(Duration),
+    /// This process is a child that was forked after Bamako had found a device. It cannot use OpenCL.
+    Forked,
     /// The driver lacks this function.
     Unavailable(&'static str),
     /// The device lacks these.
@@ -46,6 +48,8 @@ pub enum Error {
     BufferTooSmall { bytes: usize, needs: usize },
     /// Host memory does not start at a multiple of the bytes that an import `needs`.
     Misaligned { needs: usize },
+    /// The driver refused, with this `code`, host memory whose `bytes` are no multiple of the cache `line`.
+    PartialCacheLine { bytes: usize, line: usize, code: i32 },
     /// A network `needs` more bytes than its `budget`. Nothing was allocated.
     OverBudget { needs: u64, budget: u64 },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
@@ -97,6 +101,19 @@ pub(crate) fn check_length(expected: usize, given: usize, unit: &'static str) ->
     if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
 }
 
+/// What to do when a plan was compiled for a target that promised more than the board's driver offers.
+const REMEDIES: [(Capabilities, &str); 2] = [
+    (
+        Capabilities::FP16,
+        "Before Mesa 25.2, Rusticl offers fp16 arithmetic only with RUSTICL_FEATURES=fp16 in the environment. \
+         Set that, or compile the plan in f32 or on this device",
+    ),
+    (
+        Capabilities::DOT.union(Capabilities::ARM_DOT).union(Capabilities::ARM_DOT_ACCUMULATE),
+        "A plan needs no dot product if its target names no driver, as in `g610`",
+    ),
+];
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -114,11 +131,19 @@ impl fmt::Display for Error {
             Self::Driver { call, code } => write!(f, "{call} failed with {}", status_name(*code)),
             Self::Execution { code } => write!(f, "work failed on the device with {}", status_name(*code)),
             Self::Timeout(time) => write!(f, "timed out: the device did not finish within {} ms", time.as_millis()),
+            Self::Forked => f.write_str(
+                "the OpenCL driver was started before this process was forked, and does not work in a child. \
+                 Fork before the first use of Bamako, or follow the fork with an exec",
+            ),
             Self::Unavailable(function) => write!(f, "the driver has no {function}"),
             Self::MissingCapabilities(missing) => {
                 f.write_str("the device lacks a capability that is needed:")?;
                 missing.iter_names().try_for_each(|(name, _)| write!(f, " {name}"))?;
-                if Capabilities::all().contains(*missing) { Ok(()) } else { f.write_str(" one from a later release") }
+                if !Capabilities::all().contains(*missing) {
+                    f.write_str(" one from a later release")?;
+                }
+                let mut remedies = REMEDIES.iter().filter(|(capabilities, _)| missing.intersects(*capabilities));
+                remedies.try_for_each(|(_, remedy)| write!(f, ". {remedy}"))
             }
             Self::Build { kernel, options, log } => {
                 write!(f, "the kernel `{kernel}` failed to build with the options `{options}`:\n{log}")
@@ -137,6 +162,13 @@ impl fmt::Display for Error {
             }
             Self::BufferTooSmall { bytes, needs } => write!(f, "the buffer has {bytes} bytes, but {needs} are needed"),
             Self::Misaligned { needs } => write!(f, "the memory must start at a multiple of {needs} bytes"),
+            Self::PartialCacheLine { bytes, line, code } => write!(
+                f,
+                "importing {bytes} bytes of host memory failed with {}. Without coherent caches, the size must be a \
+                 multiple of the cache line, {line} bytes: allocate and import {}",
+                status_name(*code),
+                bytes.next_multiple_of(*line)
+            ),
             Self::OverBudget { needs, budget } => {
                 write!(f, "the network needs {needs} bytes, above the memory budget of {budget}")
             }

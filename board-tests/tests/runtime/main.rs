@@ -7,14 +7,17 @@ mod common;
 mod contexts;
 mod faults;
 mod hazards;
+mod imports;
 mod memory;
 mod profiler;
 mod raw;
 mod replay;
 mod scheduler;
 mod several_launches;
+mod targets;
 mod transfers;
 mod tuner;
+mod tuning_files;
 
 use bamako::{
     Context, ContextOptions, Kernel, Result, Tensor,

@@ -1,6 +1,7 @@
 //! `cl_mem` objects.
 
 mod blocking;
+mod copy;
 mod create;
 mod mapped;
 
@@ -9,7 +10,7 @@ use std::sync::{Arc, Mutex};
 pub(crate) use create::Import;
 pub(crate) use mapped::{MapMode, Mapped};
 
-use super::{ClContext, Raw};
+use super::{ClContext, Raw, call, release};
 use crate::{Error, Result};
 
 /// Memory behind a buffer that the driver does not keep alive by itself. Dropping this frees it.
@@ -20,7 +21,9 @@ pub(crate) struct Memory {
     raw: Raw,
     pub context: Arc<ClContext>,
     pub bytes: usize,
-    /// Where the host finds memory that Arm's driver has imported, since older drivers cannot map that.
+    /// Whether it is an import that the driver cannot map, read, write or fill; see `copy.rs`.
+    pub is_kernel_only: bool,
+    /// Where the host finds its own memory, once Arm's driver has imported that.
     host_address: Option<Raw>,
     /// Queued work may outlive the handle, so this is leaked unless [`Memory::into_backing`] takes it.
     backing: Mutex<Option<Backing>>,
@@ -30,7 +33,7 @@ pub(crate) struct Memory {
 impl Memory {
     fn own(context: &Arc<ClContext>, raw: Raw, bytes: usize, backing: Option<Backing>) -> Self {
         let (context, backing) = (context.clone(), Mutex::new(backing));
-        Self { raw, context, bytes, host_address: None, backing, mapping: Mutex::default() }
+        Self { raw, context, bytes, is_kernel_only: false, host_address: None, backing, mapping: Mutex::default() }
     }
 
     pub fn as_raw(&self) -> cl_sys::cl_mem {
@@ -57,7 +60,7 @@ impl Memory {
     /// Keeps the buffer for ever, for when the device may still use it and the driver does not know.
     pub(super) fn leak(&self) {
         // SAFETY: no pointers but handles.
-        unsafe { (self.context.api().clRetainMemObject)(self.raw.0) };
+        let _ = unsafe { call!(self.context.api(), clRetainMemObject(self.raw.0)) };
     }
 }
 
@@ -65,6 +68,6 @@ impl Drop for Memory {
     fn drop(&mut self) {
         std::mem::forget(self.take_backing());
         // SAFETY: this gives up our one reference; queued work holds its own.
-        unsafe { (self.context.api().clReleaseMemObject)(self.raw.0) };
+        unsafe { release!(self.context.api(), clReleaseMemObject(self.raw.0)) };
     }
 }
