@@ -1,5 +1,7 @@
 //! Nearest and bilinear resizing. The host works out where each output line samples, so one kernel serves every mode.
 
+mod nearest;
+
 use bamako_core::{DataType, TensorInfo, kernel_struct};
 
 use crate::{
@@ -57,6 +59,9 @@ pub struct Resize {
     pub coordinates: Coordinates,
     /// What is taken from there.
     pub sampling: Sampling,
+    /// Finds the nearest pixel in fp32, as TFLite's kernels do, and not exactly. For a few pairs of sizes, such as 14
+    /// and 46, that takes the pixel on the other side of a tie or an edge.
+    pub like_tflite: bool,
 }
 
 /// The two input lines around an output line, and the weight of the second.
@@ -65,7 +70,7 @@ type Sample = (usize, usize, f32);
 impl Resize {
     /// Resizing by the ratios of the sizes.
     pub const fn new(size: [usize; 2], coordinates: Coordinates, sampling: Sampling) -> Self {
-        Self { size, scale: None, coordinates, sampling }
+        Self { size, scale: None, coordinates, sampling, like_tflite: false }
     }
 
     fn position(&self, axis: usize, output: usize, extent: usize) -> f32 {
@@ -77,7 +82,7 @@ impl Resize {
             Coordinates::Asymmetric => shrink(x),
             Coordinates::AlignCorners => x * ((from - 1.0) / (unrounded - 1.0)),
             Coordinates::HalfPixel | Coordinates::PytorchHalfPixel => shrink(x + 0.5) - 0.5,
-            Coordinates::HalfPixelSymmetric => from / 2.0 * (1.0 - to / unrounded) + shrink(x + 0.5) - 0.5,
+            Coordinates::HalfPixelSymmetric => (from - 1.0) / 2.0 + shrink(x - (to - 1.0) / 2.0),
             Coordinates::TfHalfPixel => shrink(x + 0.5),
         }
     }
@@ -97,21 +102,17 @@ impl Resize {
 
     fn sample(&self, axis: usize, output: usize, input: &TensorInfo) -> Sample {
         let extent = input.shape()[1 + axis];
-        let fixed = self.sampling == Sampling::Linear && input.data_type() == DataType::I8;
+        if self.sampling != Sampling::Linear {
+            let line = self.nearest(axis, output, extent);
+            return (line, line, 0.0);
+        }
+        let fixed = input.data_type() == DataType::I8;
         let at = if fixed { self.fixed_position(axis, output, extent) } else { self.position(axis, output, extent) };
         let line = |at: f32| (at as usize).min(extent - 1);
-        let nearest = match self.sampling {
-            Sampling::Floor => libm::floorf(at),
-            Sampling::Ceil => libm::ceilf(at),
-            Sampling::HalfDown => libm::ceilf(at - 0.5),
-            Sampling::HalfUp => libm::floorf(at + 0.5),
-            // TFLite lets the weight run past the edge, where both lines are one. That decides ties between bytes.
-            Sampling::Linear if input.data_type() == DataType::U8 => {
-                return (line(at), line(libm::ceilf(at)), at - line(at) as f32);
-            }
-            Sampling::Linear => return (line(at), line(libm::ceilf(at)), (at - line(at) as f32).clamp(0.0, 1.0)),
-        };
-        (line(nearest), line(nearest), 0.0)
+        let weight = at - line(at) as f32;
+        // TFLite lets the weight run past the edge, where both lines are one. That decides ties between bytes.
+        let weight = if input.data_type() == DataType::U8 { weight } else { weight.clamp(0.0, 1.0) };
+        (line(at), line(libm::ceilf(at)), weight)
     }
 }
 

@@ -5,6 +5,7 @@
 mod common;
 mod files;
 mod mutation;
+mod nearest;
 mod operators;
 mod options;
 mod quantized;

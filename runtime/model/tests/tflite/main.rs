@@ -7,6 +7,7 @@ mod common;
 mod faults;
 mod file;
 mod models;
+mod nearest;
 mod schema;
 
 use bamako::Context;

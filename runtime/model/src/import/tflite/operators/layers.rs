@@ -229,5 +229,7 @@ fn resize(node: &mut Node, coordinates: Coordinates, sampling: Sampling) -> Resu
     if spatial_size(node, x)? == [height, width] {
         return Ok(x);
     }
-    node.add(Resize::new([height, width], coordinates, sampling), &[x])
+    let mut resize = Resize::new([height, width], coordinates, sampling);
+    resize.like_tflite = true;
+    node.add(resize, &[x])
 }

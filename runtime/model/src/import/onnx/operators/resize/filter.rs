@@ -2,7 +2,7 @@
 
 use bamako_kernels::{AxisSet, Binary, Coordinates, Formula, Gather, Reduce, Reduction, Sampling, Value};
 
-use super::{Method, ResizeAxis};
+use super::{Method, ResizeAxis, kernel};
 use crate::{DataType, Error, TensorId, import::onnx::Node};
 
 impl ResizeAxis {
@@ -13,16 +13,31 @@ impl ResizeAxis {
     /// Where an output element lies in the input.
     fn position(&self, output: usize, coordinates: Option<Coordinates>) -> f64 {
         let (x, from, [start, end]) = (output as f64, self.from as f64, self.region);
-        let (unrounded, centred) = (self.scale * from, (x + 0.5) / self.scale - 0.5);
+        let unrounded = if self.scale == self.to as f64 / from { self.to as f64 } else { self.scale * from };
+        let centred = (x + 0.5) / self.scale - 0.5;
         match coordinates {
             None if self.to == 1 => (start + end) / 2.0 * (from - 1.0),
-            None => (start + x * (end - start) / (unrounded - 1.0)) * (from - 1.0),
+            // Dividing last keeps a tie or an edge exact.
+            None => (start * (unrounded - 1.0) + x * (end - start)) * (from - 1.0) / (unrounded - 1.0),
             Some(Coordinates::AlignCorners | Coordinates::PytorchHalfPixel) if self.to == 1 => 0.0,
             Some(Coordinates::AlignCorners) => x * (from - 1.0) / (self.to as f64 - 1.0),
             Some(Coordinates::Asymmetric) => x / self.scale,
             Some(Coordinates::HalfPixelSymmetric) => from / 2.0 * (1.0 - self.to as f64 / unrounded) + centred,
             Some(Coordinates::TfHalfPixel) => centred + 0.5,
             Some(_) => centred,
+        }
+    }
+
+    /// The element that nearest sampling takes, which must be the one that the kernel would.
+    fn nearest(&self, output: usize, method: Method) -> f64 {
+        if let Some(coordinates) = method.coordinates {
+            return kernel([*self; 2], coordinates, method.sampling).nearest(0, output, self.from) as f64;
+        }
+        match (method.sampling, self.position(output, None)) {
+            (Sampling::Floor, at) => at.floor(),
+            (Sampling::Ceil, at) => at.ceil(),
+            (Sampling::HalfDown, at) => (at - 0.5).ceil(),
+            (_, at) => (at + 0.5).floor(),
         }
     }
 }
@@ -52,12 +67,9 @@ pub(super) fn filter(
     let radius = (if method.cubic.is_some() { 2.0 } else { 1.0 } / narrowing).ceil();
     let taps = if method.sampling == Sampling::Linear { (2.0 * radius) as usize } else { 1 };
     let position = |output| stretch.position(output, method.coordinates);
-    let source = |output, tap: usize| match (method.sampling, position(output)) {
-        (Sampling::Linear, at) => at.floor() - radius + 1.0 + tap as f64,
-        (Sampling::Floor, at) => at.floor(),
-        (Sampling::Ceil, at) => at.ceil(),
-        (Sampling::HalfDown, at) => (at - 0.5).ceil(),
-        (_, at) => (at + 0.5).floor(),
+    let source = |output, tap: usize| match method.sampling {
+        Sampling::Linear => position(output).floor() - radius + 1.0 + tap as f64,
+        _ => stretch.nearest(output, method),
     };
     let index = |entry: usize| Value::Int(source(entry / taps, entry % taps).clamp(0.0, last) as i64);
     let indices = n.graph().generate(&[stretch.to, taps], DataType::I32, index)?;

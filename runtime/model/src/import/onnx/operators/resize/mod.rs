@@ -69,16 +69,20 @@ fn apply(
     let (Some(coordinates), Some((order, back))) = (method.coordinates, orders) else {
         return changed.iter().try_fold(x, |x, &axis| filter(n, x, axis, resize_axes[axis], along(axis)));
     };
-    let plane = [resize_axes[order[2]], resize_axes[order[3]]];
-    let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, method.sampling);
-
-    resize.scale = Some(plane.map(|stretch| stretch.scale as f32)).filter(|_| coordinates != Coordinates::AlignCorners);
+    let resize = kernel([resize_axes[order[2]], resize_axes[order[3]]], coordinates, method.sampling);
     if order == back {
         return n.add(resize, &[x]);
     }
     let image = n.transpose(x, &order)?;
     let resized = n.add(resize, &[image])?;
     n.transpose(resized, &back)
+}
+
+/// The operator for a height and a width.
+fn kernel(plane: [ResizeAxis; 2], coordinates: Coordinates, sampling: Sampling) -> Resize {
+    let mut resize = Resize::new(plane.map(|stretch| stretch.to), coordinates, sampling);
+    resize.scale = Some(plane.map(|stretch| stretch.scale as f32)).filter(|_| coordinates != Coordinates::AlignCorners);
+    resize
 }
 
 fn method(n: &Node) -> Result<Method, Error> {
