@@ -35,6 +35,16 @@ fn extreme_factors_vanish_or_saturate() {
 }
 
 #[test]
+fn a_product_beyond_32_bits_keeps_its_sign() {
+    for (real, value) in [(4e6, 10_000), (4e6, -10_000), (1e30, 3), (1.5, i32::MIN), (-8.0, i32::MAX)] {
+        let (factor, sign) = (Multiplier::new(real), (real * f64::from(value)).signum() as i64);
+        for result in [factor.round_once(value), factor.round_twice(value)] {
+            assert!(i64::from(result) * sign >= 1 << 29, "{real} * {value} gives {result}");
+        }
+    }
+}
+
+#[test]
 fn impossible_quantization_is_refused() {
     use DataType::{F32, I8, U8};
     assert!(Element::quantized(U8, 0.5, 255).is_ok());

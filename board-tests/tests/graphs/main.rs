@@ -3,6 +3,7 @@
 mod memory;
 mod numbers;
 mod random;
+mod scales;
 mod structure;
 
 use bamako::{Context, DataType};

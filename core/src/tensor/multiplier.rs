@@ -52,18 +52,31 @@ impl Multiplier {
         self.shift
     }
 
-    /// A rounding doubling high multiply, then a right shift with halves away from zero.
+    /// The lowest and highest value that can be rescaled within 32 bits. Both roundings take these in place of any
+    /// beyond them, so that a result which would overflow keeps its sign and is at least 2^29 in size.
+    #[doc(hidden)] // For `bamako-kernels`.
+    pub fn limits(self) -> [i32; 2] {
+        [i32::MIN, i32::MAX].map(|limit| limit >> self.shift.max(0))
+    }
+
+    /// A rounding doubling high multiply, then a right shift with halves away from zero. A product too large for 32
+    /// bits gives a result of its sign and at least 2^29 in size.
     pub fn round_twice(self, value: i32) -> i32 {
-        let widened = value.wrapping_shl(self.shift.max(0) as u32);
+        let widened = self.limited(value) << self.shift.max(0);
         let high = (i64::from(widened) * i64::from(self.mantissa) + (1 << 30)) >> 31;
         let right = (-self.shift).max(0);
         let half = (1 << right) >> 1;
         (high.signum() * ((high.abs() + half) >> right)) as i32
     }
 
-    /// One rounding of the full product, halves upward.
+    /// One rounding of the full product, halves upward. It saturates as [`round_twice`](Self::round_twice) does.
     pub fn round_once(self, value: i32) -> i32 {
         let right = 31 - self.shift;
-        ((i64::from(value) * i64::from(self.mantissa) + (1 << (right - 1))) >> right) as i32
+        ((i64::from(self.limited(value)) * i64::from(self.mantissa) + (1 << (right - 1))) >> right) as i32
+    }
+
+    fn limited(self, value: i32) -> i32 {
+        let [lowest, highest] = self.limits();
+        value.clamp(lowest, highest)
     }
 }

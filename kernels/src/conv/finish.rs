@@ -34,6 +34,10 @@ pub(crate) enum Rounding {
     Once,
     Twice,
     TwiceInFloats,
+    /// For multipliers from 1 up, whose sums must first be brought within [`Multiplier::limits`].
+    Limited {
+        once: bool,
+    },
 }
 
 kernel_struct! {
@@ -84,11 +88,17 @@ impl Finish {
         launch.define("FINISH", self.tables());
         if let Self::Requantize(rounding) = self {
             let function = match rounding {
-                Rounding::Once => "round_once",
-                Rounding::Twice => "round_twice",
+                Rounding::Once | Rounding::Limited { once: true } => "round_once",
+                Rounding::Twice | Rounding::Limited { once: false } => "round_twice",
                 Rounding::TwiceInFloats => "round_twice_in_floats",
             };
-            launch.define("rescale", function);
+            let limited = "clamp(sum, INT_MIN >> max(shift, 0), INT_MAX >> max(shift, 0))";
+            match rounding {
+                Rounding::Limited { .. } => {
+                    launch.define("rescale(sum, factor, shift)", format_args!("{function}({limited}, factor, shift)"))
+                }
+                _ => launch.define("rescale", function),
+            };
         }
     }
 }
@@ -102,7 +112,11 @@ impl Rounding {
             let suits = |factor: Multiplier| factor.mantissa() > 0 && SHIFTS_IN_FLOATS.contains(&factor.shift());
             (0..problem.outputs).map(|channel| problem.multiplier(channel)).all(|f| f.mantissa() == 0 || suits(f))
         };
-        if problems.iter().any(|problem| problem.round_once) {
+        let magnifies = |problem: &Convolution| (0..problem.outputs).any(|c| problem.multiplier(c).shift() > 0);
+        let once = problems.iter().any(|problem| problem.round_once);
+        if problems.iter().any(magnifies) {
+            Self::Limited { once }
+        } else if once {
             Self::Once
         } else if prefers_floats && gives_bytes && problems.iter().all(suits_floats) {
             Self::TwiceInFloats

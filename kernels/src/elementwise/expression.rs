@@ -268,6 +268,11 @@ impl Expression {
         self.binary(function, a, b)
     }
 
+    pub(crate) fn clamp(&mut self, a: Id, [lowest, highest]: [i32; 2]) -> Result<Id, Error> {
+        let raised = self.with_int(Binary::Max, a, lowest)?;
+        self.with_int(Binary::Min, raised, highest)
+    }
+
     pub(crate) fn select(&mut self, condition: Id, a: Id, b: Id) -> Result<Id, Error> {
         self.push(Term::Select(condition, a, b), self.class_of(a))
     }
@@ -277,7 +282,12 @@ impl Expression {
         if unchanged { Ok(a) } else { self.push(Term::Cast(data_type, a), Class::of(data_type)) }
     }
 
-    pub(crate) fn rescale(&mut self, multiplier: Multiplier, a: Id) -> Result<Id, Error> {
+    /// `a`, which is at most `largest` in size, times a factor.
+    pub(crate) fn rescale(&mut self, multiplier: Multiplier, mut a: Id, largest: i32) -> Result<Id, Error> {
+        // The prelude's function leaves the limits to its callers, since few values can reach them.
+        if largest > multiplier.limits()[1] {
+            a = self.clamp(a, multiplier.limits())?;
+        }
         self.push(Term::Rescale(multiplier, a), Class::Int)
     }
 }

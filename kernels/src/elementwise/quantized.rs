@@ -11,6 +11,16 @@ type Quantized = (Id, Quantization);
 /// The bits of headroom that a sum's operands get before they are brought to one scale.
 const SUM_SHIFT: u32 = 20;
 
+/// The largest share of an output step that one unit of that scale may be. Beyond it, the operand with the finer scale
+/// would lose digits that the result can show.
+const COARSEST_SUM_UNIT: f64 = 1.0 / 256.0;
+
+/// How far an 8-bit value can lie from its zero point.
+const MOST_STEPS: i32 = 255;
+
+/// Bounds that clamp nothing.
+const UNBOUNDED: (f32, f32) = (f32::NEG_INFINITY, f32::INFINITY);
+
 impl Expression {
     pub(super) fn dequantize(&mut self, x: Quantized) -> Result<Id, Error> {
         let centred = self.centred(x)?;
@@ -24,10 +34,10 @@ impl Expression {
         // Adding the zero point as a float cannot wrap, and is exact wherever the sum fits in 8 bits.
         let shifted = self.with_float(Binary::Add, rounded, quantization(output).zero_point as f32)?;
         let whole = self.cast(DataType::I32, shifted)?;
-        self.saturate(whole, output, (f32::NEG_INFINITY, f32::INFINITY))
+        self.clamp(whole, stored_limits(output, UNBOUNDED)?)
     }
 
-    /// The formula in integers alone, if TFLite computes it so.
+    /// The formula in integers alone, if TFLite computes it so and that is precise enough.
     pub(super) fn exact(
         &mut self,
         formula: Formula,
@@ -35,40 +45,42 @@ impl Expression {
         output: Element,
     ) -> Result<Option<Id>, Error> {
         let scale = f64::from(quantization(output).scale);
-        let mut bounds = (f32::NEG_INFINITY, f32::INFINITY);
+        let mut bounds = UNBOUNDED;
         let centred = match (formula, inputs) {
             (Formula::Binary(function @ (Binary::Add | Binary::Sub)), &[a, b]) => {
                 let common = 2.0 * f64::from(a.1.scale.max(b.1.scale));
+                let unit = common / (f64::from(1 << SUM_SHIFT) * scale);
+                if unit > COARSEST_SUM_UNIT {
+                    return Ok(None);
+                }
                 let (a, b) = (self.widened(a, common)?, self.widened(b, common)?);
                 let sum = self.binary(function, a, b)?;
-                self.rescale(Multiplier::new(common / (f64::from(1 << SUM_SHIFT) * scale)), sum)?
+                self.rescale(Multiplier::new(unit), sum, i32::MAX)?
             }
             (Formula::Binary(Binary::Mul), &[a, b]) => {
                 let factor = a.1.scale * b.1.scale / quantization(output).scale;
                 let (a, b) = (self.centred(a)?, self.centred(b)?);
                 let product = self.binary(Binary::Mul, a, b)?;
-                self.rescale(Multiplier::new(factor.into()), product)?
+                self.rescale(Multiplier::new(factor.into()), product, MOST_STEPS * MOST_STEPS)?
             }
             (Formula::Convert(Rounding::Away), &[x]) => self.requantized(x, scale)?,
             (Formula::Activation(activation), &[x]) => {
                 let Some(limits) = activation.bounds() else { return Ok(None) };
                 bounds = limits;
                 if Some(x.1) == output.quantization() {
-                    return self.saturate(x.0, output, bounds).map(Some);
+                    return self.clamp(x.0, stored_limits(output, bounds)?).map(Some);
                 }
                 self.requantized(x, scale)?
             }
             _ => return Ok(None),
         };
-        let stored = self.with_int(Binary::Add, centred, quantization(output).zero_point)?;
-        self.saturate(stored, output, bounds).map(Some)
+        self.stored(centred, output, bounds).map(Some)
     }
 
     /// An `I32` times a factor, as stored values of `output`.
     pub(super) fn rescaled(&mut self, multiplier: Multiplier, x: Id, output: Element) -> Result<Id, Error> {
-        let centred = self.rescale(multiplier, x)?;
-        let stored = self.with_int(Binary::Add, centred, quantization(output).zero_point)?;
-        self.saturate(stored, output, (f32::NEG_INFINITY, f32::INFINITY))
+        let centred = self.rescale(multiplier, x, i32::MAX)?;
+        self.stored(centred, output, UNBOUNDED)
     }
 
     fn centred(&mut self, (x, quantization): Quantized) -> Result<Id, Error> {
@@ -78,24 +90,29 @@ impl Expression {
     fn widened(&mut self, x: Quantized, common: f64) -> Result<Id, Error> {
         let centred = self.centred(x)?;
         let shifted = self.with_int(Binary::Mul, centred, 1 << SUM_SHIFT)?;
-        self.rescale(Multiplier::new(f64::from(x.1.scale) / common), shifted)
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / common), shifted, MOST_STEPS << SUM_SHIFT)
     }
 
     fn requantized(&mut self, x: Quantized, scale: f64) -> Result<Id, Error> {
         let centred = self.centred(x)?;
-        self.rescale(Multiplier::new(f64::from(x.1.scale) / scale), centred)
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / scale), centred, MOST_STEPS)
     }
 
-    /// Clamps stored values to the type's range and to real `bounds`.
-    fn saturate(&mut self, x: Id, output: Element, bounds: (f32, f32)) -> Result<Id, Error> {
-        let range = output.data_type().range().ok_or(Error::Type(output.data_type()))?;
-        let Quantization { scale, zero_point } = quantization(output);
-        let stored = |real: f32| {
-            (libm::roundf(real / scale) as i64).saturating_add(zero_point.into()).clamp(*range.start(), *range.end())
-        };
-        let raised = self.with_int(Binary::Max, x, stored(bounds.0))?;
-        self.with_int(Binary::Min, raised, stored(bounds.1))
+    /// Steps from the zero point as stored values. They are clamped first, so that adding the zero point cannot wrap.
+    fn stored(&mut self, steps: Id, output: Element, bounds: (f32, f32)) -> Result<Id, Error> {
+        let zero_point = quantization(output).zero_point;
+        let limits = stored_limits(output, bounds)?.map(|limit| limit.saturating_sub(zero_point));
+        let clamped = self.clamp(steps, limits)?;
+        self.with_int(Binary::Add, clamped, zero_point)
     }
+}
+
+/// The lowest and highest stored value that is within both the type's range and real `bounds`.
+fn stored_limits(output: Element, bounds: (f32, f32)) -> Result<[i32; 2], Error> {
+    let range = output.data_type().range().ok_or(Error::Type(output.data_type()))?;
+    let Quantization { scale, zero_point } = quantization(output);
+    let stored = |real: f32| i64::from((libm::roundf(real / scale) as i32).saturating_add(zero_point));
+    Ok([bounds.0, bounds.1].map(|bound| stored(bound).clamp(*range.start(), *range.end()) as i32))
 }
 
 fn quantization(element: Element) -> Quantization {

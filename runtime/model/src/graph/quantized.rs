@@ -88,16 +88,18 @@ impl Graph {
             }
             Binary::SquaredDifference if elements.into_iter().all(is_quantized_8bit) => {
                 let common = 2.0 * f64::from(left.max(right));
+                let unit = common * common / (f64::from(1 << (2 * SQUARE_SHIFT)) * f64::from(result));
+                // The operands' common scale would be too coarse for even the first step of the result.
+                if unit >= 1.0 {
+                    return self.add(Elementwise::giving(function, output), &[a, b]);
+                }
                 let mut widened = |x: TensorId, scale: f32| {
                     let centred = self.subtract_zero_point(x)?;
                     let shifted = self.with_int(Binary::Mul, centred, 1 << SQUARE_SHIFT)?;
                     self.rescale(shifted, f64::from(scale) / common, DataType::I32.into())
                 };
                 let operands = [widened(a, left)?, widened(b, right)?];
-                (
-                    self.add(function, &operands)?,
-                    common * common / (f64::from(1 << (2 * SQUARE_SHIFT)) * f64::from(result)),
-                )
+                (self.add(function, &operands)?, unit)
             }
             _ => return self.add(Elementwise::giving(function, output), &[a, b]),
         };

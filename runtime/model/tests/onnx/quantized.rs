@@ -82,3 +82,22 @@ fn quantizing_rounds_halves_to_even_and_gives_plain_integers() {
     assert_eq!(model.graph().outputs().next().unwrap().1.element(), DataType::I8.into());
     check(&model, &[&[1.0, 3.0, 5.0, -1.0, -3.0]], &[&[2.0, 6.0, 6.0, 2.0, -2.0]]);
 }
+
+#[test]
+fn a_bias_finer_than_the_steps_of_the_sums_is_not_lost() {
+    let file = File::new(13)
+        .input("x", F32, &[1, 1, 1, 2])
+        .floats("huge", &[], &[1e7])
+        .floats("step", &[], &[OUTPUT_STEP])
+        .tensor("zero", U8, &[], &[100])
+        .tensor("w", U8, &[1, 1, 1, 1], &[120])
+        .floats("bias", &[1], &[1.5])
+        .node("xq = QuantizeLinear x huge zero", &[])
+        .node("xd = DequantizeLinear xq huge zero", &[])
+        .node("wd = DequantizeLinear w step zero", &[])
+        .node("conv = Conv xd wd bias", &[])
+        .node("q = QuantizeLinear conv step zero", &[])
+        .node("y = DequantizeLinear q step zero", &[])
+        .output("y");
+    check(&file.import().unwrap(), &[&[0.0, -1e9]], &[&[1.5, -5.0]]);
+}

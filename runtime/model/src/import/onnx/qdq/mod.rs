@@ -29,6 +29,9 @@ const DATA_MOVEMENT_OPERATORS: &[&str] = &[
     "Unsqueeze",
 ];
 
+/// The share of an output step by which rounding may move a bias.
+const BIAS_TOLERANCE: f64 = 1.0 / 16.0;
+
 /// Real numbers, held as integers.
 #[derive(Clone, Copy)]
 pub struct Quantized {
@@ -151,7 +154,8 @@ impl Node<'_, '_> {
         Ok(self.quantized_result.map(|_| operands))
     }
 
-    /// A real bias in the steps of the integer sums, whatever scale it was stored with.
+    /// A real bias in the steps of the integer sums, whatever scale it was stored with. There is none if those steps
+    /// are too fine to count it in, or so coarse that the result would show its rounding.
     fn integer_bias(
         &mut self,
         bias: TensorId,
@@ -166,10 +170,12 @@ impl Node<'_, '_> {
         if scales.is_some() != self.filter_scales.is_some() {
             return Ok(None);
         }
+        let result_step = self.quantized_result.and_then(|it| it.quantization()).map_or(1.0, |it| f64::from(it.scale));
         let steps = reals.iter().enumerate().map(|(channel, real)| {
             let step = step * scales.as_ref().map_or(1.0, |scales| scales[channel].float().into());
             let steps = (f64::from(real.float()) / step).round();
-            (steps.abs() < f64::from(1 << 30)).then_some(kernels::Value::Int(steps as i64))
+            let is_precise = (steps * step - f64::from(real.float())).abs() <= BIAS_TOLERANCE * result_step;
+            (is_precise && steps.abs() < f64::from(1 << 30)).then_some(kernels::Value::Int(steps as i64))
         });
         let is_row = self.shape(bias)?.last() == Some(&outputs);
         let steps = steps.collect::<Option<Vec<_>>>().filter(|_| is_row);
