@@ -1,4 +1,5 @@
-// Scales each row to unit length or, with CENTRED, to a mean of 0 and a variance of 1. The setting is epsilon.
+// Scales each row to a mean square of 1 or, with UNIT_LENGTH, to a length of 1. With CENTRED its mean is subtracted
+// first. The setting is epsilon.
 
 kernel void normalize_rows(PARAMETERS) {
     const RowsShape rows = SHAPE;
@@ -14,6 +15,6 @@ kernel void normalize_rows(PARAMETERS) {
         squares += deviation * deviation;
     }
     squares = sum_across(partials, squares);
-    const float size = CENTRED ? sqrt(squares / rows.length + epsilon) : fmax(sqrt(squares), epsilon);
+    const float size = UNIT_LENGTH ? fmax(sqrt(squares), epsilon) : sqrt(squares / rows.length + epsilon);
     FOR_EACH(i, rows) store1(TAIL_ARGUMENTS, ROW * rows.length + i, 0, (ELEMENT(i, rows) - mean) / size);
 }

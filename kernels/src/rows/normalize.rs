@@ -81,6 +81,8 @@ pub enum Normalization {
     Standard,
     /// `x / max(sqrt(sum of squares), epsilon)`.
     L2,
+    /// `x / sqrt(mean of squares + epsilon)`: RMS normalisation, before its scale.
+    RootMeanSquare,
 }
 
 /// Normalisation of floats, over the elements along some axes.
@@ -119,7 +121,10 @@ impl Operator for Normalize {
             let row = || positions().map(|position| f64::from(inputs[0].get(&position).float()));
             let mean = if centred { row().sum::<f64>() / length } else { 0.0 };
             let squares: f64 = row().map(|x| (x - mean) * (x - mean)).sum();
-            let size = if centred { libm::sqrt(squares / length + epsilon) } else { libm::sqrt(squares).max(epsilon) };
+            let size = match self.normalization {
+                Normalization::L2 => libm::sqrt(squares).max(epsilon),
+                _ => libm::sqrt(squares / length + epsilon),
+            };
             positions().zip(row()).for_each(|(position, x)| sink(&position, Value::Float(((x - mean) / size) as f32)));
         }
         Ok(())
@@ -130,6 +135,7 @@ impl Operator for Normalize {
         let files = &[include_str!("rows.cl"), include_str!("normalize.cl")];
         let mut launch = rows.launch("normalize_rows", files, layer, true, lowering.variant)?;
         launch.flag("CENTRED", self.normalization == Normalization::Standard);
+        launch.flag("UNIT_LENGTH", self.normalization == Normalization::L2);
         rows.emit(&launch, self.epsilon, lowering)
     }
 

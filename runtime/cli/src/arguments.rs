@@ -37,7 +37,7 @@ pub enum Command {
     Tune(Tune),
     /// Writes a plan, for this device or for a named Mali
     Compile(Compile),
-    /// Compares each layer on the device with the host, and names the first that diverges
+    /// Compares each layer on the device with the host, then the outputs of a whole run, and names the first that diverges
     Verify(Verify),
 }
 
@@ -78,6 +78,9 @@ pub struct ModelArguments {
     /// A .npy file or a photo for each input, in the model's order
     #[arg(long = "input", value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
+    /// A sample input, from which an fp16 network learns which layers to keep in fp32; can be repeated
+    #[arg(long, value_name = "FILE")]
+    pub calibrate: Vec<PathBuf>,
     /// Ends the model at this tensor, which becomes an output; can be repeated
     #[arg(long, value_name = "TENSOR")]
     pub cut: Vec<String>,

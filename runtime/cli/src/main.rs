@@ -9,6 +9,7 @@
 //! it picks the exit status from the error's type, so that a script can tell an unsupported model from a failure.
 
 mod arguments;
+mod calibration;
 mod commands;
 mod engine;
 mod files;

@@ -18,8 +18,13 @@ pub enum Precision {
     /// As the model has them.
     #[default]
     F32,
-    /// As halves. Products are halves too where the device can do that, and on a Mali so are the sums. Weights are
-    /// scaled so that no sum overflows unless the layer's result does.
+    /// As halves, except for what may not fit one: squares, exponentials, floats cast from indices, constants beyond
+    /// 65504, what is computed from those, divisors, and the boxes and scores that go into suppression.
+    /// [`Graph::calibrate`] finds from sample inputs what else does not fit.
+    ///
+    /// Convolutions and fully connected layers multiply halves where the device can, and add short runs of products
+    /// as halves. On a Mali the whole sum may be a half. Their weights are scaled so that no sum overflows on its way.
+    /// All other arithmetic is fp32.
     F16,
 }
 
@@ -29,7 +34,8 @@ pub enum Precision {
 pub struct Options {
     /// How floats are stored.
     pub precision: Precision,
-    /// The layers, by the name of a node or of its result, that stay in fp32 within an fp16 network.
+    /// The layers, by the name of a node or of its result, that stay in fp32 within an fp16 network. A fused layer also
+    /// goes by the name that the profiler shows, such as `conv + relu`.
     pub keep_f32: Vec<String>,
     /// Computes every convolution directly. Winograd's is faster for most 3x3 layers, but makes their weights up to
     /// four times as large and needs scratch memory.

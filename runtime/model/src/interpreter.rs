@@ -7,7 +7,7 @@ use std::borrow::Cow;
 
 use bamako_kernels::{Layer, Operand, View};
 
-use crate::{Error, Graph, graph::Source};
+use crate::{Error, Graph, TensorId, graph::Source};
 
 impl Graph {
     /// Runs the graph on the CPU, with no pass applied. It is slow, and is what devices are checked against.
@@ -17,24 +17,22 @@ impl Graph {
         self.trace_on_host(inputs, &mut |_, _| {})
     }
 
-    /// [`Graph::run_on_host`], showing each named tensor to `observe` once it is computed.
+    /// [`Graph::run_on_host`], showing each tensor to `observe` once it is computed.
     pub(crate) fn trace_on_host(
         &self,
         inputs: &[&[u8]],
-        observe: &mut dyn FnMut(&str, Operand),
+        observe: &mut dyn FnMut(TensorId, Operand),
     ) -> Result<Vec<Vec<u8>>, Error> {
         let mut buffers = self.bind(inputs)?;
         let mut uses = self.uses();
         for (index, node) in self.nodes.iter().enumerate() {
             let Some(op) = node.op().filter(|_| uses[index] > 0) else { continue };
-            let operand = |id: &crate::TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
+            let operand = |id: &TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
             let operands: Vec<_> = node.inputs().iter().map(operand).collect();
             let mut result = vec![0; node.info.packed_bytes()];
             let layer = Layer::new(op.operator(), &operands, node.info);
             layer.and_then(|layer| layer.evaluate(&mut result)).map_err(|cause| node.error(cause))?;
-            if !node.name.is_empty() {
-                observe(&node.name, Operand::constant(node.info, &result));
-            }
+            observe(TensorId(index), Operand::constant(node.info, &result));
             buffers[index] = result.into();
             for input in node.inputs() {
                 uses[input.0] -= 1;
@@ -43,7 +41,7 @@ impl Graph {
                 }
             }
         }
-        let packed = |(_, id): &(String, crate::TensorId)| {
+        let packed = |(_, id): &(String, TensorId)| {
             let node = &self.nodes[id.0];
             let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
             let (source, mut bytes) = ([Operand::constant(node.info, &buffers[id.0])], vec![0; info.packed_bytes()]);

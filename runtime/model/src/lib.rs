@@ -49,6 +49,7 @@ mod interpreter;
 mod lower;
 mod model;
 mod passes;
+mod precision;
 mod verify;
 
 pub use bamako_core::{Border, DataType, Element, Layout, Shape, TensorInfo};
@@ -58,4 +59,5 @@ pub use error::Error;
 pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
 pub use model::Model;
+pub use precision::{KeptLayer, Misfit};
 pub use verify::Comparison;

@@ -2,7 +2,8 @@
 //!
 //! The host runs first, and keeps every named tensor. The device then runs a layer at a time, and results are matched
 //! by name, since fusion leaves the two with different nodes. Each result is overwritten with the host's once it is
-//! compared, so errors do not add up and the tolerance can be that of one layer.
+//! compared, so errors do not add up and the tolerance can be that of one layer. That hides what does add up, so a whole
+//! run can follow, whose outputs are compared too.
 
 use std::{collections::HashMap, ops::ControlFlow};
 
@@ -11,6 +12,17 @@ use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::{Operand, Value};
 
 use crate::{Error, Graph};
+
+/// The relative error that halves explain, in one layer or in a whole network.
+const F16_TOLERANCE: f64 = 2e-2;
+
+/// What comparing the layers has shown about a network.
+struct LayerSummary {
+    host_outputs: Vec<Vec<u8>>,
+    has_f16: bool,
+    /// Whether a quantized or other integer result differed at all, which the layers behind it may magnify.
+    has_flipped: bool,
+}
 
 /// One tensor as the device and the host computed it.
 #[derive(Clone, Copy, Debug)]
@@ -31,6 +43,8 @@ pub struct Comparison<'a> {
     pub error: f64,
     /// The largest error that rounding explains.
     pub tolerance: f64,
+    /// Whether it is an output of a whole run, whose error is that of all the layers before it.
+    pub is_end_to_end: bool,
 }
 
 impl Comparison<'_> {
@@ -52,8 +66,44 @@ impl Graph {
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<(), Error> {
+        self.verify_layers(network, inputs, observe).map(drop)
+    }
+
+    /// [`Graph::verify`], and then one whole run, whose outputs `observe` sees beside those that the host computed in
+    /// the model's own precision. This finds errors that add up, and those of layers that have no name.
+    pub fn verify_end_to_end(
+        &self,
+        network: &mut Network,
+        inputs: &[&[u8]],
+        observe: &mut dyn FnMut(&Comparison),
+    ) -> Result<(), Error> {
+        let summary = self.verify_layers(network, inputs, observe)?;
+        network.run()?;
+        for (index, host) in summary.host_outputs.iter().enumerate() {
+            let is_rough = summary.has_f16 || summary.has_flipped;
+            self.compare_output(network, index, host, is_rough, &mut |comparison| {
+                let tolerance = match comparison.host.info.quantization() {
+                    Some(_) if is_rough => (F16_TOLERANCE * 255.0).floor(),
+                    _ => comparison.tolerance.max(1e-3),
+                };
+                observe(&Comparison { tolerance, is_end_to_end: true, ..*comparison });
+            })?;
+        }
+        Ok(())
+    }
+
+    fn verify_layers(
+        &self,
+        network: &mut Network,
+        inputs: &[&[u8]],
+        observe: &mut dyn FnMut(&Comparison),
+    ) -> Result<LayerSummary, Error> {
         let mut expected = HashMap::new();
-        let outputs = self.trace_on_host(inputs, &mut |name, tensor| {
+        let host_outputs = self.trace_on_host(inputs, &mut |id, tensor| {
+            let name = &self.nodes[id.0].name;
+            if name.is_empty() {
+                return;
+            }
             let values = (tensor.info, tensor.data.unwrap_or_default().to_vec());
             // A name that two tensors share identifies neither.
             expected.entry(name.to_string()).and_modify(|known| *known = None).or_insert(Some(values));
@@ -62,7 +112,7 @@ impl Graph {
             network.input(index)?.write_bytes(bytes)?;
         }
 
-        let (mut has_f16, mut compared) = (false, Vec::new());
+        let (mut has_f16, mut has_flipped, mut compared) = (false, false, Vec::new());
         let mut check = |layer: LayerOutput| {
             let info = layer.tensor.info().contiguous()?;
             has_f16 |= info.data_type() == DataType::F16;
@@ -70,12 +120,10 @@ impl Graph {
             let Some((host_info, host)) = known.filter(|(host, _)| host.shape() == info.shape()) else { return Ok(()) };
             let (host, mut bytes) = (Operand::constant(*host_info, host), vec![0; info.packed_bytes()]);
             layer.tensor.read_bytes(&mut bytes)?;
-            observe(&compare(
-                [layer.layer, layer.operator, layer.name],
-                Operand::constant(info, &bytes),
-                host,
-                has_f16,
-            ));
+            let comparison =
+                compare([layer.layer, layer.operator, layer.name], Operand::constant(info, &bytes), host, has_f16);
+            has_flipped |= !info.data_type().is_float() && comparison.error > 0.0;
+            observe(&comparison);
             compared.push(layer.name.to_string());
             values(host).enumerate().for_each(|(index, value)| value.write(info.data_type(), &mut bytes, index));
             Ok::<_, Error>(layer.tensor.write_bytes(&bytes)?)
@@ -85,14 +133,28 @@ impl Graph {
             return Err(error);
         }
 
-        for (index, ((name, info), host)) in self.outputs().zip(&outputs).enumerate() {
-            if !compared.iter().any(|done| done == name) {
-                let mut bytes = vec![0; host.len()];
-                network.output(index)?.read_bytes(&mut bytes)?;
-                let (layer, of) = (&self.nodes[self.outputs[index].1.0].layer, |bytes| Operand::constant(info, bytes));
-                observe(&compare([layer, "output", name], of(&bytes), of(host), has_f16));
+        for (index, ((name, _), host)) in self.outputs.iter().zip(&host_outputs).enumerate() {
+            if !compared.contains(name) {
+                self.compare_output(network, index, host, has_f16, observe)?;
             }
         }
+        Ok(LayerSummary { host_outputs, has_f16, has_flipped })
+    }
+
+    fn compare_output(
+        &self,
+        network: &mut Network,
+        index: usize,
+        host: &[u8],
+        has_f16: bool,
+        observe: &mut dyn FnMut(&Comparison),
+    ) -> Result<(), Error> {
+        let (name, id) = &self.outputs[index];
+        let (node, mut bytes) = (&self.nodes[id.0], vec![0; host.len()]);
+        network.output(index)?.read_bytes(&mut bytes)?;
+        let info = node.info.contiguous()?;
+        let [device, host] = [&bytes, host].map(|bytes| Operand::constant(info, bytes));
+        observe(&compare([&node.layer, "output", name], device, host, has_f16));
         Ok(())
     }
 }
@@ -104,14 +166,14 @@ fn values(tensor: Operand) -> impl Iterator<Item = Value> {
 fn compare<'a>(names: [&'a str; 3], device: Operand<'a>, host: Operand<'a>, has_f16: bool) -> Comparison<'a> {
     let ([layer, operator, tensor], pairs) = (names, values(device).zip(values(host)));
     let (error, tolerance) = match host.info {
-        info if info.data_type().is_float() => (relative_error(pairs), if has_f16 { 2e-2 } else { 1e-4 }),
+        info if info.data_type().is_float() => (relative_error(pairs), if has_f16 { F16_TOLERANCE } else { 1e-4 }),
         info if info.quantization().is_some() => {
             (pairs.map(|(a, b)| a.int().abs_diff(b.int())).max().unwrap_or(0) as f64, 1.0)
         }
         // Such as an arg-max, where rounding decides a near tie.
-        info => (fraction(pairs.filter(|(a, b)| a != b).count(), &info), if has_f16 { 2e-2 } else { 1e-3 }),
+        info => (fraction(pairs.filter(|(a, b)| a != b).count(), &info), if has_f16 { F16_TOLERANCE } else { 1e-3 }),
     };
-    Comparison { layer, operator, tensor, device, host, error, tolerance }
+    Comparison { layer, operator, tensor, device, host, error, tolerance, is_end_to_end: false }
 }
 
 fn fraction(count: usize, of: &TensorInfo) -> f64 {

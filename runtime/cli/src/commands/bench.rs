@@ -42,6 +42,7 @@ pub struct Bench {
 impl Bench {
     pub fn execute(&self, settings: &Settings, started: Instant, out: &mut dyn Write) -> Result<()> {
         let workload = Workload::open(&self.model)?;
+        let settings = &settings.calibrated(&workload.source, &self.model)?;
         let mut engine = Engine::new(&workload, settings)?;
         engine.run()?;
         let first_result = milliseconds(started.elapsed());

@@ -40,6 +40,7 @@ impl Compile {
             UsageError("--output would replace the model")
         );
         let (source, _) = Source::open(&self.model)?;
+        let settings = &settings.calibrated(&source, &self.model)?;
         let (graph, mut metadata) = (source.graph("compiling")?, Vec::new());
         for (name, value) in &self.metadata {
             let file = value.strip_prefix('@').map(|path| fs::read(path).with_context(path_context(path.as_ref())));

@@ -39,6 +39,7 @@ impl Inspect {
 
     fn describe(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let (source, _) = Source::open(&self.model)?;
+        let settings = &settings.calibrated(&source, &self.model)?;
         let [inputs, outputs] = source.ports()?;
         let mut operators = BTreeMap::<String, usize>::new();
         let compiled;

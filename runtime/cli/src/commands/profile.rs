@@ -31,6 +31,7 @@ pub struct Profile {
 impl Profile {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let workload = Workload::open(&self.model)?;
+        let settings = &settings.calibrated(&workload.source, &self.model)?;
         let context = settings.context()?;
         let plan = settings.plan(&workload.source, &context)?;
         let runs = usize::from(self.runs.get());

@@ -2,6 +2,7 @@ use std::{fs, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
 use bamako::kernels::Operand;
+use bamako_model::Precision;
 use clap::{ArgGroup, Args};
 
 use super::printable;
@@ -32,6 +33,7 @@ impl Run {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let (source, given) = Source::open(&self.model)?;
         let workload = Workload::new(source, given, &self.model)?;
+        let settings = &settings.calibrated(&workload.source, &self.model)?;
         let [_, ports] = workload.source.ports()?;
         let classes = ports.first().map_or(0, |(_, info)| info.elements());
         let labels = self
@@ -45,6 +47,7 @@ impl Run {
         let outputs = ports.iter().zip(&engine.outputs);
         let outputs = outputs.map(|((_, info), bytes)| Ok(Operand::constant(info.contiguous()?, bytes)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
+        ports.iter().zip(&outputs).for_each(|((name, _), output)| warn_unless_finite(name, output, settings));
 
         if let Some(folder) = &self.output_dir {
             fs::create_dir_all(folder).with_context(path_context(folder))?;
@@ -60,6 +63,16 @@ impl Run {
             }
         }
         Ok(())
+    }
+}
+
+fn warn_unless_finite(name: &str, output: &Operand, settings: &Settings) {
+    let count = real_values(output).filter(|value| !value.is_finite()).count();
+    if count > 0 {
+        let is_halved = settings.precision == Precision::F16 && !settings.on_host();
+        let advice = if is_halved { "; if fp32 gives none, --calibrate finds the layers that overflow" } else { "" };
+        let (name, all) = (printable(name), output.info.elements());
+        eprintln!("warning: output `{name}` is not finite: {count} of its {all} values are infinite or NaN{advice}");
     }
 }
 

@@ -22,6 +22,7 @@ impl Tune {
         let settings = Settings { tune: settings.tune.or(Some(TuningMode::Normal)), ..settings.clone() };
         ensure!(settings.is_tuning(), UsageError("`tune` has nothing to do with --tune none"));
         let (source, _) = Source::open(&self.model)?;
+        let settings = &settings.calibrated(&source, &self.model)?;
         let (graph, context) = (source.graph("tuning")?, settings.context()?);
         let entries = settings.tuned_options(graph, &context)?.tuning.len();
         Ok(writeln!(out, "tuned on {}; {} has {entries} entries", context.device().name, path.display())?)

@@ -29,6 +29,7 @@ pub struct Verify {
 impl Verify {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let workload = Workload::open(&self.model)?;
+        let settings = &settings.calibrated(&workload.source, &self.model)?;
         let (graph, context) = (workload.source.graph("comparing with the host")?, settings.context()?);
         let mut network = load(&context, &Plan::parse(&settings.plan(&workload.source, &context)?)?)?;
         if let Some(folder) = &self.dump {
@@ -36,28 +37,44 @@ impl Verify {
         }
 
         writeln!(out, "{}\n         error tolerance  operator           layer", context.device().name)?;
-        let (mut count, mut first_wrong, mut written) = (0, None, Ok(()));
-        graph.verify(&mut network, &workload.input_slices(), &mut |comparison| {
+        let (mut rows, mut layers, mut first_wrong, mut written) = (0, 0, None, Ok(()));
+        graph.verify_end_to_end(&mut network, &workload.input_slices(), &mut |comparison| {
             if comparison.diverges() {
-                first_wrong.get_or_insert_with(|| printable(comparison.layer));
+                first_wrong.get_or_insert_with(|| verdict(comparison));
             }
             if written.is_ok() {
-                written = self.report(count, comparison, out);
+                written = self.report(rows, comparison, out);
             }
-            count += 1;
+            rows += 1;
+            layers += usize::from(!comparison.is_end_to_end);
         })?;
         written?;
         match first_wrong {
-            Some(layer) => bail!("the first layer that diverges is `{layer}`"),
-            None => Ok(writeln!(out, "all {count} layers agree with the host")?),
+            Some(verdict) => bail!(verdict),
+            None => Ok(writeln!(out, "all {layers} layers agree with the host, and so do the outputs of a whole run")?),
         }
     }
 
     fn report(&self, index: usize, comparison: &Comparison, out: &mut dyn Write) -> Result<()> {
-        let Comparison { error, tolerance, operator, .. } = comparison;
-        let (layer, mark) = (printable(comparison.layer), if comparison.diverges() { "  DIVERGES" } else { "" });
+        let Comparison { error, tolerance, .. } = comparison;
+        let (operator, layer) = match comparison.is_end_to_end {
+            true => ("whole run", comparison.tensor),
+            false => (comparison.operator, comparison.layer),
+        };
+        let (layer, mark) = (printable(layer), if comparison.diverges() { "  DIVERGES" } else { "" });
         writeln!(out, "{index:4} {error:9.1e} {tolerance:9.0e}  {operator:18} {layer}{mark}")?;
         self.dump.as_ref().map_or(Ok(()), |folder| dump(index, comparison, folder))
+    }
+}
+
+/// What to say of the first comparison that diverges.
+fn verdict(comparison: &Comparison) -> String {
+    match comparison.is_end_to_end {
+        true => format!(
+            "each named layer agrees with the host, but after a whole run the output `{}` diverges",
+            printable(comparison.tensor)
+        ),
+        false => format!("the first layer that diverges is `{}`", printable(comparison.layer)),
     }
 }
 

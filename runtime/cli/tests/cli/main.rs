@@ -5,6 +5,7 @@ mod commands;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;
+mod halves;
 mod limits;
 #[path = "../../../model/tests/onnx/writer.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]

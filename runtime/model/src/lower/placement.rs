@@ -7,7 +7,7 @@ use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::{Op, Operand, View};
 
 use super::{Place, Storage};
-use crate::{Error, Graph, Options, Precision, TensorId, passes::fusion::Fused};
+use crate::{Error, Graph, Options, TensorId, passes::fusion::Fused, precision::halved};
 
 pub(super) struct Placement<'a> {
     graph: &'a Graph,
@@ -113,25 +113,4 @@ fn vector_axis(info: &TensorInfo) -> Option<(usize, bool)> {
     let mut long = (0..info.rank()).filter(|&axis| info.shape()[axis] > 1);
     let axis = long.clone().find(|&axis| info.strides()[axis] == 1)?;
     Some((axis, info.offset().is_multiple_of(4) && long.all(|other| other == axis || info.strides()[other] % 4 == 0)))
-}
-
-/// A layer that is kept in fp32 needs its inputs so too, since their type chooses the arithmetic.
-fn halved(graph: &Graph, layers: &[Fused], options: &Options) -> Result<Vec<bool>, Error> {
-    let mut halved = vec![options.precision == Precision::F16; graph.nodes.len()];
-    for name in &options.keep_f32 {
-        let named = |layer: &&Fused| {
-            layer.layer.split(" + ").any(|part| part == name) || graph.nodes[layer.result.0].name == *name
-        };
-        let mut kept = layers.iter().filter(named).peekable();
-        kept.peek().ok_or_else(|| Error::Invalid(format!("there is no layer `{name}` to keep in fp32")))?;
-        for layer in kept {
-            for &id in graph.nodes[layer.anchor.0].inputs().iter().chain(&layer.sides).chain([&layer.result]) {
-                let viewed = |id: &TensorId| {
-                    matches!(graph.nodes[id.0].op(), Some(Op::View(_))).then(|| graph.nodes[id.0].inputs()[0])
-                };
-                std::iter::successors(Some(id), viewed).for_each(|id| halved[id.0] = false);
-            }
-        }
-    }
-    Ok(halved)
 }

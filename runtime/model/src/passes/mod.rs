@@ -6,13 +6,14 @@
 
 mod affine;
 pub(crate) mod fusion;
+mod norms;
 mod patterns;
 
 use bamako_kernels::Op;
 
 use crate::{Error, Graph, TensorId, graph::Source};
 
-/// Drops dead nodes, and replaces the patterns that `affine` and `patterns` know.
+/// Drops dead nodes, and replaces the patterns that `affine`, `norms` and `patterns` know.
 pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
     let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new() };
     let old_uses = old.uses();
@@ -49,7 +50,7 @@ struct Rewriter {
 impl Rewriter {
     fn add(&mut self, op: &Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
         for rewrite in
-            [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::layer_norm, Self::quantized_softmax]
+            [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::fold_norm, Self::quantized_softmax]
         {
             if let Some(id) = rewrite(self, op, inputs)? {
                 return Ok(id);

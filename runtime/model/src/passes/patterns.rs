@@ -1,10 +1,7 @@
 //! Groups of operators that one kernel computes better.
 
 use bamako_core::{Border, DataType};
-use bamako_kernels::{
-    Activation, AxisSet, Binary, Conv2d, Depthwise, Formula, Normalization, Normalize, Op, Pad, Padding, Pooling,
-    Reduce, Reduction, Unary,
-};
+use bamako_kernels::{Binary, Conv2d, Depthwise, Formula, Op, Pad, Padding, Pooling};
 
 use super::Rewriter;
 use crate::{Error, TensorId};
@@ -66,52 +63,9 @@ impl Rewriter {
         applies.then(|| self.graph.add(op.clone(), &[x])).transpose()
     }
 
-    /// `(x - mean(x)) / sqrt(mean((x - mean(x))^2) + epsilon)`, as exporters spell layer normalisation.
-    pub(super) fn layer_norm(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
-        let Some((x, first, normalize)) = self.match_layer_norm(op, inputs) else { return Ok(None) };
-        self.inherit_layer_name(first);
-        self.graph.add(normalize, &[x]).map(Some)
-    }
-
-    fn match_layer_norm(&self, op: &Op, inputs: &[TensorId]) -> Option<(TensorId, TensorId, Normalize)> {
-        let (centred, padded) = match (binary(op)?, inputs) {
-            (Binary::Div, &[centred, root]) => (centred, self.inputs_if_produced_by(root, Unary::Sqrt)?[0]),
-            (Binary::Mul, &[centred, root]) => (centred, self.inputs_if_produced_by(root, Unary::Rsqrt)?[0]),
-            _ => return None,
-        };
-        let (&[x, mean], &[variance, epsilon]) =
-            (self.inputs_if_produced_by(centred, Binary::Sub)?, self.inputs_if_produced_by(padded, Binary::Add)?)
-        else {
-            return None;
-        };
-        let (squares, axes) = self.mean_of(variance)?;
-        let is_square = self.inputs_if_produced_by(squares, Binary::Mul) == Some(&[centred, centred])
-            || self.inputs_if_produced_by(squares, Activation::Square) == Some(&[centred])
-            || self.inputs_if_produced_by(squares, Binary::SquaredDifference) == Some(&[x, mean])
-            || self
-                .inputs_if_produced_by(squares, Binary::Pow)
-                .is_some_and(|of| of[0] == centred && self.scalar(of[1]) == Some(2.0));
-        let normalize = Normalize::new(Normalization::Standard, axes, self.scalar(epsilon)?);
-        let [info, epsilon] = [x, epsilon].map(|id| self.graph.nodes[id.0].info);
-        let fits = info.data_type().is_float() && epsilon.rank() <= info.rank();
-        (is_square && fits && self.mean_of(mean)? == (x, axes)).then_some((x, mean, normalize))
-    }
-
     /// The inputs of the operator that makes `id`, if it computes `wanted`.
-    fn inputs_if_produced_by(&self, id: TensorId, wanted: impl Into<Formula>) -> Option<&[TensorId]> {
+    pub(super) fn inputs_if_produced_by(&self, id: TensorId, wanted: impl Into<Formula>) -> Option<&[TensorId]> {
         let (op, inputs) = self.producer(id)?;
         (formula(op)? == wanted.into()).then_some(inputs)
-    }
-
-    fn mean_of(&self, id: TensorId) -> Option<(TensorId, AxisSet)> {
-        match self.producer(id)? {
-            (&Op::Reduce(Reduce { reduction: Reduction::Mean, axes, .. }), &[x]) => Some((x, axes)),
-            _ => None,
-        }
-    }
-
-    fn scalar(&self, id: TensorId) -> Option<f32> {
-        let first = self.graph.known(id)?.next()?;
-        (self.graph.nodes[id.0].info.elements() == 1).then(|| first.float())
     }
 }

@@ -75,8 +75,8 @@ pub fn layer(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn root_mean_square(n: &mut Node) -> Result<TensorId, Error> {
     let x = n.cast(n.input(0)?, DataType::F32)?;
-    let inverse = inverse_rms(n, x, trailing_axes(n)?, epsilon(n))?;
-    let normal = n.add(Binary::Mul, &[x, inverse])?;
+    let axes = AxisSet::new(trailing_axes(n)?);
+    let normal = n.add(Normalize::new(Normalization::RootMeanSquare, axes, epsilon(n)), &[x])?;
     let result = affine(n, normal, 0)?;
     n.cast(result, n.data_type(n.input(1)?)?)
 }
