@@ -39,6 +39,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
             [tensor(&size.pick([3, 7, 9, 5], [2, 2, 3, 5]), DataType::F16)],
         ),
         Case::new("L2 norm", normalize(Normalization::L2, &[1]), [floats]),
+        Case::new("RMS norm", normalize(Normalization::RootMeanSquare, &[3]), [floats]),
         Case::new("local response", LocalResponse::new(2, [1, 2], 1.0, 0.3, 0.75), [floats]),
         Case::new("running sum", RunningSum { carries: true }, [tensor(&[3, size.pick(131, 19)], DataType::F32)])
             .then(Binary::Add, tensor(&[3, 1], DataType::F32))
