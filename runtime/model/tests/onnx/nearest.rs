@@ -84,12 +84,12 @@ fn the_kernel_and_the_gather_take_the_exact_pixel_on_the_device() {
 
 #[test]
 fn a_rounded_scale_still_finds_its_tie() {
-    // Pixel 3 lies at 3.5 / 1.75 - 0.5 and pixel 10 at 10.5 / 2.1 - 0.5, both halfway between two.
-    for (scale, pixel, before) in [(1.75, 3, 1.0), (2.1, 10, 4.0)] {
-        for (rounding, taken) in [("round_prefer_floor", before), ("round_prefer_ceil", before + 1.0)] {
-            let file = File::new(13).input("x", F32, &[1, 1, 1, 7]).floats("s", &[4], &[1.0, 1.0, 1.0, scale]);
+    // Each of these pixels lies at 14.5, as 19.5 / 1.3 - 0.5 is.
+    for (scale, pixel) in [(1.3, 19), (2.1, 31), (2.9, 43)] {
+        for (rounding, taken) in [("round_prefer_floor", 14.0), ("round_prefer_ceil", 15.0)] {
+            let file = File::new(13).input("x", F32, &[1, 1, 1, 23]).floats("s", &[4], &[1.0, 1.0, 1.0, scale]);
             let file = file.node("y = Resize x _ s", &[("nearest_mode", Text(rounding))]).output("y");
-            assert_eq!(on_host(&file.import().unwrap(), &[&ramp(7)])[0][pixel], taken, "{scale} {rounding}");
+            assert_eq!(on_host(&file.import().unwrap(), &[&ramp(23)])[0][pixel], taken, "{scale} {rounding}");
         }
     }
 }
