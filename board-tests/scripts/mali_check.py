@@ -26,6 +26,7 @@ from mali import MaliError
 from mali.compiler import Compiler, lab
 from mali.plan import read_steps
 
+GPUS = ["t860", "g31", "g52", "g57", "g72", "g76", "g310", "g610", "g720"]
 ENTRY = re.compile(r"impl __wrapped_(\w+) \{")
 STATISTICS = re.compile(
     r"shader: (\d+) instrs, .* (\d+) threads, .* (\d+):\d+ spills:fills, (\d+) spill cost, (\d+) registers used"
@@ -97,7 +98,7 @@ def kernels(compiled: list[Kernel]) -> list[Kernel]:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--gpu", default="g610", choices=["g31", "g52", "g57", "g72", "g76", "g310", "g610", "g720"])
+    parser.add_argument("--gpu", default="g610", choices=GPUS)
     parser.add_argument("--main", metavar="REGEX", help="kernels whose loop must reach --share")
     parser.add_argument("--share", type=float, default=0.65, help="of multiply-adds in those loops (default 0.65)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="write the table there too")

@@ -27,9 +27,11 @@ INLINE Bytes TILED(step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes
 INLINE uint TILED(steps)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes pixels[ROWS], Bytes padding,
                          Bytes weights, uint at, uint end) {
     const uint stride = PARTS * (LINES * 4);
+    // A split sum finds its weights anew in each step, and a Mali makes up for that with fewer branches.
+    const int unrolled = MALI && SPLIT && !HALF && ROWS * COLUMNS >= 16 ? 2 : UNROLLED;
     Bytes next = advance(weights, at * 32);
-    while (UNROLLED > 1 && at + (UNROLLED - 1) * stride < end) {
-        UNROLL for (int i = 0; i < UNROLLED; ++i, at += stride) {
+    while (unrolled > 1 && at + (unrolled - 1) * stride < end) {
+        UNROLL for (int i = 0; i < unrolled; ++i, at += stride) {
             next = TILED(step)(sum, conv, pixels, padding, at, SPLIT ? advance(weights, at * 32) : next);
         }
     }

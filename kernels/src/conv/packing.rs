@@ -1,10 +1,11 @@
 //! Weights in the order that a tile reads them.
 //!
 //! The output channels are cut into panels of 32. A panel is a run of 128-byte lines, in the order (y, x, depth), or
-//! (y, depth, x) for the shallow kernel. The last of these axes is a *run*, and is padded to whole lines. A
-//! line has 4 bytes for each channel: one float, two halves or four bytes of one run. It holds the
-//! first vector of each tile, then the second of each, so that neighbouring work-items load adjacent memory. After the
-//! panels come the [tables](super::finish), and then one pixel of padding.
+//! (y, depth, x) for the shallow kernel. The last of these axes is a *run*, and is padded to whole lines. A line has 4
+//! bytes for each channel: one float, two halves or four bytes of one run. It holds the first vector of each tile, then
+//! the second of each, so that neighbouring work-items load adjacent memory.
+//!
+//! After the panels come the [tables](super::finish), and then one pixel of padding.
 
 use bamako_core::{DataType, TensorError};
 

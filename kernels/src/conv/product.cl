@@ -7,7 +7,8 @@
 // Registers: ROWS * COLUMNS sums, WORDS for each pixel, 4 of weights, and about 10 more.
 
 // The step at byte `at` of the input. It returns the end of its weights.
-INLINE Bytes TILED(product_step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes input, uint at, Bytes weights) {
+INLINE Bytes TILED(product_step)(Partial sum[ROWS][VECTORS], const ConvShape conv, Bytes input, uint at,
+                                 Bytes weights) {
     uint4 words[ROWS];
     Bytes pixel = advance(input, at);
     UNROLL for (int r = 0; r < ROWS; ++r, pixel = leap(pixel, conv.next_pixel)) {

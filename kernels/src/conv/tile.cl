@@ -114,9 +114,21 @@ INLINE void TILED(store_columns)(TAIL_PARAMETERS, const ConvShape conv, Bytes pa
     const Entries high = read_entries(conv.finishing, packed, packed_offset, column + 4);
     REPEAT(r, ROWS, results[r][1] = finish_sums(conv.finishing, high, QUAD(sum[r], first + 1)))
 #endif
+#if MALI
     REPEAT(r, ROWS, if (r >= tile.from && r < tile.to) {
         store_pixel(TAIL_ARGUMENTS, conv, tile.pixel + r * tile.apart, column, results[r], QUADS > 1);
     })
+#else
+    // One copy of the tail builds much sooner than one for each row. The rows move up, so that they stay in registers.
+    _Pragma("unroll 1") for (int r = 0; r < min(tile.to, ROWS); ++r) {
+        if (r >= tile.from) {
+            store_pixel(TAIL_ARGUMENTS, conv, tile.pixel + r * tile.apart, column, results[0], QUADS > 1);
+        }
+        UNROLL for (int next = 1; next < ROWS; ++next) {
+            results[next - 1][0] = results[next][0], results[next - 1][1] = results[next][QUADS > 1];
+        }
+    }
+#endif
 }
 
 INLINE void TILED(store_tile)(TAIL_PARAMETERS, const ConvShape conv, Bytes packed, uint packed_offset, const Tile tile,

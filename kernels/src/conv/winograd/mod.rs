@@ -13,9 +13,9 @@
 //! of two, so that nothing in scratch can be larger than the largest input. The larger tile's output transform
 //! magnifies rounding errors about sevenfold, which is too much for sums in halves. There it is 2 pixels high.
 //!
-//! On a small image, reading those larger weights takes longer than the products do. A tile of 1x2 pixels is transformed
-//! only across, and its three rows make the sums three times as deep. That leaves 12 products in place of 18, and the
-//! filter grows by a third.
+//! On a small image, reading those larger weights takes longer than the products do. A tile of 1x2 pixels is
+//! transformed only across, and its three rows make the sums three times as deep. That leaves 12 products in place of
+//! 18, and the filter grows by a third.
 
 mod cost;
 mod weights;

@@ -69,8 +69,8 @@ impl Winograd<'_> {
         power_of_two_above(sizes.into_iter().fold(0.0, f32::max))
     }
 
-    /// G g Gᵀ, row by row, for the 3x3 filter g at one place in the products' depth. Where that depth counts through the
-    /// filter's rows too, the first G only picks the row.
+    /// G g Gᵀ, row by row, for the 3x3 filter g at one place in the products' depth. Where that depth counts through
+    /// the filter's rows too, the first G only picks the row.
     fn transformed(&self, channel: usize, place: usize) -> impl Iterator<Item = f32> {
         let (filter, row, input) = (&self.problem.filter, place / self.problem.depth, place % self.problem.depth);
         let taps = [0, 1, 2].map(|x| [0, 1, 2].map(|y| filter.get(&[channel, y, x, input]).float()));
