@@ -88,21 +88,20 @@ proptest! {
 
 /// `needs` has each block's bytes, its first step and the number of further ones.
 fn check_places(needs: impl IntoIterator<Item = (usize, usize, usize)>, limit: usize) -> Result<(), TestCaseError> {
-        let needs: Vec<_> = needs.into_iter().map(|(bytes, first, length)| (bytes, first..=first + length)).collect();
-        let mut blocks = blocks_for(&needs);
-        let arena = plan(&mut blocks, limit).unwrap();
+    let needs: Vec<_> = needs.into_iter().map(|(bytes, first, length)| (bytes, first..=first + length)).collect();
+    let mut blocks = blocks_for(&needs);
+    let arena = plan(&mut blocks, limit).unwrap();
 
-        let mut most_alive = 0;
-        for step in 0..60 {
-            let alive = blocks.iter().zip(&needs).filter(|(_, (bytes, steps))| *bytes > 0 && steps.contains(&step));
-            let mut places: Vec<_> =
-                alive.map(|(block, (bytes, _))| (block.buffer(), block.offset(), *bytes)).collect();
-            places.sort();
-            prop_assert!(places.windows(2).all(|pair| pair[0].0 < pair[1].0 || pair[0].1 + pair[0].2 <= pair[1].1));
-            most_alive = most_alive.max(places.iter().map(|place| place.2.next_multiple_of(ALIGNMENT) as u64).sum());
-        }
-        prop_assert!(blocks.iter().all(|block| block.offset().is_multiple_of(ALIGNMENT) && block.end() <= limit));
-        prop_assert_eq!(arena.lower_bound, most_alive);
-        prop_assert!(arena.bytes >= most_alive);
-Ok(())
+    let mut most_alive = 0;
+    for step in 0..60 {
+        let alive = blocks.iter().zip(&needs).filter(|(_, (bytes, steps))| *bytes > 0 && steps.contains(&step));
+        let mut places: Vec<_> = alive.map(|(block, (bytes, _))| (block.buffer(), block.offset(), *bytes)).collect();
+        places.sort();
+        prop_assert!(places.windows(2).all(|pair| pair[0].0 < pair[1].0 || pair[0].1 + pair[0].2 <= pair[1].1));
+        most_alive = most_alive.max(places.iter().map(|place| place.2.next_multiple_of(ALIGNMENT) as u64).sum());
+    }
+    prop_assert!(blocks.iter().all(|block| block.offset().is_multiple_of(ALIGNMENT) && block.end() <= limit));
+    prop_assert_eq!(arena.lower_bound, most_alive);
+    prop_assert!(arena.bytes >= most_alive);
+    Ok(())
 }

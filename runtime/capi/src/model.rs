@@ -74,7 +74,7 @@ fn failure(error: bamako_model::Error) -> Error {
         Runtime(cause) => return cause.into(),
         _ if error.is_unsupported() => Status::Unsupported,
         Read { .. } => Status::Io,
-        NotAModel(_) | Damaged { .. } => Status::BadFile,
+        NotAModel(_) | Damaged { .. } | ExternalData { .. } => Status::BadFile,
         Planner(_) => Status::OutOfMemory,
         _ => Status::InvalidArgument,
     };

@@ -27,6 +27,14 @@ pub enum Error {
         /// What is wrong.
         cause: String,
     },
+    /// An ONNX model names a file of weights that it may not read.
+    #[error("the external data `{location}` is not a file in the model's folder: {cause}")]
+    ExternalData {
+        /// The path that the model gives.
+        location: String,
+        /// What it is instead.
+        cause: String,
+    },
     /// The crate was built without this format's feature.
     #[error("this build has no {0} importer")]
     FormatDisabled(Format),
@@ -80,5 +88,10 @@ impl Error {
             Self::Tensor(cause) => matches!(cause, TensorError::Rank(_)),
             _ => false,
         }
+    }
+
+    /// Whether a file is at fault as a whole, and not one of its nodes.
+    pub(crate) fn is_about_a_file(&self) -> bool {
+        matches!(self, Self::Read { .. } | Self::NotAModel(_) | Self::Damaged { .. } | Self::ExternalData { .. })
     }
 }

@@ -40,7 +40,7 @@ impl Model {
     /// Imports a file for the given inputs and outputs.
     pub fn open(path: impl AsRef<Path>, options: &ImportOptions) -> Result<Self, Error> {
         let path = path.as_ref();
-        import::import(import::read_model(path)?, path.parent(), options)
+        import::import(import::read_model(path)?, Some(path), options)
     }
 
     /// Imports a file's contents for the given inputs and outputs. There is no folder to read external data from.
@@ -52,9 +52,7 @@ impl Model {
     ///
     /// Success promises nothing: what depends on the inputs' shapes or contents shows only in [`Model::open`].
     pub fn check(path: impl AsRef<Path>, options: &ImportOptions) -> Result<(), Error> {
-        let is_final = |error: &Error| {
-            error.is_unsupported() || matches!(error, Error::Read { .. } | Error::NotAModel(_) | Error::Damaged { .. })
-        };
+        let is_final = |error: &Error| error.is_unsupported() || error.is_about_a_file();
         Self::open(path, options).err().filter(is_final).map_or(Ok(()), Err)
     }
 

@@ -30,7 +30,8 @@ impl Diagnostics {
             return None;
         }
         self.failure.get_or_insert_with(|| match error {
-            Error::Read { .. } | Error::Damaged { .. } | Error::NeedsInput { .. } => error,
+            Error::NeedsInput { .. } => error,
+            _ if error.is_about_a_file() => error,
             _ if matches!(operator, "input" | "output") => Error::Invalid(format!("{operator} `{node}`: {reason}")),
             _ => Error::Invalid(format!("node `{node}` ({operator}): {reason}")),
         });

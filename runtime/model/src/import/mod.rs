@@ -160,12 +160,12 @@ impl fmt::Display for UnsupportedNode {
     }
 }
 
-/// `folder` is where the file lies, if it is one.
+/// `path` is that of the file, if it is one.
 #[cfg_attr(not(feature = "onnx"), allow(unused_variables))]
-pub(crate) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
+pub(crate) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     match Format::of(&bytes)? {
         #[cfg(feature = "onnx")]
-        Format::Onnx => onnx::import(bytes, folder, options),
+        Format::Onnx => onnx::import(bytes, path, options),
         #[cfg(feature = "tflite")]
         Format::Tflite => tflite::import(&bytes, options),
         #[allow(unreachable_patterns, reason = "it depends on the features")]

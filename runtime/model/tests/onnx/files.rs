@@ -1,6 +1,6 @@
 //! Files that are no model, are damaged, or ask for too much.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use bamako::core::DeviceInfo;
 use bamako_model::{Error, Model, Options};
@@ -93,19 +93,45 @@ fn external_data_is_read_from_the_models_folder_alone() {
     for path in [&folder.join("data/w.bin"), &outside] {
         fs::write(path, float_bytes(&[1.0, 2.0, 3.0])).unwrap();
     }
-    std::os::unix::fs::symlink(&outside, folder.join("link.bin")).unwrap();
+    symlink(&outside, folder.join("link.bin")).unwrap();
 
     assert_eq!(on_host(&with_external_data(&folder, "data/w.bin", "4").unwrap(), &[]), [[2.0, 3.0]]);
     let from_memory = Model::from_bytes(fs::read(folder.join("model.onnx")).unwrap());
     assert!(from_memory.unwrap_err().to_string().contains("open the model by path"));
     assert!(matches!(with_external_data(&folder, "missing.bin", "0"), Err(Error::Read { .. })));
-    for location in ["../outside.bin", "data/../../outside.bin", outside.to_str().unwrap(), "link.bin", "data", ""] {
+    assert_eq!(on_host(&with_external_data(&folder, "data/../data/w.bin", "0").unwrap(), &[]), [[1.0, 2.0]]);
+    for (location, cause) in [
+        ("../outside.bin", "`..` leads out"),
+        ("data/../../outside.bin", "`..` leads out"),
+        (outside.to_str().unwrap(), "an absolute path"),
+        ("link.bin", "a link leads out"),
+        ("data", "it is a folder"),
+        ("", "it is a folder"),
+    ] {
         let error = with_external_data(&folder, location, "0").unwrap_err().to_string();
-        assert!(error.contains("not a file in the model's folder"), "{location}: {error}");
+        assert!(error.contains(&format!("not a file in the model's folder: {cause}")), "{location}: {error}");
+        assert!(!error.contains("damaged"), "{error}");
     }
     for offset in ["8", "-4", "18446744073709551615"] {
         assert!(
             with_external_data(&folder, "data/w.bin", offset).unwrap_err().to_string().contains("does not lie within")
         );
     }
+}
+
+#[test]
+fn a_model_and_its_data_may_be_links_into_one_folder_of_blobs() {
+    let cache = tempfile::tempdir().unwrap();
+    let (blobs, snapshot) = (cache.path().join("blobs"), cache.path().join("snapshots/main/onnx"));
+    [&blobs, &snapshot].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    for (file, link) in [("blobs/9f4b", "model.onnx_data"), ("elsewhere", "other_data")] {
+        fs::write(cache.path().join(file), float_bytes(&[1.0, 2.0])).unwrap();
+        symlink(Path::new("../../..").join(file), snapshot.join(link)).unwrap();
+    }
+    // The model is then written through this link.
+    symlink("../../../blobs/c6ed", snapshot.join("model.onnx")).unwrap();
+
+    assert_eq!(on_host(&with_external_data(&snapshot, "model.onnx_data", "0").unwrap(), &[]), [[1.0, 2.0]]);
+    let error = with_external_data(&snapshot, "other_data", "0").unwrap_err();
+    assert!(matches!(&error, Error::ExternalData { cause, .. } if cause.ends_with("elsewhere")), "{error}");
 }

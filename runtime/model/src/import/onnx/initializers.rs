@@ -1,30 +1,27 @@
 //! Stored tensors, in the model's file or in others in its folder.
 
-use std::{
-    collections::HashMap,
-    path::{Component, Path, PathBuf},
-};
+use std::path::Path;
 
 use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::Value;
 use bytes::Bytes;
 
 use super::{
-    invalid, proto,
+    external::ExternalFiles,
+    proto,
     tensors::{DOUBLE, data_type, extents},
 };
-use crate::{Error, Graph, TensorId, import::files};
+use crate::{Error, Graph, TensorId};
 
 const EXTERNAL: i32 = 1;
 
 pub struct Initializers<'m> {
-    folder: Option<&'m Path>,
-    files: HashMap<PathBuf, Bytes>,
+    files: ExternalFiles<'m>,
 }
 
 impl<'m> Initializers<'m> {
-    pub fn new(folder: Option<&'m Path>) -> Self {
-        Self { folder, files: HashMap::new() }
+    pub fn new(model: Option<&'m Path>) -> Self {
+        Self { files: ExternalFiles::new(model) }
     }
 
     pub fn read(&mut self, tensor: &proto::Tensor, graph: &mut Graph) -> Result<TensorId, Error> {
@@ -57,33 +54,11 @@ impl<'m> Initializers<'m> {
         let entry = |key: &str| tensor.external_data.iter().find(|entry| entry.key == key).map(|entry| &*entry.value);
         let location = entry("location").unwrap_or_default();
         let number = |key, default| entry(key).map_or(Some(default), |text| text.parse::<usize>().ok());
-        let file = self.file(location, graph)?;
+        let file = self.files.contents(location, graph)?;
         let range = number("offset", 0).and_then(|start| Some(start..start.checked_add(number("length", size)?)?));
         let range = range.filter(|range| range.end <= file.len());
         let outside = || proto::damaged(format!("tensor `{}` does not lie within `{location}`", tensor.name));
         Ok(file.slice(range.ok_or_else(outside)?))
-    }
-
-    fn file(&mut self, location: &str, graph: &mut Graph) -> Result<Bytes, Error> {
-        let folder =
-            self.folder.ok_or_else(|| invalid(format!("the weights are in `{location}`; open the model by path")))?;
-        let escapes = || proto::damaged(format!("its external data `{location}` is not a file in the model's folder"));
-        if !Path::new(location).components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            return Err(escapes());
-        }
-        let unreadable = |cause| Error::Read { path: folder.join(location), cause };
-        // Links are resolved first, so that none can lead outside.
-        let root = Path::new(".").join(folder).canonicalize().map_err(unreadable)?;
-        let path = root.join(location).canonicalize().map_err(unreadable)?;
-        if !(path.starts_with(&root) && path.is_file()) {
-            return Err(escapes());
-        }
-        if !self.files.contains_key(&path) {
-            let bytes = files::read(&path, |_| Ok(()))?;
-            graph.budget.add_file(bytes.len());
-            self.files.insert(path.clone(), bytes);
-        }
-        Ok(self.files[&path].clone())
     }
 }
 

@@ -9,6 +9,7 @@
 //! become placeholders of their declared shapes, and the walk goes on to find the other unsupported nodes.
 
 mod attributes;
+mod external;
 mod initializers;
 mod node;
 mod operators;
@@ -36,7 +37,7 @@ const FIRST_OPSET: i64 = 7;
 /// The values of long lists that nodes may read in all, and one more for each byte of the file.
 const FREE_LIST_VALUES: usize = 4 << 20;
 
-pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
+pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     let (file_bytes, model) = (bytes.len(), proto::decode(bytes)?);
     let source = model.graph.as_ref().ok_or_else(|| damaged("it holds no graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain)).map(|set| set.version);
@@ -51,7 +52,7 @@ pub(super) fn import(bytes: Bytes, folder: Option<&Path>, options: &ImportOption
         graph: Graph::new(Layout::Nchw),
         opset: opset.unwrap_or(FIRST_OPSET),
         options,
-        initializers: Initializers::new(folder),
+        initializers: Initializers::new(path),
         values: HashMap::new(),
         consumers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
