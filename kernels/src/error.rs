@@ -27,7 +27,13 @@ pub enum Error {
 impl Error {
     /// Whether the request makes sense, and only Bamako falls short.
     pub fn is_unsupported(&self) -> bool {
-        matches!(self, Self::Unsupported(_) | Self::Type(_) | Self::NotConstant(_) | Self::Tensor(TensorError::Rank(_)))
+        matches!(
+            self,
+            Self::Unsupported(_)
+                | Self::Type(_)
+                | Self::NotConstant(_)
+                | Self::Tensor(TensorError::Rank(_) | TensorError::TooLarge)
+        )
     }
 }
 

@@ -85,7 +85,7 @@ impl Error {
         match self {
             Self::Unsupported(_) | Self::Limit(_) | Self::FormatDisabled(_) => true,
             Self::Node { cause, .. } => cause.is_unsupported(),
-            Self::Tensor(cause) => matches!(cause, TensorError::Rank(_)),
+            Self::Tensor(cause) => matches!(cause, TensorError::Rank(_) | TensorError::TooLarge),
             _ => false,
         }
     }

@@ -125,3 +125,22 @@ fn inputs() {
         refused(&folder, "run model.tflite --input input --output-dir out", cause);
     }
 }
+
+#[test]
+fn a_tensor_over_2_gib_is_unsupported_like_the_other_limits() {
+    let start = || File::new(14).output("y").input("x", F32, &[1 << 15, 1]).longs("huge", &[2], &[1 << 15; 2]);
+    let mut tflite = Subgraph::default();
+    let [column, row] = [[1 << 15, 1], [1, 1 << 15]].map(|shape| tflite.input(Tensor::new(file::F32, &shape)));
+    tflite.then(file::ADD, &[column, row], &[], Tensor::new(file::F32, &[]));
+    let models = [
+        start().input("y", F32, &[1 << 29]).bytes(),
+        start().node("y = Expand x huge", &[]).bytes(),
+        start().node("row = Transpose x", &[]).node("y = MatMul x row", &[]).bytes(),
+        tflite.file(),
+    ];
+    let folder = Folder::new();
+    for model in models {
+        folder.write("model", model);
+        folder.fails("inspect model", 3, "larger than the limit");
+    }
+}

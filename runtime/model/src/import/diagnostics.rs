@@ -7,7 +7,7 @@ pub(super) struct Diagnostics {
     unsupported: Vec<UnsupportedNode>,
     /// The first error of another kind.
     failure: Option<Error>,
-    /// A limit has been reached, so the walk must end. What fails after that means nothing.
+    /// A limit has been reached, so the walk must add no more. What fails after that means nothing, unless it is a refusal.
     pub at_limit: bool,
 }
 
@@ -16,10 +16,12 @@ impl Diagnostics {
     pub fn record<T>(&mut self, node: &str, operator: &str, outcome: Result<T, impl Into<Error>>) -> Option<T> {
         let error: Error = match outcome {
             Ok(value) => return Some(value),
-            Err(_) if self.at_limit => return None,
             Err(error) => error.into(),
         };
-        self.at_limit = matches!(error, Error::Limit(_));
+        if self.at_limit && !matches!(error, Error::Unsupported(_)) {
+            return None;
+        }
+        self.at_limit |= matches!(error, Error::Limit(_));
         let reason = match &error {
             Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
             Error::Node { cause, .. } => cause.to_string(),
@@ -36,10 +38,6 @@ impl Diagnostics {
             _ => Error::Invalid(format!("node `{node}` ({operator}): {reason}")),
         });
         None
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.failure.is_none() && self.unsupported.is_empty()
     }
 
     pub fn finish(self) -> Result<(), Error> {

@@ -8,6 +8,7 @@ mod mutation;
 mod operators;
 mod options;
 mod quantized;
+mod unsupported;
 mod writer;
 
 use bamako::Context;

@@ -8,6 +8,7 @@ mod faults;
 mod file;
 mod models;
 mod schema;
+mod unsupported;
 
 use bamako::Context;
 use bamako_model::{DataType, Format, GivenInput, ImportOptions, Model, Options, TensorInfo};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use bamako_core::{DataType, TensorInfo};
+use bamako_core::{DataType, TensorError, TensorInfo};
 use bamako_kernels::Value;
 use bytes::Bytes;
 
@@ -28,7 +28,13 @@ impl<'m> Initializers<'m> {
         // Until it is narrowed, a float64 stands in an integer of its size.
         let is_double = tensor.data_type == DOUBLE;
         let stored_as = if is_double { DataType::I64 } else { data_type(tensor.data_type)? };
-        let info = TensorInfo::new(&extents(&tensor.dims)?, stored_as)?;
+        let info = TensorInfo::new(&extents(&tensor.dims)?, stored_as).map_err(|error| match error {
+            // No model's own file can hold it.
+            TensorError::TooLarge if tensor.data_location != EXTERNAL => {
+                proto::damaged(format!("`{}` cannot be stored in it: {error}", tensor.name))
+            }
+            _ => error.into(),
+        })?;
         let bytes = match info.data_type() {
             _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes(), graph)?,
             _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),

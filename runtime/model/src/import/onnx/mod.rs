@@ -6,7 +6,8 @@
 //!
 //! A tensor's name stands for a lazy `values::Value`: an initializer is read when it is first used, and a
 //! `DequantizeLinear` is put off so that `qdq` can run its consumers on the integers. When a node fails, its outputs
-//! become placeholders of their declared shapes, and the walk goes on to find the other unsupported nodes.
+//! become placeholders of their declared shapes, and the walk goes on to find the other unsupported nodes. Where no
+//! shape is declared, `screening` checks what it can without one.
 
 mod attributes;
 mod external;
@@ -16,6 +17,7 @@ mod operators;
 mod order;
 mod proto;
 mod qdq;
+mod screening;
 mod tensors;
 mod values;
 
@@ -25,7 +27,9 @@ use bamako_core::Layout;
 use bytes::Bytes;
 pub(super) use operators::names as operator_names;
 
-use self::{initializers::Initializers, node::Node, proto::damaged, tensors::Declared, values::Value};
+use self::{
+    initializers::Initializers, node::Node, proto::damaged, screening::Origin, tensors::Declared, values::Value,
+};
 use super::{
     diagnostics::{Diagnostics, unsupported},
     dynamic_note,
@@ -57,6 +61,7 @@ pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions)
         consumers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
         bound: HashMap::new(),
+        placeholders: HashMap::new(),
         assumed: Vec::new(),
         counts: Vec::new(),
         operators: Vec::new(),
@@ -65,7 +70,7 @@ pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions)
     };
     importer.graph.budget.add_file(file_bytes);
     importer.declare_inputs(source)?;
-    for output in source.output.iter().filter(|output| outputs.contains(&&*output.name) && tensors::is_double(output)) {
+    for output in source.output.iter().filter(|output| tensors::is_double(output) && outputs.contains(&&*output.name)) {
         importer.diagnostics.record(&output.name, "output", tensors::data_type(tensors::DOUBLE));
     }
     let results = importer.walk(source, &outputs)?;
@@ -83,6 +88,8 @@ struct Importer<'m> {
     declared: HashMap<&'m str, &'m proto::ValueInfo>,
     /// The constants that stand for tensors whose values were needed while compiling.
     bound: HashMap<TensorId, TensorId>,
+    /// The inputs of the graph that only stand in for the result of a failed node.
+    placeholders: HashMap<TensorId, Origin>,
     /// A note for each input whose size is a guess.
     assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
@@ -108,7 +115,8 @@ impl<'m> Importer<'m> {
                 Ok(info)
             });
             let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
-            let value = self.diagnostics.record(&input.name, "input", tensor).map_or(Value::Unknown, Value::Tensor);
+            let value = self.diagnostics.record(&input.name, "input", tensor);
+            let value = value.map_or(Value::Unknown(Origin::SmallInputs), Value::Tensor);
             self.values.insert(&input.name, value);
         }
         Ok(())
@@ -131,18 +139,20 @@ impl<'m> Importer<'m> {
         // Constants come first, so that a node can look ahead at how its result is quantized.
         nodes.sort_by_key(|node| node.op_type != "Constant");
         for node in nodes {
-            if self.diagnostics.at_limit {
-                break;
-            }
             self.operators.push(&node.op_type);
             self.graph.layer(order::label(node));
             let outcome = self.add_node(node);
+            let is_unsupported = outcome.as_ref().is_err_and(Error::is_unsupported);
             if self.diagnostics.record(order::label(node), &node.op_type, outcome) != Some(true) {
-                node.output.iter().for_each(|name| self.add_placeholder(name));
+                let origin = self.output_origin(node);
+                node.output.iter().for_each(|name| self.add_placeholder(name, origin));
+            }
+            if is_unsupported {
+                self.screen_graphs_within(node);
             }
         }
         let mut result = |name| {
-            let tensor = self.tensor(name);
+            let tensor = if self.diagnostics.at_limit { Ok(None) } else { self.tensor(name) };
             self.diagnostics.record(name, "output", tensor).flatten()
         };
         Ok(outputs.iter().map(|name| result(name)).collect())
@@ -158,17 +168,12 @@ impl<'m> Importer<'m> {
         results
     }
 
-    /// Returns false if an earlier error hides one of its inputs.
+    /// Returns false if an earlier error hides one of its inputs, or has reached a limit.
     fn add_node(&mut self, source: &'m proto::Node) -> Result<bool, Error> {
-        if !is_standard(&source.domain) {
-            return Err(unsupported(format!("operators of the domain `{}` are not supported", source.domain)));
-        }
-        let mapping = operators::find(&source.op_type).ok_or_else(|| unsupported("the operator is not supported"))?;
-        if self.opset < FIRST_OPSET && operators::changed_in_opset_7(source) {
-            return Err(unsupported(format!("opset {} is older than {FIRST_OPSET}", self.opset)));
-        }
-        if source.input.iter().any(|name| matches!(self.values.get(&**name), Some(Value::Unknown))) {
-            return Ok(false);
+        let mapping = self.mapping(source)?;
+        let is_hidden = |name: &String| matches!(self.values.get(&**name), Some(Value::Unknown(_)));
+        if self.diagnostics.at_limit || source.input.iter().any(is_hidden) {
+            return self.screen(source).map(|()| false);
         }
         let mut node = Node::new(self, source);
         if !node.add_quantized(mapping)? {
@@ -180,10 +185,11 @@ impl<'m> Importer<'m> {
     }
 
     /// Lets the nodes behind a failed one be checked too, where the model declares the tensor between them.
-    fn add_placeholder(&mut self, name: &'m str) {
+    fn add_placeholder(&mut self, name: &'m str, origin: Origin) {
         let info = self.declared.get(name).and_then(|value| Declared::of(value).ok()?.exact());
         let tensor = info.and_then(|info| self.graph.input(name, &info.shape(), info.element()).ok());
-        self.values.insert(name, tensor.map_or(Value::Unknown, Value::Tensor));
+        self.placeholders.extend(tensor.map(|tensor| (tensor, origin)));
+        self.values.insert(name, tensor.map_or(Value::Unknown(origin), Value::Tensor));
     }
 
     fn finish(mut self, names: &[&str], results: Vec<Option<TensorId>>) -> Result<Model, Error> {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Importer, invalid, proto, qdq::Quantized, unsupported};
+use super::{Importer, invalid, proto, qdq::Quantized, screening::Origin, unsupported};
 use crate::{Error, TensorId, graph::Source};
 
 /// An input with more elements is data. Nothing is computed from it while compiling.
@@ -18,7 +18,7 @@ pub enum Value<'m> {
     /// The real numbers that integers mean. They are computed only if a node cannot work on the integers.
     Dequantized(Quantized, Option<TensorId>),
     /// The result of a node that failed.
-    Unknown,
+    Unknown(Origin),
 }
 
 impl<'m> Importer<'m> {
@@ -26,7 +26,7 @@ impl<'m> Importer<'m> {
     pub(super) fn tensor(&mut self, name: &'m str) -> Result<Option<TensorId>, Error> {
         let (tensor, value) =
             match *self.values.get(name).ok_or_else(|| invalid(format!("there is no tensor `{name}`")))? {
-                Value::Unknown => return Ok(None),
+                Value::Unknown(_) => return Ok(None),
                 Value::Tensor(tensor) | Value::Dequantized(_, Some(tensor)) => return Ok(Some(tensor)),
                 Value::Stored(stored) => {
                     let tensor = self.stored(stored)?;
@@ -48,20 +48,7 @@ impl<'m> Importer<'m> {
 
     /// `tensor` as a constant. If it is an input, or a setting computed from small inputs, their given data is bound.
     pub(super) fn bind(&mut self, tensor: TensorId) -> Result<TensorId, Error> {
-        let run_time = || unsupported("a shape, a setting or a filter is computed from data at run time");
-        let (mut steps, mut unvisited) = (BTreeSet::new(), vec![tensor]);
-        while let Some(id) = unvisited.pop() {
-            let node = self.graph.node(id)?;
-            if self.graph.is_constant(id) || self.bound.contains_key(&id) || !steps.insert(id) {
-                continue;
-            }
-            let is_data = id != tensor && node.op().is_none() && node.info.elements() > MAX_SETTING_ELEMENTS;
-            if is_data || steps.len() > MAX_SETTING_STEPS {
-                return Err(run_time());
-            }
-            unvisited.extend(node.inputs());
-        }
-        for id in steps {
+        for id in self.steps_to(tensor).ok_or_else(computed_at_run_time)? {
             let constant = match self.graph.node(id)?.source.clone() {
                 Source::Computed(op, inputs) => {
                     let inputs: Vec<_> = inputs.iter().map(|input| *self.bound.get(input).unwrap_or(input)).collect();
@@ -76,4 +63,32 @@ impl<'m> Importer<'m> {
         }
         Ok(*self.bound.get(&tensor).unwrap_or(&tensor))
     }
+
+    /// The tensors that must become constants for `tensor` to be one, unless it is computed from data.
+    pub(super) fn steps_to(&self, tensor: TensorId) -> Option<BTreeSet<TensorId>> {
+        let (mut steps, mut unvisited) = (BTreeSet::new(), vec![tensor]);
+        while let Some(id) = unvisited.pop() {
+            let node = self.graph.nodes.get(id.0)?;
+            if self.graph.is_constant(id) || self.bound.contains_key(&id) || !steps.insert(id) {
+                continue;
+            }
+            let is_given_whole = id == tensor && !self.placeholders.contains_key(&id);
+            let is_data = node.op().is_none() && !is_given_whole && self.source_origin(id) == Origin::Data;
+            if is_data || steps.len() > MAX_SETTING_STEPS {
+                return None;
+            }
+            unvisited.extend(node.inputs());
+        }
+        Some(steps)
+    }
+
+    /// The origin of an input of the graph.
+    pub(super) fn source_origin(&self, input: TensorId) -> Origin {
+        let is_small = self.graph.nodes[input.0].info.elements() <= MAX_SETTING_ELEMENTS;
+        self.placeholders.get(&input).copied().unwrap_or(if is_small { Origin::SmallInputs } else { Origin::Data })
+    }
+}
+
+pub fn computed_at_run_time() -> Error {
+    unsupported("a shape, a setting or a filter is computed from data at run time")
 }

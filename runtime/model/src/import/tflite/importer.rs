@@ -14,6 +14,8 @@ pub(super) struct Importer<'a> {
     pub subgraphs: &'a [Subgraph<'a>],
     /// How many loops and branches are open.
     pub depth: usize,
+    /// How many of the graph's inputs are the model's. The rest stand in for the results of failed operators.
+    pub model_inputs: usize,
     options: &'a ImportOptions,
     steps_left: usize,
     pub diagnostics: Diagnostics,
@@ -23,12 +25,12 @@ impl<'a> Importer<'a> {
     pub fn new(subgraphs: &'a [Subgraph<'a>], options: &'a ImportOptions, file_bytes: usize) -> Self {
         let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
         graph.budget.add_file(file_bytes);
-        Self { graph, subgraphs, depth: 0, options, steps_left, diagnostics: Diagnostics::default() }
+        Self { graph, subgraphs, depth: 0, model_inputs: 0, options, steps_left, diagnostics: Diagnostics::default() }
     }
 
     /// `x` as a constant, if it is one or is an input of the model.
     pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
-        if self.graph.inputs.binary_search(&x).is_ok() && self.diagnostics.is_empty() {
+        if self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok() {
             return Ok(Some(self.options.bind(&mut self.graph, x)?));
         }
         Ok(self.graph.is_constant(x).then_some(x))

@@ -13,7 +13,7 @@
 //! | state | `scope`, `importer` | the values of one subgraph's tensors; the graph, the errors and the budget |
 //! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
 //! | mappings | `operators` | a function for each operator, and their table |
-//! | walk | `subgraph` | calls the mappings, and collects their errors |
+//! | walk | `screening`, `subgraph` | calls the mappings, and collects their errors |
 //! | entry | this file | the model's inputs and outputs |
 //!
 //! Control flow has to re-enter the walk, so the walk passes itself to those mappings as an argument.
@@ -27,6 +27,7 @@ mod operators;
 mod reader;
 mod schema;
 mod scope;
+mod screening;
 mod sparse;
 mod subgraph;
 mod tensors;
@@ -74,6 +75,7 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
         let input = importer.diagnostics.record(&declared.name, "input", input);
         scope.set(number, input);
     }
+    importer.model_inputs = importer.graph.inputs.len();
     let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
     for &number in &outputs {
         let name = &scope.declared(number)?.name;

@@ -33,6 +33,8 @@ pub(super) struct Subgraph<'a> {
     pub inputs: Vec<i32>,
     pub outputs: Vec<i32>,
     pub operators: Vec<Operator<'a>>,
+    /// Whether its missing operators have been looked for.
+    pub is_seen: Cell<bool>,
 }
 
 #[derive(Default)]
@@ -93,6 +95,7 @@ pub(super) fn read_subgraphs(file: &Bytes) -> Result<Vec<Subgraph<'_>>> {
             inputs: reader.list(subgraph.inputs()?)?,
             outputs: reader.list(subgraph.outputs()?)?,
             operators: reader.tables(subgraph.operators()?, |operator| reader.operator(operator, &names))?,
+            is_seen: Cell::new(false),
         })
     })
 }

@@ -15,11 +15,13 @@ pub(super) struct Scope<'a> {
     values: HashMap<i32, TensorId>,
     /// What depends on an operator that failed. It is only there so that later operators can be checked too.
     poisoned: HashSet<i32>,
+    /// Those of them that would not be constants even if nothing had failed.
+    from_data: HashSet<i32>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
-        Self { subgraph, values: HashMap::new(), poisoned: HashSet::new() }
+        Self { subgraph, values: HashMap::new(), poisoned: HashSet::new(), from_data: HashSet::new() }
     }
 
     /// Keeps only the constants, for another pass through a loop.
@@ -47,6 +49,18 @@ impl<'a> Scope<'a> {
 
     pub fn is_poisoned(&self, number: i32) -> bool {
         self.poisoned.contains(&number)
+    }
+
+    /// Whether a tensor is certainly not known while compiling, unless it is an input that is given.
+    pub fn is_from_data(&self, number: i32, graph: &Graph) -> bool {
+        if self.is_poisoned(number) {
+            return self.from_data.contains(&number);
+        }
+        self.values.get(&number).is_some_and(|&value| !graph.is_constant(value))
+    }
+
+    pub fn mark_from_data(&mut self, number: i32) {
+        self.from_data.insert(number);
     }
 
     /// Constants join the graph when they are first read.

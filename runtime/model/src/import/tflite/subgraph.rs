@@ -3,15 +3,16 @@
 //! It goes on past an operator that fails, so that one import finds every unsupported one. The failed operator's
 //! outputs become placeholders of their declared shapes. They and all that follows from them are *poisoned*: an
 //! operator that reads one is still checked for support, but its other errors may be mere consequences, and are
-//! dropped.
+//! dropped. That it needs a constant is an error of its own only if the poisoned tensor comes from data.
 
 use super::{
-    error::{ImportError, Result, invalid, unsupported},
+    error::{ImportError, Result, invalid},
     importer::Importer,
     node::Node,
-    operators::{self, Mapping},
+    operators::Mapping,
     reader::Operator,
     scope::Scope,
+    screening,
 };
 use crate::{Error, TensorId};
 
@@ -24,36 +25,64 @@ pub(super) fn import_subgraph<'a>(
     let (needed, subgraph) = (scope.needed(outputs), scope.subgraph);
     let links = subgraph.operators.iter().map(|operator| 1 + operator.inputs.len() + operator.outputs.len());
     importer.charge(1 + subgraph.inputs.len() + outputs.len() + links.sum::<usize>())?;
+    subgraph.is_seen.set(true);
     for &(index, operator) in &needed {
         if importer.diagnostics.at_limit {
-            break;
+            screening::screen_operator(importer, subgraph, index);
+            continue;
         }
-        let result = operator.outputs.first().map(|&number| scope.declared(number)).transpose()?;
-        // TFLite's nodes have no names of their own.
-        let label = result.map(|tensor| tensor.name.clone()).filter(|name| !name.is_empty());
-        let label = label.unwrap_or_else(|| format!("{}_{index}", operator.name));
+        operator.outputs.first().map(|&number| scope.declared(number)).transpose()?;
+        let label = screening::label(subgraph, index);
         importer.graph.layer(&label);
-
-        let is_poisoned = operator.inputs.iter().any(|&number| scope.is_poisoned(number));
-        let added = match import_operator(importer, scope, operator) {
-            Err(ImportError::NotConstant(_)) if is_poisoned => None,
-            Err(ImportError::Failed(error)) if is_poisoned && !error.is_unsupported() => None,
-            outcome => importer.diagnostics.record(&label, &operator.name, outcome),
-        };
-        for &number in operator.outputs.iter().filter(|_| is_poisoned || added.is_none()) {
-            scope.poison(number);
-            if added.is_none() {
-                let placeholder = placeholder(importer, scope, number).ok();
-                scope.set(number, placeholder);
-            }
-        }
+        visit(importer, scope, operator, &label);
         importer.charge_for_name(&label)?;
     }
     Ok(needed.iter().map(|(_, operator)| operator.name.as_str()).collect())
 }
 
+/// Adds an operator, or records why not and poisons its outputs.
+fn visit<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a Operator<'a>, label: &str) {
+    let is_poisoned = operator.inputs.iter().any(|&number| scope.is_poisoned(number));
+    let outcome = import_operator(importer, scope, operator);
+    let is_from_data = |&number: &i32| scope.is_from_data(number, &importer.graph);
+    let is_unsupported = match &outcome {
+        Ok(()) => false,
+        Err(ImportError::NotConstant(input)) => !is_poisoned || operator.inputs.get(*input).is_some_and(is_from_data),
+        Err(ImportError::UnknownValue { .. }) => true,
+        Err(ImportError::Failed(error)) => error.is_unsupported(),
+    };
+    let is_added = outcome.is_ok();
+    if is_added && !is_poisoned {
+        return;
+    }
+    let gives_data = match &*operator.name {
+        "RANK" | "SHAPE" | "ZEROS_LIKE" => false,
+        "MULTINOMIAL" | "RANDOM_STANDARD_NORMAL" | "RANDOM_UNIFORM" | "READ_VARIABLE" => true,
+        // With that input given, its result may be a constant.
+        _ if matches!(outcome, Err(ImportError::Failed(Error::NeedsInput { .. }))) => false,
+        _ => operator.inputs.iter().any(is_from_data),
+    };
+    if is_unsupported || !is_poisoned {
+        importer.diagnostics.record(label, &operator.name, outcome);
+    }
+    // A branch that fails otherwise may have been resolved, and then its other subgraph is not needed.
+    if is_unsupported || !is_added && operator.name == "WHILE" {
+        screening::screen_subgraphs(importer, operator);
+    }
+    for &number in &operator.outputs {
+        scope.poison(number);
+        if gives_data {
+            scope.mark_from_data(number);
+        }
+        if !is_added {
+            let placeholder = placeholder(importer, scope, number).ok();
+            scope.set(number, placeholder);
+        }
+    }
+}
+
 fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a Operator<'a>) -> Result<()> {
-    let Some(mapping) = operators::find(&operator.name) else { return unsupported("this operator") };
+    let mapping = screening::mapping(operator)?;
     let node = &mut Node { importer, scope, operator };
     let results = match mapping {
         Mapping::One(map) => vec![map(node)?],

@@ -66,10 +66,14 @@ pub fn range(n: &mut Node) -> Result<TensorId, Error> {
 pub fn non_zero(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.input_with_shape(0)?;
     let values = n.short_list(x).filter(|_| shape.rank() > 0);
-    let values = values.ok_or_else(|| unsupported("the input must be a constant with at least one axis"))?;
+    let values = values.ok_or_else(non_zero_of_data)?;
     let found: Vec<_> = shape.positions().zip(values).filter(|(_, value)| value.float() != 0.0).collect();
     let coordinate = |index: usize| Value::Int(found[index % found.len()].0[index / found.len()] as i64);
     n.graph().generate(&[shape.rank(), found.len()], DataType::I64, coordinate)
+}
+
+pub fn non_zero_of_data() -> Error {
+    unsupported("the input must be a constant with at least one axis")
 }
 
 pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {

@@ -3,7 +3,7 @@
 use bamako_kernels::{NonMaxSuppression, TopK, Value};
 
 use crate::{
-    DataType, Error, TensorId,
+    DataType, Error, ImportOptions, TensorId,
     import::onnx::{Node, invalid, tensors::extents, unsupported},
 };
 
@@ -18,9 +18,13 @@ pub fn top_k(n: &mut Node) -> Result<TensorId, Error> {
     Ok(values)
 }
 
-pub fn non_max_suppression(n: &mut Node) -> Result<TensorId, Error> {
+pub fn max_rows(options: &ImportOptions) -> Result<usize, Error> {
     let unbounded = || unsupported("the number of rows depends on the data; bound it with `max_rows` (--max-rows)");
-    let rows = n.importer.options.max_rows.ok_or_else(unbounded)?;
+    options.max_rows.ok_or_else(unbounded)
+}
+
+pub fn non_max_suppression(n: &mut Node) -> Result<TensorId, Error> {
+    let rows = max_rows(n.importer.options)?;
     let (inputs, boxes) = ([n.input(0)?, n.input(1)?], n.input_with_shape(0)?.1.extent(1)?);
     let limit = n.scalar(2)?.map_or(0, Value::int).clamp(0, rows.min(boxes) as i64) as usize;
     let mut suppression = NonMaxSuppression::new(limit, n.scalar(3)?.map_or(0.0, Value::float));

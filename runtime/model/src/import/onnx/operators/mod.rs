@@ -20,6 +20,7 @@ mod shapes;
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
 
 use self::elementwise::{binary, unary, variadic};
+pub use self::{constants::non_zero_of_data, detection::max_rows};
 use super::{Node, proto};
 use crate::{Cell, Coupling, Error, TensorId};
 
