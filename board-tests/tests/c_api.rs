@@ -39,6 +39,11 @@ fn networks_run() {
 }
 
 #[test]
+fn inputs_that_are_compiled_in_are_noted_and_checked() {
+    run("compiled_inputs", None);
+}
+
+#[test]
 fn operators_give_their_values() {
     run("operators", None);
 }

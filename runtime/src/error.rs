@@ -48,6 +48,10 @@ pub enum Error {
     Misaligned { needs: usize },
     /// A network `needs` more bytes than its `budget`. Nothing was allocated.
     OverBudget { needs: u64, budget: u64 },
+    /// The process could not get `bytes` more of its own memory.
+    OutOfHostMemory { bytes: usize },
+    /// The values of this `input` were needed while compiling, and it is now given others.
+    CompiledInput { input: String },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },
     /// A slice has `given` values or bytes (the `unit`), where `expected` are needed.
@@ -139,6 +143,10 @@ impl fmt::Display for Error {
             Self::Misaligned { needs } => write!(f, "the memory must start at a multiple of {needs} bytes"),
             Self::OverBudget { needs, budget } => {
                 write!(f, "the network needs {needs} bytes, above the memory budget of {budget}")
+            }
+            Self::OutOfHostMemory { bytes } => write!(f, "out of memory: the process cannot allocate {bytes} bytes"),
+            Self::CompiledInput { input } => {
+                write!(f, "input `{input}` differs from the values that are compiled in; compile the model for these")
             }
             Self::WrongType { expected, given } => {
                 write!(f, "the tensor holds {expected}, but the slice holds {given}")

@@ -29,6 +29,8 @@ mod error;
 mod file;
 #[cfg(feature = "kernels")]
 mod function;
+#[doc(hidden)] // For the add-ons.
+pub mod host_memory;
 mod kernel;
 #[cfg(feature = "kernels")]
 #[doc(hidden)] // For `bamako-model`.

@@ -2,7 +2,7 @@
 
 use bamako_core::{
     Capabilities, Plan,
-    plan::{Buffer, Contents, Named, Port, Program, Step},
+    plan::{Buffer, CompiledInput, Contents, Named, Port, Program, Step},
 };
 
 /// All that a plan holds, in lists that can be edited.
@@ -17,6 +17,7 @@ pub(crate) struct PlanParts<'a> {
     pub steps: Vec<Step<'a>>,
     pub metadata: Vec<Named<'a>>,
     pub prefers_replay: bool,
+    pub compiled_inputs: Vec<CompiledInput<'a>>,
 }
 
 impl<'a> PlanParts<'a> {
@@ -32,6 +33,7 @@ impl<'a> PlanParts<'a> {
             steps: plan.steps().collect(),
             metadata: plan.metadata().collect(),
             prefers_replay: plan.prefers_replay(),
+            compiled_inputs: plan.compiled_inputs().collect(),
         }
     }
 
@@ -41,7 +43,7 @@ impl<'a> PlanParts<'a> {
         (contents.programs, contents.buffers, contents.steps) = (&self.programs, &self.buffers, &self.steps);
         (contents.inputs, contents.outputs) = (&self.inputs, &self.outputs);
         (contents.parameters, contents.metadata) = (&self.parameters, &self.metadata);
-        contents.prefers_replay = self.prefers_replay;
+        (contents.prefers_replay, contents.compiled_inputs) = (self.prefers_replay, &self.compiled_inputs);
         let mut bytes = Vec::new();
         contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
         bytes

@@ -1,6 +1,6 @@
 //! The bytes of each record, with writing and reading side by side.
 
-use super::{Action, BufferKind, HostCall, Named, Port, Program, Region, Step};
+use super::{Action, BufferKind, CompiledInput, HostCall, Named, Port, Program, Region, Step};
 use crate::{
     Argument, DataType, Element, Grouping, KernelDescriptor, Layout, MAX_RANK, Slot, Span, TensorInfo, Window,
     WorkGroup,
@@ -54,6 +54,7 @@ fields!(Slot { 0 });
 fields!(Region { slot, info });
 fields!(Port<'a> { name, region });
 fields!(Named<'a> { name, value });
+fields!(CompiledInput<'a> { index, values });
 fields!(Program<'a> { source, options, binary, built_by });
 fields!(HostCall<'a> { operator, version, settings, inputs });
 fields!(KernelDescriptor<'a> { entry, arguments, window, grouping, work_group, batch_modifier });

@@ -13,7 +13,9 @@ mod write;
 
 pub use error::PlanError;
 pub use read::Plan;
-pub use records::{Action, Buffer, BufferKind, HostCall, MAX_HOST_OPERANDS, Named, Port, Program, Region, Step};
+pub use records::{
+    Action, Buffer, BufferKind, CompiledInput, HostCall, MAX_HOST_OPERANDS, Named, Port, Program, Region, Step,
+};
 pub use write::Contents;
 
 /// The first bytes of every plan.
@@ -50,11 +52,12 @@ enum Section {
     Steps,
     Metadata,
     Hints,
+    CompiledInputs,
 }
 
 impl Section {
-    const TAGS: [&[u8; 4]; 10] =
-        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT"];
+    const TAGS: [&[u8; 4]; 11] =
+        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP"];
 
     /// The index of the section with this tag, if this release reads that version of it.
     fn find(tag: [u8; 4], version: u16) -> Option<usize> {

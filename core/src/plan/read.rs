@@ -1,8 +1,8 @@
 use core::fmt;
 
 use super::{
-    Action, Buffer, BufferKind, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port, Program, REQUIRED, Region,
-    Section, Step, VERSION,
+    Action, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port, Program,
+    REQUIRED, Region, Section, Step, VERSION,
     codec::{BufferEntry, Record, take},
 };
 use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
@@ -85,6 +85,11 @@ impl<'a> Plan<'a> {
         self.records(Section::Inputs)
     }
 
+    /// The inputs whose values are compiled in, in the model's order.
+    pub fn compiled_inputs(&self) -> impl Iterator<Item = CompiledInput<'a>> + use<'a> {
+        self.records(Section::CompiledInputs)
+    }
+
     /// The outputs, in the model's order.
     pub fn outputs(&self) -> impl Iterator<Item = Port<'a>> + use<'a> {
         self.records(Section::Outputs)
@@ -125,12 +130,12 @@ impl<'a> Plan<'a> {
         &self,
         section: Section,
         part: &'static str,
-        valid: impl Fn(&T) -> bool,
+        mut valid: impl FnMut(&T) -> bool,
     ) -> Result<u32, PlanError> {
         let mut bytes = self.sections[section as usize];
         let mut count = 0u32;
         while !bytes.is_empty() {
-            take(&mut bytes).filter(&valid).ok_or(PlanError::Malformed(part))?;
+            take(&mut bytes).filter(&mut valid).ok_or(PlanError::Malformed(part))?;
             count = count.saturating_add(1);
         }
         Ok(count)
@@ -143,6 +148,11 @@ impl<'a> Plan<'a> {
         }
         self.count(Section::Inputs, "input", |port: &Port| self.holds(&port.region, &[BufferKind::Input]))?;
         self.count(Section::Outputs, "output", |port: &Port| self.holds(&port.region, &[BufferKind::Output]))?;
+        let mut inputs = self.inputs().enumerate();
+        self.count(Section::CompiledInputs, "compiled input", |compiled: &CompiledInput| {
+            let port = inputs.find(|&(index, _)| index == compiled.index);
+            port.is_some_and(|(_, port)| port.region.info.packed_bytes() == compiled.values.len())
+        })?;
         self.count(Section::Metadata, "metadata", |_: &Named| true)?;
         let programs = self.count(Section::Programs, "program", |_: &Program| true)?;
         let parameters = self.count(Section::Parameters, "parameter", |entry: &Named| !entry.value.is_empty())?;

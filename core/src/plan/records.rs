@@ -92,6 +92,23 @@ impl<'a> Port<'a> {
     }
 }
 
+/// An input whose values were needed while compiling. The steps are right only for these.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CompiledInput<'a> {
+    /// Its number in the model's order.
+    pub index: usize,
+    /// Its little-endian bytes, in row-major order.
+    pub values: &'a [u8],
+}
+
+impl<'a> CompiledInput<'a> {
+    /// Fixes the input with this index.
+    pub const fn new(index: usize, values: &'a [u8]) -> Self {
+        Self { index, values }
+    }
+}
+
 /// Bytes with a name: a per-run parameter with its first value, or an entry of the application's metadata.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Named<'a> {

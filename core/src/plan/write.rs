@@ -1,6 +1,6 @@
 use super::{
-    BUFFERS_WITH_STATE, Buffer, BufferKind, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program, REQUIRED,
-    SECTION_VERSION, Section, Step, VERSION,
+    BUFFERS_WITH_STATE, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program,
+    REQUIRED, SECTION_VERSION, Section, Step, VERSION,
     codec::{BufferEntry, Record, Sink},
 };
 use crate::Capabilities;
@@ -41,6 +41,8 @@ pub struct Contents<'a> {
     pub metadata: &'a [Named<'a>],
     /// Whether its launches are faster when they are replayed from command buffers.
     pub prefers_replay: bool,
+    /// The inputs whose values are compiled in, in the model's order.
+    pub compiled_inputs: &'a [CompiledInput<'a>],
 }
 
 impl Contents<'_> {
@@ -80,6 +82,9 @@ impl Contents<'_> {
         if self.prefers_replay {
             put_section(sink, Section::Hints, SECTION_VERSION, &|sink| sink(&[HINT_REPLAY]));
         }
+        if !self.compiled_inputs.is_empty() {
+            put_records(sink, Section::CompiledInputs, self.compiled_inputs);
+        }
         put_records(sink, Section::Programs, self.programs);
         put_section(sink, Section::Weights, SECTION_VERSION, &|sink| {
             self.buffers.iter().for_each(|buffer| sink(buffer.contents))
@@ -96,7 +101,8 @@ fn put_section(sink: &mut Sink, section: Section, version: u16, body: &dyn Fn(&m
     body(&mut |bytes| length += bytes.len() as u64);
     sink(Section::TAGS[section as usize]);
     version.put(sink);
-    let flags = if matches!(section, Section::Metadata | Section::Hints) { 0 } else { REQUIRED };
+    let flags =
+        if matches!(section, Section::Metadata | Section::Hints | Section::CompiledInputs) { 0 } else { REQUIRED };
     flags.put(sink);
     length.put(sink);
     body(sink);

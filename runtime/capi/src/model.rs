@@ -1,7 +1,7 @@
 //! TFLite and ONNX models.
 
 use std::{
-    ffi::{c_char, c_void},
+    ffi::{CString, c_char, c_void},
     mem::{self, MaybeUninit},
     sync::Mutex,
 };
@@ -10,17 +10,20 @@ use bamako_model::{GivenInput, Graph};
 use strum::FromRepr;
 
 use crate::{
-    arguments::{self, array, enum_value, lock, non_null, nonzero, path, text},
+    arguments::{self, array, c_string, enum_value, lock, non_null, nonzero, path, text},
     frame::Frame,
     log::Log,
     network::{LoadOptions, Network},
     operator::Operand,
     queue::Queue,
-    status::{Error, Handle, Result, Status, create, destroy, guard, with, write_new_handle},
+    status::{Error, Handle, Result, Status, create, destroy, get, guard, with, write_new_handle},
 };
 
 /// An imported model. It needs no device, and is not needed once it is compiled.
-pub struct Model(Mutex<Graph>);
+pub struct Model {
+    graph: Mutex<Graph>,
+    notes: Vec<CString>,
+}
 
 impl Handle for Model {
     const NAME: &str = "model";
@@ -35,7 +38,8 @@ impl Handle for Model {
 pub struct ImportOptions {
     pub struct_size: usize,
     /// The first inputs. Their shapes fix the model's dynamic dimensions, which are otherwise 1. Their data, in
-    /// row-major order, is needed only where an operator takes its settings from an input.
+    /// row-major order, is needed only where an operator takes its settings from an input. It is then compiled in, and
+    /// giving the network other values is an invalid argument.
     pub inputs: *const Operand,
     pub input_count: usize,
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
@@ -108,7 +112,8 @@ unsafe fn import(
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
         }
-        Ok(Model(read(&wanted)?.graph().clone().into()))
+        let model = read(&wanted)?;
+        Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.graph().clone().into() })
     };
     guard(Log::default(), || write_new_handle(model, make))
 }
@@ -144,13 +149,33 @@ pub unsafe extern "C" fn bamako_model_parse(
     }
 }
 
+/// Gets the number of the model's notes.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_model_note_count(model: Option<&Model>, count: Option<&mut MaybeUninit<usize>>) -> Status {
+    get(model, count, |model| Ok(model.notes.len()))
+}
+
+/// Gets a sentence on what the importer had to assume: a dynamic dimension that was taken as 1, or an input whose
+/// values are compiled in. It lives as long as the model.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_model_note(
+    model: Option<&Model>,
+    index: usize,
+    note: Option<&mut MaybeUninit<*const c_char>>,
+) -> Status {
+    get(model, note, |model| {
+        let note = model.notes.get(index).map(|note| note.as_ptr());
+        note.ok_or_else(|| Status::NotFound.because(format!("the model has no note {index}")))
+    })
+}
+
 /// Makes the image input with this index take a camera's frames instead, under the same name.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_model_read_frames(model: Option<&Model>, index: usize, frame: *const Frame) -> Status {
     with(model, |model| {
         // SAFETY: the contract.
         let frame = unsafe { Frame::at(frame) }?;
-        let mut graph = lock(&model.0);
+        let mut graph = lock(&model.graph);
         if index >= graph.inputs().len() {
             return Err(Status::NotFound.because(format!("the model has no input {index}")));
         }
@@ -170,7 +195,7 @@ pub unsafe extern "C" fn bamako_model_compile(
     network: Option<&mut MaybeUninit<*mut Network>>,
 ) -> Status {
     create(queue, network, |queue| {
-        let graph = lock(&non_null(model, Model::NAME)?.0);
+        let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
         let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, .. } =
             unsafe { arguments::options(options) }?;

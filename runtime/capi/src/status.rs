@@ -38,7 +38,7 @@ pub enum Status {
     Io = 7,
     /// No OpenCL device was found, or none of this name.
     NoDevice = 8,
-    /// The device, the allocator or the budget has too little memory.
+    /// The process, the device, the allocator or the budget has too little memory.
     OutOfMemory = 9,
     /// The device did not finish in time. The work is still queued.
     Timeout = 10,
@@ -69,6 +69,7 @@ impl Status {
             NoDevice(_) | NoSuchDevice { .. } => Self::NoDevice,
             Driver { code: cl_sys::CL_OUT_OF_HOST_MEMORY | cl_sys::CL_MEM_OBJECT_ALLOCATION_FAILURE, .. }
             | BufferTooLarge { .. }
+            | OutOfHostMemory { .. }
             | OverBudget { .. } => Self::OutOfMemory,
             Driver { .. } | Execution { .. } | Build { .. } => Self::Device,
             Kernel { cause, .. } => Self::of(cause),

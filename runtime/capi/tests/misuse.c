@@ -163,6 +163,9 @@ static void models(void) {
     EXPECT(INVALID_ARGUMENT, bamako_model_parse(NULL, 11, NULL, &model));
 
     model = open_edges(model_file);
+    const char *note;
+    EXPECT(INVALID_ARGUMENT, bamako_model_note_count(model, NULL));
+    EXPECT(NOT_FOUND, bamako_model_note(model, 0, &note));
     BamakoFrame frame = grey_frames(), bad[] = {frame, frame, frame, frame};
     bad[0].format = 0, bad[1].rotation = 45, bad[2].pitches[0] = 3, bad[3].width = 0;
     for (size_t i = 0; i < COUNT(bad); i++) EXPECT(INVALID_ARGUMENT, bamako_model_read_frames(model, 0, &bad[i]));

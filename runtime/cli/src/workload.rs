@@ -88,14 +88,18 @@ impl Source {
 }
 
 impl Workload {
-    /// Without any `--input`, the inputs are seeded data.
+    /// Without any `--input`, the inputs are seeded data, or the values that a plan has compiled in.
     pub fn open(arguments: &ModelArguments) -> Result<Self> {
         let (source, given) = Source::open(arguments)?;
         if !given.is_empty() {
             return Self::new(source, given, arguments);
         }
         let ([ports, _], mut random) = (source.ports()?, fastrand::Rng::with_seed(1));
-        Ok(Self { inputs: ports.iter().map(|(_, info)| random_input(info, &mut random)).collect(), source })
+        let mut inputs: Vec<_> = ports.iter().map(|(_, info)| random_input(info, &mut random)).collect();
+        if let Source::Plan(bytes) = &source {
+            Plan::parse(bytes)?.compiled_inputs().for_each(|input| inputs[input.index] = input.values.into());
+        }
+        Ok(Self { inputs, source })
     }
 
     /// Checks that `given` is what the model takes.

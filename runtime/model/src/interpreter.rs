@@ -78,6 +78,7 @@ impl Graph {
             }
             buffers[id.0] = bytes.into();
         }
+        self.check_compiled_inputs(inputs)?;
         Ok(buffers)
     }
 }

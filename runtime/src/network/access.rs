@@ -27,6 +27,12 @@ impl Input<'_> {
         &self.input.port.info
     }
 
+    /// Its little-endian bytes, if an operator needed them while compiling. It starts with these, and writing any others
+    /// fails with [`Error::CompiledInput`](crate::Error::CompiledInput). So does a run while it is bound to others.
+    pub fn compiled_values(&self) -> Option<&[u8]> {
+        self.input.compiled.as_ref().map(|compiled| &compiled.values[..])
+    }
+
     /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
     pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
         check_values(self.info(), values)?;
@@ -35,11 +41,12 @@ impl Input<'_> {
 
     /// Sets all its values from little-endian bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let InputPort { port, staging, spare } = &mut *self.input;
+        let InputPort { port, staging, spare, compiled } = &mut *self.input;
+        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
+        compiled.as_ref().map_or(Ok(()), |compiled| compiled.check(port, bytes))?;
         if let Some(tensor) = &port.bound {
             return tensor.write_bytes(bytes);
         }
-        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
         // Behind a run that is still queued, only a staged copy can wait its turn without the host.
         if port.moves_directly && port.own.tracked.is_idle() {
             return port.own.write_directly(bytes);

@@ -9,6 +9,7 @@ use bamako_core::{
 
 use super::{
     Network,
+    compiled::CompiledValues,
     inspect::LayerEnd,
     ports::{InputPort, Port},
     results::Results,
@@ -104,7 +105,7 @@ impl Network {
         let inputs = plan.inputs().map(|input| InputPort::new(context, port(input)?)).collect::<Result<_>>()?;
         let outputs: Vec<_> = plan.outputs().map(port).collect::<Result<_>>()?;
         let is_input = |slot: Slot| plan.buffer(slot).is_some_and(|buffer| buffer.kind == BufferKind::Input);
-        Ok(Self {
+        let mut network = Self {
             results: vec![Arc::new(Results::new(context, &outputs)?)],
             latest: 0,
             inputs,
@@ -114,7 +115,13 @@ impl Network {
             label: Label::scope(options.name.as_deref().unwrap_or("network")),
             last_wait: None,
             pipeline,
-        })
+        };
+        for input in plan.compiled_inputs() {
+            network.inputs[input.index].compiled = Some(CompiledValues::new(input.values)?);
+            // Other operators may read it at run time.
+            network.input(input.index)?.write_bytes(input.values)?;
+        }
+        Ok(network)
     }
 
     /// The bytes that a network of this plan allocates: weights, arena, state, inputs and outputs, and their staging
@@ -134,7 +141,9 @@ impl Network {
             }
             _ => 0,
         };
-        copies.iter().map(|&(kind, copies)| plan.bytes_of(kind) * copies).chain(plan.steps().map(staged)).sum()
+        let compiled = plan.compiled_inputs().map(|input| input.values.len() as u64 * CompiledValues::COPIES);
+        let buffers = copies.iter().map(|&(kind, copies)| plan.bytes_of(kind) * copies);
+        buffers.chain(plan.steps().map(staged)).chain(compiled).sum()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use bamako_core::{Slot, TensorInfo, plan};
 
-use super::{Input, Network, Output, access::Source};
+use super::{Input, Network, Output, access::Source, compiled::CompiledValues};
 use crate::{
     Buffer, Context, Error, Result, Tensor,
     driver::Staging,
@@ -75,11 +75,17 @@ pub(super) struct InputPort {
     /// While one is on its way to the device, the next frame goes into the other.
     pub staging: Staging,
     pub spare: Option<Staging>,
+    pub compiled: Option<CompiledValues>,
 }
 
 impl InputPort {
     pub fn new(context: &Context, port: Port) -> Result<Self> {
-        Ok(Self { staging: Staging::new(context.mapping_queue(), port.info.buffer_bytes())?, spare: None, port })
+        Ok(Self {
+            staging: Staging::new(context.mapping_queue(), port.info.buffer_bytes())?,
+            spare: None,
+            compiled: None,
+            port,
+        })
     }
 }
 
@@ -134,6 +140,9 @@ impl Network {
             }
             let inputs = self.inputs.iter_mut().map(|input| &mut input.port);
             inputs.chain(&mut self.outputs).for_each(|port| port.is_newly_bound = false);
+        }
+        for InputPort { port, compiled, .. } in &mut self.inputs {
+            compiled.as_mut().map_or(Ok(()), |compiled| compiled.check_binding(port))?;
         }
         let mut bound = self.inputs.iter().filter_map(|input| input.port.bound.as_ref());
         bound.try_for_each(|tensor| tensor.buffer().tracked.mark_end_of_write())

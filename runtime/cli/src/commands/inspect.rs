@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Result;
-use bamako::{DeviceInfo, Network, Plan, TensorInfo};
+use bamako::{DeviceInfo, Network, Plan, TensorInfo, kernels::Value};
 use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::{Value as Json, json};
@@ -11,6 +11,9 @@ use crate::{
     arguments::{ModelArguments, Settings},
     workload::Source,
 };
+
+/// Of an input that is compiled in, a line shows this many values. JSON has them all.
+const SHOWN_VALUES: usize = 16;
 
 #[derive(Args)]
 pub struct Inspect {
@@ -57,6 +60,7 @@ impl Inspect {
         let (stats, memory) = (PlanStats::of(&plan), Network::memory_needed(&plan));
         let operations = plan.steps().map(|step| step.operations).fold(0, u64::saturating_add);
         let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
+        let compiled_in = || plan.compiled_inputs().map(|it| (it.index, numbers(&inputs[it.index].1, it.values)));
 
         if self.json {
             let mut report = json!({
@@ -69,16 +73,22 @@ impl Inspect {
                 "memory_bytes": memory,
                 "metadata": metadata().collect::<Json>(),
             });
+            compiled_in().for_each(|(index, values)| report["inputs"][index]["compiled_in"] = values.collect());
             if let Source::Model(model) = &source {
                 report["live_bytes"] = json!(model.graph().live_bytes_for(&self.target, &settings.options()?)?);
             }
             stats.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);
         }
-        for (title, ports) in [("input", inputs), ("output", outputs)] {
+        for (title, ports) in [("input", &inputs), ("output", &outputs)] {
             for (index, (name, info)) in ports.iter().enumerate() {
                 writeln!(out, "{title} {index}: {}  {} {}", printable(name), info.element(), info.shape())?;
             }
+        }
+        for (index, values) in compiled_in() {
+            let more = if values.len() > SHOWN_VALUES { ", ..." } else { "" };
+            let shown: Vec<_> = values.take(SHOWN_VALUES).map(|value| value.to_string()).collect();
+            writeln!(out, "compiled in: {} = [{}{more}]", printable(&inputs[index].0), shown.join(", "))?;
         }
         writeln!(out, "operators:")?;
         operators.iter().try_for_each(|(name, count)| writeln!(out, "{count:6}  {}", printable(name)))?;
@@ -97,4 +107,14 @@ impl Inspect {
 fn port((name, info): &(String, TensorInfo)) -> Json {
     let quantization = info.quantization().map(|q| json!({ "scale": q.scale, "zero_point": q.zero_point }));
     json!({ "name": name, "type": info.data_type().name(), "shape": *info.shape(), "quantization": quantization })
+}
+
+/// A tensor's stored values. JSON has no number for one that is not finite, so that is a string.
+fn numbers<'a>(info: &TensorInfo, bytes: &'a [u8]) -> impl ExactSizeIterator<Item = Json> + use<'a> {
+    let data_type = info.data_type();
+    (0..info.elements()).map(move |index| match Value::read(data_type, bytes, index) {
+        Value::Int(value) => value.into(),
+        // Through its shortest spelling, 0.1 does not become 0.10000000149.
+        Value::Float(value) => serde_json::from_str(&format!("{value:?}")).unwrap_or_else(|_| value.to_string().into()),
+    })
 }

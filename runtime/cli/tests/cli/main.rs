@@ -2,6 +2,7 @@
 
 mod bad_input;
 mod commands;
+mod compiled_inputs;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;

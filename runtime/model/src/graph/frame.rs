@@ -24,6 +24,9 @@ impl Graph {
     pub fn read_frames(&mut self, input: usize, frame: Frame) -> Result<&mut InputStage, Error> {
         let image = *self.inputs.get(input).ok_or_else(|| Error::Invalid(format!("the model has no input {input}")))?;
         let old = self.nodes[image.0].clone();
+        if self.compiled_inputs.contains_key(&input) {
+            return Err(Error::Invalid(format!("input `{}` is compiled in, so it cannot take frames", old.name)));
+        }
         let refuse = |cause| Error::Node { node: old.name.clone(), operator: "input_stage", cause };
         let mut stage = InputStage::new(frame, old.info).map_err(refuse)?;
         stage.input = input;

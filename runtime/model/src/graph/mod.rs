@@ -10,6 +10,7 @@
 
 mod batches;
 mod budget;
+mod compiled_inputs;
 mod constants;
 mod detection;
 mod frame;
@@ -20,7 +21,10 @@ mod rearrange;
 mod recurrent;
 mod sequences;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
@@ -99,13 +103,24 @@ pub struct Graph {
     layer: Option<Arc<str>>,
     pub(crate) budget: Budget,
     pub(crate) notes: BTreeSet<String>,
+    /// The values that are compiled in, by the index of their input.
+    compiled_inputs: BTreeMap<usize, Bytes>,
 }
 
 impl Graph {
     /// An empty graph whose images and filters have their axes in `layout`.
     pub fn new(layout: Layout) -> Self {
-        let (budget, notes) = Default::default();
-        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, budget, notes }
+        let (budget, notes, compiled_inputs) = Default::default();
+        Self {
+            layout,
+            nodes: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            layer: None,
+            budget,
+            notes,
+            compiled_inputs,
+        }
     }
 
     /// How operators on images read the axes.
@@ -181,7 +196,8 @@ impl Graph {
 
     /// A graph with the same settings and no tensors.
     pub(crate) fn emptied(&self) -> Self {
-        let mut empty = Self { budget: self.budget, ..Self::new(self.layout) };
+        let mut empty =
+            Self { budget: self.budget, compiled_inputs: self.compiled_inputs.clone(), ..Self::new(self.layout) };
         empty.budget.tensors = 0;
         empty
     }

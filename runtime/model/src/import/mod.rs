@@ -102,14 +102,14 @@ impl ImportOptions {
 
     /// A constant with the values that were given for an input of the graph.
     fn bind(&self, graph: &mut Graph, input: TensorId) -> Result<TensorId, Error> {
-        let data = graph.inputs.binary_search(&input).ok().and_then(|index| self.inputs.get(index)?.data.clone());
-        let node = graph.node(input)?;
-        let missing = || Error::NeedsInput { input: node.name.clone(), node: graph.current_layer().into() };
-        let (info, data) = (node.info, data.ok_or_else(missing)?);
-        let note = format!("the values of input `{}` are compiled in; a node goes on using these", node.name);
-        graph.notes.insert(note);
-        graph.budget.add_file(data.len());
-        graph.shared_constant(&info.shape(), info.element(), data.into())
+        let index = graph.inputs.binary_search(&input).ok();
+        let Some((index, values)) = index.and_then(|index| Some((index, self.inputs.get(index)?.data.clone()?))) else {
+            return Err(Error::NeedsInput {
+                input: graph.node(input)?.name.clone(),
+                node: graph.current_layer().into(),
+            });
+        };
+        graph.compile_input(index, values)
     }
 }
 
@@ -117,7 +117,7 @@ impl ImportOptions {
 #[derive(Clone, Debug, Default)]
 pub struct GivenInput {
     info: Option<TensorInfo>,
-    data: Option<Vec<u8>>,
+    data: Option<Bytes>,
 }
 
 impl GivenInput {
@@ -128,10 +128,10 @@ impl GivenInput {
 
     /// Adds its little-endian bytes, in row-major order.
     ///
-    /// They are read only if an operator needs this input while compiling, as a shape, axes or a filter. That operator
-    /// then keeps these values, whatever is written to the input later, and [`Model::notes`] says so.
+    /// They are read only if an operator needs this input while compiling, as a shape, axes or a filter. They are then
+    /// compiled in, [`Model::notes`] says so, and any others are a [`bamako::Error::CompiledInput`].
     pub fn with_data(self, data: impl Into<Option<Vec<u8>>>) -> Self {
-        Self { data: data.into(), ..self }
+        Self { data: data.into().map(Bytes::from), ..self }
     }
 }
 

@@ -22,11 +22,12 @@ pub(crate) fn write_plan(
     let inputs = ports(graph.inputs(), |index| list.input_slot(index));
     let outputs = ports(graph.outputs(), |index| list.output_slot(index));
     let metadata: Vec<_> = options.metadata.iter().map(|(name, value)| Named { name, value }).collect();
+    let compiled_inputs: Vec<_> = graph.compiled_inputs().collect();
 
     let mut contents = Contents::default();
     (contents.target, contents.capabilities, contents.programs) = (&device.name, list.capabilities(), &programs);
     (contents.buffers, contents.inputs, contents.outputs, contents.steps) = (&buffers, &inputs, &outputs, &steps);
-    (contents.parameters, contents.metadata) = (&parameters, &metadata);
+    (contents.parameters, contents.metadata, contents.compiled_inputs) = (&parameters, &metadata, &compiled_inputs);
     let mut bytes = Vec::new();
     contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
     Ok(bytes)

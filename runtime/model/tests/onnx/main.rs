@@ -3,6 +3,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compiled_inputs;
 mod files;
 mod mutation;
 mod operators;

@@ -52,7 +52,7 @@ fn an_input_that_is_a_setting_is_bound_and_stays_an_input() {
     let options = given(&[(&[6], DataType::F32, None), (&[2], DataType::U8, Some(&[3, 2]))]);
     let model = Model::parse(file.bytes(), &options).unwrap();
     assert_eq!((output_shape(&model), model.graph().inputs().len()), (vec![3, 2], 2));
-    assert!(model.notes().eq(["the values of input `sizes` are compiled in; a node goes on using these"]));
+    assert!(model.notes().eq(["the values of input `sizes` are compiled in; others are an error"]));
 
     let mut only_sizes = options;
     only_sizes.inputs[0] = GivenInput::default();
