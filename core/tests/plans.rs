@@ -1,6 +1,8 @@
 //! The plan format: round trips, damage, and plans from later releases.
 
-use bamako_core::plan::{Action, Buffer, BufferKind, Contents, HostCall, Named, Port, Program, Region, Step, VERSION};
+use bamako_core::plan::{
+    Action, Buffer, BufferKind, CompiledInput, Contents, HostCall, Named, Port, Program, Region, Step, VERSION,
+};
 use bamako_core::{
     Argument, Capabilities, DataType, Element, Grouping, KernelDescriptor, Layout, Plan, PlanError, Slot, TensorInfo,
     Window, WorkGroup,
@@ -154,6 +156,22 @@ fn references_out_of_range_are_named() {
     assert_eq!(error(|parts| parts.kernel().1.arguments[0] = Argument::Buffer(Slot(6))), "step");
     assert_eq!(error(|parts| parts.kernel().1.arguments[0] = Argument::Offset(Slot(3), 4)), "step");
     assert_eq!(error(|parts| parts.kernel().1.arguments[0] = Argument::Parameter(1)), "step");
+}
+
+#[test]
+fn compiled_values_must_fill_an_input_that_exists() {
+    let (parts, values) = (Parts::new(), [7; 24]);
+    let read_back = |compiled: &[CompiledInput]| {
+        let (mut contents, mut bytes) = (Contents::default(), Vec::new());
+        (contents.buffers, contents.inputs, contents.compiled_inputs) = (&parts.buffers, &parts.ports[..1], compiled);
+        contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
+        Plan::parse(&bytes).map(|plan| plan.compiled_inputs().eq(compiled.iter().copied()))
+    };
+    let whole = CompiledInput::new(0, &values);
+    assert_eq!(read_back(&[whole]), Ok(true));
+    for wrong in [&[CompiledInput::new(1, &values)][..], &[CompiledInput::new(0, &values[1..])], &[whole, whole]] {
+        assert_eq!(read_back(wrong), Err(PlanError::Malformed("compiled input")));
+    }
 }
 
 #[test]

@@ -38,7 +38,8 @@ pub mod launch_list;
 mod memory;
 mod network;
 mod pipeline;
-mod plan_parts;
+#[doc(hidden)] // For `bamako-model`.
+pub mod plan_parts;
 mod profiler;
 mod programs;
 mod queued;

@@ -1,9 +1,14 @@
-//! Writing a plan again, with a part of it changed.
+//! Writing a plan, or writing one again with a part of it changed.
+//!
+//! A plan is a small head and then its weights. Where the weights are already in a vector, the head is put in front of
+//! them there, so that they are never in memory twice.
 
 use bamako_core::{
     Capabilities, Plan,
     plan::{Buffer, CompiledInput, Contents, Named, Port, Program, Step},
 };
+
+use crate::{Result, host_memory};
 
 /// All that a plan holds, in lists that can be edited.
 pub(crate) struct PlanParts<'a> {
@@ -37,15 +42,33 @@ impl<'a> PlanParts<'a> {
         }
     }
 
-    pub fn write(&self) -> Vec<u8> {
+    pub fn head(&self) -> Result<Vec<u8>> {
         let mut contents = Contents::default();
         (contents.target, contents.capabilities) = (self.target, self.capabilities);
         (contents.programs, contents.buffers, contents.steps) = (&self.programs, &self.buffers, &self.steps);
         (contents.inputs, contents.outputs) = (&self.inputs, &self.outputs);
         (contents.parameters, contents.metadata) = (&self.parameters, &self.metadata);
         (contents.prefers_replay, contents.compiled_inputs) = (self.prefers_replay, &self.compiled_inputs);
-        let mut bytes = Vec::new();
-        contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
-        bytes
+        head_of(&contents)
     }
+}
+
+/// The bytes of a plan up to its weights.
+pub fn head_of(contents: &Contents) -> Result<Vec<u8>> {
+    let mut head = Ok(Vec::new());
+    contents.write_head(&mut |chunk| {
+        let Ok(bytes) = &mut head else { return };
+        match host_memory::grow(bytes, chunk.len()) {
+            Ok(()) => bytes.extend_from_slice(chunk),
+            Err(error) => head = Err(error),
+        }
+    });
+    head
+}
+
+/// The plan that `head` and the weights make. They are what `bytes` holds from `weights_start` on.
+pub fn with_head(mut bytes: Vec<u8>, weights_start: usize, head: &[u8]) -> Result<Vec<u8>> {
+    host_memory::reserve(&mut bytes, head.len().saturating_sub(weights_start))?;
+    bytes.splice(..weights_start, head.iter().copied());
+    Ok(bytes)
 }

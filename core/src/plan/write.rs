@@ -48,12 +48,21 @@ pub struct Contents<'a> {
 impl Contents<'_> {
     /// Hands the plan's bytes to `sink`, piece by piece. [`Plan::parse`](super::Plan::parse) does the checking.
     pub fn write(&self, sink: &mut dyn FnMut(&[u8])) {
+        self.write_head(sink);
+        self.buffers.iter().for_each(|buffer| sink(buffer.contents));
+    }
+
+    /// The same without the contents of the buffers, which end the plan. So it can be put in front of them.
+    #[doc(hidden)] // For the runtime.
+    pub fn write_head(&self, sink: &mut dyn FnMut(&[u8])) {
         let mut checksum = crc32fast::Hasher::new();
         let mut length = HEADER_BYTES as u64;
-        self.put_sections(&mut |bytes| {
+        let mut count = |bytes: &[u8]| {
             checksum.update(bytes);
             length += bytes.len() as u64;
-        });
+        };
+        self.put_sections(&mut count);
+        self.buffers.iter().for_each(|buffer| count(buffer.contents));
         sink(MAGIC);
         VERSION.put(sink);
         checksum.finalize().put(sink);
@@ -86,9 +95,8 @@ impl Contents<'_> {
             put_records(sink, Section::CompiledInputs, self.compiled_inputs);
         }
         put_records(sink, Section::Programs, self.programs);
-        put_section(sink, Section::Weights, SECTION_VERSION, &|sink| {
-            self.buffers.iter().for_each(|buffer| sink(buffer.contents))
-        });
+        let weight_bytes = self.buffers.iter().map(|buffer| buffer.contents.len() as u64).sum();
+        put_section_header(sink, Section::Weights, SECTION_VERSION, weight_bytes);
     }
 }
 
@@ -99,11 +107,15 @@ fn put_records<'a>(sink: &mut Sink, section: Section, records: &[impl Record<'a>
 fn put_section(sink: &mut Sink, section: Section, version: u16, body: &dyn Fn(&mut Sink)) {
     let mut length = 0;
     body(&mut |bytes| length += bytes.len() as u64);
+    put_section_header(sink, section, version, length);
+    body(sink);
+}
+
+fn put_section_header(sink: &mut Sink, section: Section, version: u16, length: u64) {
     sink(Section::TAGS[section as usize]);
     version.put(sink);
     let flags =
         if matches!(section, Section::Metadata | Section::Hints | Section::CompiledInputs) { 0 } else { REQUIRED };
     flags.put(sink);
     length.put(sink);
-    body(sink);
 }

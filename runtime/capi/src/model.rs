@@ -6,6 +6,7 @@ use std::{
     sync::Mutex,
 };
 
+use bamako::host_memory;
 use bamako_model::{GivenInput, Graph};
 use strum::FromRepr;
 
@@ -68,7 +69,7 @@ pub struct CompileOptions {
     pub keep_f32_count: usize,
     /// Names the network's runs in a profile.
     pub name: *const c_char,
-    /// Refuses a network that needs more bytes than this.
+    /// Refuses a network that needs more bytes than this. The model's weights are counted before anything is packed.
     pub memory_budget: u64,
 }
 
@@ -79,7 +80,7 @@ fn failure(error: bamako_model::Error) -> Error {
         _ if error.is_unsupported() => Status::Unsupported,
         Read { .. } => Status::Io,
         NotAModel(_) | Damaged { .. } | ExternalData { .. } => Status::BadFile,
-        Planner(_) => Status::OutOfMemory,
+        Planner(_) | OverBudget { .. } => Status::OutOfMemory,
         _ => Status::InvalidArgument,
     };
     status.because(error)
@@ -107,13 +108,15 @@ unsafe fn import(
         unsafe {
             let options = arguments::options(options)?;
             for input in Operand::read_all(options.inputs, options.input_count)? {
-                wanted.inputs.push(GivenInput::new(input.info).with_data(input.data.map(Vec::from)));
+                wanted
+                    .inputs
+                    .push(GivenInput::new(input.info).with_data(input.data.map(host_memory::copy).transpose()?));
             }
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
         }
         let model = read(&wanted)?;
-        Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.graph().clone().into() })
+        Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.into_graph().into() })
     };
     guard(Log::default(), || write_new_handle(model, make))
 }
@@ -144,7 +147,8 @@ pub unsafe extern "C" fn bamako_model_parse(
     // SAFETY: the contract.
     unsafe {
         import(options, model, |options| {
-            bamako_model::Model::parse(array(data.cast::<u8>(), bytes, "data")?, options).map_err(failure)
+            bamako_model::Model::parse(host_memory::copy(array(data.cast::<u8>(), bytes, "data")?)?, options)
+                .map_err(failure)
         })
     }
 }
@@ -206,6 +210,7 @@ pub unsafe extern "C" fn bamako_model_compile(
         };
         // SAFETY: the contract.
         options.keep_f32 = unsafe { names(keep_f32, keep_f32_count) }?;
+        options.memory_budget = nonzero(memory_budget);
         queue.tune(|tuner, results| {
             options.tuning = mem::take(results);
             graph.tune(tuner, &mut options).map_err(failure)?;

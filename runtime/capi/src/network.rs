@@ -3,6 +3,7 @@
 use std::{
     ffi::{CString, c_char, c_void},
     fs,
+    io::ErrorKind,
     mem::MaybeUninit,
     sync::{Mutex, MutexGuard},
 };
@@ -94,7 +95,10 @@ pub unsafe extern "C" fn bamako_network_load_file(
     create(queue, network, |queue| {
         // SAFETY: the contract.
         let (file, options) = unsafe { (non_null(path(file), "file")?, arguments::options(options)?) };
-        let plan = fs::read(file).map_err(|error| Status::Io.because(format!("{}: {error}", file.display())))?;
+        let plan = fs::read(file).map_err(|error| {
+            let status = if error.kind() == ErrorKind::OutOfMemory { Status::OutOfMemory } else { Status::Io };
+            status.because(format!("{}: {error}", file.display()))
+        })?;
         // SAFETY: the contract.
         unsafe { Network::load(queue, &plan, &options) }
     })

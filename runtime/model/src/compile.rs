@@ -2,14 +2,18 @@
 
 use std::collections::HashSet;
 
-use bamako::{Context, Network, Tuner, Tuning};
+use bamako::{Context, Network, Tuner, Tuning, host_memory};
 use bamako_core::{DeviceInfo, Features, Plan, TuningMode};
 
 use crate::{
     Error, Graph,
-    lower::{self, Task, separable},
+    graph::Node,
+    lower::{self, OwnedTask, Task, separable},
     passes,
 };
+
+/// What the passes and the scheduler may allocate for each tensor, in pieces that cannot fail gently.
+const WORKING_BYTES_PER_TENSOR: usize = 4 * size_of::<Task>() + 4 * size_of::<Node>();
 
 /// How the inner float tensors and weights are stored. Inputs and outputs keep the model's own types.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -38,6 +42,9 @@ pub struct Options {
     pub tuning: Tuning,
     /// The application's own entries, which the plan carries.
     pub metadata: Vec<(String, Vec<u8>)>,
+    /// Refuses, with [`Error::OverBudget`], a network whose [`Network::memory_needed`] would be above this many bytes.
+    /// Where the model's weights alone are too large, that comes before anything is tuned or packed.
+    pub memory_budget: Option<u64>,
 }
 
 impl Graph {
@@ -53,9 +60,23 @@ impl Graph {
 
     /// The bytes of a plan for a device that need not be present.
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
+        self.check_budget(options)?;
+        let bytes = lower::write_plan(self, self.tasks_for(device, options)?, device, options)?;
+        if options.memory_budget.is_some() {
+            options.check_budget(Network::memory_needed(&Plan::parse(&bytes)?))?;
+        }
+        Ok(bytes)
+    }
+
+    fn tasks_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<OwnedTask>, Error> {
+        self.check_working_memory()?;
         let graph = passes::simplify(self)?;
         let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
-        Ok(options.tuning.mark_replay(device, lower::write_plan(&graph, &tasks, device, options)?)?)
+        Ok(OwnedTask::all(&graph, tasks))
+    }
+
+    fn check_working_memory(&self) -> Result<(), Error> {
+        Ok(host_memory::check_room(self.nodes.len().saturating_mul(WORKING_BYTES_PER_TENSOR))?)
     }
 
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
@@ -65,15 +86,15 @@ impl Graph {
 
     /// The same for a device's plan, with its tuning and the scratch memory of its kernels.
     pub fn live_bytes_for(&self, device: &DeviceInfo, options: &Options) -> Result<u64, Error> {
-        let graph = passes::simplify(self)?;
-        let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
-        lower::live_bytes_for(&graph, &tasks, device, options)
+        lower::live_bytes_for(self, self.tasks_for(device, options)?, device, options)
     }
 
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
     /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it. Last, where the driver
     /// has command buffers, the whole network is timed with and without them.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
+        self.check_budget(options)?;
+        self.check_working_memory()?;
         let graph = passes::simplify(self)?;
         let tasks = lower::schedule(&graph, options)?;
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };

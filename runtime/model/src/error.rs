@@ -44,6 +44,14 @@ pub enum Error {
     /// The model asks for more of this than Bamako allows.
     #[error("the model is beyond the limit on {0}")]
     Limit(&'static str),
+    /// The network would not fit [`Options::memory_budget`](crate::Options::memory_budget).
+    #[error("the network needs at least {at_least} bytes, above the memory budget of {budget}")]
+    OverBudget {
+        /// What had been counted when compiling stopped.
+        at_least: u64,
+        /// The budget.
+        budget: u64,
+    },
     /// A node needs the contents of an input while compiling, and they were not given.
     #[error("node `{node}` needs the values of input `{input}` while compiling; give that input")]
     NeedsInput {
@@ -74,7 +82,7 @@ pub enum Error {
     /// A plan cannot be read.
     #[error(transparent)]
     Plan(#[from] PlanError),
-    /// The device or its driver failed.
+    /// The device or its driver failed, memory ran out, or an input differs from its compiled-in values.
     #[error(transparent)]
     Runtime(#[from] bamako::Error),
 }
@@ -88,6 +96,10 @@ impl Error {
             Self::Tensor(cause) => matches!(cause, TensorError::Rank(_) | TensorError::TooLarge),
             _ => false,
         }
+    }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::Runtime(bamako::Error::OutOfHostMemory { .. }))
     }
 
     /// Whether a file is at fault as a whole, and not one of its nodes.

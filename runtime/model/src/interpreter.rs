@@ -5,6 +5,7 @@
 
 use std::borrow::Cow;
 
+use bamako::host_memory;
 use bamako_kernels::{Layer, Operand, View};
 
 use crate::{Error, Graph, graph::Source};
@@ -29,7 +30,7 @@ impl Graph {
             let Some(op) = node.op().filter(|_| uses[index] > 0) else { continue };
             let operand = |id: &crate::TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
             let operands: Vec<_> = node.inputs().iter().map(operand).collect();
-            let mut result = vec![0; node.info.packed_bytes()];
+            let mut result = host_memory::zeroed(node.info.packed_bytes())?;
             let layer = Layer::new(op.operator(), &operands, node.info);
             layer.and_then(|layer| layer.evaluate(&mut result)).map_err(|cause| node.error(cause))?;
             if !node.name.is_empty() {
@@ -46,7 +47,8 @@ impl Graph {
         let packed = |(_, id): &(String, crate::TensorId)| {
             let node = &self.nodes[id.0];
             let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
-            let (source, mut bytes) = ([Operand::constant(node.info, &buffers[id.0])], vec![0; info.packed_bytes()]);
+            let (source, mut bytes) =
+                ([Operand::constant(node.info, &buffers[id.0])], host_memory::zeroed(info.packed_bytes())?);
             Layer::new(&copy, &source, info)
                 .and_then(|layer| layer.evaluate(&mut bytes))
                 .map_err(|cause| node.error(cause))?;

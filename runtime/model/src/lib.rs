@@ -47,6 +47,7 @@ mod graph;
 mod import;
 mod interpreter;
 mod lower;
+mod memory_budget;
 mod model;
 mod passes;
 mod verify;

@@ -74,6 +74,11 @@ impl Model {
         &self.graph
     }
 
+    /// The same, without a copy.
+    pub fn into_graph(self) -> Graph {
+        self.graph
+    }
+
     /// The source model's operators in alphabetical order, each with its number of nodes.
     pub fn operators(&self) -> impl ExactSizeIterator<Item = (&str, usize)> {
         self.operators.iter().map(|(name, &count)| (name.as_str(), count))

@@ -31,7 +31,8 @@ pub enum Storage<'a> {
     Output(usize),
     /// A block of the arena. The number only tells blocks apart.
     Block(usize),
-    /// These bytes. They are stored only if a step reads them as they are.
+    /// These bytes. They are stored only if a step reads them as they are. Constants are told apart by their address, so
+    /// all those of one list must exist before its first layer is recorded.
     Constant(&'a [u8]),
 }
 
@@ -65,7 +66,7 @@ pub enum Packing {
 }
 
 /// Launches and host steps in order, with the memory that they use.
-pub struct LaunchList<'a> {
+pub struct LaunchList {
     packing: Packing,
     input_bytes: Vec<usize>,
     output_bytes: Vec<usize>,
@@ -73,8 +74,6 @@ pub struct LaunchList<'a> {
     weights: Weights,
     /// The constants that a step reads as they are, by their address and length.
     stored_operands: HashMap<(usize, usize), Location>,
-    /// An address stands for the same bytes only while they are borrowed.
-    constants: std::marker::PhantomData<&'a [u8]>,
     lifetimes: Lifetimes<BlockId>,
     /// Each source with its options, and its index.
     programs: HashMap<(String, String), u32>,
@@ -138,7 +137,7 @@ enum RecordedArgument {
     Local { bytes_per_item: u32 },
 }
 
-impl<'a> LaunchList<'a> {
+impl LaunchList {
     /// An empty list, for inputs and outputs of these sizes.
     pub fn new(input_bytes: Vec<usize>, output_bytes: Vec<usize>, packing: Packing) -> Self {
         let weights = match packing {
@@ -153,7 +152,6 @@ impl<'a> LaunchList<'a> {
             state_bytes: Vec::new(),
             weights,
             stored_operands: HashMap::new(),
-            constants: std::marker::PhantomData,
             lifetimes: Lifetimes::default(),
             programs: HashMap::new(),
             capabilities: Capabilities::empty(),
@@ -167,7 +165,7 @@ impl<'a> LaunchList<'a> {
     pub fn record(
         &mut self,
         layer: &Layer,
-        site: Site<'_, 'a>,
+        site: Site,
         device: &DeviceInfo,
         choice: Option<&Choice>,
     ) -> Result<(), bamako_kernels::Error> {
@@ -194,8 +192,28 @@ impl<'a> LaunchList<'a> {
         self.weights.is_complete()
     }
 
+    /// Fails if memory ran out for a constant. Then too the list cannot run.
+    pub fn check_memory(&self) -> crate::Result<()> {
+        self.weights.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// The size of the constants so far.
+    pub fn weight_bytes(&self) -> usize {
+        self.weights.bytes.len()
+    }
+
+    /// The number of steps so far.
+    pub fn step_count(&self) -> usize {
+        self.steps.len()
+    }
+
+    /// The contents of the buffers of constants, end to end.
+    pub fn into_weights(self) -> Vec<u8> {
+        self.weights.bytes
+    }
+
     /// Where a tensor's storage starts, for a step that uses it.
-    fn locate(&mut self, storage: Storage<'a>, info: &TensorInfo, step: usize) -> Location {
+    fn locate(&mut self, storage: Storage, info: &TensorInfo, step: usize) -> Location {
         match storage {
             Storage::Input(index) => Location::Input(index),
             Storage::Output(index) => Location::Output(index),

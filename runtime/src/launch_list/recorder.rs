@@ -9,7 +9,7 @@ use bamako_kernels::{
 use super::{BlockId, LaunchList, Location, RecordedArgument, RecordedLaunch, RecordedStep, Site};
 
 pub(super) struct Recorder<'r, 'a> {
-    list: &'r mut LaunchList<'a>,
+    list: &'r mut LaunchList,
     layer: &'r Layer<'r>,
     site: Site<'r, 'a>,
     /// What the layer has declared, each with its size.
@@ -17,7 +17,7 @@ pub(super) struct Recorder<'r, 'a> {
 }
 
 impl<'r, 'a> Recorder<'r, 'a> {
-    pub fn new(list: &'r mut LaunchList<'a>, layer: &'r Layer<'r>, site: Site<'r, 'a>) -> Self {
+    pub fn new(list: &'r mut LaunchList, layer: &'r Layer<'r>, site: Site<'r, 'a>) -> Self {
         Self { list, layer, site, declared: Vec::new() }
     }
 

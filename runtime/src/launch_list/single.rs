@@ -14,24 +14,24 @@ use crate::{
 };
 
 /// A layer lowered as a network whose inputs are the operands with unknown contents.
-pub(crate) struct SingleLayer<'a> {
-    list: LaunchList<'a>,
+pub(crate) struct SingleLayer {
+    list: LaunchList,
     pub inputs: Vec<(Slot, TensorInfo)>,
     pub output: (Slot, TensorInfo),
     pub trust: Trust,
 }
 
-impl<'a> SingleLayer<'a> {
-    pub fn new(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
+impl SingleLayer {
+    pub fn new(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
         Self::lower(layer, device, choice, Packing::Apart)
     }
 
     /// The steps alone, without the work of packing weights.
-    pub fn outline(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
+    pub fn outline(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
         Self::lower(layer, device, choice, Packing::Outline)
     }
 
-    fn lower(layer: &Layer<'a>, device: &DeviceInfo, choice: Option<&Choice>, packing: Packing) -> Result<Self> {
+    fn lower(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>, packing: Packing) -> Result<Self> {
         let (mut operands, mut inputs) = (Vec::new(), Vec::new());
         for (index, operand) in layer.operands().enumerate() {
             operands.push(match operand.data {
@@ -50,6 +50,7 @@ impl<'a> SingleLayer<'a> {
         let site =
             Site { layer: &layer.key().to_string(), tensor: "", operands: &operands, output: Storage::Output(0) };
         list.record(layer, site, device, choice)?;
+        list.check_memory()?;
         Ok(Self {
             inputs: inputs.into_iter().enumerate().map(|(index, info)| (list.input_slot(index), info)).collect(),
             output: (list.output_slot(0), *layer.output()),

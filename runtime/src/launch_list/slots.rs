@@ -13,11 +13,11 @@ use crate::memory::packing::moved;
 ///
 /// The slots are the inputs, the outputs, the arena's buffers, the buffers of weights, and the state.
 pub struct Planned<'l> {
-    list: &'l LaunchList<'l>,
+    list: &'l LaunchList,
     arena: Arena<BlockId>,
 }
 
-impl LaunchList<'_> {
+impl LaunchList {
     /// Lays out the inner tensors and the scratch.
     pub fn plan_memory(&self) -> Result<Planned<'_>, PlannerError> {
         match self.packing {
@@ -76,7 +76,7 @@ impl<'l> Planned<'l> {
         of_kind(BufferKind::Input, &self.list.input_bytes)
             .chain(of_kind(BufferKind::Output, &self.list.output_bytes))
             .chain(of_kind(BufferKind::Arena, &self.arena.buffers))
-            .chain(self.list.weights.buffers.iter().map(|contents| Buffer::weights(contents)))
+            .chain(self.list.weights.buffers().map(Buffer::weights))
             .chain(of_kind(BufferKind::State, &self.list.state_bytes))
             .collect()
     }
@@ -100,7 +100,7 @@ impl<'l> Planned<'l> {
     fn resolve(&self, location: Location) -> (Slot, usize) {
         let first_arena = self.list.input_bytes.len() + self.list.output_bytes.len();
         let first_weights = first_arena + self.arena.buffers.len();
-        let first_state = first_weights + self.list.weights.buffers.len();
+        let first_state = first_weights + self.list.weights.starts.len();
         let slot = |index: usize| Slot(index as u32);
         match location {
             Location::Input(index) => (self.list.input_slot(index), 0),

@@ -1,4 +1,6 @@
 //! The buffers of constants, in which equal contents are stored once.
+//!
+//! They lie end to end in one vector, as they do in a plan, so that the vector can become the plan without a copy.
 
 use std::{
     collections::HashMap,
@@ -8,14 +10,19 @@ use std::{
 use bamako_core::planner::ALIGNMENT;
 
 use super::Location;
+use crate::{Error, host_memory};
 
 /// Contents are looked up by their length and this many bytes of each end, and only then compared whole.
 const SAMPLE_BYTES: usize = 256;
 
 pub(super) struct Weights {
-    pub buffers: Vec<Vec<u8>>,
+    pub bytes: Vec<u8>,
+    /// Where each buffer starts in `bytes`.
+    pub starts: Vec<usize>,
     /// All that was asked for, whether it was stored or not.
     pub requested_bytes: usize,
+    /// Set once memory has run out. Nothing is stored after that.
+    pub failure: Option<Error>,
     buffer_limit: usize,
     /// The bytes that may still be stored, or `None` once more was asked for.
     room: Option<u64>,
@@ -26,8 +33,10 @@ pub(super) struct Weights {
 impl Weights {
     pub fn new(buffer_limit: usize, total_limit: u64) -> Self {
         Self {
-            buffers: Vec::new(),
+            bytes: Vec::new(),
+            starts: Vec::new(),
             requested_bytes: 0,
+            failure: None,
             buffer_limit,
             room: Some(total_limit),
             hasher: RandomState::new(),
@@ -35,9 +44,14 @@ impl Weights {
         }
     }
 
-    /// Whether everything could be stored.
+    /// Whether everything was within the limit.
     pub fn is_complete(&self) -> bool {
         self.room.is_some()
+    }
+
+    pub fn buffers(&self) -> impl Iterator<Item = &[u8]> {
+        let ends = self.starts.iter().copied().skip(1).chain([self.bytes.len()]);
+        self.starts.iter().zip(ends).map(|(&start, end)| &self.bytes[start..end])
     }
 
     /// Stores what `fill` writes into `bytes` zeros.
@@ -45,32 +59,38 @@ impl Weights {
         self.requested_bytes = self.requested_bytes.saturating_add(bytes);
         let room_before = self.room;
         self.room = self.room.and_then(|room| room.checked_sub(bytes as u64));
-        if self.room.is_none() {
+        if self.room.is_some() && self.failure.is_none() {
+            self.failure = host_memory::grow(&mut self.bytes, bytes.saturating_add(ALIGNMENT)).err();
+        }
+        if self.room.is_none() || self.failure.is_some() {
             return Location::Weights { buffer: 0, offset: 0 };
         }
-        let end_of = |buffer: &Vec<u8>| buffer.len().next_multiple_of(ALIGNMENT);
-        if self
-            .buffers
-            .last()
-            .is_none_or(|last| !last.is_empty() && end_of(last).saturating_add(bytes) > self.buffer_limit)
-        {
-            self.buffers.push(Vec::new());
-        }
-        let index = self.buffers.len() - 1;
-        let (before, offset) = (self.buffers[index].len(), end_of(&self.buffers[index]));
-        self.buffers[index].resize(offset + bytes, 0);
-        fill(&mut self.buffers[index][offset..]);
+        let before = self.bytes.len();
+        let (index, offset) = self.next_place(bytes);
+        let start = self.starts[index] + offset;
+        self.bytes.resize(start + bytes, 0);
+        fill(&mut self.bytes[start..]);
 
-        let (contents, sample) = (&self.buffers[index][offset..], SAMPLE_BYTES.min(bytes));
+        let (contents, sample) = (&self.bytes[start..], SAMPLE_BYTES.min(bytes));
         let key = (bytes, self.hasher.hash_one((&contents[..sample], &contents[bytes - sample..])));
         let (buffer, offset) = match self.stored.get(&key) {
-            Some(&(earlier, start)) if self.buffers[earlier][start..start + bytes] == *contents => {
-                self.buffers[index].truncate(before);
+            Some(&(earlier, at)) if self.bytes[self.starts[earlier] + at..][..bytes] == *contents => {
+                self.bytes.truncate(before);
                 self.room = room_before;
-                (earlier, start)
+                (earlier, at)
             }
             _ => *self.stored.entry(key).insert_entry((index, offset)).get(),
         };
         Location::Weights { buffer, offset }
+    }
+
+    /// The buffer and the offset for so many more bytes. It starts a buffer if the last one cannot take them.
+    fn next_place(&mut self, bytes: usize) -> (usize, usize) {
+        let end = self.starts.last().map(|start| (self.bytes.len() - start).next_multiple_of(ALIGNMENT));
+        let offset = end.filter(|&end| end == 0 || end.saturating_add(bytes) <= self.buffer_limit);
+        if offset.is_none() {
+            self.starts.push(self.bytes.len());
+        }
+        (self.starts.len() - 1, offset.unwrap_or(0))
     }
 }

@@ -3,7 +3,13 @@
 use bamako_core::{Plan, plan};
 
 use super::{Programs, entry::encode};
-use crate::{Result, driver::Trust, plan_parts::PlanParts, sync::lock};
+use crate::{
+    Result,
+    driver::Trust,
+    host_memory,
+    plan_parts::{PlanParts, with_head},
+    sync::lock,
+};
 
 impl Programs {
     /// The binaries of all programs in memory, for an application that has its own storage.
@@ -31,9 +37,29 @@ impl Programs {
     /// As for [`Network::load`](crate::Network::load).
     #[expect(unsafe_code)]
     pub unsafe fn embed(&self, plan: &Plan) -> Result<Vec<u8>> {
-        let steps: Vec<_> = plan.steps().collect();
         // SAFETY: the caller's promise.
-        let trust = unsafe { Trust::promised() };
+        let mut bytes = self.head_with_binaries(plan, unsafe { Trust::promised() })?;
+        host_memory::reserve(&mut bytes, weight_bytes(plan))?;
+        plan.buffers().for_each(|buffer| bytes.extend_from_slice(buffer.contents));
+        Ok(bytes)
+    }
+
+    /// The same without a copy of the weights, for a plan as this release writes it.
+    ///
+    /// # Safety
+    /// As for [`Network::load`](crate::Network::load).
+    #[doc(hidden)] // For the command.
+    #[expect(unsafe_code)]
+    pub unsafe fn embed_in_place(&self, bytes: Vec<u8>) -> Result<Vec<u8>> {
+        let plan = Plan::parse(&bytes)?;
+        // SAFETY: the caller's promise.
+        let head = self.head_with_binaries(&plan, unsafe { Trust::promised() })?;
+        let weights_start = bytes.len().saturating_sub(weight_bytes(&plan));
+        with_head(bytes, weights_start, &head)
+    }
+
+    fn head_with_binaries(&self, plan: &Plan, trust: Trust) -> Result<Vec<u8>> {
+        let steps: Vec<_> = plan.steps().collect();
         self.kernels_of(&plan.programs().collect::<Vec<_>>(), &steps, false, trust)?;
         let binary = |program| lock(&self.find_or_add(&program).state).binary();
         let binaries: Vec<_> = plan.programs().map(binary).collect::<Result<_>>()?;
@@ -42,6 +68,10 @@ impl Programs {
             self.record(source, options, Vec::as_slice(binary))
         };
         let programs = plan.programs().zip(&binaries).map(with_binary).collect();
-        Ok(PlanParts { programs, ..PlanParts::of(plan) }.write())
+        PlanParts { programs, ..PlanParts::of(plan) }.head()
     }
+}
+
+fn weight_bytes(plan: &Plan) -> usize {
+    plan.buffers().map(|buffer| buffer.contents.len()).sum()
 }

@@ -58,7 +58,7 @@ impl AnswerCheck {
         let mut check = Self { queue: queue.clone(), buffers };
         check.run(untuned, &untuned.variant.into())?;
         for checked in &mut check.buffers {
-            checked.expected = checked.buffer.tracked.map(MapMode::Read)?.to_vec();
+            checked.expected = crate::host_memory::copy(&checked.buffer.tracked.map(MapMode::Read)?)?;
         }
         Ok(check)
     }

@@ -27,14 +27,14 @@ struct LayerProgress<'a> {
     layer: &'a Layer<'a>,
     key: String,
     /// The variants for the next round, the untuned one first.
-    variants: Vec<OutlinedVariant<'a>>,
+    variants: Vec<OutlinedVariant>,
     tuned: Option<Tuned>,
 }
 
 /// A variant with its launches, before any weights are packed for it.
-struct OutlinedVariant<'a> {
+struct OutlinedVariant {
     variant: Variant,
-    outline: SingleLayer<'a>,
+    outline: SingleLayer,
 }
 
 impl Tuner<'_> {
@@ -103,7 +103,7 @@ impl Tuner<'_> {
     }
 
     /// The distinct lowerings among `variants`; none if the first is not made of launches.
-    fn outline<'a>(&self, layer: &Layer<'a>, variants: &[Variant]) -> Result<Vec<OutlinedVariant<'a>>> {
+    fn outline(&self, layer: &Layer, variants: &[Variant]) -> Result<Vec<OutlinedVariant>> {
         let mut distinct = Vec::<OutlinedVariant>::new();
         for &variant in variants {
             let lowered = SingleLayer::outline(layer, self.context.device(), Some(&variant.into()));
@@ -128,7 +128,7 @@ impl Tuner<'_> {
     }
 
     /// The variants for the second round, or none if it would have nothing new.
-    fn second_round<'a>(&self, progress: &LayerProgress<'a>, ranking: &[Variant]) -> Result<Vec<OutlinedVariant<'a>>> {
+    fn second_round(&self, progress: &LayerProgress, ranking: &[Variant]) -> Result<Vec<OutlinedVariant>> {
         let count = match self.mode {
             TuningMode::Exhaustive => 10,
             TuningMode::Normal => 4,

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use bamako_core::{Choice, DeviceInfo, Features, Plan, TuningMode, Variant, plan::Step};
 
 use super::{Tuner, Tuning, timer::Deadline};
-use crate::{Context, Network, Result, SchedulerOptions, kernel::fingerprint, plan_parts::PlanParts};
+use crate::{Context, Network, Result, SchedulerOptions, kernel::fingerprint};
 
 const KEY_START: &str = "replay of ";
 
@@ -36,7 +36,7 @@ impl Tuner<'_> {
         load: impl FnOnce(&Context) -> Result<Network>,
         tuning: &mut Tuning,
     ) -> Result<()> {
-        let (key, deadline) = (key(plan), Deadline::after(self.budget));
+        let (key, deadline) = (key(&plan.steps().collect::<Vec<_>>()), Deadline::after(self.budget));
         if !self.wants(tuning, &key) || deadline.has_passed() {
             return Ok(());
         }
@@ -57,28 +57,22 @@ impl Tuner<'_> {
 }
 
 impl Tuning {
-    /// The plan, marked for replay if the tuner has found that faster on this device.
+    /// Whether the tuner has found a plan of these steps faster on this device when it is replayed.
     #[doc(hidden)] // For `bamako-model`.
-    pub fn mark_replay(&self, device: &DeviceInfo, bytes: Vec<u8>) -> Result<Vec<u8>> {
-        if !self.has_key_starting(KEY_START) {
-            return Ok(bytes);
-        }
-        let plan = Plan::parse(&bytes)?;
-        if self.get(device, key(&plan)).is_none_or(|choice| choice.variant.has(Features::APART)) {
-            return Ok(bytes);
-        }
-        Ok(PlanParts { prefers_replay: true, ..PlanParts::of(&plan) }.write())
+    pub fn prefers_replay(&self, device: &DeviceInfo, steps: &[Step]) -> bool {
+        self.has_key_starting(KEY_START)
+            && self.get(device, key(steps)).is_some_and(|choice| !choice.variant.has(Features::APART))
     }
 }
 
 /// It names the steps and what they compute, but no work-group, which hardly changes what a launch costs the driver.
-fn key(plan: &Plan) -> String {
-    let describe = |step: Step| {
+fn key(steps: &[Step]) -> String {
+    let describe = |step: &Step| {
         let info = step.output.region.info;
         let extents: Vec<_> = info.shape().iter().map(usize::to_string).collect();
         format!("{} {} {};", step.operator, extents.join("x"), info.data_type()).into_bytes()
     };
-    format!("{KEY_START}{} steps {:08x}", plan.steps().count(), fingerprint(plan.steps().flat_map(describe)))
+    format!("{KEY_START}{} steps {:08x}", steps.len(), fingerprint(steps.iter().flat_map(describe)))
 }
 
 /// Of a run without replay and with it, taking turns. There are none if the deadline comes first.

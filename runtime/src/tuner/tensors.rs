@@ -4,7 +4,7 @@ use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::Layer;
 
 use super::answer::CheckedBuffer;
-use crate::{Buffer, Context, MemoryGroup, Result, launch_list::SingleLayer, pipeline::Pipeline};
+use crate::{Buffer, Context, MemoryGroup, Result, host_memory, launch_list::SingleLayer, pipeline::Pipeline};
 
 pub(super) struct TrialTensors<'a> {
     context: &'a Context,
@@ -21,7 +21,7 @@ pub(super) struct TrialTensors<'a> {
 impl<'a> TrialTensors<'a> {
     pub fn new(context: &'a Context, layer: &'a Layer<'a>) -> Result<Self> {
         let unknown = (0..).zip(layer.operands()).filter(|(_, operand)| operand.data.is_none());
-        let inputs = unknown.map(|(seed, operand)| Buffer::constant(context, &noise(&operand.info, seed)));
+        let inputs = unknown.map(|(seed, operand)| Buffer::constant(context, &noise(&operand.info, seed)?));
         Ok(Self {
             context,
             layer,
@@ -46,7 +46,7 @@ impl<'a> TrialTensors<'a> {
                 return Ok(buffer.clone());
             }
             let buffer = Buffer::constant(self.context, contents)?;
-            self.constants.push((contents.into(), buffer.clone()));
+            self.constants.push((host_memory::copy(contents)?, buffer.clone()));
             Ok(buffer)
         })?;
         for ((slot, _), buffer) in lowered.inputs.iter().zip(&self.inputs).chain([(&lowered.output, &self.output)]) {
@@ -57,9 +57,9 @@ impl<'a> TrialTensors<'a> {
 }
 
 /// A seeded buffer for the tensor: floats within ±1, any bytes, and small integers, which may be indices.
-fn noise(info: &TensorInfo, seed: u32) -> Vec<u8> {
+fn noise(info: &TensorInfo, seed: u32) -> Result<Vec<u8>> {
     let mut state = seed.wrapping_mul(0x9e37_79b9) | 1;
-    let mut bytes = vec![0; info.buffer_bytes()];
+    let mut bytes = host_memory::zeroed(info.buffer_bytes())?;
     for element in bytes.chunks_exact_mut(info.data_type().size()) {
         state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
         let random = state >> 16;
@@ -71,5 +71,5 @@ fn noise(info: &TensorInfo, seed: u32) -> Vec<u8> {
         };
         element.copy_from_slice(&u64::from(bits).to_le_bytes()[..element.len()]);
     }
-    bytes
+    Ok(bytes)
 }

@@ -59,7 +59,7 @@ impl Compile {
             let context = settings.context()?;
             let bytes = graph.plan(&context, &carrying(settings.tuned_options(graph, &context)?))?;
             // SAFETY: the plan was just made from our own kernels.
-            if self.no_binaries { bytes } else { unsafe { context.programs().embed(&Plan::parse(&bytes)?) }? }
+            if self.no_binaries { bytes } else { unsafe { context.programs().embed_in_place(bytes) }? }
         };
         bamako::write_atomically(&self.output, &bytes)?;
         let (plan, size) = (Plan::parse(&bytes)?, HumanBytes(bytes.len() as u64));

@@ -44,6 +44,13 @@ impl Inspect {
         let (source, _) = Source::open(&self.model)?;
         let [inputs, outputs] = source.ports()?;
         let mut operators = BTreeMap::<String, usize>::new();
+        // This lowers the model too, so it comes before there is a plan in memory.
+        let live_bytes = match &source {
+            Source::Model(model) if self.json => {
+                Some(model.graph().live_bytes_for(&self.target, &settings.options()?)?)
+            }
+            _ => None,
+        };
         let compiled;
         let plan = match &source {
             Source::Model(model) => {
@@ -74,8 +81,8 @@ impl Inspect {
                 "metadata": metadata().collect::<Json>(),
             });
             compiled_in().for_each(|(index, values)| report["inputs"][index]["compiled_in"] = values.collect());
-            if let Source::Model(model) = &source {
-                report["live_bytes"] = json!(model.graph().live_bytes_for(&self.target, &settings.options()?)?);
+            if let Some(live_bytes) = live_bytes {
+                report["live_bytes"] = json!(live_bytes);
             }
             stats.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);

@@ -1,5 +1,6 @@
 //! Making, reading and folding constants.
 
+use bamako::host_memory;
 use bamako_core::{DataType, Element, TensorInfo};
 use bamako_kernels::{Layer, Op, Operand, Value};
 use bytes::Bytes;
@@ -39,7 +40,7 @@ impl Graph {
 
     /// A constant of `F32`.
     pub fn floats(&mut self, shape: &[usize], values: &[f32]) -> Result<TensorId, Error> {
-        self.constant(shape, DataType::F32, values.iter().flat_map(|value| value.to_le_bytes()).collect())
+        self.constant(shape, DataType::F32, joined(values.len(), values.iter().map(|value| value.to_le_bytes()))?)
     }
 
     /// A constant of any type from its stored values.
@@ -50,7 +51,7 @@ impl Graph {
         values: &[Value],
     ) -> Result<TensorId, Error> {
         let element = element.into();
-        let mut bytes = vec![0; values.len() * element.data_type().size()];
+        let mut bytes = host_memory::zeroed(values.len() * element.data_type().size())?;
         values.iter().enumerate().for_each(|(index, value)| value.write(element.data_type(), &mut bytes, index));
         self.constant(shape, element, bytes)
     }
@@ -64,7 +65,7 @@ impl Graph {
     ) -> Result<TensorId, Error> {
         let info = TensorInfo::new(shape, data_type)?;
         self.budget.spend(folding_cost(&info))?;
-        let mut bytes = vec![0; info.packed_bytes()];
+        let mut bytes = host_memory::zeroed(info.packed_bytes())?;
         (0..info.elements()).for_each(|index| value(index).write(data_type, &mut bytes, index));
         self.push(info, Source::Constant(bytes.into()))
     }
@@ -87,7 +88,8 @@ impl Graph {
         inputs: &[TensorId],
         operands: &[Operand],
         result: TensorInfo,
-    ) -> Result<Option<Folded>, bamako_kernels::Error> {
+        refuse: impl Fn(bamako_kernels::Error) -> Error + Copy,
+    ) -> Result<Option<Folded>, Error> {
         // These references can take far more steps than the operations that they count.
         let is_slow = matches!(
             op,
@@ -97,20 +99,28 @@ impl Graph {
             return Ok(None);
         }
         if let (Op::View(view), Some(Source::Constant(data))) = (op, inputs.first().map(|id| &self.nodes[id.0].source))
-            && let Some(info) = view.of(&operands[0].info)?
+            && let Some(info) = view.of(&operands[0].info).map_err(refuse)?
             && (info.packed_bytes() <= data.len() || self.budget.covers(info.packed_bytes() as u64))
         {
             return Ok(Some((info, data.clone(), 0)));
         }
-        let layer = Layer::new(op.operator(), operands, result)?;
+        let layer = Layer::new(op.operator(), operands, result).map_err(refuse)?;
         let cost = layer.operations().max(folding_cost(&result));
         if !self.budget.covers(cost) {
             return Ok(None);
         }
-        let mut bytes = vec![0; result.packed_bytes()];
-        layer.evaluate(&mut bytes)?;
+        let mut bytes = host_memory::zeroed(result.packed_bytes())?;
+        layer.evaluate(&mut bytes).map_err(refuse)?;
         Ok(Some((result, bytes.into(), cost)))
     }
+}
+
+/// The bytes of `count` values, end to end.
+pub(crate) fn joined<const N: usize>(count: usize, values: impl Iterator<Item = [u8; N]>) -> Result<Vec<u8>, Error> {
+    let mut joined = Vec::new();
+    host_memory::reserve(&mut joined, count)?;
+    joined.extend(values);
+    Ok(joined.into_flattened())
 }
 
 /// Computing a byte takes as long as computing a float.

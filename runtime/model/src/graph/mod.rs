@@ -26,9 +26,11 @@ use std::{
     sync::Arc,
 };
 
+use bamako::host_memory;
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
+pub(crate) use constants::joined;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
@@ -167,7 +169,7 @@ impl Graph {
         let refuse =
             |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
         let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
-        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
+        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info, refuse)? else {
             return self.push(info, Source::Computed(op, inputs.to_vec()));
         };
         self.budget.spend(cost)?;
@@ -196,8 +198,7 @@ impl Graph {
 
     /// A graph with the same settings and no tensors.
     pub(crate) fn emptied(&self) -> Self {
-        let mut empty =
-            Self { budget: self.budget, compiled_inputs: self.compiled_inputs.clone(), ..Self::new(self.layout) };
+        let mut empty = Self { budget: self.budget, ..Self::new(self.layout) };
         empty.budget.tensors = 0;
         empty
     }
@@ -229,6 +230,12 @@ impl Graph {
 
     fn push(&mut self, info: TensorInfo, source: Source) -> Result<TensorId, Error> {
         self.budget.add_tensors(1)?;
+        if self.nodes.len() == self.nodes.capacity() {
+            let more = self.nodes.len().max(16);
+            host_memory::reserve(&mut self.nodes, more)?;
+            // The names and the lists of the nodes to come, and what an importer notes about each.
+            host_memory::check_room(more * size_of::<Node>())?;
+        }
         let layer = self.layer_name(if let Source::Computed(op, _) = &source { Some(op) } else { None });
         self.nodes.push(Node { name: String::new(), layer, info: info.with_layout(self.layout), source });
         Ok(TensorId(self.nodes.len() - 1))

@@ -21,7 +21,7 @@ impl Diagnostics {
         if self.at_limit && !matches!(error, Error::Unsupported(_)) {
             return None;
         }
-        self.at_limit |= matches!(error, Error::Limit(_));
+        self.at_limit |= matches!(error, Error::Limit(_)) || error.is_out_of_memory();
         let reason = match &error {
             Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
             Error::Node { cause, .. } => cause.to_string(),
@@ -33,7 +33,7 @@ impl Diagnostics {
         }
         self.failure.get_or_insert_with(|| match error {
             Error::NeedsInput { .. } => error,
-            _ if error.is_about_a_file() => error,
+            _ if error.is_about_a_file() || error.is_out_of_memory() => error,
             _ if matches!(operator, "input" | "output") => Error::Invalid(format!("{operator} `{node}`: {reason}")),
             _ => Error::Invalid(format!("node `{node}` ({operator}): {reason}")),
         });

@@ -6,6 +6,7 @@ use std::{
     path::Path,
 };
 
+use bamako::host_memory;
 use bytes::Bytes;
 
 use crate::{Error, Format};
@@ -29,7 +30,7 @@ pub(super) fn read(path: &Path, check_start: impl FnOnce(&[u8]) -> Result<(), Er
     if size > MAX_FILE_BYTES {
         return Err(too_large());
     }
-    bytes.try_reserve_exact(size as usize).map_err(|error| unreadable(error.into()))?;
+    host_memory::reserve(&mut bytes, size as usize)?;
     // A pipe has no size.
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     if bytes.len() as u64 > MAX_FILE_BYTES { Err(too_large()) } else { Ok(bytes.into()) }

@@ -3,7 +3,9 @@
 //! `placement.rs` gives each tensor a storage and strides, so that views and concatenations need no copy.
 //! `schedule.rs` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
+//! `owned.rs` lets it free each constant once that is packed.
 
+mod owned;
 mod placement;
 mod schedule;
 pub(crate) mod separable;
@@ -12,6 +14,7 @@ mod writer;
 use bamako::launch_list::{Lifetimes, Storage};
 use bamako_core::{MAX_TENSOR_BYTES, TensorInfo};
 use bamako_kernels::{Expression, Layer, Op, Operand};
+pub(crate) use owned::OwnedTask;
 pub(crate) use schedule::schedule;
 pub(crate) use writer::{live_bytes_for, write_plan};
 

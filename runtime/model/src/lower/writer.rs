@@ -1,21 +1,36 @@
 //! Lowers each task into one launch list, and writes that as a plan.
 
-use bamako::launch_list::{LaunchList, Packing, Site};
+use bamako::{
+    host_memory,
+    launch_list::{LaunchList, Packing, Site},
+    plan_parts,
+};
 use bamako_core::{
     DeviceInfo, Slot, TensorInfo,
-    plan::{Contents, Named, Port, Region},
+    plan::{Contents, Named, Port, Region, Step},
 };
 
-use super::Task;
+use super::{OwnedTask, Task};
 use crate::{Error, Graph, Options};
 
+/// What the launch list's vectors and maps may allocate for each of its steps when they next grow.
+const GROWTH_BYTES_PER_STEP: usize = 512;
+
+/// `graph` gives only the inputs, the outputs and the limits, so it is the one from before the passes.
 pub(crate) fn write_plan(
     graph: &Graph,
-    tasks: &[Task],
+    tasks: Vec<OwnedTask>,
     device: &DeviceInfo,
     options: &Options,
 ) -> Result<Vec<u8>, Error> {
     let list = lower(graph, tasks, device, options)?;
+    let head = write_head(graph, &list, device, options)?;
+    Ok(plan_parts::with_head(list.into_weights(), 0, &head)?)
+}
+
+/// All of the plan that comes before its weights.
+fn write_head(graph: &Graph, list: &LaunchList, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
+    host_memory::check_room(list.step_count().saturating_mul(size_of::<Step>() + GROWTH_BYTES_PER_STEP))?;
     let planned = list.plan_memory()?;
     let (programs, buffers, parameters, steps) =
         (list.programs(), planned.buffers(), list.parameters(), planned.steps()?);
@@ -28,42 +43,43 @@ pub(crate) fn write_plan(
     (contents.target, contents.capabilities, contents.programs) = (&device.name, list.capabilities(), &programs);
     (contents.buffers, contents.inputs, contents.outputs, contents.steps) = (&buffers, &inputs, &outputs, &steps);
     (contents.parameters, contents.metadata, contents.compiled_inputs) = (&parameters, &metadata, &compiled_inputs);
-    let mut bytes = Vec::new();
-    contents.write(&mut |chunk| bytes.extend_from_slice(chunk));
-    Ok(bytes)
+    contents.prefers_replay = options.tuning.prefers_replay(device, &steps);
+    Ok(plan_parts::head_of(&contents)?)
 }
 
 /// The most bytes that are alive at once in the plan's arena, with the kernels' scratch.
 pub(crate) fn live_bytes_for(
     graph: &Graph,
-    tasks: &[Task],
+    tasks: Vec<OwnedTask>,
     device: &DeviceInfo,
     options: &Options,
 ) -> Result<u64, Error> {
     Ok(lower(graph, tasks, device, options)?.plan_memory()?.live_bytes())
 }
 
-fn lower<'g>(
-    graph: &Graph,
-    tasks: &[Task<'g>],
-    device: &DeviceInfo,
-    options: &Options,
-) -> Result<LaunchList<'g>, Error> {
+fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Options) -> Result<LaunchList, Error> {
     let bytes = |(_, info): (&str, TensorInfo)| info.packed_bytes();
     let packing = Packing::Together { buffer_limit: device.max_allocation, weight_limit: graph.budget.weight_bytes() };
     let mut list = LaunchList::new(graph.inputs().map(bytes).collect(), graph.outputs().map(bytes).collect(), packing);
     for task in tasks {
-        let operands = task.operands();
-        let layer = task.as_layer(&operands)?;
-        let storages: Vec<_> = task.operands.iter().map(|place| place.storage).collect();
-        let site = Site { layer: &task.layer, tensor: &task.tensor, operands: &storages, output: task.output.storage };
-        let choice = options.tuning.get(device, layer.key());
-        list.record(&layer, site, device, choice.as_ref()).map_err(|cause| task.error(cause))?;
+        host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
+        task.consume(|task| record(&mut list, task, device, options))?;
         if !list.weights_fit() {
             return Err(Error::Limit("the size of packed weights"));
         }
+        list.check_memory()?;
+        options.check_budget(list.weight_bytes() as u64)?;
     }
     Ok(list)
+}
+
+fn record(list: &mut LaunchList, task: &Task, device: &DeviceInfo, options: &Options) -> Result<(), Error> {
+    let operands = task.operands();
+    let layer = task.as_layer(&operands)?;
+    let storages: Vec<_> = task.operands.iter().map(|place| place.storage).collect();
+    let site = Site { layer: &task.layer, tensor: &task.tensor, operands: &storages, output: task.output.storage };
+    let choice = options.tuning.get(device, layer.key());
+    list.record(&layer, site, device, choice.as_ref()).map_err(|cause| task.error(cause))
 }
 
 fn ports<'a>(tensors: impl Iterator<Item = (&'a str, TensorInfo)>, slot: impl Fn(usize) -> Slot) -> Vec<Port<'a>> {

@@ -3,7 +3,7 @@
 use bamako_kernels::{Binary, Op, Value};
 
 use super::{Rewriter, patterns::binary};
-use crate::{Error, TensorId};
+use crate::{DataType, Error, TensorId, graph::joined};
 
 impl Rewriter {
     pub(super) fn fold_affine(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
@@ -63,7 +63,8 @@ impl Rewriter {
         let shape = self.graph.info(filter)?.shape();
         let each = factors.iter().flat_map(|&factor| std::iter::repeat_n(factor, shape.elements() / factors.len()));
         let weights = self.graph.known(filter).into_iter().flatten();
-        let scaled: Vec<f32> = weights.zip(each).map(|(weight, factor)| weight.float() * factor).collect();
-        self.graph.floats(&shape, &scaled)
+        let scaled = weights.zip(each).map(|(weight, factor)| (weight.float() * factor).to_le_bytes());
+        let bytes = joined(shape.elements(), scaled)?;
+        self.graph.constant(&shape, DataType::F32, bytes)
     }
 }

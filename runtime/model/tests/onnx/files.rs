@@ -135,3 +135,22 @@ fn a_model_and_its_data_may_be_links_into_one_folder_of_blobs() {
     let error = with_external_data(&snapshot, "other_data", "0").unwrap_err();
     assert!(matches!(&error, Error::ExternalData { cause, .. } if cause.ends_with("elsewhere")), "{error}");
 }
+
+#[test]
+fn listed_values_may_be_packed_in_any_number_of_runs() {
+    let unpacked = |value: f32| Message([vec![4 << 3 | 5], float_bytes(&[value])].concat());
+    let floats = header("y", F32, &[4]).bytes(4, float_bytes(&[1.0, -2.0]));
+    let lists = [
+        floats.clone().bytes(4, float_bytes(&[3.0, 300.0])),
+        Message([floats.0, unpacked(3.0).0, unpacked(300.0).0].concat()),
+        header("y", I32, &[4]).bytes(5, [1]).int(5, -2).bytes(5, [3, 0xac, 2]),
+        header("y", I64, &[4]).ints(7, &[1, -2, 3, 300]),
+        header("y", F64, &[4]).bytes(10, [1f64, -2.0, 3.0, 300.0].map(f64::to_le_bytes).concat()),
+    ];
+    for tensor in lists {
+        let model = File::new(13).field(5, tensor).output("y").import().unwrap();
+        assert_eq!(on_host(&model, &[]), [[1.0, -2.0, 3.0, 300.0]]);
+    }
+    let cut_short = File::new(13).field(5, header("y", I64, &[1]).bytes(7, [1, 0x80])).output("y");
+    assert!(matches!(cut_short.import(), Err(Error::Damaged { .. })));
+}

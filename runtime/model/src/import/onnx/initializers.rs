@@ -38,12 +38,7 @@ impl<'m> Initializers<'m> {
         let bytes = match info.data_type() {
             _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes(), graph)?,
             _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),
-            _ if is_double => joined(&tensor.double_data, f64::to_le_bytes),
-            DataType::F32 => joined(&tensor.float_data, f32::to_le_bytes),
-            DataType::I64 => joined(&tensor.int64_data, i64::to_le_bytes),
-            DataType::I32 => joined(&tensor.int32_data, i32::to_le_bytes),
-            DataType::F16 => joined(&tensor.int32_data, |bits| (bits as u16).to_le_bytes()),
-            _ => joined(&tensor.int32_data, |value| [value as u8]),
+            listed_as => tensor.listed_values((!is_double).then_some(listed_as))?,
         };
         if bytes.len() != info.packed_bytes() {
             let (name, size) = (&tensor.name, bytes.len());
@@ -66,8 +61,4 @@ impl<'m> Initializers<'m> {
         let outside = || proto::damaged(format!("tensor `{}` does not lie within `{location}`", tensor.name));
         Ok(file.slice(range.ok_or_else(outside)?))
     }
-}
-
-pub fn joined<T: Copy, const N: usize>(values: &[T], bytes: impl Fn(T) -> [u8; N]) -> Bytes {
-    values.iter().map(|&value| bytes(value)).collect::<Vec<_>>().into_flattened().into()
 }

@@ -12,6 +12,7 @@
 mod attributes;
 mod external;
 mod initializers;
+mod listed;
 mod node;
 mod operators;
 mod order;

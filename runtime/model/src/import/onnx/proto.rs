@@ -3,16 +3,20 @@
 //! prost allocates as it decodes, with no limit. So a first pass over the wire format adds up what the messages will
 //! take in memory, and refuses a file that asks for too much or nests too deeply.
 
+use bamako::host_memory;
 use bytes::{Buf, Bytes};
 use prost::{
     Message,
     encoding::{DecodeContext, WireType, decode_key, decode_varint, skip_field},
 };
 
+pub use super::listed::Tensor;
 use crate::{Error, Format};
 
 /// The memory that a file's structure may take once it is decoded; about 100,000 nodes.
 const MAX_STRUCTURE_BYTES: usize = 96 << 20;
+/// How many times their size the decoded messages may take, with vectors that double and the importer's tables of them.
+const GROWTH: usize = 4;
 /// Messages within messages. A graph within a node takes three levels.
 const MAX_NESTING: usize = 64;
 
@@ -88,22 +92,15 @@ pub struct Attribute {
     pub kind: i32,
 }
 
+/// All of a [`Tensor`] but its lists of values.
 #[derive(Message)]
-pub struct Tensor {
+pub struct TensorFields {
     #[prost(int64, repeated, tag = "1")]
     pub dims: Vec<i64>,
     #[prost(int32, tag = "2")]
     pub data_type: i32,
-    #[prost(float, repeated, tag = "4")]
-    pub float_data: Vec<f32>,
-    #[prost(int32, repeated, tag = "5")]
-    pub int32_data: Vec<i32>,
-    #[prost(int64, repeated, tag = "7")]
-    pub int64_data: Vec<i64>,
     #[prost(string, tag = "8")]
     pub name: String,
-    #[prost(double, repeated, tag = "10")]
-    pub double_data: Vec<f64>,
     #[prost(bytes = "bytes", tag = "9")]
     pub raw_data: Bytes,
     #[prost(message, repeated, tag = "13")]
@@ -155,7 +152,9 @@ pub struct Dimension {
 }
 
 pub fn decode(bytes: Bytes) -> Result<Model, Error> {
-    check_decoded_size(&bytes, MessageKind::Model, 0, &mut { MAX_STRUCTURE_BYTES }).map_err(damaged)?;
+    let mut size = DecodedSize::default();
+    check_decoded_size(&bytes, MessageKind::Model, 0, &mut size).map_err(damaged)?;
+    host_memory::check_room(size.structure.saturating_add(size.copied).saturating_mul(GROWTH))?;
     Model::decode(bytes).map_err(damaged)
 }
 
@@ -176,12 +175,19 @@ enum MessageKind {
     Dimensions,
 }
 
-/// Charges `budget` for what decoding will allocate: an empty message takes two bytes in a file, and many in memory.
+#[derive(Default)]
+struct DecodedSize {
+    structure: usize,
+    /// The bytes of the file that are copied, such as names and lists.
+    copied: usize,
+}
+
+/// Adds to `total` what decoding will allocate: an empty message takes two bytes in a file, and many in memory.
 fn check_decoded_size(
     mut bytes: &[u8],
     part: MessageKind,
     depth: usize,
-    budget: &mut usize,
+    total: &mut DecodedSize,
 ) -> Result<(), Box<dyn std::error::Error>> {
     if depth > MAX_NESTING {
         return Err("its graphs are nested too deeply".into());
@@ -190,6 +196,7 @@ fn check_decoded_size(
         let (tag, wire_type) = decode_key(&mut bytes)?;
         if wire_type != WireType::LengthDelimited {
             skip_field(wire_type, tag, &mut bytes, DecodeContext::default())?;
+            total.copied = total.copied.saturating_add(size_of::<i64>());
             continue;
         }
         let length = usize::try_from(decode_varint(&mut bytes)?)?;
@@ -206,8 +213,14 @@ fn check_decoded_size(
             (MessageKind::TensorType, 2) => (0, Some(MessageKind::Dimensions)),
             _ => (size_of::<Entry>(), None),
         };
-        *budget = budget.checked_sub(size).ok_or("it has more nodes, tensors and attributes than the limit")?;
-        inner.map_or(Ok(()), |inner| check_decoded_size(field, inner, depth + 1, budget))?;
+        total.structure += size;
+        if total.structure > MAX_STRUCTURE_BYTES {
+            return Err("it has more nodes, tensors and attributes than the limit".into());
+        }
+        let is_copied =
+            inner.is_none() && matches!(part, MessageKind::Node | MessageKind::Attribute | MessageKind::ValueInfo);
+        total.copied = total.copied.saturating_add(if is_copied { length } else { 0 });
+        inner.map_or(Ok(()), |inner| check_decoded_size(field, inner, depth + 1, total))?;
     }
     Ok(())
 }

@@ -31,6 +31,12 @@ impl From<TensorError> for ImportError {
     }
 }
 
+impl From<bamako::Error> for ImportError {
+    fn from(error: bamako::Error) -> Self {
+        Self::Failed(error.into())
+    }
+}
+
 impl From<planus::Error> for ImportError {
     fn from(error: planus::Error) -> Self {
         let field = error.source_location.method;

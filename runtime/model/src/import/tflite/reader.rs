@@ -6,6 +6,7 @@
 
 use std::cell::Cell;
 
+use bamako::host_memory;
 use bytes::Bytes;
 use planus::{ReadAsRoot, Vector, VectorRead, errors::ErrorKind};
 
@@ -123,13 +124,23 @@ impl<'a> Reader<'a> {
     {
         let Some(tables) = tables else { return Ok(Vec::new()) };
         self.spend(tables.len().saturating_mul(TABLE_BYTES))?;
-        tables.iter().map(|table| read(table?)).collect()
+        let mut items = Vec::new();
+        host_memory::reserve(&mut items, tables.len())?;
+        // For their names and shapes, and the importer's tables of them.
+        host_memory::check_room(tables.len() * 2 * TABLE_BYTES)?;
+        for table in tables {
+            items.push(read(table?)?);
+        }
+        Ok(items)
     }
 
     fn list<T: VectorRead<'a>>(&self, vector: Option<Vector<'a, T>>) -> Result<Vec<T>> {
         let Some(vector) = vector else { return Ok(Vec::new()) };
         self.spend(vector.len().saturating_mul(size_of::<T>()))?;
-        Ok(vector.iter().collect())
+        let mut items = Vec::new();
+        host_memory::reserve(&mut items, vector.len())?;
+        items.extend(vector.iter());
+        Ok(items)
     }
 
     fn text(&self, bytes: Option<&[u8]>) -> Result<String> {

@@ -8,8 +8,10 @@ use bamako_core::Shape;
 
 use super::reader::{Level, Sparsity};
 
+/// Writes the stored values into the zeros of `dense`.
+///
 /// Each level turns every entry so far into all the elements of an axis, or into those that are stored.
-pub(super) fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usize) -> Option<Vec<u8>> {
+pub(super) fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usize, dense: &mut [u8]) -> Option<()> {
     let Sparsity { traversal, block_axes, levels } = sparsity;
     let index = |number: &i32| usize::try_from(*number).ok();
     let mut strides: Vec<usize> = (0..shape.rank()).map(|axis| shape[axis + 1..].iter().product()).collect();
@@ -43,9 +45,8 @@ pub(super) fn densify(sparsity: &Sparsity, shape: &Shape, data: &[u8], size: usi
         }
         offsets = next;
     }
-    let mut dense = vec![0; shape.elements() * size];
     for (offset, value) in offsets.iter().zip(data.get(..offsets.len() * size)?.chunks(size)) {
         dense.chunks_mut(size).nth(*offset)?.copy_from_slice(value);
     }
-    Some(dense)
+    Some(())
 }

@@ -1,5 +1,6 @@
 //! What a tensor of the file means: its type, its quantization and its values.
 
+use bamako::host_memory;
 use bamako_core::{DataType, Element, Shape, TensorInfo};
 use bamako_kernels::Value;
 use bytes::Bytes;
@@ -11,7 +12,7 @@ use super::{
     schema::TensorType,
     sparse::densify,
 };
-use crate::{Graph, TensorId};
+use crate::{Graph, TensorId, graph::joined};
 
 impl Tensor {
     pub fn data_type(&self) -> Result<DataType> {
@@ -89,7 +90,8 @@ impl Tensor {
         let run = if self.is_per_channel()? { &shape[self.channel_axis()? + 1..] } else { &shape[..] };
         let size = TensorInfo::new(&shape, DataType::F32)?.packed_bytes();
         graph.budget.spend(size as u64)?;
-        let mut reals = Vec::with_capacity(size);
+        let mut reals = Vec::new();
+        host_memory::reserve(&mut reals, size)?;
         let channels = self.scales.iter().enumerate().cycle();
         for (stored, (channel, scale)) in bytes.chunks(run.iter().product::<usize>().max(1)).zip(channels) {
             let zero_point = self.zero_point(channel)?;
@@ -108,12 +110,17 @@ impl Tensor {
                 let stored = self.data.get(..needed.div_ceil(2)).ok_or_else(|| self.size_mismatch())?;
                 graph.budget.spend(needed as u64)?;
                 let halves = stored.iter().flat_map(|&byte| [(byte << 4) as i8 >> 4, byte as i8 >> 4]);
-                Ok(halves.take(needed).map(|value| value as u8).collect())
+                Ok(joined(needed, halves.take(needed).map(i8::to_le_bytes))?.into())
             }
             Some(sparsity) => {
                 graph.budget.spend(needed as u64)?;
-                let dense = densify(sparsity, &info.shape(), &self.data, info.data_type().size());
-                dense.map(Bytes::from).ok_or_else(|| self.size_mismatch())
+                let mut dense = host_memory::zeroed(needed)?;
+                // Each stored value has an offset at two levels, in vectors that double.
+                host_memory::check_room(
+                    (self.data.len() / info.data_type().size()).saturating_mul(4 * size_of::<usize>()),
+                )?;
+                let filled = densify(sparsity, &info.shape(), &self.data, info.data_type().size(), &mut dense);
+                filled.map(|()| dense.into()).ok_or_else(|| self.size_mismatch())
             }
             // Old converters round a buffer's size up.
             None if needed <= self.data.len() => Ok(self.data.slice(..needed)),

@@ -4,7 +4,8 @@ use bamako_kernels::{Value, View};
 
 use crate::{
     DataType, Error, Shape, TensorId,
-    import::onnx::{Node, initializers, invalid, require, tensors, unsupported},
+    graph::joined,
+    import::onnx::{Node, invalid, require, tensors, unsupported},
 };
 
 pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
@@ -17,7 +18,8 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
     } else if let Some(value) = n.attributes.int("value_int") {
         n.graph().scalar(DataType::I64, Value::Int(value))
     } else if let Some(values) = n.attributes.ints("value_ints") {
-        n.graph().shared_constant(&[values.len()], DataType::I64, initializers::joined(values, i64::to_le_bytes))
+        let bytes = joined(values.len(), values.iter().map(|value| value.to_le_bytes()))?;
+        n.graph().shared_constant(&[values.len()], DataType::I64, bytes.into())
     } else {
         Err(unsupported("strings and sparse tensors are not supported"))
     }
