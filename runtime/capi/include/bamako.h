@@ -47,7 +47,7 @@ typedef enum {
     BAMAKO_STATUS_IO = 7,
     // No OpenCL device was found, or none of this name.
     BAMAKO_STATUS_NO_DEVICE = 8,
-    // The device, the allocator or the budget has too little memory.
+    // The process, the device, the allocator or the budget has too little memory.
     BAMAKO_STATUS_OUT_OF_MEMORY = 9,
     // The device did not finish in time. The work is still queued.
     BAMAKO_STATUS_TIMEOUT = 10,
@@ -293,7 +293,8 @@ typedef struct {
 typedef struct {
     size_t struct_size;
     // The first inputs. Their shapes fix the model's dynamic dimensions, which are otherwise 1. Their data, in
-    // row-major order, is needed only where an operator takes its settings from an input.
+    // row-major order, is needed only where an operator takes its settings from an input. It is then compiled in, and
+    // giving the network other values is an invalid argument.
     const BamakoOperand *inputs;
     size_t input_count;
     // The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
@@ -313,7 +314,7 @@ typedef struct {
     size_t keep_f32_count;
     // Names the network's runs in a profile.
     const char *name;
-    // Refuses a network that needs more bytes than this.
+    // Refuses a network that needs more bytes than this. The model's weights are counted before anything is packed.
     uint64_t memory_budget;
 } BamakoCompileOptions;
 
@@ -492,6 +493,13 @@ BamakoStatus bamako_model_parse(const void *data,
                                 size_t bytes,
                                 const BamakoImportOptions *options,
                                 BamakoModel **model);
+
+// Gets the number of the model's notes.
+BamakoStatus bamako_model_note_count(const BamakoModel *model, size_t *count);
+
+// Gets a sentence on what the importer had to assume: a dynamic dimension that was taken as 1, or an input whose
+// values are compiled in. It lives as long as the model.
+BamakoStatus bamako_model_note(const BamakoModel *model, size_t index, const char **note);
 
 // Makes the image input with this index take a camera's frames instead, under the same name.
 BamakoStatus bamako_model_read_frames(const BamakoModel *model, size_t index, const BamakoFrame *frame);
