@@ -19,6 +19,21 @@ fn chain(nodes: usize) -> Result<Graph, Error> {
     Ok(graph)
 }
 
+/// Branches whose results are all alive at once, until a chain of sums reads them.
+fn fan(width: usize) -> Result<Graph, Error> {
+    let mut graph = Graph::new(Layout::Nhwc);
+    let x = graph.input("x", &[1, 8, 8, 8], DataType::F32)?;
+    let branch = |index: usize| {
+        let filter = graph.floats(&[8, 1, 1, 8], &[index as f32; 64])?;
+        graph.conv2d(Conv2d::new(Sweep::default()), &[x, filter])
+    };
+    let branches = (0..width).map(branch).collect::<Result<Vec<_>, _>>()?;
+    // Each is read twice, so that none can be computed only where it is needed.
+    let sum = branches.iter().chain(&branches).try_fold(x, |sum, &branch| graph.add(Binary::Add, &[sum, branch]))?;
+    graph.output("y", sum)?;
+    Ok(graph)
+}
+
 /// The most memory that the process has held, in kB.
 fn peak_memory() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
@@ -39,6 +54,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             each[0] / time,
             each[1] / memory
         );
+    }
+    let mut first = None;
+    for alive in [1_000, 3_000, 10_000, 30_000] {
+        let start = Instant::now();
+        fan(alive)?.plan_for(&device, &Options::default())?;
+        let seconds = start.elapsed().as_secs_f64();
+        let ratio = seconds / alive as f64 / *first.get_or_insert(seconds / alive as f64);
+        println!("{alive:6} tensors alive at once: {seconds:.2} s, {ratio:.2} times the time per tensor");
     }
     Ok(())
 }
