@@ -22,8 +22,8 @@ fn main() -> Result<()> {
     let [model, photo, output, labels @ ..] = &arguments[..] else {
         bail!("usage: detect MODEL PHOTO OUTPUT.png [LABELS]");
     };
-    let labels = labels.first().map(fs::read_to_string).transpose().context("cannot read the labels")?;
-    let labels: Vec<_> = labels.iter().flat_map(|text| text.trim_start_matches('\u{feff}').lines()).collect();
+    let labels = labels.first().map(fs::read).transpose().context("cannot read the labels")?;
+    let labels = bamako_model::labels::parse(&labels.unwrap_or_default(), None)?;
     let mut photo = open(photo).with_context(|| photo.display().to_string())?;
 
     let mut network = Model::from_path(model)?.compile(&Context::new()?, &Options::default())?;

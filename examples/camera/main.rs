@@ -17,7 +17,7 @@ use bamako::{
     Context, DataType, Framing, Function, Job, Network, Rect, Tensor, TensorInfo,
     kernels::{Frame, InputStage, PixelFormat, Value},
 };
-use bamako_model::{Model, Options};
+use bamako_model::{Model, Options, labels};
 use clap::Parser;
 use image::{Rgb, RgbImage};
 use ring::Slot;
@@ -30,7 +30,7 @@ struct Arguments {
     detector: PathBuf,
     /// A model whose output is a score for each class
     classifier: PathBuf,
-    /// The classifier's classes, one a line
+    /// The classifier's classes, as text, CSV, JSON or YAML
     labels: PathBuf,
     width: u32,
     height: u32,
@@ -51,9 +51,8 @@ fn main() -> Result<()> {
         Some(path) => Box::new(BufReader::new(open(path)?)),
         None => Box::new(io::stdin().lock()),
     };
-    let labels = fs::read_to_string(&arguments.labels).context("cannot read the labels")?;
-    let labels: Vec<_> = labels.trim_start_matches('\u{feff}').lines().collect();
-    let label = |class: usize| labels.get(class).copied().unwrap_or("no label");
+    let labels = labels::parse(&fs::read(&arguments.labels).context("cannot read the labels")?, None)?;
+    let label = |class: usize| labels.get(class).map_or("no label", String::as_str);
 
     let (context, frame) = (Context::new()?, Frame::new(PixelFormat::Nv12, arguments.width, arguments.height));
     let heap = arguments.heap.as_ref().map(open).transpose()?;
@@ -123,7 +122,8 @@ fn classify(network: &mut Network, crop: Rect) -> Result<usize> {
     let mut bytes = vec![0; output.info().packed_bytes()];
     output.read_bytes(&mut bytes)?;
     let score = |class| Value::read(output.info().data_type(), &bytes, class).float();
-    (0..output.info().elements()).max_by(|&a, &b| score(a).total_cmp(&score(b))).context("there are no classes")
+    let scored = (0..output.info().elements()).filter(|&class| !score(class).is_nan());
+    scored.max_by(|&a, &b| score(a).total_cmp(&score(b))).context("no class has a score")
 }
 
 /// The input stage also works on its own: here it makes an RGB picture of the frame's size.

@@ -36,8 +36,9 @@ fn main() -> Result<()> {
     };
 
     let mut ranked: Vec<_> = scores.into_iter().enumerate().collect();
+    ranked.retain(|(_, score)| !score.is_nan());
     ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
-    for (class, score) in &ranked[..5] {
+    for (class, score) in ranked.iter().take(5) {
         println!("{:5.1}%  {}", score * 100.0, config["id2label"][class.to_string()].as_str().unwrap_or("?"));
     }
     Ok(())

@@ -46,6 +46,8 @@ mod error;
 mod graph;
 mod import;
 mod interpreter;
+#[cfg(feature = "labels")]
+pub mod labels;
 mod lower;
 mod memory_budget;
 mod model;

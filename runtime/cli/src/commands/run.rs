@@ -20,7 +20,7 @@ pub struct Run {
     /// Writes output_0.npy, output_1.npy and so on into this folder
     #[arg(long, value_name = "DIR", group = "results")]
     output_dir: Option<PathBuf>,
-    /// Prints the top classes of the first output, with the names on this file's lines
+    /// Prints the top classes of the first output, with the names in this text, CSV, JSON or YAML file
     #[arg(long, value_name = "FILE", group = "results")]
     labels: Option<PathBuf>,
     /// How many classes to print
@@ -54,7 +54,8 @@ impl Run {
         }
         if let Some((labels, scores)) = labels.zip(outputs.first()) {
             let mut ranked: Vec<_> = real_values(scores).zip(labels).collect();
-            ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+            // NaN is no score, so it comes last.
+            ranked.sort_by(|a, b| a.0.is_nan().cmp(&b.0.is_nan()).then(b.0.total_cmp(&a.0)));
             for (score, label) in ranked.iter().take(self.top) {
                 writeln!(out, "{score:8.4}  {}", printable(label))?;
             }

@@ -7,7 +7,7 @@ use image::{DynamicImage, GrayImage, ImageEncoder, ImageFormat, Luma, codecs::jp
 use crate::{
     Folder, X, Y,
     file::{F32, RELU, Subgraph, Tensor},
-    npy,
+    npy, onnx,
 };
 
 #[test]
@@ -36,6 +36,29 @@ fn labels_from_any_editor() {
     folder.fails(line, 1, "3 labels, but the model's first output has 4 classes");
     folder.write("labels.txt", b"\xff\xfea\0");
     folder.fails(line, 1, "not UTF-8");
+}
+
+#[test]
+fn numbered_labels_are_matched_by_their_number() {
+    let folder = Folder::new();
+    for text in ["3 d\n0 a\n2 c\n1 b\n", "train: images\nval: images\nnc: 4\nnames: [a, b, c, d]\n"] {
+        folder.write("labels", text);
+        let top = folder.succeeds("run model.tflite --device host --input x.npy --labels labels --top 2");
+        assert_eq!(top, "  9.0000  c\n  4.0000  d\n");
+    }
+}
+
+#[test]
+fn nan_ranks_last() {
+    let folder = Folder::new();
+    folder.write("same.onnx", onnx::File::new(13).input("x", onnx::F32, &[3]).output("x").bytes());
+    folder.write(
+        "x.npy",
+        npy(1, "'<f4'", false, "(3,)", &[f32::NAN, f32::NEG_INFINITY, 2.0].map(f32::to_le_bytes).concat()),
+    );
+    folder.write("labels", "a\nb\nc\n");
+    let top = folder.succeeds("run same.onnx --device host --input x.npy --labels labels");
+    assert_eq!(top, "  2.0000  c\n    -inf  b\n     NaN  a\n");
 }
 
 /// Writes a model that gives back an image of this shape, unless it is negative.

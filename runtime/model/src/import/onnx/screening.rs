@@ -57,7 +57,7 @@ impl<'m> Importer<'m> {
         match (&*node.op_type, Attributes::of(node).int("to")) {
             ("NonZero", _) if !is_constant => return Err(operators::non_zero_of_data()),
             ("NonMaxSuppression", _) => _ = operators::max_rows(self.options)?,
-            ("Cast", Some(to)) if !(is_constant && to == tensors::DOUBLE.into()) => _ = tensors::data_type(to)?,
+            ("Cast", Some(to)) if !(is_constant && to == i64::from(tensors::DOUBLE)) => _ = tensors::data_type(to)?,
             _ => {}
         }
         let is_data = |&index: &usize| self.setting_is_data(node, index);

@@ -161,7 +161,7 @@ const CAST_SETTINGS: &[&str] = &["saturate", "round_mode"];
 pub fn cast(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(CAST_SETTINGS);
     let (x, to) = (n.input(0)?, n.attributes.int("to").ok_or_else(|| invalid("`to` is missing"))?);
-    let is_wide_constant = to == tensors::DOUBLE.into() && n.is_constant(x);
+    let is_wide_constant = to == i64::from(tensors::DOUBLE) && n.is_constant(x);
     n.cast(x, if is_wide_constant { DataType::F32 } else { tensors::data_type(to)? })
 }
 
