@@ -32,7 +32,9 @@ fn form_of(text: &str) -> Result<Option<&'static str>, LabelError> {
     let content = || text.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with('#'));
     let Some(first) = content().next() else { return Ok(None) };
     let has_key = |separator: char, keys: &[&str]| {
-        content().any(|line| line.split_once(separator).is_some_and(|(key, _)| keys.contains(&key.trim_end())))
+        content().any(|line| {
+            line.split_once(separator).is_some_and(|(key, _)| keys.contains(&key.trim_matches(['{', '"', ' '])))
+        })
     };
     // A vocabulary may start with a token such as `[PAD]`.
     let is_token = first.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(|word| {

@@ -3,7 +3,7 @@
 //! A name may itself start or end with a number, as `20 km/h` and `Grade 3` do. So numbers count as classes only if they
 //! look like them: see [`are_class_numbers`].
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 
 use super::{
     Entries, LabelError,
@@ -13,22 +13,27 @@ use super::{
 
 /// What may stand between a number and a name, apart from spaces.
 const SEPARATORS: [char; 8] = [':', ',', ';', '=', '|', '.', ')', '-'];
+/// What parts the cells of a table.
+const DELIMITERS: [char; 3] = [',', ';', '\t'];
+/// The row that names a table's columns is among the first so many.
+const TITLE_ROWS: usize = 10;
 
 pub(super) fn read(text: &str, classes: Option<usize>) -> Result<Entries, LabelError> {
     if let Some(entries) = table(text)? {
         return Ok(entries);
     }
     let lines: Vec<_> = text.lines().map(str::trim).collect();
-    let is_content = |(_, line): &(usize, &str)| !line.is_empty() && !line.starts_with('#');
-    let content: Vec<_> = lines.iter().copied().enumerate().filter(is_content).collect();
-    let could_be_plain = classes.is_none_or(|classes| classes == lines.len());
+    let filled = lines.iter().map(|line| line.trim_end_matches(DELIMITERS)).enumerate();
+    let content: Vec<_> = filled.filter(|(_, line)| !line.is_empty() && !line.starts_with('#')).collect();
     for split in [number_first, number_last] {
         let entries: Vec<_> = content.iter().filter_map(|(_, line)| split(line)).collect();
-        if entries.len() * 2 <= content.len() || could_be_plain && !are_class_numbers(&entries, lines.len()) {
+        if entries.len() * 2 <= content.len() || !are_class_numbers(&entries, classes) {
             continue;
         }
-        // The first line may be a title, or a background that has no number.
-        return match content.iter().skip(1).find(|(_, line)| split(line).is_none()) {
+        // Unless a number is missing, the first line may be a title, or a background that has no number.
+        let numbers: BTreeSet<_> = entries.iter().map(|&(number, _)| number).collect();
+        let is_whole = numbers.first().zip(numbers.last()).is_some_and(|(first, last)| last - first < numbers.len());
+        return match content.iter().skip(is_whole.into()).find(|(_, line)| split(line).is_none()) {
             Some((index, line)) => Err(LabelError::Invalid {
                 form: "numbered names",
                 cause: format!("line {} has no number or no name: `{line:.40}`", index + 1),
@@ -39,24 +44,33 @@ pub(super) fn read(text: &str, classes: Option<usize>) -> Result<Entries, LabelE
     Ok(Entries::InOrder(lines.into_iter().map(bare).collect()))
 }
 
-/// Whether the numbers in a file of this many lines tell classes apart, and are not just parts of their names.
-fn are_class_numbers(entries: &[(usize, &str)], lines: usize) -> bool {
+/// Whether the numbers stand for classes, and are not just parts of their names.
+fn are_class_numbers(entries: &[(usize, &str)], classes: Option<usize>) -> bool {
     let numbers = || entries.iter().map(|&(number, _)| number);
-    let names: HashSet<_> = entries.iter().map(|(_, name)| name.trim_end_matches('s')).collect();
+    // As in `1 star`, `2 stars`.
+    let names: BTreeSet<_> = entries.iter().map(|(_, name)| name.trim_end_matches('s')).collect();
     let names_need_them = names.len() * 2 <= entries.len();
-    let starts_low = numbers().any(|number| number <= 1);
-    // A list of some of a data set's classes has gaps, but most of the numbers up to its last.
-    let is_dense = numbers().all(|number| number <= lines + lines / 2);
-    starts_low && !names_need_them && (is_dense || !numbers().is_sorted())
+    // Rising numbers that no class has say nothing that the order of the lines does not.
+    let rise_too_far = numbers().is_sorted() && classes.is_some_and(|classes| numbers().any(|number| number > classes));
+    numbers().any(|number| number <= 1) && !names_need_them && !rise_too_far
+}
+
+/// A spreadsheet may have written it in quotes, or as `3.0`.
+fn class_number(cell: &str) -> Option<usize> {
+    let number: f64 = cell.trim().trim_matches(['"', '\'']).parse().ok()?;
+    (number >= 0.0 && number.fract() == 0.0).then_some(number as usize)
 }
 
 fn number_first(line: &str) -> Option<(usize, &str)> {
-    let (number, rest) =
-        line.split_at(line.find(|letter: char| letter.is_whitespace() || SEPARATORS.contains(&letter))?);
-    let name = rest.trim_start().strip_prefix(SEPARATORS).unwrap_or(rest).trim();
-    // As in `0.5 litres` and in the range `0-2`.
-    let number_goes_on = matches!(rest.as_bytes(), [b'.' | b'-', b'0'..=b'9', ..]);
-    (!number_goes_on && !name.is_empty()).then_some((number.trim_matches(['"', '\'']).parse().ok()?, name))
+    let as_cells = line.split_once(DELIMITERS).and_then(|(number, name)| Some((class_number(number)?, name.trim())));
+    let as_words = || {
+        let (number, rest) = line.split_at(line.find(|it: char| it.is_whitespace() || SEPARATORS.contains(&it))?);
+        // As in `0.5 litres` and in the range `0-2`.
+        let number_goes_on = matches!(rest.as_bytes(), [b'.' | b'-', b'0'..=b'9', ..]);
+        let name = rest.trim_start().strip_prefix(SEPARATORS).unwrap_or(rest).trim();
+        Some((class_number(number).filter(|_| !number_goes_on)?, name))
+    };
+    as_cells.or_else(as_words).filter(|(_, name)| !name.is_empty())
 }
 
 fn number_last(line: &str) -> Option<(usize, &str)> {
@@ -75,26 +89,30 @@ fn bare(name: &str) -> String {
     unquoted.filter(|inner| !inner.is_empty()).unwrap_or(name).into()
 }
 
-/// The entries, if the first line names the columns of a table, and one of them holds names.
+/// The entries, if a row names the columns of a table, with one for numbers and one for names.
 fn table(text: &str) -> Result<Option<Entries>, LabelError> {
-    let invalid = |cause| LabelError::Invalid { form: "a table", cause };
-    for delimiter in *b",;\t" {
-        let mut reader =
-            csv::ReaderBuilder::new().delimiter(delimiter).trim(csv::Trim::All).from_reader(text.as_bytes());
-        let titles = reader.headers().map_err(|error| invalid(format!("do not parse: {error}")))?;
-        let titles: Vec<_> = titles.iter().map(|title| title.to_lowercase().replace(' ', "_")).collect();
-        let column = |keys: &[&str]| keys.iter().find_map(|key| titles.iter().position(|title| title == key));
-        let (Some(numbers), Some(names)) = (column(&NUMBER_KEYS), column(&NAME_KEYS)) else { continue };
-        let mut entries = Vec::new();
-        for row in reader.records() {
-            let row = row.map_err(|error| invalid(format!("do not parse: {error}")))?;
-            if row.iter().any(|cell| !cell.is_empty()) {
-                let number = row[numbers].parse();
-                let number = number.map_err(|_| invalid(format!("`{:.40}` is not a class's number", &row[numbers])))?;
-                entries.push((number, row[names].into()));
-            }
-        }
-        return Ok(Some(Entries::Numbered(entries)));
+    for delimiter in DELIMITERS {
+        let mut reader = csv::ReaderBuilder::new();
+        reader.delimiter(delimiter as u8).has_headers(false).flexible(true).trim(csv::Trim::All);
+        // Text in memory, with rows of any length, gives no errors.
+        let mut rows = reader.from_reader(text.as_bytes()).into_records().flatten();
+        let Some((numbers, names)) = rows.by_ref().take(TITLE_ROWS).find_map(|row| columns(&row)) else { continue };
+        let entry = |row: csv::StringRecord| {
+            let [number, name] = [numbers, names].map(|column| row.get(column).unwrap_or_default());
+            let invalid = |cause| LabelError::Invalid { form: "a table", cause };
+            let class =
+                class_number(number).ok_or_else(|| invalid(format!("`{number:.40}` is not a class's number")))?;
+            if name.is_empty() { Err(invalid(format!("class {class} has no name"))) } else { Ok((class, name.into())) }
+        };
+        let filled = rows.filter(|row| row.iter().any(|cell| !cell.is_empty()));
+        return filled.map(entry).collect::<Result<_, _>>().map(Entries::Numbered).map(Some);
     }
     Ok(None)
+}
+
+/// Where the numbers and the names are, if these are the titles of a table's columns.
+fn columns(row: &csv::StringRecord) -> Option<(usize, usize)> {
+    let titles: Vec<_> = row.iter().map(|title| title.to_lowercase().replace(' ', "_")).collect();
+    let column = |keys: &[&str]| keys.iter().find_map(|key| titles.iter().position(|title| title == key));
+    column(&NUMBER_KEYS).zip(column(&NAME_KEYS))
 }
