@@ -48,5 +48,8 @@ pub fn check_room(bytes: usize) -> Result<()> {
     trial.try_reserve_exact(bytes).map_err(|_| Error::OutOfHostMemory { bytes })?;
     // The compiler would remove an allocation that nothing uses.
     black_box(&trial);
+    // Once it has freed a large block, glibc keeps later ones of that size for reuse, and no longer gives them back.
+    trial.shrink_to(1);
+    black_box(&trial);
     Ok(())
 }

@@ -3,8 +3,8 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use bamako::{DataType, Plan, TensorInfo, core::plan, kernels::Value};
-use bamako_model::{GivenInput, Graph, ImportOptions, Model};
+use bamako::{DataType, DeviceInfo, Plan, TensorInfo, core::plan, kernels::Value};
+use bamako_model::{GivenInput, Graph, ImportOptions, Model, Options};
 
 use crate::{
     UsageError,
@@ -70,6 +70,14 @@ impl Source {
             Self::Model(model) => Ok(model.graph()),
             Self::Plan(_) => bail!("a plan is already compiled for a device; {purpose} needs the TFLite or ONNX file"),
         }
+    }
+
+    /// The bytes of a plan for this device. A model's weights are freed as they are packed.
+    pub fn into_plan(self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Model(model) => model.into_graph().into_plan_for(device, options)?,
+            Self::Plan(bytes) => bytes,
+        })
     }
 
     /// The inputs and the outputs.

@@ -4,10 +4,11 @@ use std::collections::HashSet;
 
 use bamako::{Context, Network, Tuner, Tuning, host_memory};
 use bamako_core::{DeviceInfo, Features, Plan, TuningMode};
+use bytes::Bytes;
 
 use crate::{
     Error, Graph,
-    graph::Node,
+    graph::{Node, Source},
     lower::{self, OwnedTask, Task, separable},
     passes,
 };
@@ -60,15 +61,23 @@ impl Graph {
 
     /// The bytes of a plan for a device that need not be present.
     pub fn plan_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
-        self.check_budget(options)?;
-        let bytes = lower::write_plan(self, self.tasks_for(device, options)?, device, options)?;
-        if options.memory_budget.is_some() {
-            options.check_budget(Network::memory_needed(&Plan::parse(&bytes)?))?;
+        lower::write_plan(self, self.tasks_for(device, options)?, device, options)
+    }
+
+    /// The same in less memory: each of the graph's constants is freed as soon as it is packed.
+    pub fn into_plan_for(mut self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>, Error> {
+        let tasks = self.tasks_for(device, options)?;
+        // Only the inputs and outputs are looked at from here on.
+        for node in &mut self.nodes {
+            if let Source::Constant(data) = &mut node.source {
+                *data = Bytes::new();
+            }
         }
-        Ok(bytes)
+        lower::write_plan(&self, tasks, device, options)
     }
 
     fn tasks_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<OwnedTask>, Error> {
+        self.check_budget(options)?;
         self.check_working_memory()?;
         let graph = passes::simplify(self)?;
         let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;

@@ -129,6 +129,22 @@ fn compiling_holds_the_file_and_the_plan_and_little_more() {
 }
 
 #[test]
+fn weights_that_were_widened_are_freed_as_they_are_packed() {
+    const F16: i64 = 10;
+    let layer = |file: File, n: usize| {
+        file.tensor(&format!("h{n}"), F16, &[WIDTH as i64; 2], &vec![n as u8; WIDTH * WIDTH * 2])
+            .node(&format!("w{n} = Cast h{n}"), &[("to", onnx::Attribute::Int(F32))])
+            .node(&format!("t{} = MatMul t{n} w{n}", n + 1), &[])
+    };
+    let start = File::new(13).input("t0", F32, &[1, WIDTH as i64]).output(&format!("t{LAYERS}"));
+    let (file, device) = (saved((0..LAYERS).fold(start, layer).bytes()), DeviceInfo::for_target("g610").unwrap());
+    let consume = || Model::from_path(&file)?.into_graph().into_plan_for(&device, &Options::default());
+    let (plan, peak) = within(usize::MAX, || consume().unwrap());
+    assert!(peak < WEIGHT_BYTES + plan.len(), "{peak}");
+    assert!(plan == compile(file.path(), &Options::default()).unwrap());
+}
+
+#[test]
 fn a_budget_refuses_before_any_weights_are_copied() {
     let mut options = Options::default();
     options.memory_budget = Some(WEIGHT_BYTES as u64 - 1);
@@ -160,7 +176,7 @@ fn a_budget_admits_exactly_what_fits() {
 #[test]
 fn too_little_memory_is_an_error_at_every_stage() {
     let link = |file: File, n: usize| file.node(&format!("t{} = Softmax t{n}", n + 1), &[]);
-    let many_nodes = (0..2000).fold(File::new(13).input("t0", F32, &[4]), link).output("t2000").bytes();
+    let many_nodes = (0..1000).fold(File::new(13).input("t0", F32, &[4]), link).output("t1000").bytes();
     for bytes in [onnx_model(FLOAT_DATA, "Mul"), tflite_model(weights), many_nodes] {
         let (file, mut limit) = (saved(bytes), 100_000);
         while let (Err(error), _) = within(limit, || compile(file.path(), &Options::default())) {

@@ -54,10 +54,11 @@ impl Compile {
                 !settings.is_tuning(),
                 UsageError("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
             );
-            graph.plan_for(target, &carrying(settings.options()?))?
+            source.into_plan(target, &carrying(settings.options()?))?
         } else {
             let context = settings.context()?;
-            let bytes = graph.plan(&context, &carrying(settings.tuned_options(graph, &context)?))?;
+            let options = carrying(settings.tuned_options(graph, &context)?);
+            let bytes = source.into_plan(context.device(), &options)?;
             // SAFETY: the plan was just made from our own kernels.
             if self.no_binaries { bytes } else { unsafe { context.programs().embed_in_place(bytes) }? }
         };

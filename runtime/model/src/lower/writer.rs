@@ -1,7 +1,7 @@
 //! Lowers each task into one launch list, and writes that as a plan.
 
 use bamako::{
-    host_memory,
+    Network, Plan, host_memory,
     launch_list::{LaunchList, Packing, Site},
     plan_parts,
 };
@@ -15,6 +15,8 @@ use crate::{Error, Graph, Options};
 
 /// What the launch list's vectors and maps may allocate for each of its steps when they next grow.
 const GROWTH_BYTES_PER_STEP: usize = 512;
+/// So many tasks fit the margin that a check of the free memory leaves.
+const TASKS_PER_CHECK: usize = 16;
 
 /// `graph` gives only the inputs, the outputs and the limits, so it is the one from before the passes.
 pub(crate) fn write_plan(
@@ -25,7 +27,11 @@ pub(crate) fn write_plan(
 ) -> Result<Vec<u8>, Error> {
     let list = lower(graph, tasks, device, options)?;
     let head = write_head(graph, &list, device, options)?;
-    Ok(plan_parts::with_head(list.into_weights(), 0, &head)?)
+    let bytes = plan_parts::with_head(list.into_weights(), 0, &head)?;
+    if options.memory_budget.is_some() {
+        options.check_budget(Network::memory_needed(&Plan::parse(&bytes)?))?;
+    }
+    Ok(bytes)
 }
 
 /// All of the plan that comes before its weights.
@@ -61,8 +67,10 @@ fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Op
     let bytes = |(_, info): (&str, TensorInfo)| info.packed_bytes();
     let packing = Packing::Together { buffer_limit: device.max_allocation, weight_limit: graph.budget.weight_bytes() };
     let mut list = LaunchList::new(graph.inputs().map(bytes).collect(), graph.outputs().map(bytes).collect(), packing);
-    for task in tasks {
-        host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
+    for (index, task) in tasks.into_iter().enumerate() {
+        if index.is_multiple_of(TASKS_PER_CHECK) {
+            host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
+        }
         task.consume(|task| record(&mut list, task, device, options))?;
         if !list.weights_fit() {
             return Err(Error::Limit("the size of packed weights"));
