@@ -66,6 +66,10 @@ pub fn log(message: impl Display) {
 impl From<bamako_model::Error> for Error {
     fn from(error: bamako_model::Error) -> Self {
         match error {
+            bamako_model::Error::Tensor(TensorError::TooLarge)
+            | bamako_model::Error::Node {
+                cause: bamako_model::kernels::Error::Tensor(TensorError::TooLarge), ..
+            } => Code::BadData.because(error),
             bamako_model::Error::Runtime(error) => error.into(),
             bamako_model::Error::Planner(_) => Code::OutOfMemory.because(error),
             _ if error.is_unsupported() => Code::OpFailed.because(error),
@@ -76,7 +80,8 @@ impl From<bamako_model::Error> for Error {
 
 impl From<bamako::Error> for Error {
     fn from(error: bamako::Error) -> Self {
-        Code::OpFailed.because(error)
+        let is_out_of_memory = matches!(error, bamako::Error::OutOfHostMemory { .. });
+        if is_out_of_memory { Code::OutOfMemory } else { Code::OpFailed }.because(error)
     }
 }
 
