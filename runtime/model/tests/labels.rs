@@ -30,7 +30,7 @@ fn every_form_gives_the_names_in_the_order_of_their_classes() {
         r#"{"categories": [{"id": 3, "name": "no"}, {"id": 1, "name": "cat"}, {"id": 2, "name": "sea lion"}]}"#,
         "{0: 'cat',\n 1: \"sea lion\",\n 2: 'no'}",
         "train: images\nnc: 3\nnames: ['cat', 'sea lion', no]",
-        "# A data set\npath: ../animals\nnames:\n  2: no\n  0: cat # small\n  1: sea lion\ndownload: |\n  print(1)",
+        "# A data set\npath: ../animals\nnames:\n  2: no\n  0: cat # small\n  1: sea lion\ndownload: |\n  names = load()",
         "names:\n- cat\n- sea lion\n- no",
         "- cat\n- sea lion\n- no",
     ] {
@@ -79,6 +79,7 @@ fn what_cannot_be_read_is_named() {
         ("0 cat\ndog\n2 cow", "line 2 has no number"),
         ("n/a,dog\n0,cat\n2,cow", "line 1 has no number"),
         ("Grade 1\nGrade 2", "2 labels"),
+        (r#"[{"id": 2, "name": "cat"}, {"name": "dog"}, {"id": 0, "name": "cow"}]"#, "no list or map"),
         ("9 cat\n0 dog\n1 cow", "no class 9"),
         ("id,name\n0,cat\nfirst,dog", "`first` is not a class's number"),
         ("names: [cat, dog]", "2 labels, but the model's first output has 3"),

@@ -40,26 +40,29 @@ fn form_of(text: &str) -> Result<Option<&'static str>, LabelError> {
     let is_token = first.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(|word| {
         content().nth(1).is_some() && word.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
     });
+    let is_item_list = content().all(|line| line.starts_with("- "));
     if first.starts_with("<?xml") {
         Err(LabelError::Form("XML"))
     } else if first.strip_prefix("item").is_some_and(|rest| rest.trim_start_matches([' ', ':']).starts_with('{')) {
         Err(LabelError::Form("a TensorFlow label map (pbtxt)"))
-    } else if has_key('=', &LIST_KEYS) {
-        Err(LabelError::Form("settings or source code, with a line such as `names = ...`"))
     } else if first.starts_with(['{', '[']) && !is_token {
         Ok(Some("JSON"))
+    } else if first == "---" || is_item_list || has_key(':', &LIST_KEYS) || has_key(':', &["nc"]) {
+        // This comes before the test for source code, since a data set's file may hold the script that downloads it.
+        Ok(Some("YAML"))
+    } else if has_key('=', &LIST_KEYS) {
+        Err(LabelError::Form("settings or source code, with a line such as `names = ...`"))
     } else {
-        let is_yaml = first == "---" || content().all(|line| line.starts_with("- "));
-        Ok((is_yaml || has_key(':', &LIST_KEYS) || has_key(':', &["nc"])).then_some("YAML"))
+        Ok(None)
     }
 }
 
 fn entries(list: &Value) -> Option<Entries> {
     match list {
-        Value::Sequence(items) => {
-            let numbered = items.iter().map(record).collect::<Option<_>>().map(Entries::Numbered);
-            numbered.or_else(|| items.iter().map(name).collect::<Option<_>>().map(Entries::InOrder))
+        Value::Sequence(items) if items.iter().any(|item| record(item).is_some()) => {
+            items.iter().map(record).collect::<Option<_>>().map(Entries::Numbered)
         }
+        Value::Sequence(items) => items.iter().map(name).collect::<Option<_>>().map(Entries::InOrder),
         Value::Mapping(map) => {
             let by_number = map.iter().map(|(key, value)| number(key).zip(name(value))).collect::<Option<_>>();
             let by_name = || map.iter().map(|(key, value)| number(value).zip(name(key))).collect();
