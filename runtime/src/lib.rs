@@ -29,6 +29,8 @@ mod error;
 mod file;
 #[cfg(feature = "kernels")]
 mod function;
+#[doc(hidden)] // For the add-ons.
+pub mod host_memory;
 mod kernel;
 #[cfg(feature = "kernels")]
 #[doc(hidden)] // For `bamako-model`.
@@ -36,7 +38,8 @@ pub mod launch_list;
 mod memory;
 mod network;
 mod pipeline;
-mod plan_parts;
+#[doc(hidden)] // For `bamako-model`.
+pub mod plan_parts;
 mod profiler;
 mod programs;
 mod queued;

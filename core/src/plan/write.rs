@@ -1,6 +1,6 @@
 use super::{
-    BUFFERS_WITH_STATE, Buffer, BufferKind, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program, REQUIRED,
-    SECTION_VERSION, Section, Step, VERSION,
+    BUFFERS_WITH_STATE, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program,
+    REQUIRED, SECTION_VERSION, Section, Step, VERSION,
     codec::{BufferEntry, Record, Sink},
 };
 use crate::Capabilities;
@@ -41,17 +41,28 @@ pub struct Contents<'a> {
     pub metadata: &'a [Named<'a>],
     /// Whether its launches are faster when they are replayed from command buffers.
     pub prefers_replay: bool,
+    /// The inputs whose values are compiled in, in the model's order.
+    pub compiled_inputs: &'a [CompiledInput<'a>],
 }
 
 impl Contents<'_> {
     /// Hands the plan's bytes to `sink`, piece by piece. [`Plan::parse`](super::Plan::parse) does the checking.
     pub fn write(&self, sink: &mut dyn FnMut(&[u8])) {
+        self.write_head(sink);
+        self.buffers.iter().for_each(|buffer| sink(buffer.contents));
+    }
+
+    /// The same without the contents of the buffers, which end the plan. So it can be put in front of them.
+    #[doc(hidden)] // For the runtime.
+    pub fn write_head(&self, sink: &mut dyn FnMut(&[u8])) {
         let mut checksum = crc32fast::Hasher::new();
         let mut length = HEADER_BYTES as u64;
-        self.put_sections(&mut |bytes| {
+        let mut count = |bytes: &[u8]| {
             checksum.update(bytes);
             length += bytes.len() as u64;
-        });
+        };
+        self.put_sections(&mut count);
+        self.buffers.iter().for_each(|buffer| count(buffer.contents));
         sink(MAGIC);
         VERSION.put(sink);
         checksum.finalize().put(sink);
@@ -80,10 +91,12 @@ impl Contents<'_> {
         if self.prefers_replay {
             put_section(sink, Section::Hints, SECTION_VERSION, &|sink| sink(&[HINT_REPLAY]));
         }
+        if !self.compiled_inputs.is_empty() {
+            put_records(sink, Section::CompiledInputs, self.compiled_inputs);
+        }
         put_records(sink, Section::Programs, self.programs);
-        put_section(sink, Section::Weights, SECTION_VERSION, &|sink| {
-            self.buffers.iter().for_each(|buffer| sink(buffer.contents))
-        });
+        let weight_bytes = self.buffers.iter().map(|buffer| buffer.contents.len() as u64).sum();
+        put_section_header(sink, Section::Weights, SECTION_VERSION, weight_bytes);
     }
 }
 
@@ -94,10 +107,15 @@ fn put_records<'a>(sink: &mut Sink, section: Section, records: &[impl Record<'a>
 fn put_section(sink: &mut Sink, section: Section, version: u16, body: &dyn Fn(&mut Sink)) {
     let mut length = 0;
     body(&mut |bytes| length += bytes.len() as u64);
+    put_section_header(sink, section, version, length);
+    body(sink);
+}
+
+fn put_section_header(sink: &mut Sink, section: Section, version: u16, length: u64) {
     sink(Section::TAGS[section as usize]);
     version.put(sink);
-    let flags = if matches!(section, Section::Metadata | Section::Hints) { 0 } else { REQUIRED };
+    let flags =
+        if matches!(section, Section::Metadata | Section::Hints | Section::CompiledInputs) { 0 } else { REQUIRED };
     flags.put(sink);
     length.put(sink);
-    body(sink);
 }

@@ -1,26 +1,30 @@
 //! TFLite and ONNX models.
 
 use std::{
-    ffi::{c_char, c_void},
+    ffi::{CString, c_char, c_void},
     mem::{self, MaybeUninit},
     sync::Mutex,
 };
 
+use bamako::host_memory;
 use bamako_model::{GivenInput, Graph};
 use strum::FromRepr;
 
 use crate::{
-    arguments::{self, array, enum_value, lock, non_null, nonzero, path, text},
+    arguments::{self, array, c_string, enum_value, lock, non_null, nonzero, path, text},
     frame::Frame,
     log::{Log, LogLevel},
     network::{LoadOptions, Network},
     operator::Operand,
     queue::Queue,
-    status::{Error, Handle, Result, Status, create, destroy, guard, with, write_new_handle},
+    status::{Error, Handle, Result, Status, create, destroy, get, guard, with, write_new_handle},
 };
 
 /// An imported model. It needs no device, and is not needed once it is compiled.
-pub struct Model(Mutex<Graph>);
+pub struct Model {
+    graph: Mutex<Graph>,
+    notes: Vec<CString>,
+}
 
 impl Handle for Model {
     const NAME: &str = "model";
@@ -35,7 +39,8 @@ impl Handle for Model {
 pub struct ImportOptions {
     pub struct_size: usize,
     /// The first inputs. Their shapes fix the model's dynamic dimensions, which are otherwise 1. Their data, in
-    /// row-major order, is needed only where an operator takes its settings from an input.
+    /// row-major order, is needed only where an operator takes its settings from an input. It is then compiled in, and
+    /// giving the network other values is an invalid argument.
     pub inputs: *const Operand,
     pub input_count: usize,
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
@@ -66,7 +71,7 @@ pub struct CompileOptions {
     pub keep_f32_count: usize,
     /// Names the network's runs in a profile.
     pub name: *const c_char,
-    /// Refuses a network that needs more bytes than this.
+    /// Refuses a network that needs more bytes than this. The model's weights are counted before anything is packed.
     pub memory_budget: u64,
     /// Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
     /// to four times as large and needs scratch memory.
@@ -83,8 +88,8 @@ fn failure(error: bamako_model::Error) -> Error {
         Runtime(cause) => return cause.into(),
         _ if error.is_unsupported() => Status::Unsupported,
         Read { .. } => Status::Io,
-        NotAModel(_) | Damaged { .. } => Status::BadFile,
-        Planner(_) => Status::OutOfMemory,
+        NotAModel(_) | Damaged { .. } | ExternalData { .. } => Status::BadFile,
+        Planner(_) | OverBudget { .. } => Status::OutOfMemory,
         _ => Status::InvalidArgument,
     };
     status.because(error)
@@ -112,12 +117,15 @@ unsafe fn import(
         unsafe {
             let options = arguments::options(options)?;
             for input in Operand::read_all(options.inputs, options.input_count)? {
-                wanted.inputs.push(GivenInput::new(input.info).with_data(input.data.map(Vec::from)));
+                wanted
+                    .inputs
+                    .push(GivenInput::new(input.info).with_data(input.data.map(host_memory::copy).transpose()?));
             }
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
         }
-        Ok(Model(read(&wanted)?.graph().clone().into()))
+        let model = read(&wanted)?;
+        Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.into_graph().into() })
     };
     guard(Log::default(), || write_new_handle(model, make))
 }
@@ -148,9 +156,30 @@ pub unsafe extern "C" fn bamako_model_parse(
     // SAFETY: the contract.
     unsafe {
         import(options, model, |options| {
-            bamako_model::Model::parse(array(data.cast::<u8>(), bytes, "data")?, options).map_err(failure)
+            bamako_model::Model::parse(host_memory::copy(array(data.cast::<u8>(), bytes, "data")?)?, options)
+                .map_err(failure)
         })
     }
+}
+
+/// Gets the number of the model's notes.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_model_note_count(model: Option<&Model>, count: Option<&mut MaybeUninit<usize>>) -> Status {
+    get(model, count, |model| Ok(model.notes.len()))
+}
+
+/// Gets a sentence on what the importer had to assume: a dynamic dimension that was taken as 1, or an input whose
+/// values are compiled in. It lives as long as the model.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_model_note(
+    model: Option<&Model>,
+    index: usize,
+    note: Option<&mut MaybeUninit<*const c_char>>,
+) -> Status {
+    get(model, note, |model| {
+        let note = model.notes.get(index).map(|note| note.as_ptr());
+        note.ok_or_else(|| Status::NotFound.because(format!("the model has no note {index}")))
+    })
 }
 
 /// Makes the image input with this index take a camera's frames instead, under the same name.
@@ -159,7 +188,7 @@ pub unsafe extern "C" fn bamako_model_read_frames(model: Option<&Model>, index: 
     with(model, |model| {
         // SAFETY: the contract.
         let frame = unsafe { Frame::at(frame) }?;
-        let mut graph = lock(&model.0);
+        let mut graph = lock(&model.graph);
         if index >= graph.inputs().len() {
             return Err(Status::NotFound.because(format!("the model has no input {index}")));
         }
@@ -179,7 +208,7 @@ pub unsafe extern "C" fn bamako_model_compile(
     network: Option<&mut MaybeUninit<*mut Network>>,
 ) -> Status {
     create(queue, network, |queue| {
-        let graph = lock(&non_null(model, Model::NAME)?.0);
+        let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
         let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
             unsafe { arguments::options(options) }?;
@@ -192,6 +221,7 @@ pub unsafe extern "C" fn bamako_model_compile(
         };
         // SAFETY: the contract.
         options.keep_f32 = unsafe { names(keep_f32, keep_f32_count) }?;
+        options.memory_budget = nonzero(memory_budget);
         queue.tune(|tuner, results| {
             options.tuning = mem::take(results);
             graph.tune(tuner, &mut options).map_err(failure)?;

@@ -3,8 +3,8 @@
 use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
-use bamako::{DataType, Plan, TensorInfo, core::plan, kernels::Value};
-use bamako_model::{GivenInput, Graph, ImportOptions, Model};
+use bamako::{DataType, DeviceInfo, Plan, TensorInfo, core::plan, kernels::Value};
+use bamako_model::{GivenInput, Graph, ImportOptions, Model, Options};
 
 use crate::{
     UsageError,
@@ -72,6 +72,14 @@ impl Source {
         }
     }
 
+    /// The bytes of a plan for this device. A model's weights are freed as they are packed.
+    pub fn into_plan(self, device: &DeviceInfo, options: &Options) -> Result<Vec<u8>> {
+        Ok(match self {
+            Self::Model(model) => model.into_graph().into_plan_for(device, options)?,
+            Self::Plan(bytes) => bytes,
+        })
+    }
+
     /// The inputs and the outputs.
     pub fn ports(&self) -> Result<[Ports; 2]> {
         Ok(match self {
@@ -88,14 +96,18 @@ impl Source {
 }
 
 impl Workload {
-    /// Without any `--input`, the inputs are seeded data.
+    /// Without any `--input`, the inputs are seeded data, or the values that a plan has compiled in.
     pub fn open(arguments: &ModelArguments) -> Result<Self> {
         let (source, given) = Source::open(arguments)?;
         if !given.is_empty() {
             return Self::new(source, given, arguments);
         }
         let ([ports, _], mut random) = (source.ports()?, fastrand::Rng::with_seed(1));
-        Ok(Self { inputs: ports.iter().map(|(_, info)| random_input(info, &mut random)).collect(), source })
+        let mut inputs: Vec<_> = ports.iter().map(|(_, info)| random_input(info, &mut random)).collect();
+        if let Source::Plan(bytes) = &source {
+            Plan::parse(bytes)?.compiled_inputs().for_each(|input| inputs[input.index] = input.values.into());
+        }
+        Ok(Self { inputs, source })
     }
 
     /// Checks that `given` is what the model takes.

@@ -27,6 +27,14 @@ pub enum Error {
         /// What is wrong.
         cause: String,
     },
+    /// An ONNX model names a file of weights that it may not read.
+    #[error("the external data `{location}` is not a file in the model's folder: {cause}")]
+    ExternalData {
+        /// The path that the model gives.
+        location: String,
+        /// What it is instead.
+        cause: String,
+    },
     /// The crate was built without this format's feature.
     #[error("this build has no {0} importer")]
     FormatDisabled(Format),
@@ -36,6 +44,14 @@ pub enum Error {
     /// The model asks for more of this than Bamako allows.
     #[error("the model is beyond the limit on {0}")]
     Limit(&'static str),
+    /// The network would not fit [`Options::memory_budget`](crate::Options::memory_budget).
+    #[error("the network needs at least {at_least} bytes, above the memory budget of {budget}")]
+    OverBudget {
+        /// What had been counted when compiling stopped.
+        at_least: u64,
+        /// The budget.
+        budget: u64,
+    },
     /// A node needs the contents of an input while compiling, and they were not given.
     #[error("node `{node}` needs the values of input `{input}` while compiling; give that input")]
     NeedsInput {
@@ -66,7 +82,7 @@ pub enum Error {
     /// A plan cannot be read.
     #[error(transparent)]
     Plan(#[from] PlanError),
-    /// The device or its driver failed.
+    /// The device or its driver failed, memory ran out, or an input differs from its compiled-in values.
     #[error(transparent)]
     Runtime(#[from] bamako::Error),
 }
@@ -77,8 +93,17 @@ impl Error {
         match self {
             Self::Unsupported(_) | Self::Limit(_) | Self::FormatDisabled(_) => true,
             Self::Node { cause, .. } => cause.is_unsupported(),
-            Self::Tensor(cause) => matches!(cause, TensorError::Rank(_)),
+            Self::Tensor(cause) => matches!(cause, TensorError::Rank(_) | TensorError::TooLarge),
             _ => false,
         }
+    }
+
+    pub(crate) fn is_out_of_memory(&self) -> bool {
+        matches!(self, Self::Runtime(bamako::Error::OutOfHostMemory { .. }))
+    }
+
+    /// Whether a file is at fault as a whole, and not one of its nodes.
+    pub(crate) fn is_about_a_file(&self) -> bool {
+        matches!(self, Self::Read { .. } | Self::NotAModel(_) | Self::Damaged { .. } | Self::ExternalData { .. })
     }
 }

@@ -55,12 +55,14 @@ impl Compile {
                 !settings.is_tuning(),
                 UsageError("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
             );
-            graph.plan_for(target, &carrying(settings.options_for(graph, target)?))?
+            let options = carrying(settings.options_for(graph, target)?);
+            source.into_plan(target, &options)?
         } else {
             let context = settings.context()?;
-            let bytes = graph.plan(&context, &carrying(settings.tuned_options(graph, &context)?))?;
+            let options = carrying(settings.tuned_options(graph, &context)?);
+            let bytes = source.into_plan(context.device(), &options)?;
             // SAFETY: the plan was just made from our own kernels.
-            if self.no_binaries { bytes } else { unsafe { context.programs().embed(&Plan::parse(&bytes)?) }? }
+            if self.no_binaries { bytes } else { unsafe { context.programs().embed_in_place(bytes) }? }
         };
         bamako::write_atomically(&self.output, &bytes)?;
         let (plan, size) = (Plan::parse(&bytes)?, HumanBytes(bytes.len() as u64));

@@ -10,6 +10,7 @@
 
 mod batches;
 mod budget;
+mod compiled_inputs;
 mod constants;
 mod detection;
 mod frame;
@@ -20,11 +21,16 @@ mod rearrange;
 mod recurrent;
 mod sequences;
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
+use bamako::host_memory;
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
+pub(crate) use constants::joined;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
@@ -99,13 +105,24 @@ pub struct Graph {
     layer: Option<Arc<str>>,
     pub(crate) budget: Budget,
     pub(crate) notes: BTreeSet<String>,
+    /// The values that are compiled in, by the index of their input.
+    compiled_inputs: BTreeMap<usize, Bytes>,
 }
 
 impl Graph {
     /// An empty graph whose images and filters have their axes in `layout`.
     pub fn new(layout: Layout) -> Self {
-        let (budget, notes) = Default::default();
-        Self { layout, nodes: Vec::new(), inputs: Vec::new(), outputs: Vec::new(), layer: None, budget, notes }
+        let (budget, notes, compiled_inputs) = Default::default();
+        Self {
+            layout,
+            nodes: Vec::new(),
+            inputs: Vec::new(),
+            outputs: Vec::new(),
+            layer: None,
+            budget,
+            notes,
+            compiled_inputs,
+        }
     }
 
     /// How operators on images read the axes.
@@ -152,7 +169,7 @@ impl Graph {
         let refuse =
             |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
         let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
-        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info).map_err(refuse)? else {
+        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info, refuse)? else {
             return self.push(info, Source::Computed(op, inputs.to_vec()));
         };
         self.budget.spend(cost)?;
@@ -213,6 +230,12 @@ impl Graph {
 
     fn push(&mut self, info: TensorInfo, source: Source) -> Result<TensorId, Error> {
         self.budget.add_tensors(1)?;
+        if self.nodes.len() == self.nodes.capacity() {
+            let more = self.nodes.len().max(16);
+            host_memory::reserve(&mut self.nodes, more)?;
+            // The names and the lists of the nodes to come, and what an importer notes about each.
+            host_memory::check_room(more * size_of::<Node>())?;
+        }
         let layer = self.layer_name(if let Source::Computed(op, _) = &source { Some(op) } else { None });
         self.nodes.push(Node { name: String::new(), layer, info: info.with_layout(self.layout), source });
         Ok(TensorId(self.nodes.len() - 1))

@@ -1,6 +1,6 @@
 //! Files that are no model, are damaged, or ask for too much.
 
-use std::{fs, path::Path};
+use std::{fs, os::unix::fs::symlink, path::Path};
 
 use bamako::core::DeviceInfo;
 use bamako_model::{Error, Model, Options};
@@ -93,19 +93,64 @@ fn external_data_is_read_from_the_models_folder_alone() {
     for path in [&folder.join("data/w.bin"), &outside] {
         fs::write(path, float_bytes(&[1.0, 2.0, 3.0])).unwrap();
     }
-    std::os::unix::fs::symlink(&outside, folder.join("link.bin")).unwrap();
+    symlink(&outside, folder.join("link.bin")).unwrap();
 
     assert_eq!(on_host(&with_external_data(&folder, "data/w.bin", "4").unwrap(), &[]), [[2.0, 3.0]]);
     let from_memory = Model::from_bytes(fs::read(folder.join("model.onnx")).unwrap());
     assert!(from_memory.unwrap_err().to_string().contains("open the model by path"));
     assert!(matches!(with_external_data(&folder, "missing.bin", "0"), Err(Error::Read { .. })));
-    for location in ["../outside.bin", "data/../../outside.bin", outside.to_str().unwrap(), "link.bin", "data", ""] {
+    assert_eq!(on_host(&with_external_data(&folder, "data/../data/w.bin", "0").unwrap(), &[]), [[1.0, 2.0]]);
+    for (location, cause) in [
+        ("../outside.bin", "`..` leads out"),
+        ("data/../../outside.bin", "`..` leads out"),
+        (outside.to_str().unwrap(), "an absolute path"),
+        ("link.bin", "a link leads out"),
+        ("data", "it is a folder"),
+        ("", "it is a folder"),
+    ] {
         let error = with_external_data(&folder, location, "0").unwrap_err().to_string();
-        assert!(error.contains("not a file in the model's folder"), "{location}: {error}");
+        assert!(error.contains(&format!("not a file in the model's folder: {cause}")), "{location}: {error}");
+        assert!(!error.contains("damaged"), "{error}");
     }
     for offset in ["8", "-4", "18446744073709551615"] {
         assert!(
             with_external_data(&folder, "data/w.bin", offset).unwrap_err().to_string().contains("does not lie within")
         );
     }
+}
+
+#[test]
+fn a_model_and_its_data_may_be_links_into_one_folder_of_blobs() {
+    let cache = tempfile::tempdir().unwrap();
+    let (blobs, snapshot) = (cache.path().join("blobs"), cache.path().join("snapshots/main/onnx"));
+    [&blobs, &snapshot].iter().for_each(|folder| fs::create_dir_all(folder).unwrap());
+    for (file, link) in [("blobs/9f4b", "model.onnx_data"), ("elsewhere", "other_data")] {
+        fs::write(cache.path().join(file), float_bytes(&[1.0, 2.0])).unwrap();
+        symlink(Path::new("../../..").join(file), snapshot.join(link)).unwrap();
+    }
+    // The model is then written through this link.
+    symlink("../../../blobs/c6ed", snapshot.join("model.onnx")).unwrap();
+
+    assert_eq!(on_host(&with_external_data(&snapshot, "model.onnx_data", "0").unwrap(), &[]), [[1.0, 2.0]]);
+    let error = with_external_data(&snapshot, "other_data", "0").unwrap_err();
+    assert!(matches!(&error, Error::ExternalData { cause, .. } if cause.ends_with("elsewhere")), "{error}");
+}
+
+#[test]
+fn listed_values_may_be_packed_in_any_number_of_runs() {
+    let unpacked = |value: f32| Message([vec![4 << 3 | 5], float_bytes(&[value])].concat());
+    let floats = header("y", F32, &[4]).bytes(4, float_bytes(&[1.0, -2.0]));
+    let lists = [
+        floats.clone().bytes(4, float_bytes(&[3.0, 300.0])),
+        Message([floats.0, unpacked(3.0).0, unpacked(300.0).0].concat()),
+        header("y", I32, &[4]).bytes(5, [1]).int(5, -2).bytes(5, [3, 0xac, 2]),
+        header("y", I64, &[4]).ints(7, &[1, -2, 3, 300]),
+        header("y", F64, &[4]).bytes(10, [1f64, -2.0, 3.0, 300.0].map(f64::to_le_bytes).concat()),
+    ];
+    for tensor in lists {
+        let model = File::new(13).field(5, tensor).output("y").import().unwrap();
+        assert_eq!(on_host(&model, &[]), [[1.0, -2.0, 3.0, 300.0]]);
+    }
+    let cut_short = File::new(13).field(5, header("y", I64, &[1]).bytes(7, [1, 0x80])).output("y");
+    assert!(matches!(cut_short.import(), Err(Error::Damaged { .. })));
 }

@@ -3,12 +3,14 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod compiled_inputs;
 mod files;
 mod mutation;
 mod nearest;
 mod operators;
 mod options;
 mod quantized;
+mod unsupported;
 mod writer;
 
 use bamako::Context;

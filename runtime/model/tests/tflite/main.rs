@@ -9,6 +9,7 @@ mod file;
 mod models;
 mod nearest;
 mod schema;
+mod unsupported;
 
 use bamako::Context;
 use bamako_model::{DataType, Format, GivenInput, ImportOptions, Model, Options, TensorInfo};

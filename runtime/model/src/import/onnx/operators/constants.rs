@@ -4,7 +4,8 @@ use bamako_kernels::{Value, View};
 
 use crate::{
     DataType, Error, Shape, TensorId,
-    import::onnx::{Node, initializers, invalid, require, tensors, unsupported},
+    graph::joined,
+    import::onnx::{Node, invalid, require, tensors, unsupported},
 };
 
 pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
@@ -17,7 +18,8 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
     } else if let Some(value) = n.attributes.int("value_int") {
         n.graph().scalar(DataType::I64, Value::Int(value))
     } else if let Some(values) = n.attributes.ints("value_ints") {
-        n.graph().shared_constant(&[values.len()], DataType::I64, initializers::joined(values, i64::to_le_bytes))
+        let bytes = joined(values.len(), values.iter().map(|value| value.to_le_bytes()))?;
+        n.graph().shared_constant(&[values.len()], DataType::I64, bytes.into())
     } else {
         Err(unsupported("strings and sparse tensors are not supported"))
     }
@@ -66,10 +68,14 @@ pub fn range(n: &mut Node) -> Result<TensorId, Error> {
 pub fn non_zero(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.input_with_shape(0)?;
     let values = n.short_list(x).filter(|_| shape.rank() > 0);
-    let values = values.ok_or_else(|| unsupported("the input must be a constant with at least one axis"))?;
+    let values = values.ok_or_else(non_zero_of_data)?;
     let found: Vec<_> = shape.positions().zip(values).filter(|(_, value)| value.float() != 0.0).collect();
     let coordinate = |index: usize| Value::Int(found[index % found.len()].0[index / found.len()] as i64);
     n.graph().generate(&[shape.rank(), found.len()], DataType::I64, coordinate)
+}
+
+pub fn non_zero_of_data() -> Error {
+    unsupported("the input must be a constant with at least one axis")
 }
 
 pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {
