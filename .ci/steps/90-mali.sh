@@ -12,6 +12,11 @@ check --gpu g52 -- "${variants[@]}" &
 on_g52=$!
 check --gpu g610 -- "${variants[@]}"
 wait $on_g52
+# Mesa's compiler can log a fault and still report success, above all for Midgard.
+check --gpu g31 --faults-only -- "${variants[@]}" &
+on_g31=$!
+check --gpu t860 --faults-only -- "${variants[@]}"
+wait $on_g31
 check --gpu g610 --main '^conv_2x8' -- "${variants[@]}" conv_tiles/f32 conv_tiles/f16 conv_tiles/i8
 
 need_corpus

@@ -16,7 +16,10 @@ from .plan import Kernel, Launch
 HERE = Path(__file__).resolve().parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "bamako-lab/mali-listings"
 CORES = len(os.sched_getaffinity(0))
-END_OF_COMPILATION = re.compile(r"^\w+ shader: \d+ instrs, .*\n", re.MULTILINE)
+END_OF_COMPILATION = re.compile(r"^\w+ shader: \d+ inst(?:rs)?, .*\n", re.MULTILINE)
+# Mesa prints a listing if these variables ask for `shaders`, and statistics for `shaderdb`.
+DEBUG_VARIABLES = ["BIFROST_MESA_DEBUG", "MIDGARD_MESA_DEBUG"]
+WITH_LISTINGS = dict.fromkeys(DEBUG_VARIABLES, "shaders,shaderdb")
 
 
 def lab(name: str) -> Path:
@@ -92,7 +95,7 @@ class Compiler:
             for kernel, log in zip(kernels, logs, strict=True):
                 log.with_suffix(".cl").write_text(isolated(kernel))
                 command += [log.with_suffix(".cl"), kernel.options, log]
-            environment = os.environ | {"BIFROST_MESA_DEBUG": "shaders,shaderdb", "MESA_SHADER_CACHE_DISABLE": "true"}
+            environment = os.environ | WITH_LISTINGS | {"MESA_SHADER_CACHE_DISABLE": "true"}
             result = subprocess.run(command, env=environment, capture_output=True, text=True, errors="replace")
             if result.returncode:
                 started = [kernel.name for kernel, log in zip(kernels, logs, strict=True) if log.exists()]

@@ -81,6 +81,11 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
             [tensor(&[3, 1, 1], DataType::Bool), floats, tensor(&[], DataType::F32).constant()],
         ),
         Case::new("six axes", Binary::Add, [transposed, tensor(&[3, 1, 2, 1, 4], DataType::F32)]).scattered(),
+        Case::new(
+            "quotient of wild longs",
+            Binary::Div,
+            [tensor(SHAPE, DataType::I64).wild(), tensor(SHAPE, DataType::I64).within(-9.0, 9.0).wild()],
+        ),
         Case::new("scalar", Unary::Abs, [tensor(&[], DataType::I64)]),
         Case::new("empty", Unary::Abs, [tensor(&[3, 0], DataType::F32)]),
     ]);

@@ -1,5 +1,6 @@
 //! Every operator and kernel variant against the host reference, with NaN around every tensor.
 
+mod midgard;
 mod oclgrind;
 
 use std::collections::HashSet;

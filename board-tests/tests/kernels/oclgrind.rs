@@ -4,12 +4,12 @@
 
 use std::{collections::HashSet, mem};
 
-use bamako::{Capabilities, Context, ContextOptions};
+use bamako::{Capabilities, Context, ContextOptions, kernels::Op};
 use bamako_board_tests::{
     cases::{Case, Kernel, Size, large_layers},
     fake::{Device, Fake},
 };
-use bamako_core::{Choice, DeviceInfo, Mali, Target};
+use bamako_core::{Architecture, Choice, DeviceInfo, Mali, Target};
 
 use crate::{all_cases, by_operator};
 
@@ -53,6 +53,11 @@ fn no_kernel_strays_races_or_reads_what_is_not_set() {
         (all_cases(Size::Tiny).into_iter().map(Case::unguarded).collect(), contexts(&fake));
     let (mut seen, mut failures) = (HashSet::new(), Vec::new());
     for (case, context, choice) in runs(&cases, &contexts) {
+        // Each program for Midgard is its own, but an element-wise one reads and writes just as a G610's does.
+        let is_midgard = context.device().target.architecture() == Some(Architecture::Midgard);
+        if is_midgard && matches!(case.op(), Op::Elementwise(_)) {
+            continue;
+        }
         // Most devices get the same kernels as an earlier one.
         if !seen.insert((&case.name, case.kernels(context.device(), &choice).unwrap())) {
             continue;

@@ -46,10 +46,13 @@ INLINE uint4 load_words(Bytes at, const int count) {
 #else
 #define SCALAR float
 #endif
-// Midgard has no fused multiply-add, so `fma` would be a long routine there.
-INLINE half4 add_product(half4 sum, half value, half4 weights) {
-    return MIDGARD ? sum + value * weights : fma((half4)value, weights, sum);
-}
+// Mesa has no fused multiply-add on Midgard, so `fma` would be a long routine there. These are macros because Oclgrind
+// cannot pass a single half.
+#if MIDGARD
+#define add_product(sum, value, weights) ((sum) + (half4)(value) * (weights))
+#else
+#define add_product(sum, value, weights) fma((half4)(value), weights, sum)
+#endif
 INLINE half4 multiply(half4 sum, uint word, uint4 line) {
     return add_product(add_product(sum, as_half2(word).x, as_half8(line).lo), as_half2(word).y, as_half8(line).hi);
 }

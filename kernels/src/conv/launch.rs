@@ -1,6 +1,6 @@
 //! The launch of a kernel that multiplies pixels by packed weights.
 
-use bamako_core::{Architecture, Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
+use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
 
 use super::{
     Convolution, FilterSweep,
@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Error,
     lowering::{Access, Lowering, Resource},
-    source::{Divisor, LaunchBuilder, Tail},
+    source::{Divisor, LaunchBuilder, Tail, is_midgard},
     sweep::ImageStrides,
 };
 
@@ -188,7 +188,7 @@ fn define_arithmetic(
     launch.flag("HALF", tile.has(Features::HALF)).flag("HALF_SUMS", recipe.has_half_sums());
     if tile.has(Features::HALF) {
         launch.requires(Capabilities::FP16).define("RUN_BYTES", recipe.run_products() * 2);
-        launch.flag("MIDGARD", device.target.architecture() == Some(Architecture::Midgard));
+        launch.flag("MIDGARD", is_midgard(device));
     }
     if recipe.arithmetic == Arithmetic::Bytes {
         let best = [Capabilities::ARM_DOT_ACCUMULATE, Capabilities::ARM_DOT, Capabilities::DOT, Capabilities::empty()];

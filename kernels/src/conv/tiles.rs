@@ -7,7 +7,7 @@ use super::{
     finish::Rounding,
     recipe::{Arithmetic, Kernel, Recipe, unpacks_bytes},
 };
-use crate::Variants;
+use crate::{Variants, source::is_midgard};
 
 const fn tile(rows: u8, columns: u8) -> Variant {
     Variant::tile(rows, columns)
@@ -85,6 +85,10 @@ const SMALL_MALI_PRODUCT: Tiles = Tiles {
 const SMALL_MALI: Tiles =
     Tiles { untuned: [tile(2, 4), split(2, 4), split(1, 4)], others: &[tile(2, 4), tile(1, 8), tile(1, 4)], ..MALI };
 
+/// Midgard has 16 vector registers, and Mesa's allocator can fail on a kernel that spills much. These leave room for
+/// a tail.
+const MIDGARD: Tiles = Tiles { others: &[tile(2, 4), tile(1, 4)], ..SMALL_MALI };
+
 const OTHER_GPU: Tiles = Tiles {
     untuned: [tile(4, 8), split(4, 4), split(1, 4)],
     largest: Some(tile(8, 8)),
@@ -102,6 +106,7 @@ pub(super) fn separable(problem: &Convolution, device: &DeviceInfo) -> Variants 
     let others: &[Variant] = match device.target {
         Target::Cpu => &const { [tile(4, 16)] },
         Target::OtherGpu => &const { [split(2, 8), split(1, 16), split(2, 16), split(4, 8)] },
+        _ if is_midgard(device) => &const { [tile(1, 4), split(1, 4)] },
         _ => &const { [tile(1, 8), split(1, 8)] },
     };
     with_every_channel(problem, device).into_iter().flatten().chain(others.iter().copied()).collect()
@@ -110,7 +115,7 @@ pub(super) fn separable(problem: &Convolution, device: &DeviceInfo) -> Variants 
 /// A Mali's tile that holds all of a float layer's channels, so that a depthwise filter before it is not repeated. It
 /// comes whole and split, the untuned form first.
 pub(super) fn with_every_channel(problem: &Convolution, device: &DeviceInfo) -> Option<[Variant; 2]> {
-    let is_suited = device.target.is_mali() && problem.input.info.data_type() == DataType::F32;
+    let is_suited = device.target.is_mali() && !is_midgard(device) && problem.input.info.data_type() == DataType::F32;
     let columns = [16, 32].into_iter().find(|&columns| is_suited && problem.outputs <= columns.into())?;
     let (whole, in_parts) = (tile(1, columns), split(1, columns));
     let items = WorkGroup(grid(problem, Recipe::of_four_channels(problem, whole, device))).items();
@@ -142,6 +147,7 @@ impl Offer {
         let tiles = match (device.target, recipe.kernel) {
             (Target::Cpu, _) => &CPU,
             (Target::OtherGpu, _) => &OTHER_GPU,
+            _ if is_midgard(device) => &MIDGARD,
             (_, Kernel::Shallow) if in_halves => &MALI_SHALLOW_HALVES,
             (_, Kernel::Shallow) if problem.is_quantized() => &SMALL_MALI_SHALLOW,
             (_, Kernel::Shallow) => &MALI_SHALLOW,

@@ -14,7 +14,7 @@ use crate::{
     },
     error::require,
     lowering::{Access, Lowering},
-    source::{Divisor, LaunchBuilder, Tail, is_aligned},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_midgard},
     sweep::{ImageStrides, image, pixel},
 };
 
@@ -100,9 +100,15 @@ impl Operator for Depthwise {
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
         let Ok(problem) = self.problem(layer.inputs) else { return Variants::new() };
         let [large, small] = UNTUNED;
+        // Four pixels spill there.
+        let large = if is_midgard(device) { Variant::tile(2, 4) } else { large };
         let [across, down, _] = grid(&problem, large);
         let first = if across * down < device.saturating_items() { small } else { large };
-        let rows: &[u8] = if device.target.is_mali() { &[1, 2, 4] } else { &[1, 2, 4, 7] };
+        let rows: &[u8] = match device.target.is_mali() {
+            true if is_midgard(device) => &[1, 2],
+            true => &[1, 2, 4],
+            false => &[1, 2, 4, 7],
+        };
         let others = rows.iter().map(|&rows| Variant::tile(rows, 4));
         [first].into_iter().chain(others.filter(|&tile| tile != first)).collect()
     }

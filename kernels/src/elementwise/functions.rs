@@ -44,7 +44,8 @@ functions! {
     Unary(fn(f32) -> f32, fn(i64) -> i64) {
         "The magnitude." Abs float("fabs(A)", f32::abs) int("(T)abs(A)", i64::wrapping_abs),
         "`-x`." Neg float("-A", |a| -a) int("(T)(0 - (uT)A)", i64::wrapping_neg),
-        "-1, 0 or 1." Sign float("A > 0 ? 1.0f : A < 0 ? -1.0f : A", sign) int("(A > 0) - (A < 0)", i64::signum),
+        "-1, 0 or 1." Sign float("A > 0 ? 1.0f : A < 0 ? -1.0f : A", sign)
+            int("as_number(A > 0) - as_number(A < 0)", i64::signum),
         "`e^x`." Exp float("exp(A)", libm::expf),
         "`e^x - 1`." Expm1 float("expm1(A)", libm::expm1f),
         "The natural logarithm." Log float("log(A)", libm::logf),
@@ -71,7 +72,7 @@ functions! {
         "The integer above." Ceil float("ceil(A)", libm::ceilf) int("A", |a| a),
         "The nearest integer, halves to even." Round float("rint(A)", libm::rintf) int("A", |a| a),
         "The nearest integer, halves away from zero." RoundAway float("round(A)", libm::roundf) int("A", |a| a),
-        "Logical negation." Not int("A == 0", |a| (a == 0).into()),
+        "Logical negation." Not int("as_number(A == 0)", |a| (a == 0).into()),
     }
 }
 
@@ -98,12 +99,18 @@ functions! {
         "`a * b` where `a` is negative, and `a` elsewhere." PRelu
             float("A < 0 ? A * B : A", |a, b| if a < 0.0 { a * b } else { a })
             int("A < 0 ? (T)((uT)A * (uT)B) : A", |a: i64, b| if a < 0 { a.wrapping_mul(b) } else { a }),
-        "`a == b`." Equal float("A == B", |a, b| truth(a == b)) int("A == B", |a, b| (a == b).into()),
-        "`a != b`." NotEqual float("A != B", |a, b| truth(a != b)) int("A != B", |a, b| (a != b).into()),
-        "`a < b`." Less float("A < B", |a, b| truth(a < b)) int("A < B", |a, b| (a < b).into()),
-        "`a <= b`." LessOrEqual float("A <= B", |a, b| truth(a <= b)) int("A <= B", |a, b| (a <= b).into()),
-        "`a > b`." Greater float("A > B", |a, b| truth(a > b)) int("A > B", |a, b| (a > b).into()),
-        "`a >= b`." GreaterOrEqual float("A >= B", |a, b| truth(a >= b)) int("A >= B", |a, b| (a >= b).into()),
+        "`a == b`." Equal float("as_number(A == B)", |a, b| truth(a == b))
+            int("as_number(A == B)", |a, b| (a == b).into()),
+        "`a != b`." NotEqual float("as_number(A != B)", |a, b| truth(a != b))
+            int("as_number(A != B)", |a, b| (a != b).into()),
+        "`a < b`." Less float("as_number(A < B)", |a, b| truth(a < b))
+            int("as_number(A < B)", |a, b| (a < b).into()),
+        "`a <= b`." LessOrEqual float("as_number(A <= B)", |a, b| truth(a <= b))
+            int("as_number(A <= B)", |a, b| (a <= b).into()),
+        "`a > b`." Greater float("as_number(A > B)", |a, b| truth(a > b))
+            int("as_number(A > B)", |a, b| (a > b).into()),
+        "`a >= b`." GreaterOrEqual float("as_number(A >= B)", |a, b| truth(a >= b))
+            int("as_number(A >= B)", |a, b| (a >= b).into()),
         "Logical or bitwise and." And int("A & B", |a, b| a & b),
         "Logical or bitwise or." Or int("A | B", |a, b| a | b),
         "Logical or bitwise exclusive or." Xor int("A ^ B", |a, b| a ^ b),

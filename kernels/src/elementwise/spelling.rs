@@ -78,7 +78,7 @@ impl Expression {
 fn cast(data_type: DataType, from_float: bool) -> &'static str {
     match (data_type, from_float) {
         (DataType::F16, _) => "through_half(A)",
-        (DataType::Bool, _) => "A != 0",
+        (DataType::Bool, _) => "as_number(A != 0)",
         (DataType::I8, true) => "(char)convert_int_sat(A)",
         (DataType::I8, false) => "(char)A",
         (DataType::U8, true) => "(uchar)convert_int_sat(A)",

@@ -126,7 +126,7 @@ impl Operator for Reduce {
         let (neutral, term, combine, finish) = match self.reduction {
             Reduction::Sum => ("0", "x", sum, "total"),
             Reduction::Mean if float => ("0", "x", sum, "total / rows.length"),
-            Reduction::Mean => ("0", "x", sum, "total / max(rows.length, 1)"),
+            Reduction::Mean => ("0", "x", sum, "QUOTIENT(total, max(rows.length, 1))"),
             Reduction::Min => (highest, "x", "b < a ? b : a", "total"),
             Reduction::Max => (lowest, "x", "b > a ? b : a", "total"),
             Reduction::Product => ("1", "x", "(WRAPPING)a * b", "total"),

@@ -16,6 +16,7 @@
 mod axes;
 mod declarations;
 mod divisor;
+mod midgard;
 mod program;
 mod tail;
 
@@ -27,6 +28,7 @@ use bamako_core::{
     WorkGroup, by_value::ByValue, heapless,
 };
 pub(crate) use divisor::Divisor;
+pub(crate) use midgard::is_midgard;
 use program::{Program, TileSuffix};
 pub(crate) use tail::Tail;
 
@@ -166,8 +168,13 @@ impl<'a> LaunchBuilder<'a> {
         if self.overflowed || named.is_err() {
             return Err(Error::TooComplex);
         }
+        let midgard_group = is_midgard(lowering.device).then(|| midgard::only_group(self.grouping, grid, untuned));
+        let (grouping, group, grid) = match midgard_group {
+            Some(group) => (Grouping::Fixed, group, midgard::whole_groups(grid, group)),
+            None => (self.grouping, untuned, grid),
+        };
         let mut kernel = KernelDescriptor::new(&entry, Window::grid(grid)?);
-        (kernel.grouping, kernel.work_group) = (self.grouping, Some(untuned));
+        (kernel.grouping, kernel.work_group) = (grouping, Some(group));
 
         let mut requires = self.capabilities;
         requires.set(Capabilities::REGISTER_ALLOCATION, self.variant.has(Features::REGISTERS));
@@ -178,7 +185,7 @@ impl<'a> LaunchBuilder<'a> {
 
         // Memory takes two of a kernel's arguments. The capacities above keep a launch below this.
         let arguments: heapless::Vec<_, { MAX_ARGUMENTS / 2 }> = self.arguments(shape, self.variant).collect();
-        let source = Program { launch: self, shape };
+        let source = Program { launch: self, shape, midgard_group };
         lowering.launch(Launch { source: &source, options: &options, requires, kernel, arguments: &arguments })
     }
 

@@ -24,6 +24,10 @@
     AT_INDEX(i, first + 2, count, statement) AT_INDEX(i, first + 3, count, statement)
 #define REPEAT(i, count, statement) FOUR_FROM(i, 0, count, statement) FOUR_FROM(i, 4, count, statement)
 
+// A comparison as a number that may become narrower or wider, and a quotient that may be of longs; see midgard.cl.
+#define as_number(condition) (condition)
+#define QUOTIENT(a, b) ((a) / (b))
+
 typedef global const uchar *Bytes;
 
 // Mesa's compiler would sum a chain of pointer offsets anew for each load. An integer keeps the sum so far.

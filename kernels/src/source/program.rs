@@ -2,7 +2,7 @@
 
 use core::fmt::{self, Display, Formatter};
 
-use bamako_core::{Features, Variant, by_value::ByValue};
+use bamako_core::{Features, Variant, WorkGroup, by_value::ByValue};
 
 use super::{
     Axes, Divisor, LaunchBuilder,
@@ -14,6 +14,8 @@ use crate::lowering::ArgumentValue;
 pub(super) struct Program<'a> {
     pub launch: &'a LaunchBuilder<'a>,
     pub shape: &'a dyn ByValue,
+    /// On Midgard, the only work-group that it runs in.
+    pub midgard_group: Option<WorkGroup>,
 }
 
 impl Program<'_> {
@@ -32,7 +34,8 @@ impl Program<'_> {
 
     /// Defines `name` as the struct `argument` or, in a baked variant, as the same numbers.
     fn define_struct(&self, f: &mut Formatter<'_>, name: &str, argument: &str, value: &dyn ByValue) -> fmt::Result {
-        match self.launch.variant.has(Features::BAKED) {
+        // On Midgard, the numbers could let the compiler make anew an operation that `midgard.cl` avoids.
+        match self.launch.variant.has(Features::BAKED) && self.midgard_group.is_none() {
             true => writeln!(f, "#define {name} {}", Initializer(value)),
             false => writeln!(f, "#define {name} {argument}"),
         }
@@ -52,6 +55,10 @@ impl Display for Program<'_> {
         let launch = self.launch;
         self.declare_structs(f)?;
         f.write_str(include_str!("prelude.cl"))?;
+        if let Some(WorkGroup([x, y, z])) = self.midgard_group {
+            f.write_str(include_str!("midgard.cl"))?;
+            writeln!(f, "#define kernel __kernel __attribute__((reqd_work_group_size({x}, {y}, {z})))")?;
+        }
         self.define_struct(f, "SHAPE", "shape", self.shape)?;
         if let Some(tail) = &launch.tail {
             self.define_struct(f, "TAIL", "tail_shape", tail.shape())?;
@@ -63,6 +70,10 @@ impl Display for Program<'_> {
         if launch.tiles.is_empty() {
             define_parameters(f, "PARAMETERS", launch.arguments(self.shape, launch.variant))?;
             return f.write_str(last);
+        }
+        // The other tiles would need another work-group.
+        if self.midgard_group.is_some() {
+            return self.write_tile(f, launch.variant, last);
         }
         launch.tiles.iter().try_for_each(|&tile| self.write_tile(f, tile, last))
     }

@@ -44,7 +44,8 @@ kernel void suppress(PARAMETERS) {
 
     // With the index -1, a dead head stands before every box, and a live one after the last.
     Candidate head = {0, -1};
-    bool alive = false;
+    // Mesa would keep a `bool` in 8 bits, which its compiler for Midgard cannot make of a comparison.
+    int alive = false;
     int count = 0;
     for (; count < nms.limit; ++count) {
         while (!alive) {

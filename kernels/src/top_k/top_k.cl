@@ -17,7 +17,7 @@ INLINE Key ordered(input_t x) { return x; }
 // Takes the tensor `input`.
 kernel void top_k(PARAMETERS) {
     const TopKShape top = SHAPE;
-    const int row = get_global_id(0) / top.length, index = get_global_id(0) - row * top.length;
+    const int row = (uint)get_global_id(0) / top.length, index = get_global_id(0) - row * top.length;
     if (row >= top.rows) {
         return;
     }
