@@ -53,6 +53,11 @@ fn inputs_that_are_compiled_in_are_noted_and_checked() {
 }
 
 #[test]
+fn dimensions_are_fixed_by_name() {
+    run("sizes", None);
+}
+
+#[test]
 fn operators_give_their_values() {
     run("operators", None);
 }

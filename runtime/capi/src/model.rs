@@ -34,6 +34,22 @@ impl Handle for Model {
     }
 }
 
+/// Fixes the shape of a model's input.
+#[repr(C)]
+pub struct InputShape {
+    pub input: *const c_char,
+    pub extents: *const usize,
+    pub rank: usize,
+}
+
+/// Fixes a model's dynamic dimension.
+#[repr(C)]
+pub struct Dimension {
+    /// What an ONNX model calls it, or INPUT:AXIS.
+    pub name: *const c_char,
+    pub extent: usize,
+}
+
 /// What a model is imported for.
 #[repr(C)]
 pub struct ImportOptions {
@@ -48,6 +64,12 @@ pub struct ImportOptions {
     pub output_count: usize,
     /// Admits ONNX's NonMaxSuppression, by giving it at most this many rows and a last output with their count.
     pub max_rows: usize,
+    /// The shapes of inputs, by name.
+    pub shapes: *const InputShape,
+    pub shape_count: usize,
+    /// The extents of dynamic dimensions, by name.
+    pub dimensions: *const Dimension,
+    pub dimension_count: usize,
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -120,6 +142,13 @@ unsafe fn import(
                 wanted
                     .inputs
                     .push(GivenInput::new(input.info).with_data(input.data.map(host_memory::copy).transpose()?));
+            }
+            for shape in array(options.shapes, options.shape_count, "shapes")? {
+                let extents = array(shape.extents, shape.rank, "extents")?;
+                wanted.shapes.push((non_null(text(shape.input)?, "input's name")?.into(), extents.into()));
+            }
+            for dimension in array(options.dimensions, options.dimension_count, "dimensions")? {
+                wanted.dimensions.push((non_null(text(dimension.name)?, "dimension's name")?.into(), dimension.extent));
             }
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));

@@ -9,7 +9,10 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
-use crate::commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify};
+use crate::{
+    commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify},
+    sizes::Sizes,
+};
 
 /// Runs neural networks on Arm Mali GPUs, and on any other OpenCL device.
 #[derive(Parser)]
@@ -78,6 +81,8 @@ pub struct ModelArguments {
     /// A .npy file or a photo for each input, in the model's order
     #[arg(long = "input", value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sizes: Sizes,
     /// A sample input, from which an fp16 network learns which layers to keep in fp32; can be repeated
     #[arg(long, value_name = "FILE")]
     pub calibrate: Vec<PathBuf>,

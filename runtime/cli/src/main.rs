@@ -13,6 +13,7 @@ mod calibration;
 mod commands;
 mod engine;
 mod files;
+mod sizes;
 mod workload;
 
 use std::{
@@ -52,6 +53,7 @@ fn main() -> ExitCode {
     }
     ExitCode::from(match error.downcast_ref::<bamako_model::Error>() {
         Some(error) if error.is_unsupported() => UNSUPPORTED,
+        _ if error.is::<sizes::UnsupportedBound>() => UNSUPPORTED,
         _ if error.is::<UsageError>() => WRONG_USAGE,
         _ => FAILED,
     })

@@ -45,7 +45,7 @@ impl Source {
         if is_plan(path).with_context(path_context(path))? {
             ensure!(arguments.cut.is_empty(), UsageError("a plan cannot be cut; give the model that it was made from"));
             let bytes = files::read(path).with_context(path_context(path))?;
-            Plan::parse(&bytes).with_context(path_context(path))?;
+            arguments.sizes.check(&Plan::parse(&bytes).with_context(path_context(path))?)?;
             return Ok(Self::Plan(bytes));
         }
         let given = |input: &Input| match input {
@@ -53,6 +53,7 @@ impl Source {
             Input::Photo(_) => GivenInput::default(),
         };
         let mut options = ImportOptions::default();
+        arguments.sizes.apply(&mut options)?;
         options.inputs = inputs.iter().map(given).collect();
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);

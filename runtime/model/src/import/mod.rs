@@ -11,6 +11,7 @@ mod diagnostics;
 mod files;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod sizes;
 #[cfg(feature = "tflite")]
 mod tflite;
 
@@ -86,6 +87,10 @@ pub struct ImportOptions {
     ///
     /// Feeding each run's state to the next carries it on as TFLite does. Otherwise each run starts from zeros.
     pub state_ports: bool,
+    /// The shapes of inputs, by name. Each also fixes the dimensions of other inputs that have the same names as its own.
+    pub shapes: Vec<(String, Vec<usize>)>,
+    /// The extents of dynamic dimensions, by the names that an ONNX model gives them, or as `INPUT:AXIS`.
+    pub dimensions: Vec<(String, usize)>,
 }
 
 impl ImportOptions {
@@ -136,8 +141,8 @@ impl GivenInput {
 }
 
 /// For an input that was not given. A batch of 1 is usual, and gets no note.
-fn dynamic_note(name: &str, info: &TensorInfo, is_dynamic: impl Fn(usize) -> bool) -> Option<String> {
-    let matters = (1..info.rank()).any(|axis| is_dynamic(axis) && info.shape()[axis] == 1);
+fn dynamic_note(name: &str, info: &TensorInfo, assumed: &[usize]) -> Option<String> {
+    let matters = (1..info.rank()).any(|axis| assumed.contains(&axis) && info.shape()[axis] == 1);
     matters
         .then(|| format!("input `{name}` has dynamic dimensions, and is taken as {info}; give that input to fix them"))
 }

@@ -106,13 +106,11 @@ impl<'m> Importer<'m> {
         self.declare_weights(source);
         // Old exporters list the weights among the inputs too.
         let inputs: Vec<_> = source.input.iter().filter(|input| !self.values.contains_key(&*input.name)).collect();
-        self.options.check_count(inputs.len())?;
-        for (index, input) in inputs.into_iter().enumerate() {
-            let given = self.options.given(index);
+        let declared: Vec<_> = inputs.iter().map(|input| tensors::declared_input(input)).collect();
+        for (index, (input, chosen)) in inputs.into_iter().zip(self.options.choose_shapes(&declared)?).enumerate() {
             let info = Declared::of(input).and_then(|declared| {
-                let info = declared.fixed(given)?;
-                let is_assumed = |axis| given.is_none() && declared.is_dynamic(axis);
-                self.assumed.extend(dynamic_note(&input.name, &info, is_assumed));
+                let info = declared.fixed(self.options.given(index), chosen.extents.as_deref())?;
+                self.assumed.extend(dynamic_note(&input.name, &info, &chosen.assumed));
                 Ok(info)
             });
             let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));

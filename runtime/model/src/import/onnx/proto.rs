@@ -149,6 +149,8 @@ pub struct Dimensions {
 pub struct Dimension {
     #[prost(int64, optional, tag = "1")]
     pub value: Option<i64>,
+    #[prost(bytes = "bytes", tag = "2")]
+    pub name: Bytes,
 }
 
 pub fn decode(bytes: Bytes) -> Result<Model, Error> {

@@ -3,7 +3,10 @@
 use bamako_core::{DataType, TensorInfo};
 
 use super::{invalid, proto, unsupported};
-use crate::Error;
+use crate::{
+    Error,
+    import::sizes::{DeclaredAxis, DeclaredInput},
+};
 
 /// The code of float64, in which exporters write some constants. Those are read as fp32.
 pub const DOUBLE: i32 = 11;
@@ -40,6 +43,22 @@ pub fn extents(values: &[i64]) -> Result<Vec<usize>, Error> {
     values.iter().map(extent).collect()
 }
 
+/// An input's name and axes, whatever its type is.
+pub fn declared_input(value: &proto::ValueInfo) -> DeclaredInput<'_> {
+    fn axis(dimension: &proto::Dimension) -> DeclaredAxis<'_> {
+        let extent = fixed_extent(dimension);
+        let name = str::from_utf8(&dimension.name).ok().filter(|_| extent.is_none()).unwrap_or_default();
+        DeclaredAxis { extent: extent.unwrap_or(1), is_dynamic: extent.is_none(), name }
+    }
+    let shape = value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref()?.shape.as_ref());
+    DeclaredInput { name: &value.name, axes: shape.map(|shape| shape.dim.iter().map(axis).collect()) }
+}
+
+/// Some exporters write -1 for a dynamic dimension.
+fn fixed_extent(dimension: &proto::Dimension) -> Option<usize> {
+    usize::try_from(dimension.value?).ok()
+}
+
 /// What a model says of a tensor. A dynamic dimension is `None`, and so is a shape of unknown rank.
 pub struct Declared {
     data_type: DataType,
@@ -50,19 +69,16 @@ impl Declared {
     pub fn of(value: &proto::ValueInfo) -> Result<Self, Error> {
         let tensor = value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref());
         let tensor = tensor.ok_or_else(|| unsupported("sequences, maps and optional values are not supported"))?;
-        // Some exporters write -1 for a dynamic dimension.
-        let fixed = |dimension: &proto::Dimension| usize::try_from(dimension.value?).ok();
-        let shape = tensor.shape.as_ref().map(|shape| shape.dim.iter().map(fixed).collect());
+        let shape = tensor.shape.as_ref().map(|shape| shape.dim.iter().map(fixed_extent).collect());
         Ok(Self { data_type: data_type(tensor.elem_type)?, shape })
     }
 
-    /// The tensor as it is given, or else with 1 for each dynamic dimension.
-    pub fn fixed(&self, given: Option<&TensorInfo>) -> Result<TensorInfo, Error> {
+    /// The tensor as it is given, or else with the extents that were chosen for it.
+    pub fn fixed(&self, given: Option<&TensorInfo>, chosen: Option<&[usize]>) -> Result<TensorInfo, Error> {
         let Some(info) = given else {
             let shape =
-                self.shape.as_ref().ok_or_else(|| invalid("the model leaves its shape open; give the input"))?;
-            let shape: Vec<_> = shape.iter().map(|extent| extent.unwrap_or(1)).collect();
-            return Ok(TensorInfo::new(&shape, self.data_type)?);
+                chosen.ok_or_else(|| invalid("the model leaves its shape open; give the input or its shape"))?;
+            return Ok(TensorInfo::new(shape, self.data_type)?);
         };
         let agrees = |(declared, &given): (&Option<usize>, &usize)| declared.is_none_or(|declared| declared == given);
         let fits = |shape: &Vec<_>| shape.len() == info.rank() && shape.iter().zip(info.shape().iter()).all(agrees);
@@ -72,10 +88,6 @@ impl Declared {
         let spell = |extent: &Option<usize>| extent.map_or("?".into(), |extent| extent.to_string());
         let shape = self.shape.as_ref().map_or("...".into(), |it| it.iter().map(spell).collect::<Vec<_>>().join(", "));
         Err(invalid(format!("the model takes {}[{shape}], not {info}", self.data_type)))
-    }
-
-    pub fn is_dynamic(&self, axis: usize) -> bool {
-        self.shape.as_ref().is_some_and(|shape| shape[axis].is_none())
     }
 
     /// The tensor, if none of its dimensions is dynamic.

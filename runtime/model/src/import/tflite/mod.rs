@@ -42,6 +42,7 @@ use self::{
     scope::Scope,
     subgraph::import_subgraph,
 };
+use super::sizes::{DeclaredAxis, DeclaredInput};
 use crate::{Error, Format, ImportOptions, Model};
 
 pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
@@ -53,7 +54,6 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     let main = subgraphs.first().ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
     let inputs: Vec<i32> = main.inputs.iter().copied().chain(state()).collect();
-    options.check_count(inputs.len())?;
     let number_of = |name: &String| {
         let found = main.tensors.iter().position(|tensor| tensor.name == *name);
         found.map(|number| number as i32).ok_or_else(|| Error::Invalid(format!("there is no tensor `{name}`")))
@@ -62,15 +62,19 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     let outputs: Vec<i32> = if cut.is_empty() { &main.outputs } else { &cut }.iter().copied().chain(state()).collect();
 
     let (mut importer, mut scope) = (Importer::new(&subgraphs, options, file.len()), Scope::new(main));
-    for (index, &number) in inputs.iter().enumerate() {
+    let declare = |&number: &i32| {
+        let tensor = scope.declared(number)?;
+        importer.charge(tensor.shape.len()).map(|()| declared_input(tensor))
+    };
+    let shapes = options.choose_shapes(&inputs.iter().map(declare).collect::<Result<Vec<_>, Error>>()?)?;
+    for (index, (&number, chosen)) in inputs.iter().zip(shapes).enumerate() {
         let declared = scope.declared(number)?;
         importer.charge_for_name(&declared.name)?;
-        let info = input_info(declared, options.given(index));
-        let is_assumed = |axis| options.given(index).is_none() && declared.signature.get(axis) == Some(&-1);
+        let info = input_info(declared, options.given(index), &chosen.extents.unwrap_or_default());
         importer
             .graph
             .notes
-            .extend(info.iter().filter_map(|info| super::dynamic_note(&declared.name, info, is_assumed)));
+            .extend(info.iter().filter_map(|info| super::dynamic_note(&declared.name, info, &chosen.assumed)));
         let input = info.and_then(|info| Ok(importer.graph.input(&declared.name, &info.shape(), info.element())?));
         let input = importer.diagnostics.record(&declared.name, "input", input);
         scope.set(number, input);
@@ -92,11 +96,25 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     Model::new(Format::Tflite, importer.graph, operators)
 }
 
-/// The file gives each dynamic axis an extent too, which holds unless an input is given. A state follows the batch.
-fn input_info(declared: &Tensor, given: Option<&TensorInfo>) -> Result<TensorInfo> {
+/// A state follows the batch.
+fn is_dynamic(tensor: &Tensor, axis: usize) -> bool {
+    tensor.is_variable && axis == 0 || tensor.signature.get(axis) == Some(&-1)
+}
+
+/// The file gives each dynamic axis an extent too, which holds unless the options give another.
+fn declared_input(tensor: &Tensor) -> DeclaredInput<'_> {
+    let axis = |(axis, &extent): (usize, &i32)| DeclaredAxis {
+        extent: extent.try_into().unwrap_or(1),
+        is_dynamic: is_dynamic(tensor, axis),
+        name: "",
+    };
+    DeclaredInput { name: &tensor.name, axes: Some(tensor.shape.iter().enumerate().map(axis).collect()) }
+}
+
+fn input_info(declared: &Tensor, given: Option<&TensorInfo>, chosen: &[usize]) -> Result<TensorInfo> {
     let info = TensorInfo::new(&declared.extents()?, declared.element()?)?;
-    let Some(given) = given else { return Ok(info) };
-    let is_dynamic = |axis: usize| declared.is_variable && axis == 0 || declared.signature.get(axis) == Some(&-1);
+    let Some(given) = given else { return Ok(TensorInfo::new(chosen, info.element())?) };
+    let is_dynamic = |axis: usize| is_dynamic(declared, axis);
     let agrees = |axis: usize| is_dynamic(axis) || given.shape()[axis] == info.shape()[axis];
     if given.data_type() != info.data_type() || given.rank() != info.rank() || !(0..info.rank()).all(agrees) {
         let extent = |axis: usize| if is_dynamic(axis) { "?".into() } else { info.shape()[axis].to_string() };
