@@ -58,6 +58,11 @@ fn dimensions_are_fixed_by_name() {
 }
 
 #[test]
+fn a_seed_is_set_for_each_run() {
+    run("seed", None);
+}
+
+#[test]
 fn operators_give_their_values() {
     run("operators", None);
 }

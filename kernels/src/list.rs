@@ -56,6 +56,7 @@ operators! {
     Normalize,
     Pad,
     Pool2d,
+    Random,
     Reduce,
     Resize,
     Separable,

@@ -24,6 +24,9 @@ pub const MAGIC: &[u8; 8] = b"BMKPLAN\0";
 /// The newest format that this release reads, and the one that it writes.
 pub const VERSION: u32 = 1;
 
+/// The name of the per-run parameter that seeds random operators. It is a little-endian `u64`.
+pub const SEED_PARAMETER: &str = "seed";
+
 /// The magic, the version, the checksum of everything after the header, and the length of the whole plan.
 const HEADER_BYTES: usize = 24;
 

@@ -127,6 +127,15 @@ pub unsafe extern "C" fn bamako_plan_metadata(
     })
 }
 
+/// Seeds the random operators of the runs that follow, if there are any. A seed gives the same values on every run.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_network_set_seed(network: Option<&Network>, seed: u64) -> Status {
+    with(network, |network| {
+        network.lock().set_seed(seed);
+        Ok(())
+    })
+}
+
 /// Runs it on its present inputs, and waits for the outputs.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_run(network: Option<&Network>) -> Status {

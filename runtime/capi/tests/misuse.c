@@ -220,6 +220,7 @@ static void networks(const BamakoNetwork *network) {
     EXPECT(INVALID_ARGUMENT, bamako_network_set_crop(network, 0, (BamakoRect){3, 0, 2, 2}));
     EXPECT(NOT_FOUND, bamako_network_framing(network, 1, &framing));
     EXPECT(INVALID_ARGUMENT, bamako_network_run(NULL));
+    EXPECT(INVALID_ARGUMENT, bamako_network_set_seed(NULL, 1));
     require_edges(network);
 }
 

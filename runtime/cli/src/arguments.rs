@@ -95,6 +95,9 @@ pub struct ModelArguments {
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,
+    /// The seed of random operators [default: 0, or the one that a plan was compiled with]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Subtracted from a photo's values, which are 0 to 255: one number, or one for each channel
     #[arg(long, value_name = "R,G,B", value_delimiter = ',', allow_negative_numbers = true)]
     pub mean: Vec<f32>,

@@ -142,7 +142,10 @@ impl<'a> Engine<'a> {
     }
 
     pub fn on_device(workload: &'a Workload, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
-        let network = Box::new(load(context, &Plan::parse(&plan)?)?);
+        let mut network = Box::new(load(context, &Plan::parse(&plan)?)?);
+        if let Some(seed) = workload.seed {
+            network.set_seed(seed);
+        }
         let outputs = network.outputs().map(|(_, info)| vec![0; info.packed_bytes()]).collect();
         Ok(Self {
             inputs: workload.input_slices(),

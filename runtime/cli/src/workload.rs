@@ -22,6 +22,7 @@ pub struct Workload {
     pub source: Source,
     /// The bytes of each input.
     pub inputs: Vec<Vec<u8>>,
+    pub seed: Option<u64>,
 }
 
 pub type Ports = Vec<(String, TensorInfo)>;
@@ -57,10 +58,11 @@ impl Source {
         options.inputs = inputs.iter().map(given).collect();
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
-        let model = Model::open(path, &options).map_err(|error| match error {
+        let mut model = Model::open(path, &options).map_err(|error| match error {
             bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(path_context(path)()),
             _ => error.into(),
         })?;
+        model.set_seed(arguments.seed.unwrap_or_default());
         model.notes().for_each(|note| eprintln!("note: {}", printable(note)));
         Ok(Self::Model(Box::new(model)))
     }
@@ -108,7 +110,7 @@ impl Workload {
         if let Source::Plan(bytes) = &source {
             Plan::parse(bytes)?.compiled_inputs().for_each(|input| inputs[input.index] = input.values.into());
         }
-        Ok(Self { inputs, source })
+        Ok(Self { inputs, source, seed: arguments.seed })
     }
 
     /// Checks that `given` is what the model takes.
@@ -122,7 +124,8 @@ impl Workload {
             input.into_bytes(port, arguments).with_context(path_context(path))
         };
         let paths = arguments.inputs.iter().map(AsRef::as_ref);
-        Ok(Self { inputs: given.into_iter().zip(paths).zip(&ports).map(fit).collect::<Result<_>>()?, source })
+        let inputs = given.into_iter().zip(paths).zip(&ports).map(fit).collect::<Result<_>>()?;
+        Ok(Self { inputs, source, seed: arguments.seed })
     }
 
     pub fn input_slices(&self) -> Vec<&[u8]> {

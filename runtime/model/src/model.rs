@@ -79,6 +79,11 @@ impl Model {
         self.graph
     }
 
+    /// Sets the seed of its random operators; see [`Graph::set_seed`].
+    pub fn set_seed(&mut self, seed: u64) {
+        self.graph.set_seed(seed);
+    }
+
     /// The source model's operators in alphabetical order, each with its number of nodes.
     pub fn operators(&self) -> impl ExactSizeIterator<Item = (&str, usize)> {
         self.operators.iter().map(|(name, &count)| (name.as_str(), count))

@@ -99,7 +99,12 @@ impl Graph {
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<LayerSummary, Error> {
         let mut expected = HashMap::new();
-        let host_outputs = self.trace_on_host(inputs, &mut |id, tensor| {
+        let reseeded = network.seed().map(|seed| {
+            let mut graph = self.clone();
+            graph.set_seed(seed);
+            graph
+        });
+        let host_outputs = reseeded.as_ref().unwrap_or(self).trace_on_host(inputs, &mut |id, tensor| {
             let name = &self.nodes[id.0].name;
             if name.is_empty() {
                 return;

@@ -22,7 +22,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bamako_core::{Framing, Rect, TensorInfo};
+use bamako_core::{Framing, Rect, TensorInfo, plan::SEED_PARAMETER};
 
 pub use access::{Input, Output};
 pub use inspect::LayerOutput;
@@ -87,6 +87,20 @@ impl Network {
     /// Changes a per-run parameter for the runs that follow. Queued runs keep their value.
     pub fn set_parameter(&mut self, name: &str, value: &[u8]) -> Result<()> {
         self.pipeline.set_parameter(name, value)
+    }
+
+    /// The seed of its random operators, if it has any.
+    pub fn seed(&self) -> Option<u64> {
+        let (_, value) = self.parameters().find(|(name, _)| *name == SEED_PARAMETER)?;
+        value.try_into().ok().map(u64::from_le_bytes)
+    }
+
+    /// Seeds the random operators of the runs that follow, if there are any. Queued runs keep their seed.
+    ///
+    /// A seed gives the same values on every run, so set a new one for each run that should differ.
+    pub fn set_seed(&mut self, seed: u64) {
+        // It fails only if there is no such parameter, and then no seed can matter.
+        let _ = self.set_parameter(SEED_PARAMETER, &seed.to_le_bytes());
     }
 
     /// How an input that takes frames is cropped at present, with the map from the network's image back to the frame.

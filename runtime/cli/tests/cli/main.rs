@@ -13,6 +13,7 @@ mod limits;
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod onnx;
 mod ordinary_files;
+mod random;
 mod sizes;
 
 use std::{fs, path::PathBuf, process::Command};

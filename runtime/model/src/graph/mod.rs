@@ -17,6 +17,7 @@ mod frame;
 mod helpers;
 mod layers;
 mod quantized;
+mod random;
 mod rearrange;
 mod recurrent;
 mod sequences;
@@ -107,6 +108,7 @@ pub struct Graph {
     pub(crate) notes: BTreeSet<String>,
     /// The values that are compiled in, by the index of their input.
     compiled_inputs: BTreeMap<usize, Bytes>,
+    generator: random::Generator,
 }
 
 impl Graph {
@@ -122,6 +124,7 @@ impl Graph {
             budget,
             notes,
             compiled_inputs,
+            generator: Default::default(),
         }
     }
 

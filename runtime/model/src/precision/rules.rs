@@ -62,6 +62,8 @@ fn range(graph: &Graph, node: &Node, ranges: &[Range]) -> Range {
         }
         Some(Op::Softmax(softmax)) if softmax.logarithm => widest,
         Some(Op::Softmax(_) | Op::Normalize(_)) => Range::Ordinary,
+        // As a half, a uniform value could round to its bound.
+        Some(Op::Random(_)) => Range::Statistic,
         Some(Op::MatMul(_)) => combined,
         Some(op) if op.operator().has_filter() => match widest {
             Range::Unbounded => Range::Weighted,

@@ -10,6 +10,7 @@ mod nearest;
 mod operators;
 mod options;
 mod quantized;
+mod random;
 mod unsupported;
 mod writer;
 

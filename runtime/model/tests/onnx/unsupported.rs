@@ -12,7 +12,7 @@ fn listed(file: &File) -> Vec<String> {
 }
 
 fn noisy() -> File {
-    File::new(16).input("x", F32, &[4]).longs("one", &[], &[1]).node("noise = RandomNormalLike x", &[]).output("y")
+    File::new(16).input("x", F32, &[100]).longs("one", &[], &[1]).node("noise = Mystery x", &[]).output("y")
 }
 
 #[test]

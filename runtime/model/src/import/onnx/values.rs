@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{Importer, invalid, proto, qdq::Quantized, screening::Origin, unsupported};
-use crate::{Error, TensorId, graph::Source};
+use crate::{Error, Op, TensorId, graph::Source};
 
 /// An input with more elements is data. Nothing is computed from it while compiling.
 const MAX_SETTING_ELEMENTS: usize = 64;
@@ -74,7 +74,7 @@ impl<'m> Importer<'m> {
             }
             let is_given_whole = id == tensor && !self.placeholders.contains_key(&id);
             let is_data = node.op().is_none() && !is_given_whole && self.source_origin(id) == Origin::Data;
-            if is_data || steps.len() > MAX_SETTING_STEPS {
+            if is_data || matches!(node.op(), Some(Op::Random(_))) || steps.len() > MAX_SETTING_STEPS {
                 return None;
             }
             unvisited.extend(node.inputs());

@@ -12,6 +12,7 @@ mod matrices;
 mod normalize;
 mod pool;
 mod quantize;
+mod random;
 mod recurrent;
 mod reduce;
 mod resize;
@@ -43,6 +44,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Attention", attention::attention),
     ("AveragePool", |n| pool::pool(n, Pooling::Average)),
     ("BatchNormalization", normalize::batch),
+    ("Bernoulli", random::bernoulli),
     ("BitwiseAnd", |n| binary(n, Binary::And)),
     ("BitwiseNot", elementwise::bitwise_not),
     ("BitwiseOr", |n| binary(n, Binary::Or)),
@@ -118,6 +120,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Mish", elementwise::mish),
     ("Mod", elementwise::modulo),
     ("Mul", |n| binary(n, Binary::Mul)),
+    ("Multinomial", random::multinomial),
     ("Neg", |n| unary(n, Unary::Neg)),
     ("NonMaxSuppression", detection::non_max_suppression),
     ("NonZero", constants::non_zero),
@@ -132,6 +135,10 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("QuantizeLinear", quantize::quantize),
     ("RMSNormalization", normalize::root_mean_square),
     ("RNN", |n| recurrent::recurrent(n, Cell::Plain)),
+    ("RandomNormal", random::normal),
+    ("RandomNormalLike", random::normal),
+    ("RandomUniform", random::uniform),
+    ("RandomUniformLike", random::uniform),
     ("Range", constants::range),
     ("Reciprocal", |n| unary(n, Unary::Reciprocal)),
     ("ReduceL1", reduce::l1),

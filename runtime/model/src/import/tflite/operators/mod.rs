@@ -10,6 +10,7 @@ mod hard_swish;
 mod layers;
 mod maths;
 mod movement;
+mod random;
 mod recurrent;
 mod shapes;
 mod slices;
@@ -101,6 +102,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("MINIMUM", One(|node| maths::binary(node, Binary::Min))),
     ("MIRROR_PAD", One(movement::mirror_pad)),
     ("MUL", One(maths::mul)),
+    ("MULTINOMIAL", One(random::multinomial)),
     ("NEG", One(|node| maths::unary_lut(node, Unary::Neg))),
     ("NON_MAX_SUPPRESSION_V4", Many(|node| detection::non_max_suppression(node, false))),
     ("NON_MAX_SUPPRESSION_V5", Many(|node| detection::non_max_suppression(node, true))),
@@ -112,6 +114,8 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("POW", One(|node| maths::binary(node, Binary::Pow))),
     ("PRELU", One(|node| maths::binary(node, Binary::PRelu))),
     ("QUANTIZE", One(maths::convert)),
+    ("RANDOM_STANDARD_NORMAL", One(random::standard_normal)),
+    ("RANDOM_UNIFORM", One(random::uniform)),
     ("RANGE", One(shapes::range)),
     ("RANK", One(shapes::rank)),
     ("REDUCE_ALL", One(|node| maths::reduce(node, Reduction::Min))),
