@@ -63,6 +63,11 @@ fn a_seed_is_set_for_each_run() {
 }
 
 #[test]
+fn branches_and_loops_run() {
+    run("control", None);
+}
+
+#[test]
 fn operators_give_their_values() {
     run("operators", None);
 }

@@ -56,6 +56,8 @@ pub enum Error {
     OutOfHostMemory { bytes: usize },
     /// The values of this `input` were needed while compiling, and it is now given others.
     CompiledInput { input: String },
+    /// The loop `layer` has taken its `limit` of turns, and has not ended. The run has no outputs.
+    TooManyTurns { layer: String, limit: u32 },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },
     /// A slice has `given` values or bytes (the `unit`), where `expected` are needed.
@@ -179,6 +181,9 @@ impl fmt::Display for Error {
             Self::OutOfHostMemory { bytes } => write!(f, "out of memory: the process cannot allocate {bytes} bytes"),
             Self::CompiledInput { input } => {
                 write!(f, "input `{input}` differs from the values that are compiled in; compile the model for these")
+            }
+            Self::TooManyTurns { layer, limit } => {
+                write!(f, "the loop `{layer}` has not ended after {limit} turns; compile with a higher --max-turns")
             }
             Self::WrongType { expected, given } => {
                 write!(f, "the tensor holds {expected}, but the slice holds {given}")

@@ -117,7 +117,7 @@ impl Kernel {
     /// Queues a launch. The device may not see it before the scheduler's next flush.
     #[inline]
     pub fn enqueue(&mut self) -> Result<()> {
-        self.pipeline.begin()?.enqueue(0..1)
+        self.pipeline.begin()?.enqueue(0..1).map(drop)
     }
 
     /// Queues a launch and flushes. Reading a tensor waits for it.

@@ -10,7 +10,12 @@ use bamako::{
     kernels::{Activation, Elementwise},
 };
 
-use crate::{common::*, replay::replaying, transfers::LARGE};
+use crate::{
+    common::*,
+    control::{COLLATZ, steps_from},
+    replay::replaying,
+    transfers::LARGE,
+};
 
 struct Counting;
 
@@ -80,4 +85,10 @@ fn large_and_replayed_frames_allocate_nothing_either() {
         network.output(0).unwrap().read(&mut values).unwrap();
     });
     assert_eq!(count, 0);
+}
+
+#[test]
+fn branches_and_loops_allocate_nothing() {
+    let mut network = load(&Context::new().unwrap(), COLLATZ, &replaying()).unwrap();
+    assert_eq!(allocations_of(|frame| assert!(steps_from(&mut network, frame as f32 + 2.0).unwrap() > 0.0)), 0);
 }

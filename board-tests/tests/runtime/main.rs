@@ -5,6 +5,7 @@ mod cache;
 #[path = "../../../runtime/tests/common/mod.rs"]
 mod common;
 mod contexts;
+mod control;
 mod faults;
 mod hazards;
 mod imports;

@@ -1,6 +1,6 @@
 //! The bytes of each record, with writing and reading side by side.
 
-use super::{Action, BufferKind, CompiledInput, HostCall, Named, Port, Program, Region, Step};
+use super::{Action, BufferKind, CompiledInput, Control, HostCall, Named, Port, Program, Region, Step};
 use crate::{
     Argument, DataType, Element, Grouping, KernelDescriptor, Layout, MAX_RANK, Slot, Span, TensorInfo, Window,
     WorkGroup,
@@ -244,6 +244,10 @@ impl<'a> Record<'a> for Action<'a> {
                 1u8.put(sink);
                 call.put(sink);
             }
+            Self::Control(control) => {
+                2u8.put(sink);
+                control.put(sink);
+            }
         }
     }
 
@@ -251,7 +255,37 @@ impl<'a> Record<'a> for Action<'a> {
         match u8::take(bytes)? {
             0 => Some(Self::Launch(take(bytes)?, take(bytes)?)),
             1 => take(bytes).map(Self::Host),
+            2 => take(bytes).map(Self::Control),
             _ => None,
         }
+    }
+}
+
+impl Record<'_> for Control {
+    fn put(&self, sink: &mut Sink) {
+        let (kind, numbers): (u8, &[u32]) = match *self {
+            Self::If => (0, &[]),
+            Self::Else => (1, &[]),
+            Self::EndIf => (2, &[]),
+            Self::Loop { first_turn, max_turns } => (3, &[first_turn, max_turns]),
+            Self::While => (4, &[]),
+            Self::Repeat { turns } => (5, &[turns]),
+            Self::EndLoop => (6, &[]),
+        };
+        kind.put(sink);
+        numbers.iter().for_each(|number| number.put(sink));
+    }
+
+    fn take(bytes: &mut &[u8]) -> Option<Self> {
+        Some(match u8::take(bytes)? {
+            0 => Self::If,
+            1 => Self::Else,
+            2 => Self::EndIf,
+            3 => Self::Loop { first_turn: take(bytes)?, max_turns: take(bytes)? },
+            4 => Self::While,
+            5 => Self::Repeat { turns: take(bytes)? },
+            6 => Self::EndLoop,
+            _ => return None,
+        })
     }
 }

@@ -6,11 +6,13 @@
 //! A plan holds code. Parsing checks its structure, not what its kernels do, so it must come from a trusted source.
 
 mod codec;
+mod control;
 mod error;
 mod read;
 mod records;
 mod write;
 
+pub use control::{Control, OpenLoops, TurnLimit};
 pub use error::PlanError;
 pub use read::Plan;
 pub use records::{
@@ -21,8 +23,8 @@ pub use write::Contents;
 /// The first bytes of every plan.
 pub const MAGIC: &[u8; 8] = b"BMKPLAN\0";
 
-/// The newest format that this release reads, and the one that it writes.
-pub const VERSION: u32 = 1;
+/// The newest format that this release reads. A plan is written in the oldest that can hold it.
+pub const VERSION: u32 = 2;
 
 /// The name of the per-run parameter that seeds random operators. It is a little-endian `u64`.
 pub const SEED_PARAMETER: &str = "seed";

@@ -1,11 +1,11 @@
 use core::fmt;
 
 use super::{
-    Action, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port, Program,
-    REQUIRED, Region, Section, Step, VERSION,
+    Action, Buffer, BufferKind, CompiledInput, Control, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port,
+    Program, REQUIRED, Region, Section, Step, VERSION,
     codec::{BufferEntry, Record, take},
 };
-use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
+use crate::{Argument, Capabilities, DataType, MAX_TENSOR_BYTES, Slot};
 
 /// A checked view of a plan's bytes. Every index, slot and offset in it is in range.
 #[derive(Clone, Copy)]
@@ -156,7 +156,9 @@ impl<'a> Plan<'a> {
         self.count(Section::Metadata, "metadata", |_: &Named| true)?;
         let programs = self.count(Section::Programs, "program", |_: &Program| true)?;
         let parameters = self.count(Section::Parameters, "parameter", |entry: &Named| !entry.value.is_empty())?;
-        self.count(Section::Steps, "step", |step| self.is_valid(step, programs, parameters)).map(drop)
+        self.count(Section::Steps, "step", |step| self.is_valid(step, programs, parameters))?;
+        let is_nested = self.version == 1 || Control::are_nested(&mut self.steps().filter_map(|step| step.control()));
+        if is_nested { Ok(()) } else { Err(PlanError::Malformed("nesting of branches and loops")) }
     }
 
     fn is_valid(&self, step: &Step, programs: u32, parameters: u32) -> bool {
@@ -168,13 +170,19 @@ impl<'a> Plan<'a> {
             Argument::Offset(slot, bytes) => self.buffer(slot).is_some_and(|buffer| bytes as usize <= buffer.bytes),
             Argument::Local { fixed, per_item } => fixed > 0 || per_item > 0,
         };
-        self.holds(&step.output.region, &[Arena, Output])
-            && match &step.action {
-                Action::Launch(program, kernel) => *program < programs && kernel.arguments.iter().all(in_range),
-                Action::Host(call) => {
-                    call.inputs.iter().all(|input| self.holds(input, &[Weights, Arena, Input, Output]))
-                }
+        let is_readable = |region: &Region| self.holds(region, &[Weights, Arena, Input, Output]);
+        let output = &step.output.region;
+        let is_writable = self.holds(output, &[Arena, Output]);
+        match &step.action {
+            Action::Launch(program, kernel) => {
+                is_writable && *program < programs && kernel.arguments.iter().all(in_range)
             }
+            Action::Host(call) => is_writable && call.inputs.iter().all(is_readable),
+            Action::Control(control) => {
+                let is_condition = output.info.data_type() == DataType::Bool && output.info.elements() == 1;
+                self.version > 1 && is_readable(output) && is_condition == control.waits()
+            }
+        }
     }
 
     fn holds(&self, region: &Region, kinds: &[BufferKind]) -> bool {

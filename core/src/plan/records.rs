@@ -1,5 +1,6 @@
 //! The records of a plan. They borrow from the plan's bytes, or from the compiler that is about to write them.
 
+use super::Control;
 use crate::{KernelDescriptor, Slot, TensorInfo};
 
 /// The most inputs that a host step can have.
@@ -152,9 +153,11 @@ pub enum Action<'a> {
     Launch(u32, KernelDescriptor<'a>),
     /// Waits for the device, and computes on the CPU.
     Host(HostCall<'a>),
+    /// Marks a part of a branch or a loop. It writes nothing, and its step's output is its condition or is empty.
+    Control(Control),
 }
 
-/// One launch or host call. A layer is one step, or several in a row with the same output.
+/// One launch, host call or control. A layer is one step, or several in a row with the same output.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Step<'a> {
@@ -176,5 +179,10 @@ impl<'a> Step<'a> {
     /// A step whose cost is not known.
     pub const fn new(layer: &'a str, operator: &'a str, output: Port<'a>, action: Action<'a>) -> Self {
         Self { layer, operator, output, operations: 0, traffic: 0, action }
+    }
+
+    /// Its control, if it is one.
+    pub const fn control(&self) -> Option<Control> {
+        if let Action::Control(control) = self.action { Some(control) } else { None }
     }
 }

@@ -64,10 +64,16 @@ impl Contents<'_> {
         self.put_sections(&mut count);
         self.buffers.iter().for_each(|buffer| count(buffer.contents));
         sink(MAGIC);
-        VERSION.put(sink);
+        self.version().put(sink);
         checksum.finalize().put(sink);
         length.put(sink);
         self.put_sections(sink);
+    }
+
+    /// Format 2 is only for what needs it, so that older releases run all other plans.
+    fn version(&self) -> u32 {
+        let has_control_flow = self.steps.iter().any(|step| step.control().is_some());
+        if has_control_flow { VERSION } else { 1 }
     }
 
     fn put_sections(&self, sink: &mut Sink) {

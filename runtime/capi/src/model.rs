@@ -70,6 +70,8 @@ pub struct ImportOptions {
     /// The extents of dynamic dimensions, by name.
     pub dimensions: *const Dimension,
     pub dimension_count: usize,
+    /// The most turns of a loop that is decided at run time; 0 means 100,000. A run that needs more fails.
+    pub max_turns: usize,
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -143,6 +145,7 @@ unsafe fn import(
                     .inputs
                     .push(GivenInput::new(input.info).with_data(input.data.map(host_memory::copy).transpose()?));
             }
+            wanted.max_turns = nonzero(options.max_turns);
             for shape in array(options.shapes, options.shape_count, "shapes")? {
                 let extents = array(shape.extents, shape.rank, "extents")?;
                 wanted.shapes.push((non_null(text(shape.input)?, "input's name")?.into(), extents.into()));

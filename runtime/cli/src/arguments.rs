@@ -95,6 +95,9 @@ pub struct ModelArguments {
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,
+    /// The most turns of a loop that is decided at run time; needing more is an error [default: 100000]
+    #[arg(long, value_name = "N")]
+    pub max_turns: Option<usize>,
     /// The seed of random operators [default: 0, or the one that a plan was compiled with]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,

@@ -56,6 +56,7 @@ impl Source {
         let mut options = ImportOptions::default();
         arguments.sizes.apply(&mut options)?;
         options.inputs = inputs.iter().map(given).collect();
+        options.max_turns = arguments.max_turns;
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
         let mut model = Model::open(path, &options).map_err(|error| match error {

@@ -111,7 +111,8 @@ impl Graph {
         self.check_budget(options)?;
         self.check_working_memory()?;
         let graph = passes::simplify(self)?;
-        let tasks = lower::schedule(&graph, options)?;
+        let mut tasks = lower::schedule(&graph, options)?;
+        tasks.retain(|task| task.control.is_none());
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };
         let all: Vec<&Task> = tasks.iter().chain(pairs.iter().map(|(_, joined)| joined)).collect();
         let operands: Vec<_> = all.iter().map(|task| task.operands()).collect();
@@ -138,7 +139,11 @@ impl Graph {
     fn tune_replay(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         let bytes = self.plan(tuner.context(), options)?;
         let plan = Plan::parse(&bytes)?;
-        Ok(tuner.tune_replay(&plan, |context| load_own(context, &plan), &mut options.tuning)?)
+        match tuner.tune_replay(&plan, |context| load_own(context, &plan), &mut options.tuning) {
+            // It runs on zeros, for which a loop need not end.
+            Err(bamako::Error::TooManyTurns { .. }) => Ok(()),
+            outcome => Ok(outcome?),
+        }
     }
 }
 

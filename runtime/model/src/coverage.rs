@@ -25,7 +25,8 @@ impl Graph {
     /// model, the shapes and the precision that it was measured with, so a file can easily match nothing.
     pub fn tuning_coverage(&self, device: &DeviceInfo, options: &Options) -> Result<TuningCoverage, Error> {
         let graph = passes::simplify(self)?;
-        let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        let mut tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        tasks.retain(|task| task.control.is_none());
         let mut tuned = 0;
         for task in &tasks {
             tuned += usize::from(options.tuning.get(device, task.as_layer(&task.operands())?.key()).is_some());

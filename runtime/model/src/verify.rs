@@ -5,7 +5,10 @@
 //! compared, so errors do not add up and the tolerance can be that of one layer. That hides what does add up, so a whole
 //! run can follow, whose outputs are compared too.
 
-use std::{collections::HashMap, ops::ControlFlow};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::ControlFlow,
+};
 
 use bamako::{LayerOutput, Network};
 use bamako_core::{DataType, TensorInfo};
@@ -98,7 +101,8 @@ impl Graph {
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<LayerSummary, Error> {
-        let mut expected = HashMap::new();
+        // Of a tensor within a loop, only the first turn is compared.
+        let (mut expected, mut seen, mut repeated) = (HashMap::new(), HashSet::new(), HashSet::new());
         let reseeded = network.seed().map(|seed| {
             let mut graph = self.clone();
             graph.set_seed(seed);
@@ -109,6 +113,10 @@ impl Graph {
             if name.is_empty() {
                 return;
             }
+            if !seen.insert(id) {
+                repeated.insert(name.as_str());
+                return;
+            }
             let values = (tensor.info, tensor.data.unwrap_or_default().to_vec());
             // A name that two tensors share identifies neither.
             expected.entry(name.to_string()).and_modify(|known| *known = None).or_insert(Some(values));
@@ -117,11 +125,12 @@ impl Graph {
             network.input(index)?.write_bytes(bytes)?;
         }
 
-        let (mut has_f16, mut has_flipped, mut compared) = (false, false, Vec::new());
+        let (mut has_f16, mut has_flipped, mut compared) = (false, false, HashSet::new());
         let mut check = |layer: LayerOutput| {
             let info = layer.tensor.info().contiguous()?;
             has_f16 |= info.data_type() == DataType::F16;
-            let known = expected.get(layer.name).and_then(Option::as_ref);
+            let is_later_turn = repeated.contains(layer.name) && compared.contains(layer.name);
+            let known = expected.get(layer.name).and_then(Option::as_ref).filter(|_| !is_later_turn);
             let Some((host_info, host)) = known.filter(|(host, _)| host.shape() == info.shape()) else { return Ok(()) };
             let (host, mut bytes) = (Operand::constant(*host_info, host), vec![0; info.packed_bytes()]);
             layer.tensor.read_bytes(&mut bytes)?;
@@ -129,7 +138,7 @@ impl Graph {
                 compare([layer.layer, layer.operator, layer.name], Operand::constant(info, &bytes), host, has_f16);
             has_flipped |= !info.data_type().is_float() && comparison.error > 0.0;
             observe(&comparison);
-            compared.push(layer.name.to_string());
+            compared.insert(layer.name.to_string());
             values(host).enumerate().for_each(|(index, value)| value.write(info.data_type(), &mut bytes, index));
             Ok::<_, Error>(layer.tensor.write_bytes(&bytes)?)
         };

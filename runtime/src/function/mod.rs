@@ -107,7 +107,7 @@ impl Function {
         let profiler = self.pipeline.context.scheduler().profiler().cloned();
         let _scope = profiler.as_ref().map(|profiler| profiler.open(&self.label));
         let steps = self.pipeline.steps.len();
-        self.pipeline.begin()?.enqueue(0..steps)
+        self.pipeline.begin()?.enqueue(0..steps).map(drop)
     }
 }
 

@@ -5,6 +5,7 @@
 //! lays out the inner tensors and the layers' scratch together, numbers the slots, and gives the records of a plan.
 //! `bamako-model` writes those to bytes. A function is the same thing with one layer, run without being written.
 
+mod control;
 mod recorder;
 mod single;
 mod slots;
@@ -12,7 +13,7 @@ mod weights;
 
 use std::collections::HashMap;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, Grouping, TensorInfo, Window, WorkGroup};
+use bamako_core::{Capabilities, Choice, DeviceInfo, Grouping, TensorInfo, Window, WorkGroup, plan::Control};
 use bamako_kernels::Layer;
 
 use recorder::Recorder;
@@ -81,6 +82,8 @@ pub struct LaunchList {
     parameters: Vec<(String, Vec<u8>)>,
     layers: Vec<RecordedLayer>,
     steps: Vec<RecordedStep>,
+    /// The first step of each loop that has not ended yet.
+    open_loops: Vec<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -114,6 +117,7 @@ struct RecordedLayer {
 enum RecordedStep {
     Launch(RecordedLaunch),
     Host { operator: String, version: u32, settings: Vec<u8>, inputs: Vec<(Location, TensorInfo)> },
+    Control(Control),
 }
 
 #[derive(PartialEq)]
@@ -158,6 +162,7 @@ impl LaunchList {
             parameters: Vec::new(),
             layers: Vec::new(),
             steps: Vec::new(),
+            open_loops: Vec::new(),
         }
     }
 

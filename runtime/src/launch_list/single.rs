@@ -64,7 +64,7 @@ impl SingleLayer {
         let programs = self.list.programs();
         self.list.steps.iter().filter_map(move |step| match step {
             RecordedStep::Launch(launch) => Some((programs[launch.program as usize], &*launch.entry)),
-            RecordedStep::Host { .. } => None,
+            RecordedStep::Host { .. } | RecordedStep::Control(_) => None,
         })
     }
 

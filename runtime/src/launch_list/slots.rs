@@ -122,6 +122,7 @@ impl<'l> Planned<'l> {
     fn action(&self, step: &'l RecordedStep) -> Result<Action<'l>, TensorError> {
         Ok(match step {
             RecordedStep::Launch(launch) => Action::Launch(launch.program, self.descriptor(launch)),
+            RecordedStep::Control(control) => Action::Control(*control),
             RecordedStep::Host { operator, version, settings, inputs } => {
                 let inputs = inputs.iter().map(|input| self.region(input)).collect::<Result<_, _>>()?;
                 Action::Host(HostCall::new(operator, *version, settings, inputs))

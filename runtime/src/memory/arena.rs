@@ -36,6 +36,13 @@ impl<K: Copy + Ord> Lifetimes<K> {
         *life = Lifetime { bytes: life.bytes.max(bytes), first: life.first.min(step), last: life.last.max(step) };
     }
 
+    /// Keeps each block that is in use across the step `first` until the step `last`.
+    #[cfg(feature = "kernels")]
+    pub(crate) fn keep_through(&mut self, first: usize, last: usize) {
+        let across = self.0.values_mut().filter(|life| life.first < first && first < life.last);
+        across.for_each(|life| life.last = life.last.max(last));
+    }
+
     /// Lets blocks share memory if they are never in use together. No buffer grows beyond `buffer_limit` bytes.
     pub fn place(&self, buffer_limit: usize) -> Result<Arena<K>, PlannerError> {
         let mut blocks: Vec<_> = self.0.values().map(|life| Block::new(life.bytes, life.first..=life.last)).collect();

@@ -25,17 +25,20 @@ pub(super) struct LayerEnd {
     /// The number of steps up to and including the layer's last.
     steps: usize,
     name: String,
-    region: Region,
+    /// There is none for a control, which computes nothing.
+    region: Option<Region>,
 }
 
 impl LayerEnd {
     pub fn of(steps: &[plan::Step]) -> Vec<Self> {
-        let is_last =
-            |&(index, step): &(usize, &plan::Step)| steps.get(index + 1).is_none_or(|next| next.output != step.output);
+        let is_last = |&(index, step): &(usize, &plan::Step)| {
+            let is_apart = |next: &plan::Step| next.output != step.output || next.control().is_some();
+            step.control().is_some() || steps.get(index + 1).is_none_or(is_apart)
+        };
         let end = |(index, step): (usize, &plan::Step)| Self {
             steps: index + 1,
             name: step.output.name.into(),
-            region: step.output.region,
+            region: step.control().is_none().then_some(step.output.region),
         };
         steps.iter().enumerate().filter(is_last).map(end).collect()
     }
@@ -43,15 +46,16 @@ impl LayerEnd {
 
 impl Network {
     /// Runs the network a layer at a time, and shows each layer's result to `inspect`, which can end the run early.
+    /// It sees only the branches that are taken, and a loop's layers in every turn.
     /// No other member of its memory group may run meanwhile.
     pub fn run_layers<B>(&mut self, mut inspect: impl FnMut(LayerOutput) -> ControlFlow<B>) -> Result<ControlFlow<B>> {
         self.prepare_bindings()?;
         let mut done = 0;
-        for end in &self.layers {
-            self.pipeline.begin()?.enqueue(done..end.steps)?;
-            done = end.steps;
-            let (buffer, offset) = self.pipeline.kernels().place(end.region.slot)?;
-            let tensor = Tensor::in_buffer(buffer, moved(&end.region.info, offset)?)?;
+        while let Some(end) = self.layers.get(self.layers.partition_point(|end| end.steps <= done)) {
+            done = self.pipeline.begin()?.enqueue(done..end.steps)?;
+            let Some(region) = &end.region else { continue };
+            let (buffer, offset) = self.pipeline.kernels().place(region.slot)?;
+            let tensor = Tensor::in_buffer(buffer, moved(&region.info, offset)?)?;
             let label = &self.pipeline.steps[done - 1].label;
             let flow = inspect(LayerOutput { layer: &label.name, operator: &label.operator, name: &end.name, tensor });
             if flow.is_break() {

@@ -143,9 +143,9 @@ impl Network {
         Ok(())
     }
 
-    /// Queues a run on the present inputs and returns at once, unless the plan has a host step, a compiled-in input is
-    /// bound, or the scheduler has an in-flight limit. Inputs, bindings and parameters can be changed for the next run
-    /// straight away.
+    /// Queues a run on the present inputs and returns at once, unless the plan has a host step or a condition, a
+    /// compiled-in input is bound, or the scheduler has an in-flight limit. Inputs, bindings and parameters can be
+    /// changed for the next run straight away.
     pub fn submit(&mut self) -> Result<Job> {
         let scheduler = self.context().scheduler().clone();
         let _scope = scheduler.profiler().map(|profiler| profiler.open(&self.label));

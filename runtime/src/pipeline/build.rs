@@ -38,6 +38,7 @@ impl Pipeline {
             context: context.clone(),
             steps: Vec::with_capacity(recipe.steps.len()),
             segments: Vec::new(),
+            flow: Default::default(),
             kernels: BoundKernels::new(context.cl(), slot_bytes, recipe.parameters),
             stale_binaries: built.iter().filter(|program| program.stale).count(),
             queue: context.scheduler().queue(),
@@ -70,7 +71,9 @@ impl Pipeline {
 
     /// `kernels` has, for each program, the kernels of its steps in order.
     fn add_steps(&mut self, recipe: &Recipe, mut kernels: Vec<std::vec::IntoIter<Kernel>>) -> Result<()> {
-        for layer in recipe.steps.chunk_by(|a, b| a.layer == b.layer && a.output == b.output) {
+        for layer in
+            recipe.steps.chunk_by(|a, b| a.layer == b.layer && a.operator == b.operator && a.output == b.output)
+        {
             let label = label(layer);
             for step in layer {
                 let work = match &step.action {
@@ -80,6 +83,10 @@ impl Pipeline {
                         Work::Launch(self.kernels.push(kernel, descriptor, recipe.trust)?)
                     }
                     Action::Host(call) => Work::Host(HostStep::new(&self.context, call, &step.output.region)?),
+                    Action::Control(control) => {
+                        self.flow.push(&self.context, *control, self.steps.len(), step.output.region)?;
+                        Work::Control
+                    }
                     _ => return Err(Error::not_found("kind of step", step.layer)),
                 };
                 self.steps.push(Step { label: label.clone(), work });

@@ -5,6 +5,7 @@
 //! [`Pipeline::begin`] claims the buffers accordingly, and the [`Run`] that it gives enqueues steps.
 
 mod build;
+mod control;
 mod framing;
 #[cfg_attr(not(feature = "kernels"), path = "no_host.rs")]
 mod host;
@@ -30,6 +31,7 @@ pub(crate) struct Pipeline {
     pub steps: Vec<Step>,
     /// The stretches of steps that are replayed from command buffers, in order.
     segments: Vec<replay::Segment>,
+    flow: control::ControlFlow,
     /// Slots are bound only through [`Pipeline::bind`], which keeps the claims in step.
     kernels: BoundKernels<Buffer>,
     /// How many of its programs came with a binary that this driver cannot use.
@@ -55,6 +57,8 @@ enum Work {
     /// The kernel with this index.
     Launch(usize),
     Host(host::HostStep),
+    /// One of those in `flow`.
+    Control,
 }
 
 struct Claim {

@@ -3,7 +3,8 @@
 //! A command buffer captures its kernels' arguments. So only launches that name no input, output or parameter are
 //! recorded, and a new frame, binding or crop costs no new recording. Each stretch of such launches is a *segment*, and
 //! the steps between segments are enqueued one by one. So is a segment itself whenever its command buffer cannot be
-//! used, which makes replay a matter of speed alone.
+//! used, which makes replay a matter of speed alone. A control is no launch, so no segment reaches into or out of a branch
+//! or a loop.
 
 use std::{mem, ops::Range, sync::Arc};
 

@@ -27,9 +27,24 @@ impl<'a> Run<'a> {
         &self.pipeline.queue
     }
 
-    /// Enqueues these steps through the scheduler, and replays the segments that lie within them.
+    /// Enqueues steps through the scheduler, from the first of these until the run leaves them. Returns the next one.
     #[inline]
-    pub fn enqueue(&mut self, steps: Range<usize>) -> Result<()> {
+    pub fn enqueue(&mut self, steps: Range<usize>) -> Result<usize> {
+        let mut next = steps.start;
+        if next == 0 {
+            self.pipeline.flow.restart();
+        }
+        while steps.contains(&next) {
+            let control = self.pipeline.flow.first_from(next).filter(|&(_, step)| step < steps.end);
+            self.enqueue_straight(next..control.map_or(steps.end, |(_, step)| step))?;
+            next = control.map_or(Ok(steps.end), |(index, _)| self.pipeline.pass_control(index))?;
+        }
+        Ok(next)
+    }
+
+    /// Enqueues steps with no control among them, and replays the segments that lie within them.
+    #[inline]
+    fn enqueue_straight(&mut self, steps: Range<usize>) -> Result<()> {
         let mut next = steps.start;
         for index in 0..self.pipeline.segments.len() {
             let recorded = self.pipeline.segments[index].steps.clone();
@@ -52,6 +67,7 @@ impl<'a> Run<'a> {
                 Work::Launch(launch) => scheduler
                     .launch(queue, label, |needs_event| kernels.enqueue(launch, queue, needs_event))
                     .map_err(|error| error.in_kernel(kernels.kernels()[launch].name()))?,
+                Work::Control => {}
                 Work::Host(ref mut step) => {
                     let _scope = scheduler.profiler().map(|profiler| profiler.open(label));
                     step.run(queue, kernels)?;
@@ -69,6 +85,12 @@ impl<'a> Run<'a> {
 
     /// Enqueues every step, and returns the events of the first launch and the last.
     pub fn enqueue_watching_ends(&mut self) -> Result<Vec<Event>> {
+        if !self.pipeline.flow.is_empty() {
+            // Which launch is the last shows only after it has been enqueued, so markers stand in.
+            let start = self.queue().unflushed_marker()?;
+            self.enqueue(0..self.pipeline.steps.len())?;
+            return Ok(vec![start, self.queue().marker()?]);
+        }
         let Pipeline { steps, kernels, .. } = &*self.pipeline;
         let mut launches = steps.iter().enumerate().filter_map(|(index, step)| match step.work {
             Work::Launch(launch) if !kernels.kernels()[launch].is_empty() => Some((index, launch)),
@@ -81,7 +103,7 @@ impl<'a> Run<'a> {
             events.extend(self.pipeline.kernels.enqueue(launch, &self.pipeline.queue, true)?);
             next_step = step + 1;
         }
-        self.enqueue(next_step..step_count).map(|()| events)
+        self.enqueue(next_step..step_count).map(|_| events)
     }
 
     /// Ends the claims on the inputs, which no step after `event` reads.

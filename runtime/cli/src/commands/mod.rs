@@ -29,17 +29,22 @@ pub use verify::Verify;
 #[derive(Default)]
 struct PlanStats {
     dispatches: usize,
+    /// With the conditions.
     host_steps: usize,
+    /// The places at which the host waits for the condition of a branch or a loop.
+    conditions: usize,
     arena_bytes: u64,
     weight_bytes: u64,
 }
 
 impl PlanStats {
     fn of(plan: &Plan) -> Self {
-        let host_steps = plan.steps().filter(|step| matches!(step.action, Action::Host(_))).count();
+        let count = |is_wanted: fn(&Action) -> bool| plan.steps().filter(|step| is_wanted(&step.action)).count();
+        let conditions = count(|action| matches!(action, Action::Control(control) if control.waits()));
         Self {
-            dispatches: plan.steps().count() - host_steps,
-            host_steps,
+            dispatches: count(|action| matches!(action, Action::Launch(..))),
+            host_steps: count(|action| matches!(action, Action::Host(_))) + conditions,
+            conditions,
             arena_bytes: plan.bytes_of(BufferKind::Arena),
             weight_bytes: plan.bytes_of(BufferKind::Weights),
         }
@@ -48,6 +53,7 @@ impl PlanStats {
     fn add_to(&self, report: &mut Json) {
         report["dispatches"] = json!(self.dispatches);
         report["host_steps"] = json!(self.host_steps);
+        report["conditions"] = json!(self.conditions);
         report["arena_bytes"] = json!(self.arena_bytes);
         report["weight_bytes"] = json!(self.weight_bytes);
     }
@@ -56,7 +62,11 @@ impl PlanStats {
 impl std::fmt::Display for PlanStats {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [arena, weights] = [self.arena_bytes, self.weight_bytes].map(indicatif::HumanBytes);
-        write!(f, "{} dispatches, {} host steps, arena {arena}, weights {weights}", self.dispatches, self.host_steps)
+        write!(f, "{} dispatches, {} host steps", self.dispatches, self.host_steps)?;
+        if self.conditions > 0 {
+            write!(f, " ({} waiting for a condition)", self.conditions)?;
+        }
+        write!(f, ", arena {arena}, weights {weights}")
     }
 }
 

@@ -1,7 +1,7 @@
 use std::{io::Write, num::NonZeroU16, path::PathBuf};
 
 use anyhow::Result;
-use bamako::{LayerTimes, Plan, Profiler, SchedulerOptions};
+use bamako::{LayerTimes, Plan, Profiler, SchedulerOptions, core::plan::Control};
 use clap::Args;
 use serde_json::{Value as Json, json};
 
@@ -12,6 +12,9 @@ use crate::{
 };
 
 const WARM_UP_RUNS: usize = 2;
+
+/// Further room in the profiler for a plan with a loop.
+const LOOP_EVENTS: usize = 1 << 18;
 
 #[derive(Args)]
 pub struct Profile {
@@ -35,7 +38,8 @@ impl Profile {
         let context = settings.context()?;
         let plan = settings.plan(&workload.source, &context)?;
         let runs = usize::from(self.runs.get());
-        let profiler = Profiler::new((Plan::parse(&plan)?.steps().count() + 1) * runs);
+        let capacity = events_of(&Plan::parse(&plan)?, runs);
+        let profiler = Profiler::new(capacity);
         let context = context.with_scheduler(&SchedulerOptions::default().profiler(&profiler))?;
         let mut engine = Engine::on_device(&workload, &context, plan)?;
 
@@ -43,6 +47,11 @@ impl Profile {
         profiler.clear();
         (0..runs).try_for_each(|_| engine.run())?;
         let report = profiler.report();
+        if report.events().first().is_some_and(|event| event.parent.is_some()) {
+            eprintln!(
+                "warning: the loops took too many turns to record; only runs within the last {capacity} events count"
+            );
+        }
 
         if let Some(path) = &self.trace {
             bamako::write_atomically(path, report.to_chrome_trace().as_bytes())?;
@@ -53,6 +62,12 @@ impl Profile {
         }
         Ok(writeln!(out, "{}\n{report}", engine.device_name())?)
     }
+}
+
+/// How many events to make room for. A loop's turns are not known beforehand.
+fn events_of(plan: &Plan, runs: usize) -> usize {
+    let has_loop = plan.steps().any(|step| step.control() == Some(Control::EndLoop));
+    (plan.steps().count() + 1) * runs + if has_loop { LOOP_EVENTS } else { 0 }
 }
 
 fn to_json(layer: &LayerTimes) -> Json {

@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod compiled_inputs;
+mod control;
 mod drivers;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]

@@ -74,7 +74,8 @@ impl Graph {
         let (bytes, mut uses) = (|id: &TensorId| self.nodes[id.0].info.packed_bytes() as u64, self.uses());
         let mut alive: u64 = self.inputs.iter().chain(self.outputs.iter().map(|(_, id)| id)).map(bytes).sum();
         let mut most = alive;
-        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.op().is_some()) {
+        for (index, node) in self.nodes.iter().enumerate().filter(|(_, node)| node.op().is_some() || node.is_control())
+        {
             if uses[index] == 0 {
                 continue;
             }

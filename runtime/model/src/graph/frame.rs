@@ -34,7 +34,7 @@ impl Graph {
         // A tensor comes before its readers, so the frame goes first and all others move up.
         self.nodes.insert(0, Node { info: frame.info().map_err(refuse)?, ..old.clone() });
         let read = self.nodes.iter_mut().flat_map(|node| match &mut node.source {
-            Source::Computed(_, inputs) => &mut inputs[..],
+            Source::Computed(_, inputs) | Source::Control(_, inputs) => &mut inputs[..],
             _ => &mut [],
         });
         read.chain(&mut self.inputs).chain(self.outputs.iter_mut().map(|(_, id)| id)).for_each(|id| id.0 += 1);

@@ -12,6 +12,7 @@ mod batches;
 mod budget;
 mod compiled_inputs;
 mod constants;
+mod control;
 mod detection;
 mod frame;
 mod helpers;
@@ -32,6 +33,7 @@ use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
 pub(crate) use constants::joined;
+pub(crate) use control::Flow;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
@@ -54,6 +56,7 @@ pub(crate) enum Source {
     /// A buffer that views share.
     Constant(Bytes),
     Computed(Op, Vec<TensorId>),
+    Control(Flow, Vec<TensorId>),
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +73,7 @@ pub(crate) struct Node {
 impl Node {
     pub fn inputs(&self) -> &[TensorId] {
         match &self.source {
-            Source::Computed(_, inputs) => inputs,
+            Source::Computed(_, inputs) | Source::Control(_, inputs) => inputs,
             _ => &[],
         }
     }
@@ -80,6 +83,10 @@ impl Node {
             Source::Computed(op, _) => Some(op),
             _ => None,
         }
+    }
+
+    pub fn is_control(&self) -> bool {
+        matches!(self.source, Source::Control(..))
     }
 
     pub fn operand(&self) -> Operand<'_> {
@@ -109,6 +116,7 @@ pub struct Graph {
     /// The values that are compiled in, by the index of their input.
     compiled_inputs: BTreeMap<usize, Bytes>,
     generator: random::Generator,
+    nesting: control::Nesting,
 }
 
 impl Graph {
@@ -125,6 +133,7 @@ impl Graph {
             notes,
             compiled_inputs,
             generator: Default::default(),
+            nesting: Default::default(),
         }
     }
 

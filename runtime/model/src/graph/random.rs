@@ -1,7 +1,7 @@
 //! Random tensors, and the distributions that are built from them.
 
 use bamako_core::{DataType, Shape};
-use bamako_kernels::{ArgExtreme, Binary, Distribution, Op, Random, Unary, Value};
+use bamako_kernels::{ArgExtreme, Binary, Concat, Distribution, Op, Random, Unary, Value};
 
 use super::{Graph, Source, TensorId};
 use crate::Error;
@@ -19,7 +19,11 @@ impl Graph {
         let mut random = Random::new(distribution, Shape::new(shape)?);
         (random.seed, random.stream) = (self.generator.seed, self.generator.stream);
         self.generator.stream += 1;
-        let turns = self.values(&[1], DataType::I32, &[Value::Int(0)])?;
+        let turns = match self.nesting.turns.clone()[..] {
+            [] => self.values(&[1], DataType::I32, &[Value::Int(0)])?,
+            [turn] => turn,
+            ref turns => self.add(Concat::new(0), turns)?,
+        };
         self.add(random, &[turns])
     }
 

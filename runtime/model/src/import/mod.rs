@@ -7,6 +7,7 @@
 //!
 //! A file is not trusted. Whatever it can make larger than itself is charged to a budget first.
 
+mod conditions;
 mod diagnostics;
 mod files;
 #[cfg(feature = "onnx")]
@@ -19,8 +20,10 @@ use std::{fmt, path::Path};
 
 use bamako_core::{Plan, PlanError, TensorInfo};
 use bytes::Bytes;
+pub(crate) use diagnostics::unsupported;
 pub(crate) use files::read_model;
 
+use self::conditions::Conditions;
 use crate::{Error, Graph, Model, TensorId};
 
 /// A format of model files.
@@ -91,6 +94,9 @@ pub struct ImportOptions {
     pub shapes: Vec<(String, Vec<usize>)>,
     /// The extents of dynamic dimensions, by the names that an ONNX model gives them, or as `INPUT:AXIS`.
     pub dimensions: Vec<(String, usize)>,
+    /// The most turns of a loop that is decided at run time, which is otherwise 100,000. A run that needs more fails
+    /// with [`bamako::Error::TooManyTurns`].
+    pub max_turns: Option<usize>,
 }
 
 impl ImportOptions {
@@ -170,9 +176,9 @@ impl fmt::Display for UnsupportedNode {
 pub(crate) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     match Format::of(&bytes)? {
         #[cfg(feature = "onnx")]
-        Format::Onnx => onnx::import(bytes, path, options),
+        Format::Onnx => Conditions::import(|conditions| onnx::import(bytes.clone(), path, options, conditions)),
         #[cfg(feature = "tflite")]
-        Format::Tflite => tflite::import(&bytes, options),
+        Format::Tflite => Conditions::import(|conditions| tflite::import(&bytes, options, conditions)),
         #[allow(unreachable_patterns, reason = "it depends on the features")]
         format => Err(Error::FormatDisabled(format)),
     }

@@ -1,7 +1,7 @@
 //! From fused layers to a plan: where each tensor lies, which layers run, and their launches.
 //!
 //! `placement.rs` gives each tensor a storage and strides, so that views and concatenations need no copy.
-//! `schedule.rs` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
+//! `schedule/` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
 //! `owned.rs` lets it free each constant once that is packed.
 
@@ -12,7 +12,7 @@ pub(crate) mod separable;
 mod writer;
 
 use bamako::launch_list::{Lifetimes, Storage};
-use bamako_core::{MAX_TENSOR_BYTES, TensorInfo};
+use bamako_core::{MAX_TENSOR_BYTES, TensorInfo, plan::Control};
 use bamako_kernels::{Expression, Layer, Op, Operand};
 pub(crate) use owned::OwnedTask;
 pub(crate) use schedule::schedule;
@@ -63,6 +63,8 @@ pub(crate) struct Task<'g> {
     pub arity: usize,
     pub tail: Expression,
     pub output: Place<'g>,
+    /// If it is one, the task computes nothing, and its operand is the condition.
+    pub control: Option<Control>,
 }
 
 impl Task<'_> {

@@ -32,9 +32,9 @@ impl OwnedTask {
         };
         let own = |task: Task| {
             let constants = task.operands.iter().map(share).collect();
-            let Task { layer, tensor, op, operands, arity, tail, output } = task;
+            let Task { layer, tensor, op, operands, arity, tail, output, control } = task;
             let (operands, output) = (operands.iter().map(emptied).collect(), emptied(&output));
-            Self { task: Task { layer, tensor, op, operands, arity, tail, output }, constants }
+            Self { task: Task { layer, tensor, op, operands, arity, tail, output, control }, constants }
         };
         tasks.into_iter().map(own).collect()
     }

@@ -82,6 +82,10 @@ fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Op
 }
 
 fn record(list: &mut LaunchList, task: &Task, device: &DeviceInfo, options: &Options) -> Result<(), Error> {
+    if let Some(control) = task.control {
+        list.record_control(control, &task.layer, task.operands[0].storage, task.operands[0].info);
+        return Ok(());
+    }
     let operands = task.operands();
     let layer = task.as_layer(&operands)?;
     let storages: Vec<_> = task.operands.iter().map(|place| place.storage).collect();

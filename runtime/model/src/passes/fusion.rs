@@ -30,10 +30,12 @@ pub(crate) struct Fused {
 pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
     let uses = graph.uses();
     let mut is_fused = vec![false; graph.nodes.len()];
-    let mut layers = Vec::new();
+    let (mut layers, (marks, _)) = (Vec::new(), graph.marks(&uses));
     for index in (0..graph.nodes.len()).rev() {
         if uses[index] > 0 && !is_fused[index] && graph.nodes[index].op().is_some() {
-            layers.push(grow_group(graph, TensorId(index), &uses, &mut is_fused));
+            // What is computed before a loop must not move into it.
+            let first = marks[..marks.partition_point(|&mark| mark < index)].last().copied().unwrap_or(0);
+            layers.push(grow_group(graph, TensorId(index), first, &uses, &mut is_fused));
         }
     }
     layers.reverse();
@@ -53,7 +55,8 @@ fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
 }
 
 /// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
-fn grow_group(graph: &Graph, result: TensorId, uses: &[usize], is_fused: &mut [bool]) -> Fused {
+/// None has an index below `first`.
+fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_fused: &mut [bool]) -> Fused {
     let node = &graph.nodes[result.0];
     let tail = Expression::identity(node.info.element());
     let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
@@ -69,7 +72,7 @@ fn grow_group(graph: &Graph, result: TensorId, uses: &[usize], is_fused: &mut [b
         // A view costs nothing by itself, so it would only take the place of a real kernel.
         let can_anchor = |op: &Op| kernel.is_none() && op.operator().takes_tail() && !matches!(op, Op::View(_));
         let joins = candidate.op().is_some_and(|op| is_elementwise(graph, id) || can_anchor(op));
-        if !joins || count < uses[id.0] || candidate.info.shape() != node.info.shape() {
+        if !joins || id.0 < first || count < uses[id.0] || candidate.info.shape() != node.info.shape() {
             continue;
         }
         let next_kernel = if is_elementwise(graph, id) { kernel } else { Some(id) };

@@ -20,13 +20,17 @@ pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
     let mut new_ids = vec![TensorId(usize::MAX); old.nodes.len()];
     for (index, node) in old.nodes.iter().enumerate() {
         let id = match &node.source {
-            Source::Computed(..) | Source::Constant(_) if old_uses[index] == 0 => continue,
+            Source::Computed(..) | Source::Constant(_) | Source::Control(..) if old_uses[index] == 0 => continue,
             Source::Computed(op, inputs) => {
                 rewriter.graph.layer(&node.layer);
                 rewriter.add(op, &inputs.iter().map(|input| new_ids[input.0]).collect::<Vec<_>>())?
             }
             _ => {
-                rewriter.graph.nodes.push(node.clone());
+                let mut node = node.clone();
+                if let Source::Control(_, inputs) = &mut node.source {
+                    inputs.iter_mut().for_each(|input| *input = new_ids[input.0]);
+                }
+                rewriter.graph.nodes.push(node);
                 TensorId(rewriter.graph.nodes.len() - 1)
             }
         };

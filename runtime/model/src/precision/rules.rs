@@ -31,6 +31,8 @@ pub(super) fn fits_half(graph: &Graph) -> Vec<bool> {
     let (uses, mut constants) = (graph.uses(), Constants::new(graph));
     let live = || graph.nodes.iter().enumerate().filter(|&(index, _)| uses[index] > 0);
     let mut ranges = vec![Range::Ordinary; graph.nodes.len()];
+    // A variable may hold anything, such as a sum over many turns.
+    live().filter(|(_, node)| node.is_control()).for_each(|(index, _)| ranges[index] = Range::Unbounded);
     for (index, node) in live().filter(|(_, node)| node.op().is_some() && node.info.data_type().is_float()) {
         let range = if constants.are_huge(node) { Range::Unbounded } else { range(graph, node, &ranges) };
         ranges[index] = if constants.has_tiny_scalar(node) { range.max(Range::Statistic) } else { range };
@@ -106,6 +108,8 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
     let inputs = node.inputs();
     match node.op() {
         Some(Op::NonMaxSuppression(_) | Op::Detections(_)) => inputs,
+        // A loop would round the values that it carries once in each turn.
+        None => inputs,
         Some(Op::Reduce(reduce)) if matches!(reduce.reduction, Reduction::SumOfSquares | Reduction::L2) => inputs,
         // The residual stream of a language model, which only such norms read, grows beyond a half's range.
         Some(Op::Normalize(norm)) if norm.normalization != Normalization::Standard => inputs,

@@ -4,6 +4,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 mod compiled_inputs;
+mod control;
 mod files;
 mod mutation;
 mod nearest;

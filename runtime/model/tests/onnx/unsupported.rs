@@ -56,7 +56,7 @@ fn operators_within_loops_and_unresolved_branches_are_listed() {
     let file = noisy()
         .node("a = If noise", &[("then_branch", graph("b = Det x")), ("else_branch", graph("c = Neg x"))])
         .node("y = Loop a", &[("body", graph("d = Unique x"))]);
-    assert_eq!(listed(&file), ["noise", "a", "b", "y", "d"]);
+    assert_eq!(listed(&file), ["noise", "b", "d"]);
 }
 
 #[test]

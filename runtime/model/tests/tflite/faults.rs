@@ -61,7 +61,6 @@ fn a_cycle_is_refused() {
 
 #[test]
 fn endless_loops_and_recursion_are_refused() {
-    refused(models::doubling_loop(0, 2), "a loop of more than 4096 passes");
     refused(models::doubling_loop(1, 3), "nested more than 8 deep");
 }
 

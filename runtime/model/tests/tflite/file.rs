@@ -16,6 +16,7 @@ pub const SOFTMAX: i32 = 25;
 const CUSTOM: i32 = 32;
 pub const STRIDED_SLICE: i32 = 45;
 pub const RESIZE_NEAREST_NEIGHBOR: i32 = 97;
+pub const IF: i32 = 118;
 pub const WHILE: i32 = 119;
 
 /// The tag of an operator's options, for those that the tests give any.
@@ -27,6 +28,7 @@ fn options_type(code: i32) -> u8 {
         ADD => 11,
         STRIDED_SLICE => 32,
         RESIZE_NEAREST_NEIGHBOR => 74,
+        IF => 92,
         WHILE => 93,
         _ => 0,
     }

@@ -19,6 +19,7 @@ mod order;
 mod proto;
 mod qdq;
 mod screening;
+mod subgraphs;
 mod tensors;
 mod values;
 
@@ -32,6 +33,7 @@ use self::{
     initializers::Initializers, node::Node, proto::damaged, screening::Origin, tensors::Declared, values::Value,
 };
 use super::{
+    conditions::Conditions,
     diagnostics::{Diagnostics, unsupported},
     dynamic_note,
 };
@@ -42,7 +44,12 @@ const FIRST_OPSET: i64 = 7;
 /// The values of long lists that nodes may read in all, and one more for each byte of the file.
 const FREE_LIST_VALUES: usize = 4 << 20;
 
-pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
+pub(super) fn import(
+    bytes: Bytes,
+    path: Option<&Path>,
+    options: &ImportOptions,
+    conditions: &Conditions,
+) -> Result<Model, Error> {
     let (file_bytes, model) = (bytes.len(), proto::decode(bytes)?);
     let source = model.graph.as_ref().ok_or_else(|| damaged("it holds no graph"))?;
     let opset = model.opset_import.iter().find(|set| is_standard(&set.domain)).map(|set| set.version);
@@ -57,6 +64,8 @@ pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions)
         graph: Graph::new(Layout::Nchw),
         opset: opset.unwrap_or(FIRST_OPSET),
         options,
+        conditions,
+        subgraph_nodes: 0,
         initializers: Initializers::new(path),
         values: HashMap::new(),
         consumers: HashMap::new(),
@@ -82,6 +91,9 @@ struct Importer<'m> {
     graph: Graph,
     opset: i64,
     options: &'m ImportOptions,
+    conditions: &'m Conditions,
+    /// How many nodes of subgraphs have been visited.
+    subgraph_nodes: usize,
     initializers: Initializers<'m>,
     values: HashMap<&'m str, Value<'m>>,
     /// The needed nodes that read each tensor. `None` stands for a graph's output.
@@ -157,21 +169,12 @@ impl<'m> Importer<'m> {
         Ok(outputs.iter().map(|name| result(name)).collect())
     }
 
-    /// Walks a graph within a node. Its own names end with it, since the graph around it may use them too.
-    fn walk_subgraph(&mut self, source: &'m proto::Graph) -> Result<Vec<Option<TensorId>>, Error> {
-        let hidden: Vec<_> = order::own_names(source).filter_map(|name| self.values.remove_entry(name)).collect();
-        self.declare_weights(source);
-        let results = self.walk(source, &source.output.iter().map(|output| &*output.name).collect::<Vec<_>>());
-        order::own_names(source).for_each(|name| _ = self.values.remove(name));
-        self.values.extend(hidden);
-        results
-    }
-
     /// Returns false if an earlier error hides one of its inputs, or has reached a limit.
     fn add_node(&mut self, source: &'m proto::Node) -> Result<bool, Error> {
         let mapping = self.mapping(source)?;
         let is_hidden = |name: &String| matches!(self.values.get(&**name), Some(Value::Unknown(_)));
         if self.diagnostics.at_limit || source.input.iter().any(is_hidden) {
+            self.screen_graphs_that_run(source);
             return self.screen(source).map(|()| false);
         }
         let mut node = Node::new(self, source);

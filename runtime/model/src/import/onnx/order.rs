@@ -56,10 +56,11 @@ pub fn reads(node: &proto::Node) -> Vec<&str> {
     names
 }
 
-/// The tensors that a graph stores or computes.
+/// The tensors that a graph takes, stores or computes.
 pub fn own_names(graph: &proto::Graph) -> impl Iterator<Item = &str> {
     let stored = graph.initializer.iter().map(|tensor| &tensor.name);
-    stored.chain(graph.node.iter().flat_map(|node| &node.output)).map(String::as_str)
+    let taken = graph.input.iter().map(|input| &input.name);
+    taken.chain(stored).chain(graph.node.iter().flat_map(|node| &node.output)).map(String::as_str)
 }
 
 /// A node's name or, since that is optional, its result's.

@@ -22,7 +22,7 @@ pub enum Origin {
 /// The inputs that an operator's mapping needs while compiling, in every opset and whatever its attributes are.
 fn settings(operator: &str) -> &'static [usize] {
     match operator {
-        "ConstantOfShape" | "If" => &[0],
+        "ConstantOfShape" => &[0],
         "Range" => &[0, 1, 2],
         "CumProd" | "CumSum" | "Expand" | "OneHot" | "Reshape" | "ScatterND" | "Split" | "Squeeze" | "Tile"
         | "TopK" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
@@ -71,6 +71,13 @@ impl<'m> Importer<'m> {
             let mapping = self.mapping(inner);
             self.diagnostics.record(order::label(inner), &inner.op_type, mapping);
             self.screen_graphs_within(inner);
+        }
+    }
+
+    /// Does that for a node with hidden inputs, unless it is a branch that given inputs could decide.
+    pub(super) fn screen_graphs_that_run(&mut self, node: &'m proto::Node) {
+        if node.op_type != "If" || self.setting_is_data(node, 0) {
+            self.screen_graphs_within(node);
         }
     }
 

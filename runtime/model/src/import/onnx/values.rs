@@ -74,7 +74,11 @@ impl<'m> Importer<'m> {
             }
             let is_given_whole = id == tensor && !self.placeholders.contains_key(&id);
             let is_data = node.op().is_none() && !is_given_whole && self.source_origin(id) == Origin::Data;
-            if is_data || matches!(node.op(), Some(Op::Random(_))) || steps.len() > MAX_SETTING_STEPS {
+            if is_data
+                || node.is_control()
+                || matches!(node.op(), Some(Op::Random(_)))
+                || steps.len() > MAX_SETTING_STEPS
+            {
                 return None;
             }
             unvisited.extend(node.inputs());

@@ -3,7 +3,10 @@
 use bamako_core::Layout;
 
 use super::{error::Result, reader::Subgraph};
-use crate::{Error, Graph, ImportOptions, TensorId, import::diagnostics::Diagnostics};
+use crate::{
+    Error, Graph, ImportOptions, TensorId,
+    import::{conditions::Conditions, diagnostics::Diagnostics},
+};
 
 /// The links, names and settings that a walk may read, and one more for each byte of the file, however loops unfold.
 const FREE_STEPS: usize = 1 << 20;
@@ -16,24 +19,43 @@ pub(super) struct Importer<'a> {
     pub depth: usize,
     /// How many of the graph's inputs are the model's. The rest stand in for the results of failed operators.
     pub model_inputs: usize,
-    options: &'a ImportOptions,
+    pub options: &'a ImportOptions,
+    pub conditions: &'a Conditions,
     steps_left: usize,
     pub diagnostics: Diagnostics,
 }
 
 impl<'a> Importer<'a> {
-    pub fn new(subgraphs: &'a [Subgraph<'a>], options: &'a ImportOptions, file_bytes: usize) -> Self {
+    pub fn new(
+        subgraphs: &'a [Subgraph<'a>],
+        options: &'a ImportOptions,
+        conditions: &'a Conditions,
+        file_bytes: usize,
+    ) -> Self {
         let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
         graph.budget.add_file(file_bytes);
-        Self { graph, subgraphs, depth: 0, model_inputs: 0, options, steps_left, diagnostics: Diagnostics::default() }
+        Self {
+            graph,
+            subgraphs,
+            depth: 0,
+            model_inputs: 0,
+            options,
+            conditions,
+            steps_left,
+            diagnostics: Diagnostics::default(),
+        }
     }
 
     /// `x` as a constant, if it is one or is an input of the model.
     pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
-        if self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok() {
+        if self.is_model_input(x) {
             return Ok(Some(self.options.bind(&mut self.graph, x)?));
         }
         Ok(self.graph.is_constant(x).then_some(x))
+    }
+
+    pub fn is_model_input(&self, x: TensorId) -> bool {
+        self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok()
     }
 
     /// Takes steps from the budget that bounds how far loops unroll.

@@ -2,7 +2,8 @@
 //!
 //! It reads the flatbuffer into plain structs, then walks the operators that the wanted outputs need, in the file's
 //! order, and maps each onto the [`Graph`](crate::Graph). The graph infers the shapes, so those in the file matter only
-//! for inputs and constants. `IF` and `WHILE` are resolved here, by importing the subgraphs that would run.
+//! for inputs and constants. An `IF` or a `WHILE` whose condition is known is resolved here, by importing the subgraphs
+//! that would run.
 //!
 //! The modules are layers. Each imports only from those listed before it:
 //!
@@ -42,14 +43,17 @@ use self::{
     scope::Scope,
     subgraph::import_subgraph,
 };
-use super::sizes::{DeclaredAxis, DeclaredInput};
+use super::{
+    conditions::Conditions,
+    sizes::{DeclaredAxis, DeclaredInput},
+};
 use crate::{Error, Format, ImportOptions, Model};
 
 pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
     operators::OPERATORS.iter().map(|(name, _)| *name)
 }
 
-pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Error> {
+pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditions) -> Result<Model, Error> {
     let subgraphs = reader::read_subgraphs(file)?;
     let main = subgraphs.first().ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
@@ -61,7 +65,7 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions) -> Result<Model, Err
     let cut = options.outputs.iter().map(number_of).collect::<Result<Vec<_>, _>>()?;
     let outputs: Vec<i32> = if cut.is_empty() { &main.outputs } else { &cut }.iter().copied().chain(state()).collect();
 
-    let (mut importer, mut scope) = (Importer::new(&subgraphs, options, file.len()), Scope::new(main));
+    let (mut importer, mut scope) = (Importer::new(&subgraphs, options, conditions, file.len()), Scope::new(main));
     let declare = |&number: &i32| {
         let tensor = scope.declared(number)?;
         importer.charge(tensor.shape.len()).map(|()| declared_input(tensor))

@@ -1,16 +1,40 @@
-//! Branches whose condition is known while compiling.
+//! Branches, and what loops share with them.
 
 use crate::{
     Error, TensorId,
-    import::onnx::{Node, invalid},
+    import::onnx::{Node, invalid, proto},
 };
 
+/// Imports only the branch that is taken, if that is known.
 pub fn branch(n: &mut Node) -> Result<TensorId, Error> {
-    let holds = n.scalar(0)?.ok_or_else(|| invalid("the condition is missing"))?.int() != 0;
-    let branches = [n.attributes.graph("else_branch"), n.attributes.graph("then_branch")];
-    let taken = branches[usize::from(holds)].ok_or_else(|| invalid("a branch is missing"))?;
-    let results = n.importer.walk_subgraph(taken)?.into_iter().collect::<Option<Vec<_>>>();
-    let results = results.filter(|results| !results.is_empty()).ok_or_else(|| invalid("the branch gives nothing"))?;
-    results.iter().enumerate().try_for_each(|(index, &result)| n.set_output(index, result))?;
-    Ok(results[0])
+    let (then_graph, else_graph) = (graph(n, "then_branch")?, graph(n, "else_branch")?);
+    let wanted: Vec<_> = (0..n.source.output.len()).filter(|&output| n.is_output_used(output)).collect();
+    let condition = n.importer.settle(n.input(0)?, false)?;
+    let results = match n.graph().known_truth(condition) {
+        Some(holds) => n.importer.call(if holds { then_graph } else { else_graph }, &[], &wanted)?,
+        None => {
+            n.importer.compute_captured(n.source)?;
+            let mut branch = n.graph().begin_branch(condition)?;
+            let first = n.importer.call(then_graph, &[], &wanted);
+            let first = first.and_then(|results| n.graph().begin_else(&mut branch, &results));
+            // It is walked in any case, so that its unsupported nodes are listed too.
+            let second = n.importer.call(else_graph, &[], &wanted);
+            n.graph().end_branch(branch, &first.and(second)?)?
+        }
+    };
+    set_outputs(n, wanted.into_iter().zip(results))
+}
+
+pub fn graph<'m>(n: &Node<'_, 'm>, name: &str) -> Result<&'m proto::Graph, Error> {
+    n.attributes.graph(name).ok_or_else(|| invalid(format!("the graph `{name}` is missing")))
+}
+
+/// Sets outputs by their indices, and gives what the mapping must return. If the first is not among them, nothing reads it.
+pub fn set_outputs(n: &mut Node, results: impl Iterator<Item = (usize, TensorId)>) -> Result<TensorId, Error> {
+    let mut first = None;
+    for (index, result) in results {
+        n.set_output(index, result)?;
+        first = first.or(Some(result));
+    }
+    first.ok_or_else(|| invalid("it gives nothing"))
 }

@@ -8,6 +8,7 @@ mod detection;
 mod elementwise;
 mod grid;
 mod indexing;
+mod loops;
 mod matrices;
 mod normalize;
 mod pool;
@@ -108,6 +109,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Log", |n| unary(n, Unary::Log)),
     ("Log1p", |n| unary(n, Unary::Log1p)),
     ("LogSoftmax", |n| normalize::softmax(n, true)),
+    ("Loop", loops::repeat),
     ("LpNormalization", normalize::lp),
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
@@ -157,6 +159,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
+    ("Scan", loops::scan),
     ("ScatterND", indexing::scatter_nd),
     ("Selu", elementwise::activation),
     ("Shape", constants::shape),

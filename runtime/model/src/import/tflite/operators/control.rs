@@ -1,4 +1,4 @@
-//! Loops and branches whose conditions are known while compiling. Keras spells a GRU as such a loop.
+//! Loops and branches. Those whose conditions are known while compiling are resolved, such as the loop of a Keras GRU.
 
 use crate::{
     Error, TensorId,
@@ -11,7 +11,7 @@ use crate::{
 };
 
 const MAX_DEPTH: usize = 8;
-const MAX_PASSES: usize = 4096;
+const MAX_UNROLLED_PASSES: u32 = 4096;
 
 /// The walk through a subgraph, up to the given outputs. It lies a layer above the mappings, so they are handed it.
 pub(in crate::import::tflite) type ImportSubgraph =
@@ -38,9 +38,11 @@ fn call<'a>(
     }
     scope.restart();
     subgraph.inputs.iter().zip(arguments).for_each(|(&number, &argument)| scope.set(number, Some(argument)));
+    let layer = importer.graph.current_layer().to_owned();
     importer.depth += 1;
     let walked = import_subgraph(importer, scope, &subgraph.outputs);
     importer.depth -= 1;
+    importer.graph.layer(&layer);
     walked?;
     if subgraph.outputs.iter().any(|&number| scope.is_poisoned(number)) {
         return invalid("an operator inside it failed");
@@ -48,32 +50,56 @@ fn call<'a>(
     subgraph.outputs.iter().map(|&number| scope.value(number, &mut importer.graph)).collect()
 }
 
-fn is_true(node: &mut Node, condition: Option<&TensorId>) -> Result<bool> {
-    let Some(&condition) = condition else { return invalid("there is no condition") };
-    let known = node.importer.constant(condition)?.and_then(|known| node.importer.graph.known(known)?.next());
-    known.map_or_else(|| unsupported("a condition that depends on data"), |value| Ok(value.int() != 0))
-}
-
-/// Imports only the branch that is taken.
-pub(super) fn inline_if(node: &mut Node, import_subgraph: ImportSubgraph) -> Result<Vec<TensorId>> {
-    let inputs = node.inputs()?;
-    let options = options!(node, IfOptions)?;
-    let taken =
-        if is_true(node, inputs.first())? { options.then_subgraph_index() } else { options.else_subgraph_index() };
-    call(node, import_subgraph, &mut subgraph(node, taken?)?, &inputs[1..])
-}
-
-pub(super) fn unroll_while(node: &mut Node, import_subgraph: ImportSubgraph) -> Result<Vec<TensorId>> {
-    let options = options!(node, WhileOptions)?;
-    let mut condition = subgraph(node, options.cond_subgraph_index()?)?;
-    let mut body = subgraph(node, options.body_subgraph_index()?)?;
-    let mut state = node.inputs()?;
-    for _ in 0..=MAX_PASSES {
-        let results = call(node, import_subgraph, &mut condition, &state)?;
-        if !is_true(node, results.first())? {
-            return Ok(state);
-        }
-        state = call(node, import_subgraph, &mut body, &state)?;
+/// The first of `tensors` and, unless that is left to run time, whether it holds.
+fn condition(node: &mut Node, tensors: &[TensorId]) -> Result<(TensorId, Option<bool>)> {
+    let Some(&condition) = tensors.first() else { return invalid("there is no condition") };
+    if node.importer.is_model_input(condition) && node.importer.conditions.defers() {
+        return Ok((condition, None));
     }
-    unsupported(format!("a loop of more than {MAX_PASSES} passes"))
+    Ok((condition, node.importer.constant(condition)?.and_then(|known| node.importer.graph.known_truth(known))))
+}
+
+/// Imports only the branch that is taken, if that is known.
+pub(super) fn branch(node: &mut Node, import_subgraph: ImportSubgraph) -> Result<Vec<TensorId>> {
+    let (inputs, options) = (node.inputs()?, options!(node, IfOptions)?);
+    let (then_index, else_index) = (options.then_subgraph_index()?, options.else_subgraph_index()?);
+    let (condition, holds) = condition(node, &inputs)?;
+    let run = |node: &mut Node, index| call(node, import_subgraph, &mut subgraph(node, index)?, &inputs[1..]);
+    if let Some(holds) = holds {
+        return run(node, if holds { then_index } else { else_index });
+    }
+    let mut branch = node.graph().begin_branch(condition)?;
+    let first = run(node, then_index).and_then(|results| Ok(node.graph().begin_else(&mut branch, &results)?));
+    // It is walked in any case, so that its unsupported operators are listed too.
+    let second = run(node, else_index);
+    Ok(node.graph().end_branch(branch, &first.and(second)?)?)
+}
+
+/// Unrolls the passes that are known to run, and makes the rest a loop of the plan.
+pub(super) fn repeat(node: &mut Node, import_subgraph: ImportSubgraph) -> Result<Vec<TensorId>> {
+    let options = options!(node, WhileOptions)?;
+    let mut test = subgraph(node, options.cond_subgraph_index()?)?;
+    let mut body = subgraph(node, options.body_subgraph_index()?)?;
+    let (mut state, first_node, mut passes) = (node.inputs()?, node.graph().nodes.len(), 0);
+    loop {
+        let results = call(node, import_subgraph, &mut test, &state)?;
+        match condition(node, &results)?.1 {
+            Some(false) => return Ok(state),
+            Some(true) if passes < MAX_UNROLLED_PASSES => state = call(node, import_subgraph, &mut body, &state)?,
+            _ => break,
+        }
+        passes += 1;
+    }
+    node.graph().forget_names(first_node);
+    let (ports, limit) = (body.subgraph, node.importer.options.turn_limit());
+    let is_changed = |index: usize| ports.inputs.get(index) != ports.outputs.get(index);
+    let mut open = node.graph().begin_loop(&state, is_changed, passes, limit)?;
+    let results = call(node, import_subgraph, &mut test, &open.state)?;
+    let (goes_on, holds) = condition(node, &results)?;
+    if holds == Some(true) {
+        return unsupported("a loop that never ends");
+    }
+    node.graph().leave_unless(&mut open, goes_on)?;
+    let next = call(node, import_subgraph, &mut body, &open.state)?;
+    Ok(node.graph().end_loop(open, &next)?)
 }

@@ -82,7 +82,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("GREATER", One(|node| maths::binary(node, Binary::Greater))),
     ("GREATER_EQUAL", One(|node| maths::binary(node, Binary::GreaterOrEqual))),
     ("HARD_SWISH", One(maths::hard_swish)),
-    ("IF", ControlFlow(control::inline_if)),
+    ("IF", ControlFlow(control::branch)),
     ("L2_NORMALIZATION", One(maths::l2_normalization)),
     ("L2_POOL_2D", One(|node| layers::pool(node, Pooling::L2))),
     ("LEAKY_RELU", One(maths::leaky_relu)),
@@ -162,6 +162,6 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", One(recurrent::lstm)),
     ("UNIDIRECTIONAL_SEQUENCE_RNN", One(recurrent::rnn)),
     ("UNPACK", Many(movement::unpack)),
-    ("WHILE", ControlFlow(control::unroll_while)),
+    ("WHILE", ControlFlow(control::repeat)),
     ("ZEROS_LIKE", One(shapes::zeros_like)),
 ];

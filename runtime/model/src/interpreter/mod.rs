@@ -3,6 +3,8 @@
 //! It shares no pass, fusion or memory plan with a device, which is what makes it an oracle for them. Each tensor gets
 //! a buffer of its own, which is freed after its last use.
 
+mod control;
+
 use std::borrow::Cow;
 
 use bamako::host_memory;
@@ -26,7 +28,10 @@ impl Graph {
     ) -> Result<Vec<Vec<u8>>, Error> {
         let mut buffers = self.bind(inputs)?;
         let mut uses = self.uses();
-        for (index, node) in self.nodes.iter().enumerate() {
+        let (mut cursor, mut next) = (control::Cursor::new(self, &uses), 0);
+        while let Some(node) = self.nodes.get(next) {
+            let index = next;
+            next = if uses[index] > 0 { cursor.pass(index, &mut buffers)? } else { index + 1 };
             let Some(op) = node.op().filter(|_| uses[index] > 0) else { continue };
             let operand = |id: &TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
             let operands: Vec<_> = node.inputs().iter().map(operand).collect();
@@ -35,24 +40,26 @@ impl Graph {
             layer.and_then(|layer| layer.evaluate(&mut result)).map_err(|cause| node.error(cause))?;
             observe(TensorId(index), Operand::constant(node.info, &result));
             buffers[index] = result.into();
-            for input in node.inputs() {
+            // The next turn of a loop reads them again.
+            for input in node.inputs().iter().filter(|_| !cursor.is_in_loop()) {
                 uses[input.0] -= 1;
                 if uses[input.0] == 0 {
                     buffers[input.0] = Cow::default();
                 }
             }
         }
-        let packed = |(_, id): &(String, TensorId)| {
-            let node = &self.nodes[id.0];
-            let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
-            let (source, mut bytes) =
-                ([Operand::constant(node.info, &buffers[id.0])], host_memory::zeroed(info.packed_bytes())?);
-            Layer::new(&copy, &source, info)
-                .and_then(|layer| layer.evaluate(&mut bytes))
-                .map_err(|cause| node.error(cause))?;
-            Ok(bytes)
-        };
-        self.outputs.iter().map(packed).collect()
+        self.outputs.iter().map(|&(_, id)| self.packed(id, &buffers[id.0])).collect()
+    }
+
+    /// A tensor's values in row-major order with no gaps, from its buffer.
+    fn packed(&self, id: TensorId, buffer: &[u8]) -> Result<Vec<u8>, Error> {
+        let node = &self.nodes[id.0];
+        let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
+        let (source, mut bytes) = ([Operand::constant(node.info, buffer)], host_memory::zeroed(info.packed_bytes())?);
+        Layer::new(&copy, &source, info)
+            .and_then(|layer| layer.evaluate(&mut bytes))
+            .map_err(|cause| node.error(cause))?;
+        Ok(bytes)
     }
 
     /// How many operators [`Graph::run_on_host`] computes.

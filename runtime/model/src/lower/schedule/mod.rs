@@ -1,5 +1,7 @@
 //! Turns fused layers into the tasks that really run. Views and concatenations become copies only where they must.
 
+mod control;
+
 use bamako_kernels::{Expression, Formula, Op, View};
 
 use super::{Place, Storage, Task, placement::Placement};
@@ -28,14 +30,18 @@ pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Ta
     for (index, id) in graph.inputs.iter().enumerate() {
         scheduler.places[id.0].storage = Storage::Input(index);
     }
+    let (uses, mut next_node) = (graph.uses(), 0);
     for layer in &layers {
+        scheduler.steer(next_node..layer.result.0, &uses);
         scheduler.places[layer.result.0] = scheduler.run(layer)?;
+        next_node = layer.result.0;
     }
+    scheduler.steer(next_node..graph.nodes.len(), &uses);
     for (index, (name, id)) in graph.outputs.iter().enumerate() {
         let port = Place { storage: Storage::Output(index), info: graph.nodes[id.0].info.contiguous()? };
         scheduler.copy(name, *id, scheduler.places[id.0], port);
     }
-    scheduler.tasks.retain(|task| task.output.info.elements() > 0);
+    scheduler.tasks.retain(|task| task.output.info.elements() > 0 || task.control.is_some());
     for task in &mut scheduler.tasks {
         if let Op::Conv2d(conv) = &mut task.op {
             conv.winograd &= !options.no_winograd;
@@ -116,6 +122,7 @@ impl<'a> Scheduler<'a> {
             arity,
             tail: layer.tail.clone(),
             output,
+            control: None,
         });
     }
 
@@ -129,6 +136,7 @@ impl<'a> Scheduler<'a> {
                 operands: vec![from],
                 arity: 1,
                 output: to,
+                control: None,
             });
         }
     }
