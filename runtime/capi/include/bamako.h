@@ -289,6 +289,20 @@ typedef struct {
     float to_frame[2][3];
 } BamakoFraming;
 
+// Fixes the shape of a model's input.
+typedef struct {
+    const char *input;
+    const size_t *extents;
+    size_t rank;
+} BamakoInputShape;
+
+// Fixes a model's dynamic dimension.
+typedef struct {
+    // What an ONNX model calls it, or INPUT:AXIS.
+    const char *name;
+    size_t extent;
+} BamakoDimension;
+
 // What a model is imported for.
 typedef struct {
     size_t struct_size;
@@ -302,6 +316,14 @@ typedef struct {
     size_t output_count;
     // Admits ONNX's NonMaxSuppression, by giving it at most this many rows and a last output with their count.
     size_t max_rows;
+    // The shapes of inputs, by name.
+    const BamakoInputShape *shapes;
+    size_t shape_count;
+    // The extents of dynamic dimensions, by name.
+    const BamakoDimension *dimensions;
+    size_t dimension_count;
+    // The most turns of a loop that is decided at run time; 0 means 100,000. A run that needs more fails.
+    size_t max_turns;
 } BamakoImportOptions;
 
 // How to compile a model.
@@ -538,6 +560,9 @@ BamakoStatus bamako_plan_metadata(const void *plan,
                                   const char *name,
                                   const void **value,
                                   size_t *value_bytes);
+
+// Seeds the random operators of the runs that follow, if there are any. A seed gives the same values on every run.
+BamakoStatus bamako_network_set_seed(const BamakoNetwork *network, uint64_t seed);
 
 // Runs it on its present inputs, and waits for the outputs.
 BamakoStatus bamako_network_run(const BamakoNetwork *network);
