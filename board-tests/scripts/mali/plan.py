@@ -9,6 +9,8 @@ from . import MaliError
 
 Triple = tuple[int, int, int]
 
+HOST_CALL, CONTROL = 1, 2
+
 
 @dataclass(frozen=True)
 class Kernel:
@@ -84,8 +86,8 @@ def read_sections(path: Path) -> dict[bytes, Reader]:
         raise MaliError(f"{path} is not a plan")
     header = Reader(data[8:])
     version, _checksum, length = header.fields("IIQ")
-    if version != 1:
-        raise MaliError(f"{path} has format {version}, and only format 1 can be read")
+    if version not in (1, 2):
+        raise MaliError(f"{path} has format {version}, and only formats 1 and 2 can be read")
     body, sections = Reader(header.take(length - 24)), {}
     while body.rest:
         tag, section_version, _flags, size = body.fields("4sHHQ")
@@ -129,7 +131,13 @@ def skip_host_call(record: Reader) -> None:
         record.skip_region()
 
 
+def skip_control(record: Reader) -> None:
+    loop, repeat = 3, 5
+    record.take({loop: 8, repeat: 4}.get(record.number("B"), 0))
+
+
 def read_steps(path: Path) -> list[Step]:
+    """The launches and host calls. Each branch and the body of each loop are there once."""
     sections, empty = read_sections(path), Reader(memoryview(b""))
     programs, parameters, steps = [], [], []
     record = sections.get(b"PROG", empty)
@@ -144,7 +152,11 @@ def read_steps(path: Path) -> list[Step]:
     while record.rest:
         layer, operator, _port = record.text(), record.text(), record.text()
         record.skip_region()
-        _operations, traffic, on_host = record.fields("QQB")
+        _operations, traffic, kind = record.fields("QQB")
+        if kind == CONTROL:
+            skip_control(record)
+            continue
+        on_host = kind == HOST_CALL
         if on_host:
             skip_host_call(record)
         steps.append(Step(layer, operator, traffic, None if on_host else read_launch(record, programs, parameters)))
