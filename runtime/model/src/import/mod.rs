@@ -23,6 +23,7 @@ use bytes::Bytes;
 pub(crate) use diagnostics::unsupported;
 pub(crate) use files::read_model;
 
+#[cfg(any(feature = "onnx", feature = "tflite"))]
 use self::conditions::Conditions;
 use crate::{Error, Graph, Model, TensorId};
 

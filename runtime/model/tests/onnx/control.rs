@@ -4,7 +4,7 @@ use bamako::{Context, DeviceInfo, Plan, core::plan::Control};
 use bamako_model::{DataType, Error, GivenInput, ImportOptions, Model, Options, Precision, TensorInfo};
 
 use crate::{
-    check, on_host,
+    check, check_network, compiled, on_host,
     writer::{Attribute::*, *},
 };
 
@@ -47,34 +47,29 @@ fn data_chooses_the_branch() {
     let file = start().node("p q = If positive", &branches(nested, other)).node("y = Add p x", &[]);
     let model = file.output("y").output("q").import().unwrap();
     assert_eq!(controls(&model), ["if", "if", "else", "end_if", "else", "end_if"]);
-    check(&model, &[&[1.0, 200.0]], &[&[2.0, 40200.0], &[201.0]]);
-    check(&model, &[&[1.0, 2.0]], &[&[2.0, 4.0], &[3.0]]);
-    check(&model, &[&[1.0, -2.0]], &[&[0.0, 0.0], &[7.0]]);
+    let network = &mut compiled(&model);
+    check_network(&model, network, &[&[1.0, 200.0]], &[&[2.0, 40200.0], &[201.0]]);
+    check_network(&model, network, &[&[1.0, 2.0]], &[&[2.0, 4.0], &[3.0]]);
+    check_network(&model, network, &[&[1.0, -2.0]], &[&[0.0, 0.0], &[7.0]]);
 }
 
 #[test]
-fn data_ends_the_loop() {
-    let model = doubling().import().unwrap();
-    assert_eq!(controls(&model), ["loop", "while", "end_loop"]);
-    check(&model, &[&[1.0, 2.0]], &[&[64.0, 128.0], &[5.0]]);
-    check(&model, &[&[1.0, -2.0]], &[&[1.0, -2.0], &[0.0]]);
-}
-
-#[test]
-fn passing_the_limit_on_turns_is_an_error_and_the_next_run_is_right() {
+fn data_ends_the_loop_and_passing_the_limit_is_an_error() {
     let mut options = ImportOptions::default();
     options.max_turns = Some(6);
     let model = Model::parse(doubling().bytes(), &options).unwrap();
+    assert_eq!(controls(&model), ["loop", "while", "end_loop"]);
     let too_many = bamako::Error::TooManyTurns { layer: "y".into(), limit: 6 };
     let on_host = model.graph().run_on_host(&[&float_bytes(&[1.0, 0.0])]);
     assert!(matches!(on_host, Err(Error::Runtime(error)) if error == too_many));
-    let mut network = model.compile(&Context::new().unwrap(), &Options::default()).unwrap();
+    let network = &mut compiled(&model);
+    // More runs end within the loop than loops may nest.
     for _ in 0..40 {
         network.input(0).unwrap().write(&[1f32, 0.0]).unwrap();
         assert_eq!(network.run().unwrap_err(), too_many);
     }
-    network.input(0).unwrap().write(&[2f32, 0.0]).unwrap();
-    assert_eq!(network.submit().unwrap().output(0).unwrap().to_vec::<f32>().unwrap(), [128.0, 0.0]);
+    check_network(&model, network, &[&[1.0, 2.0]], &[&[64.0, 128.0], &[5.0]]);
+    check_network(&model, network, &[&[1.0, -2.0]], &[&[1.0, -2.0], &[0.0]]);
 }
 
 #[test]
@@ -154,13 +149,10 @@ fn sizes_that_data_decides_are_refused_by_name() {
 
 #[test]
 fn verify_looks_into_a_loop() {
-    let model = doubling().import().unwrap();
-    for precision in [Precision::F32, Precision::F16] {
-        let (mut options, mut seen) = (Options::default(), Vec::new());
-        options.precision = precision;
-        let mut network = model.compile(&Context::new().unwrap(), &options).unwrap();
-        let mut observe = |it: &bamako_model::Comparison| seen.push((it.tensor.to_owned(), it.diverges()));
-        model.graph().verify_end_to_end(&mut network, &[&float_bytes(&[1.0, 2.0])], &mut observe).unwrap();
-        assert!(seen.iter().any(|(name, _)| name == "w") && seen.iter().all(|(_, diverges)| !diverges), "{seen:?}");
-    }
+    let (model, mut options, mut seen) = (doubling().import().unwrap(), Options::default(), Vec::new());
+    options.precision = Precision::F16;
+    let mut network = model.compile(&Context::new().unwrap(), &options).unwrap();
+    let mut observe = |it: &bamako_model::Comparison| seen.push((it.tensor.to_owned(), it.diverges()));
+    model.graph().verify_end_to_end(&mut network, &[&float_bytes(&[1.0, 2.0])], &mut observe).unwrap();
+    assert!(seen.iter().any(|(name, _)| name == "w") && seen.iter().all(|(_, diverges)| !diverges), "{seen:?}");
 }

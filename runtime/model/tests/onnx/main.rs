@@ -15,7 +15,7 @@ mod random;
 mod unsupported;
 mod writer;
 
-use bamako::Context;
+use bamako::{Context, Network};
 use bamako_model::{Model, Options};
 
 use crate::writer::{as_floats, float_bytes};
@@ -30,7 +30,16 @@ fn on_host(model: &Model, inputs: &[&[f32]]) -> Vec<Vec<f32>> {
 /// Checks the outputs for float inputs, on the host and on the device.
 #[track_caller]
 fn check(model: &Model, inputs: &[&[f32]], expected: &[&[f32]]) {
-    let mut network = model.compile(&Context::new().unwrap(), &Options::default()).unwrap();
+    check_network(model, &mut compiled(model), inputs, expected);
+}
+
+fn compiled(model: &Model) -> Network {
+    model.compile(&Context::new().unwrap(), &Options::default()).unwrap()
+}
+
+/// The same for one of several runs of a network.
+#[track_caller]
+fn check_network(model: &Model, network: &mut Network, inputs: &[&[f32]], expected: &[&[f32]]) {
     for (index, values) in inputs.iter().enumerate() {
         network.input(index).unwrap().write(values).unwrap();
     }

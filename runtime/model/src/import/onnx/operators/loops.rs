@@ -1,4 +1,4 @@
-//! `Loop` and `Scan`.
+//! `Loop`, and the body that `Scan` has too.
 //!
 //! Turns are unrolled for as long as it is known that they run, which lets shapes and constants change from one to the
 //! next. The rest become a loop of the plan. A *scan output* has a row for each turn, so its turns must all be known.
@@ -8,19 +8,19 @@ use bamako_kernels::{Binary, Concat, Value};
 use super::control::{graph, set_outputs};
 use crate::{
     DataType, Error, TensorId,
-    import::onnx::{Node, invalid, node::axes, proto, require, tensors::Declared, unsupported},
+    import::onnx::{Node, node::axes, proto, require, tensors::Declared, unsupported},
 };
 
 /// Past so many nodes, the rest of a loop is not unrolled even if it could be.
 const MAX_UNROLLED_NODES: usize = 256;
 
 /// The graph that a loop repeats.
-struct Body<'m> {
+pub struct Body<'m> {
     graph: &'m proto::Graph,
     /// How many of its first outputs go to the next turn.
-    carried: usize,
+    pub carried: usize,
     /// The indices of those, and of the scan outputs that something reads.
-    wanted: Vec<usize>,
+    pub wanted: Vec<usize>,
     /// The rows so far of each such scan output.
     rows: Vec<Vec<TensorId>>,
     turns: usize,
@@ -28,7 +28,7 @@ struct Body<'m> {
 
 impl<'m> Body<'m> {
     /// `hidden` of the carried values are no outputs of the node.
-    fn new(n: &Node<'_, 'm>, carried: usize, hidden: usize) -> Result<Self, Error> {
+    pub fn new(n: &Node<'_, 'm>, carried: usize, hidden: usize) -> Result<Self, Error> {
         let graph = graph(n, "body")?;
         let is_wanted = |&index: &usize| index < carried || n.is_output_used(index - hidden);
         let wanted: Vec<_> = (0..carried.max(n.source.output.len() + hidden)).filter(is_wanted).collect();
@@ -36,7 +36,7 @@ impl<'m> Body<'m> {
     }
 
     /// Adds a turn, and gives the carried values.
-    fn turn(&mut self, n: &mut Node<'_, 'm>, arguments: &[TensorId]) -> Result<Vec<TensorId>, Error> {
+    pub fn turn(&mut self, n: &mut Node<'_, 'm>, arguments: &[TensorId]) -> Result<Vec<TensorId>, Error> {
         let counted = n.importer.operators.len();
         let mut results = n.importer.call(self.graph, arguments, &self.wanted)?;
         if self.turns > 0 {
@@ -48,12 +48,12 @@ impl<'m> Body<'m> {
     }
 
     /// The indices of the scan outputs among the graph's, each with its rows.
-    fn take_rows(&mut self) -> Vec<(usize, Vec<TensorId>)> {
-        self.wanted[self.carried..].iter().copied().zip(std::mem::take(&mut self.rows)).collect()
+    pub fn take_rows(&mut self) -> Vec<(usize, Vec<TensorId>)> {
+        self.wanted[self.carried..].iter().copied().zip(self.rows.iter_mut().map(std::mem::take)).collect()
     }
 
     /// Joins the rows of an output along a new axis.
-    fn stack(&self, n: &mut Node, output: usize, rows: &[TensorId], axis: i64) -> Result<TensorId, Error> {
+    pub fn stack(&self, n: &mut Node, output: usize, rows: &[TensorId], axis: i64) -> Result<TensorId, Error> {
         let Some(&first) = rows.first() else {
             let declared = self.graph.output.get(output).and_then(|output| Declared::of(output).ok()?.exact());
             let info = declared.ok_or_else(|| unsupported("no turn runs, and the shape of a scan output is open"))?;
@@ -164,59 +164,4 @@ fn roll<'m>(
 fn as_flag(n: &mut Node, condition: TensorId) -> Result<TensorId, Error> {
     let condition = n.reshape(condition, &[])?;
     n.cast(condition, DataType::Bool)
-}
-
-pub fn scan(n: &mut Node) -> Result<TensorId, Error> {
-    let scanned = n.attributes.positive("num_scan_inputs")?;
-    // Opset 8 has the sequences' lengths first, and a batch axis in front of every tensor.
-    let has_batches = n.opset() < 9;
-    if has_batches && n.optional(0).is_some() {
-        return Err(unsupported("sequences of different lengths are not supported"));
-    }
-    let inputs = (has_batches.into()..n.inputs.len()).map(|index| n.input(index)).collect::<Result<Vec<_>, _>>()?;
-    let carried = inputs.len().checked_sub(scanned).ok_or_else(|| invalid("`num_scan_inputs` is too large"))?;
-    let mut body = Body::new(n, carried, 0)?;
-    let results = if has_batches { scan_batches(n, &mut body, &inputs)? } else { scan_once(n, &mut body, &inputs)? };
-    set_outputs(n, body.wanted.iter().copied().zip(results))
-}
-
-fn scan_batches<'m>(n: &mut Node<'_, 'm>, body: &mut Body<'m>, inputs: &[TensorId]) -> Result<Vec<TensorId>, Error> {
-    let (batch, mut results) = (n.shape(inputs[0])?.first().copied().unwrap_or(0), vec![Vec::new(); body.wanted.len()]);
-    require(batch > 0, "the inputs must have a batch")?;
-    for item in 0..batch {
-        let inputs = inputs.iter().map(|&input| n.graph().pick(input, 0, item)).collect::<Result<Vec<_>, _>>()?;
-        body.rows = vec![Vec::new(); body.wanted.len() - body.carried];
-        results.iter_mut().zip(scan_once(n, body, &inputs)?).for_each(|(items, result)| items.push(result));
-    }
-    body.wanted.iter().zip(results).map(|(&output, items)| body.stack(n, output, &items, 0)).collect()
-}
-
-/// Gives the body's wanted outputs.
-fn scan_once<'m>(n: &mut Node<'_, 'm>, body: &mut Body<'m>, inputs: &[TensorId]) -> Result<Vec<TensorId>, Error> {
-    let directions = if n.opset() < 9 { "directions" } else { "scan_input_directions" };
-    let [input_axes, input_directions, output_axes, output_directions] =
-        ["scan_input_axes", directions, "scan_output_axes", "scan_output_directions"]
-            .map(|name| n.attributes.ints(name).unwrap_or_default());
-    let setting = |list: &[i64], index: usize| list.get(index).copied().unwrap_or(0);
-
-    let (mut state, mut sequences) = (inputs[..body.carried].to_vec(), Vec::new());
-    for (index, &input) in inputs[body.carried..].iter().enumerate() {
-        let axis = n.shape(input)?.axis(setting(input_axes, index))?;
-        sequences.push((input, axis, n.shape(input)?[axis], setting(input_directions, index) != 0));
-    }
-    let length = sequences[0].2;
-    require(sequences.iter().all(|&(_, _, other, _)| other == length), "the scanned inputs must have one length")?;
-    for turn in 0..length {
-        for &(input, axis, _, is_reversed) in &sequences {
-            state.push(n.graph().pick(input, axis, if is_reversed { length - 1 - turn } else { turn })?);
-        }
-        state = body.turn(n, &state)?;
-    }
-    for (output, mut rows) in body.take_rows() {
-        if setting(output_directions, output - body.carried) != 0 {
-            rows.reverse();
-        }
-        state.push(body.stack(n, output, &rows, setting(output_axes, output - body.carried))?);
-    }
-    Ok(state)
 }

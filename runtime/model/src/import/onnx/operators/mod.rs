@@ -17,6 +17,7 @@ mod random;
 mod recurrent;
 mod reduce;
 mod resize;
+mod scan;
 mod shapes;
 
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
@@ -159,7 +160,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
-    ("Scan", loops::scan),
+    ("Scan", scan::scan),
     ("ScatterND", indexing::scatter_nd),
     ("Selu", elementwise::activation),
     ("Shape", constants::shape),
