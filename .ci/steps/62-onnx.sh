@@ -15,5 +15,5 @@ conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip '_expanded|bernoulli_seed' --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
-conform "$CORPUS/onnx-node" 589
-conform "$SCRATCH/onnx-newest" 900
+conform "$CORPUS/onnx-node" 592
+conform "$SCRATCH/onnx-newest" 905
