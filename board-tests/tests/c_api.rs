@@ -53,6 +53,21 @@ fn inputs_that_are_compiled_in_are_noted_and_checked() {
 }
 
 #[test]
+fn dimensions_are_fixed_by_name() {
+    run("sizes", None);
+}
+
+#[test]
+fn a_seed_is_set_for_each_run() {
+    run("seed", None);
+}
+
+#[test]
+fn branches_and_loops_run() {
+    run("control", None);
+}
+
+#[test]
 fn operators_give_their_values() {
     run("operators", None);
 }

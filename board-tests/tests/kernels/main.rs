@@ -79,6 +79,7 @@ families!(
     elementwise,
     frames,
     movement,
+    random,
     rows
 );
 

@@ -9,7 +9,10 @@ use clap::{
     builder::{PossibleValuesParser, TypedValueParser},
 };
 
-use crate::commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify};
+use crate::{
+    commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify},
+    sizes::Sizes,
+};
 
 /// Runs neural networks on Arm Mali GPUs, and on any other OpenCL device.
 #[derive(Parser)]
@@ -78,6 +81,8 @@ pub struct ModelArguments {
     /// A .npy file or a photo for each input, in the model's order
     #[arg(long = "input", value_name = "FILE")]
     pub inputs: Vec<PathBuf>,
+    #[command(flatten)]
+    pub sizes: Sizes,
     /// A sample input, from which an fp16 network learns which layers to keep in fp32; can be repeated
     #[arg(long, value_name = "FILE")]
     pub calibrate: Vec<PathBuf>,
@@ -90,6 +95,12 @@ pub struct ModelArguments {
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,
+    /// The most turns of a loop that is decided at run time; needing more is an error [default: 100000]
+    #[arg(long, value_name = "N")]
+    pub max_turns: Option<usize>,
+    /// The seed of random operators [default: 0, or the one that a plan was compiled with]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
     /// Subtracted from a photo's values, which are 0 to 255: one number, or one for each channel
     #[arg(long, value_name = "R,G,B", value_delimiter = ',', allow_negative_numbers = true)]
     pub mean: Vec<f32>,

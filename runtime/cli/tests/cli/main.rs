@@ -3,6 +3,7 @@
 mod bad_input;
 mod commands;
 mod compiled_inputs;
+mod control;
 mod drivers;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
@@ -13,6 +14,8 @@ mod limits;
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod onnx;
 mod ordinary_files;
+mod random;
+mod sizes;
 
 use std::{fs, path::PathBuf, process::Command};
 

@@ -7,10 +7,12 @@
 //!
 //! A file is not trusted. Whatever it can make larger than itself is charged to a budget first.
 
+mod conditions;
 mod diagnostics;
 mod files;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod sizes;
 #[cfg(feature = "tflite")]
 mod tflite;
 
@@ -18,8 +20,11 @@ use std::{fmt, path::Path};
 
 use bamako_core::{Plan, PlanError, TensorInfo};
 use bytes::Bytes;
+pub(crate) use diagnostics::unsupported;
 pub(crate) use files::read_model;
 
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+use self::conditions::Conditions;
 use crate::{Error, Graph, Model, TensorId};
 
 /// A format of model files.
@@ -86,6 +91,13 @@ pub struct ImportOptions {
     ///
     /// Feeding each run's state to the next carries it on as TFLite does. Otherwise each run starts from zeros.
     pub state_ports: bool,
+    /// The shapes of inputs, by name. Each also fixes the dimensions of other inputs that have the same names as its own.
+    pub shapes: Vec<(String, Vec<usize>)>,
+    /// The extents of dynamic dimensions, by the names that an ONNX model gives them, or as `INPUT:AXIS`.
+    pub dimensions: Vec<(String, usize)>,
+    /// The most turns of a loop that is decided at run time, which is otherwise 100,000. A run that needs more fails
+    /// with [`bamako::Error::TooManyTurns`].
+    pub max_turns: Option<usize>,
 }
 
 impl ImportOptions {
@@ -136,8 +148,8 @@ impl GivenInput {
 }
 
 /// For an input that was not given. A batch of 1 is usual, and gets no note.
-fn dynamic_note(name: &str, info: &TensorInfo, is_dynamic: impl Fn(usize) -> bool) -> Option<String> {
-    let matters = (1..info.rank()).any(|axis| is_dynamic(axis) && info.shape()[axis] == 1);
+fn dynamic_note(name: &str, info: &TensorInfo, assumed: &[usize]) -> Option<String> {
+    let matters = (1..info.rank()).any(|axis| assumed.contains(&axis) && info.shape()[axis] == 1);
     matters
         .then(|| format!("input `{name}` has dynamic dimensions, and is taken as {info}; give that input to fix them"))
 }
@@ -165,9 +177,9 @@ impl fmt::Display for UnsupportedNode {
 pub(crate) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     match Format::of(&bytes)? {
         #[cfg(feature = "onnx")]
-        Format::Onnx => onnx::import(bytes, path, options),
+        Format::Onnx => Conditions::import(|conditions| onnx::import(bytes.clone(), path, options, conditions)),
         #[cfg(feature = "tflite")]
-        Format::Tflite => tflite::import(&bytes, options),
+        Format::Tflite => Conditions::import(|conditions| tflite::import(&bytes, options, conditions)),
         #[allow(unreachable_patterns, reason = "it depends on the features")]
         format => Err(Error::FormatDisabled(format)),
     }

@@ -12,7 +12,7 @@ fn listed(file: &File) -> Vec<String> {
 }
 
 fn noisy() -> File {
-    File::new(16).input("x", F32, &[4]).longs("one", &[], &[1]).node("noise = RandomNormalLike x", &[]).output("y")
+    File::new(16).input("x", F32, &[100]).longs("one", &[], &[1]).node("noise = Mystery x", &[]).output("y")
 }
 
 #[test]
@@ -56,7 +56,7 @@ fn operators_within_loops_and_unresolved_branches_are_listed() {
     let file = noisy()
         .node("a = If noise", &[("then_branch", graph("b = Det x")), ("else_branch", graph("c = Neg x"))])
         .node("y = Loop a", &[("body", graph("d = Unique x"))]);
-    assert_eq!(listed(&file), ["noise", "a", "b", "y", "d"]);
+    assert_eq!(listed(&file), ["noise", "b", "d"]);
 }
 
 #[test]

@@ -8,13 +8,16 @@ mod detection;
 mod elementwise;
 mod grid;
 mod indexing;
+mod loops;
 mod matrices;
 mod normalize;
 mod pool;
 mod quantize;
+mod random;
 mod recurrent;
 mod reduce;
 mod resize;
+mod scan;
 mod shapes;
 
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
@@ -43,6 +46,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Attention", attention::attention),
     ("AveragePool", |n| pool::pool(n, Pooling::Average)),
     ("BatchNormalization", normalize::batch),
+    ("Bernoulli", random::bernoulli),
     ("BitwiseAnd", |n| binary(n, Binary::And)),
     ("BitwiseNot", elementwise::bitwise_not),
     ("BitwiseOr", |n| binary(n, Binary::Or)),
@@ -106,6 +110,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Log", |n| unary(n, Unary::Log)),
     ("Log1p", |n| unary(n, Unary::Log1p)),
     ("LogSoftmax", |n| normalize::softmax(n, true)),
+    ("Loop", loops::repeat),
     ("LpNormalization", normalize::lp),
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
@@ -118,6 +123,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Mish", elementwise::mish),
     ("Mod", elementwise::modulo),
     ("Mul", |n| binary(n, Binary::Mul)),
+    ("Multinomial", random::multinomial),
     ("Neg", |n| unary(n, Unary::Neg)),
     ("NonMaxSuppression", detection::non_max_suppression),
     ("NonZero", constants::non_zero),
@@ -132,6 +138,10 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("QuantizeLinear", quantize::quantize),
     ("RMSNormalization", normalize::root_mean_square),
     ("RNN", |n| recurrent::recurrent(n, Cell::Plain)),
+    ("RandomNormal", random::normal),
+    ("RandomNormalLike", random::normal),
+    ("RandomUniform", random::uniform),
+    ("RandomUniformLike", random::uniform),
     ("Range", constants::range),
     ("Reciprocal", |n| unary(n, Unary::Reciprocal)),
     ("ReduceL1", reduce::l1),
@@ -150,6 +160,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
+    ("Scan", scan::scan),
     ("ScatterND", indexing::scatter_nd),
     ("Selu", elementwise::activation),
     ("Shape", constants::shape),
