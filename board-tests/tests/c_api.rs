@@ -90,6 +90,14 @@ fn compile_options_of_each_release_are_read() {
 }
 
 #[test]
+fn outputs_tell_their_bounds_and_present_shapes() {
+    let model = onnx::File::new(13).input("end", onnx::F32, &[]).floats("one", &[], &[1.0]);
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("range.onnx"), model.node("y = Range one end one", &[]).output("y").bytes()).unwrap();
+    run_in(scratch, "lengths", None);
+}
+
+#[test]
 fn a_hung_device_gives_timeouts() {
     let fake = Fake::dry(Device::g610());
     fake.kernel_time("", Duration::from_secs(3600));

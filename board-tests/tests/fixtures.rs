@@ -32,6 +32,17 @@ fn a_plan_of_format_1_runs() {
     assert_finds_edges(&Plan::parse(include_bytes!("fixtures/format-1.plan")).unwrap());
 }
 
+/// It is ONNX's `NonZero` of a 2x3 matrix.
+#[test]
+fn a_plan_of_format_2_reports_its_lengths() {
+    let plan = Plan::parse(include_bytes!("fixtures/format-2-sizes.plan")).unwrap();
+    // SAFETY: Bamako made the plan.
+    let mut network = unsafe { Network::load(&Context::new().unwrap(), &plan) }.unwrap();
+    network.input("x").unwrap().write(&[0f32, 0.0, 1.0, 0.0, 2.0, 0.0]).unwrap();
+    network.run().unwrap();
+    assert_eq!((plan.version(), network.output("y").unwrap().to_vec::<i64>().unwrap()), (2, vec![0, 1, 2, 1]));
+}
+
 #[test]
 fn a_tuning_file_of_format_1_chooses_the_launch() {
     let mut options = Options::default();

@@ -48,6 +48,7 @@ mod operand;
 mod operator;
 mod pad;
 mod pool;
+mod positions;
 mod resize;
 mod rows;
 #[cfg(feature = "test-operator")]
@@ -76,6 +77,7 @@ pub use operand::{Operand, Value};
 pub use operator::{Operator, Sink, Variants};
 pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
+pub use positions::{LastPosition, Partition};
 pub use resize::{Coordinates, Resize, Sampling};
 pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
 #[cfg(feature = "test-operator")]

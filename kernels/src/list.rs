@@ -63,6 +63,8 @@ operators! {
     TopK,
     TransposedConv2d,
     View,
+    LastPosition,
+    Partition,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

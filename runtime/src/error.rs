@@ -56,6 +56,8 @@ pub enum Error {
     OutOfHostMemory { bytes: usize },
     /// The values of this `input` were needed while compiling, and it is now given others.
     CompiledInput { input: String },
+    /// A length that the run decided passed its bound, or does not fit the node that got it. The `message` names the node.
+    Size { message: String },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },
     /// A slice has `given` values or bytes (the `unit`), where `expected` are needed.
@@ -180,6 +182,7 @@ impl fmt::Display for Error {
             Self::CompiledInput { input } => {
                 write!(f, "input `{input}` differs from the values that are compiled in; compile the model for these")
             }
+            Self::Size { message } => f.write_str(message),
             Self::WrongType { expected, given } => {
                 write!(f, "the tensor holds {expected}, but the slice holds {given}")
             }

@@ -5,7 +5,7 @@
 
 use bamako_core::{
     Capabilities, Plan,
-    plan::{Buffer, CompiledInput, Contents, Named, Port, Program, Step},
+    plan::{Buffer, CompiledInput, Contents, Named, Port, Program, SizeReport, SizeWord, Step},
 };
 
 use crate::{Result, host_memory};
@@ -23,6 +23,8 @@ pub(crate) struct PlanParts<'a> {
     pub metadata: Vec<Named<'a>>,
     pub prefers_replay: bool,
     pub compiled_inputs: Vec<CompiledInput<'a>>,
+    pub size_port: Option<Port<'a>>,
+    pub size_words: Vec<SizeWord<'a>>,
 }
 
 impl<'a> PlanParts<'a> {
@@ -39,6 +41,8 @@ impl<'a> PlanParts<'a> {
             metadata: plan.metadata().collect(),
             prefers_replay: plan.prefers_replay(),
             compiled_inputs: plan.compiled_inputs().collect(),
+            size_port: plan.size_port(),
+            size_words: plan.size_words().collect(),
         }
     }
 
@@ -49,6 +53,7 @@ impl<'a> PlanParts<'a> {
         (contents.inputs, contents.outputs) = (&self.inputs, &self.outputs);
         (contents.parameters, contents.metadata) = (&self.parameters, &self.metadata);
         (contents.prefers_replay, contents.compiled_inputs) = (self.prefers_replay, &self.compiled_inputs);
+        contents.size_report = self.size_port.map(|port| SizeReport::new(port, &self.size_words));
         head_of(&contents)
     }
 }

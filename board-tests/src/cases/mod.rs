@@ -7,6 +7,7 @@ mod elementwise;
 mod frames;
 mod lowering;
 mod movement;
+mod positions;
 mod rows;
 mod tensors;
 
@@ -45,6 +46,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("elementwise", elementwise::cases),
     ("frames", frames::cases),
     ("movement", movement::cases),
+    ("positions", positions::cases),
     ("rows", rows::cases),
 ];
 

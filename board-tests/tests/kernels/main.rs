@@ -78,6 +78,7 @@ families!(
     elementwise,
     frames,
     movement,
+    positions,
     rows
 );
 

@@ -81,3 +81,17 @@ fn large_and_replayed_frames_allocate_nothing_either() {
     });
     assert_eq!(count, 0);
 }
+
+#[test]
+fn nor_do_frames_whose_lengths_the_data_decides() {
+    let plan = include_bytes!("../fixtures/format-2-sizes.plan");
+    let (mut network, mut places) =
+        (load(&Context::new().unwrap(), plan, &LoadOptions::default()).unwrap(), [0i64; 12]);
+    let count = allocations_of(|frame| {
+        network.input(0).unwrap().write(&[0, 1, 2, 3, 4, 5].map(|bit| (frame >> bit & 1) as f32)).unwrap();
+        network.run().unwrap();
+        network.output(0).unwrap().read(&mut places).unwrap();
+        assert_eq!(network.submit().unwrap().output(0).unwrap().shape().unwrap(), [2, frame.count_ones() as usize]);
+    });
+    assert_eq!(count, 0);
+}

@@ -9,6 +9,7 @@ mod codec;
 mod error;
 mod read;
 mod records;
+mod sizes;
 mod write;
 
 pub use error::PlanError;
@@ -16,13 +17,14 @@ pub use read::Plan;
 pub use records::{
     Action, Buffer, BufferKind, CompiledInput, HostCall, MAX_HOST_OPERANDS, Named, Port, Program, Region, Step,
 };
+pub use sizes::{Findings, SizeReport, SizeWord};
 pub use write::Contents;
 
 /// The first bytes of every plan.
 pub const MAGIC: &[u8; 8] = b"BMKPLAN\0";
 
-/// The newest format that this release reads, and the one that it writes.
-pub const VERSION: u32 = 1;
+/// The newest format that this release reads. It writes the oldest format that can hold the plan.
+pub const VERSION: u32 = 2;
 
 /// The magic, the version, the checksum of everything after the header, and the length of the whole plan.
 const HEADER_BYTES: usize = 24;
@@ -53,11 +55,12 @@ enum Section {
     Metadata,
     Hints,
     CompiledInputs,
+    Sizes,
 }
 
 impl Section {
-    const TAGS: [&[u8; 4]; 11] =
-        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP"];
+    const TAGS: [&[u8; 4]; 12] =
+        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP", b"SIZE"];
 
     /// The index of the section with this tag, if this release reads that version of it.
     fn find(tag: [u8; 4], version: u16) -> Option<usize> {

@@ -2,10 +2,10 @@ use core::fmt;
 
 use super::{
     Action, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, PlanError, Port, Program,
-    REQUIRED, Region, Section, Step, VERSION,
+    REQUIRED, Region, Section, SizeWord, Step, VERSION,
     codec::{BufferEntry, Record, take},
 };
-use crate::{Argument, Capabilities, MAX_TENSOR_BYTES, Slot};
+use crate::{Argument, Capabilities, DataType, MAX_TENSOR_BYTES, Slot};
 
 /// A checked view of a plan's bytes. Every index, slot and offset in it is in range.
 #[derive(Clone, Copy)]
@@ -95,6 +95,18 @@ impl<'a> Plan<'a> {
         self.records(Section::Outputs)
     }
 
+    /// Where a run writes what it finds out about sizes, if it decides any.
+    pub fn size_port(&self) -> Option<Port<'a>> {
+        self.records(Section::Sizes).next()
+    }
+
+    /// The meaning of each word that a run writes there.
+    pub fn size_words(&self) -> impl Iterator<Item = SizeWord<'a>> + use<'a> {
+        let mut bytes = self.sections[Section::Sizes as usize];
+        let port = take::<Port>(&mut bytes);
+        core::iter::from_fn(move || port.and_then(|_| take(&mut bytes)))
+    }
+
     /// The per-run parameters, with their first values.
     pub fn parameters(&self) -> impl Iterator<Item = Named<'a>> + use<'a> {
         self.records(Section::Parameters)
@@ -153,10 +165,27 @@ impl<'a> Plan<'a> {
             let port = inputs.find(|&(index, _)| index == compiled.index);
             port.is_some_and(|(_, port)| port.region.info.packed_bytes() == compiled.values.len())
         })?;
+        self.check_sizes().ok_or(PlanError::Malformed("report of sizes"))?;
         self.count(Section::Metadata, "metadata", |_: &Named| true)?;
         let programs = self.count(Section::Programs, "program", |_: &Program| true)?;
         let parameters = self.count(Section::Parameters, "parameter", |entry: &Named| !entry.value.is_empty())?;
         self.count(Section::Steps, "step", |step| self.is_valid(step, programs, parameters)).map(drop)
+    }
+
+    fn check_sizes(&self) -> Option<()> {
+        let mut bytes = self.sections[Section::Sizes as usize];
+        if bytes.is_empty() {
+            return Some(());
+        }
+        let region = take::<Port>(&mut bytes)?.region;
+        for _ in 0..region.info.elements() {
+            if let SizeWord::Length { output, axis } = take(&mut bytes)? {
+                self.outputs().nth(output)?.region.info.shape().get(axis)?;
+            }
+        }
+        let is_words = region.info.data_type() == DataType::I32 && region.info.contiguous() == Ok(region.info);
+        let is_apart = self.outputs().all(|output| output.region.slot != region.slot);
+        (bytes.is_empty() && is_words && is_apart && self.holds(&region, &[BufferKind::Output])).then_some(())
     }
 
     fn is_valid(&self, step: &Step, programs: u32, parameters: u32) -> bool {

@@ -1,6 +1,6 @@
 use super::{
     BUFFERS_WITH_STATE, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program,
-    REQUIRED, SECTION_VERSION, Section, Step, VERSION,
+    REQUIRED, SECTION_VERSION, Section, SizeReport, Step,
     codec::{BufferEntry, Record, Sink},
 };
 use crate::Capabilities;
@@ -43,6 +43,8 @@ pub struct Contents<'a> {
     pub prefers_replay: bool,
     /// The inputs whose values are compiled in, in the model's order.
     pub compiled_inputs: &'a [CompiledInput<'a>],
+    /// What a run finds out about sizes, if it decides any.
+    pub size_report: Option<SizeReport<'a>>,
 }
 
 impl Contents<'_> {
@@ -64,10 +66,15 @@ impl Contents<'_> {
         self.put_sections(&mut count);
         self.buffers.iter().for_each(|buffer| count(buffer.contents));
         sink(MAGIC);
-        VERSION.put(sink);
+        self.version().put(sink);
         checksum.finalize().put(sink);
         length.put(sink);
         self.put_sections(sink);
+    }
+
+    /// Format 2 if and only if a section needs it, so that every other plan runs on older releases.
+    fn version(&self) -> u32 {
+        if self.size_report.is_some() { 2 } else { 1 }
     }
 
     fn put_sections(&self, sink: &mut Sink) {
@@ -93,6 +100,12 @@ impl Contents<'_> {
         }
         if !self.compiled_inputs.is_empty() {
             put_records(sink, Section::CompiledInputs, self.compiled_inputs);
+        }
+        if let Some(report) = self.size_report {
+            put_section(sink, Section::Sizes, SECTION_VERSION, &|sink| {
+                report.port.put(sink);
+                report.words.iter().for_each(|word| word.put(sink));
+            });
         }
         put_records(sink, Section::Programs, self.programs);
         let weight_bytes = self.buffers.iter().map(|buffer| buffer.contents.len() as u64).sum();

@@ -49,7 +49,7 @@ impl Job {
         self.run.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn with_run<T>(&self, body: impl FnOnce(&bamako::Job) -> bamako::Result<T>) -> Result<T> {
+    pub(crate) fn with_run<T>(&self, body: impl FnOnce(&bamako::Job) -> bamako::Result<T>) -> Result<T> {
         let run = self.slot().clone();
         Ok(body(run.as_ref().ok_or_else(|| Status::BadState.because("the job holds no run"))?)?)
     }
@@ -85,7 +85,10 @@ pub extern "C" fn bamako_network_submit(network: Option<&Network>, job: Option<&
 /// Tells whether the run has passed a BamakoJobPoint. It fails if the run did.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_job_poll(job: Option<&Job>, point: u32, passed: Option<&mut MaybeUninit<bool>>) -> Status {
-    get(job, passed, |job| job.with_event(point, Event::is_complete))
+    get(job, passed, |job| match enum_value(JobPoint::from_repr, point, "point of a job")? {
+        JobPoint::Done => job.with_run(bamako::Job::is_done),
+        JobPoint::InputsReleased => job.with_event(point, Event::is_complete),
+    })
 }
 
 /// Waits for a BamakoJobPoint, for at most `timeout_ms` or, if that is negative, the context's timeout. After a timeout
@@ -94,7 +97,9 @@ pub extern "C" fn bamako_job_poll(job: Option<&Job>, point: u32, passed: Option<
 pub extern "C" fn bamako_job_wait(job: Option<&Job>, point: u32, timeout_ms: i64) -> Status {
     let timeout = u64::try_from(timeout_ms).map(Duration::from_millis);
     with(job, |job| {
-        job.with_event(point, |event| timeout.map_or_else(|_| event.wait(), |time| event.wait_timeout(time)))
+        job.with_event(point, |event| timeout.map_or_else(|_| event.wait(), |time| event.wait_timeout(time)))?;
+        // A run that has ended may have passed a bound.
+        if point == JobPoint::Done as u32 { job.with_run(|run| run.overflow().map(drop)) } else { Ok(()) }
     })
 }
 

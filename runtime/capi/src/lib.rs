@@ -27,6 +27,7 @@ mod operator;
 mod ports;
 mod profile;
 mod queue;
+mod sizes;
 mod status;
 mod tensor;
 #[cfg(feature = "operators")]

@@ -46,8 +46,10 @@ pub struct ImportOptions {
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     pub outputs: *const *const c_char,
     pub output_count: usize,
-    /// Admits ONNX's NonMaxSuppression, by giving it at most this many rows and a last output with their count.
+    /// Gives ONNX's NonMaxSuppression at most this many rows, outputs of a fixed size, and a last output with their count.
     pub max_rows: usize,
+    /// The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid argument.
+    pub max_length: usize,
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -123,6 +125,7 @@ unsafe fn import(
             }
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
+            wanted.max_length = nonzero(options.max_length);
         }
         let model = read(&wanted)?;
         Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.into_graph().into() })

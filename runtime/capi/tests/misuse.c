@@ -216,6 +216,9 @@ static void networks(const BamakoNetwork *network) {
     EXPECT(NOT_FOUND, bamako_network_write_input(network, 1, FRAME, sizeof FRAME));
     EXPECT(INVALID_ARGUMENT, bamako_network_read_output(network, 0, values, 4));
     EXPECT(INVALID_ARGUMENT, bamako_network_bind_input(network, 0, tensor));
+    EXPECT(NOT_FOUND, bamako_network_bounded_axes(network, 1, &(uint32_t){0}));
+    EXPECT(NOT_FOUND, bamako_network_output_shape(network, 1, &(BamakoTensorInfo){0}));
+    EXPECT(INVALID_ARGUMENT, bamako_network_overflowed(network, NULL));
     EXPECT(NOT_FOUND, bamako_network_bind_output(network, 1, NULL));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_crop(network, 0, (BamakoRect){3, 0, 2, 2}));
     EXPECT(NOT_FOUND, bamako_network_framing(network, 1, &framing));
@@ -232,6 +235,8 @@ static void jobs(const BamakoNetwork *network) {
     OK(bamako_job_create(queue, &job));
     EXPECT(BAD_STATE, bamako_job_poll(job, BAMAKO_JOB_POINT_DONE, &passed));
     EXPECT(BAD_STATE, bamako_job_wait(job, BAMAKO_JOB_POINT_DONE, 0));
+    EXPECT(BAD_STATE, bamako_job_output_shape(job, 0, &(BamakoTensorInfo){0}));
+    EXPECT(BAD_STATE, bamako_job_overflowed(job, &passed));
     EXPECT(BAD_STATE, bamako_job_descriptor(job, BAMAKO_JOB_POINT_DONE, &descriptor));
     EXPECT(BAD_STATE, bamako_job_read_output(job, 0, edges, sizeof edges));
     EXPECT(INVALID_ARGUMENT, bamako_network_submit(network, NULL));

@@ -87,6 +87,9 @@ pub struct ModelArguments {
     /// Gives ONNX's NonMaxSuppression at most N rows, and adds an output that counts the valid ones
     #[arg(long, value_name = "N")]
     pub max_rows: Option<usize>,
+    /// The bound of a length that the data decides, where the model gives none
+    #[arg(long, value_name = "N")]
+    pub max_length: Option<usize>,
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,

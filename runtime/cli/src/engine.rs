@@ -4,7 +4,7 @@ use std::{borrow::Cow, time::Instant};
 
 use anyhow::{Context as _, Result, ensure};
 use bamako::{Context, ContextOptions, DeviceInfo, Network, Plan, Tuner, Tuning, TuningMode};
-use bamako_model::{Graph, Options, Precision};
+use bamako_model::{Graph, Options, Precision, Shape};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::{
@@ -116,8 +116,12 @@ pub fn load(context: &Context, plan: &Plan) -> Result<Network> {
 pub struct Engine<'a> {
     inputs: Vec<&'a [u8]>,
     pub backend: Backend<'a>,
-    /// The bytes of each output of the latest run.
+    /// The bytes of each output of the latest run. Room for its bound may follow.
     pub outputs: Vec<Vec<u8>>,
+    /// The shape of each.
+    pub shapes: Vec<Shape>,
+    /// The message if the latest run left rows out.
+    pub overflow: Option<String>,
     /// When it had a context, before it compiled or loaded anything.
     pub context_ready: Instant,
 }
@@ -138,7 +142,8 @@ impl<'a> Engine<'a> {
             });
         }
         let backend = Backend::Host(workload.source.graph("the host device")?);
-        Ok(Self { inputs: workload.input_slices(), backend, outputs: Vec::new(), context_ready: Instant::now() })
+        let (outputs, shapes, overflow) = Default::default();
+        Ok(Self { inputs: workload.input_slices(), backend, outputs, shapes, overflow, context_ready: Instant::now() })
     }
 
     pub fn on_device(workload: &'a Workload, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
@@ -148,6 +153,8 @@ impl<'a> Engine<'a> {
             inputs: workload.input_slices(),
             backend: Backend::Device { network, plan },
             outputs,
+            shapes: Vec::new(),
+            overflow: None,
             context_ready: Instant::now(),
         })
     }
@@ -162,15 +169,21 @@ impl<'a> Engine<'a> {
     /// Writes the inputs, runs, and reads the outputs.
     pub fn run(&mut self) -> Result<()> {
         match &mut self.backend {
-            Backend::Host(graph) => self.outputs = graph.run_on_host(&self.inputs)?,
+            Backend::Host(graph) => {
+                let run = graph.run_on_host_with_shapes(&self.inputs)?;
+                (self.outputs, self.shapes, self.overflow) = (run.outputs, run.shapes, run.overflow);
+            }
             Backend::Device { network, .. } => {
                 for (index, bytes) in self.inputs.iter().enumerate() {
                     network.input(index)?.write_bytes(bytes)?;
                 }
                 network.run()?;
+                self.shapes.clear();
                 for (index, bytes) in self.outputs.iter_mut().enumerate() {
                     network.output(index)?.read_bytes(bytes)?;
+                    self.shapes.push(network.output(index)?.shape()?);
                 }
+                self.overflow = network.overflow()?.map(String::from);
             }
         }
         Ok(())

@@ -56,6 +56,7 @@ impl Source {
         options.inputs = inputs.iter().map(given).collect();
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
+        options.max_length = arguments.max_length;
         let model = Model::open(path, &options).map_err(|error| match error {
             bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(path_context(path)()),
             _ => error.into(),
@@ -77,6 +78,18 @@ impl Source {
         Ok(match self {
             Self::Model(model) => model.into_graph().into_plan_for(device, options)?,
             Self::Plan(bytes) => bytes,
+        })
+    }
+
+    /// The axes of an output whose lengths each run decides.
+    pub fn bounded_axes(&self, output: usize) -> Result<Vec<usize>> {
+        let own = |word| match word {
+            plan::SizeWord::Length { output: index, axis } if index == output => Some(axis),
+            _ => None,
+        };
+        Ok(match self {
+            Self::Model(model) => model.graph().bounded_axes(output).collect(),
+            Self::Plan(bytes) => Plan::parse(bytes)?.size_words().filter_map(own).collect(),
         })
     }
 

@@ -6,15 +6,33 @@
 use std::borrow::Cow;
 
 use bamako::host_memory;
+use bamako_core::{Shape, plan::Findings};
 use bamako_kernels::{Layer, Operand, View};
 
 use crate::{Error, Graph, TensorId, graph::Source};
+
+/// What [`Graph::run_on_host_with_shapes`] gives.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct HostRun {
+    /// The little-endian bytes of each output, in row-major order.
+    pub outputs: Vec<Vec<u8>>,
+    /// The shape of each output in this run.
+    pub shapes: Vec<Shape>,
+    /// A message if the run had more rows than `max_rows` allows, and so kept only the best.
+    pub overflow: Option<String>,
+}
 
 impl Graph {
     /// Runs the graph on the CPU, with no pass applied. It is slow, and is what devices are checked against.
     ///
     /// Inputs and outputs are little-endian bytes in row-major order.
     pub fn run_on_host(&self, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>, Error> {
+        Ok(self.run_on_host_with_shapes(inputs)?.outputs)
+    }
+
+    /// The same with the outputs' shapes, for a model in which each run decides some.
+    pub fn run_on_host_with_shapes(&self, inputs: &[&[u8]]) -> Result<HostRun, Error> {
         self.trace_on_host(inputs, &mut |_, _| {})
     }
 
@@ -23,7 +41,7 @@ impl Graph {
         &self,
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(TensorId, Operand),
-    ) -> Result<Vec<Vec<u8>>, Error> {
+    ) -> Result<HostRun, Error> {
         let mut buffers = self.bind(inputs)?;
         let mut uses = self.uses();
         for (index, node) in self.nodes.iter().enumerate() {
@@ -42,17 +60,29 @@ impl Graph {
                 }
             }
         }
-        let packed = |(_, id): &(String, TensorId)| {
+        let packed = |id: TensorId, shape: Shape| -> Result<Vec<u8>, Error> {
             let node = &self.nodes[id.0];
-            let (info, copy) = (node.info.contiguous()?, View::Broadcast(node.info.shape()));
+            let part = (0..shape.rank()).try_fold(node.info, |part, axis| part.narrowed(axis, 0..shape[axis]))?;
+            let (info, copy) = (part.contiguous()?, View::Broadcast(shape));
             let (source, mut bytes) =
-                ([Operand::constant(node.info, &buffers[id.0])], host_memory::zeroed(info.packed_bytes())?);
+                ([Operand::constant(part, &buffers[id.0])], host_memory::zeroed(info.packed_bytes())?);
             Layer::new(&copy, &source, info)
                 .and_then(|layer| layer.evaluate(&mut bytes))
                 .map_err(|cause| node.error(cause))?;
             Ok(bytes)
         };
-        self.outputs.iter().map(packed).collect()
+        let bound = |id: TensorId| self.nodes[id.0].info.shape();
+        let report = self.report.as_ref().map(|report| packed(report.tensor, bound(report.tensor))).transpose()?;
+        let mut run = HostRun { outputs: Vec::new(), shapes: Vec::new(), overflow: None };
+        for (index, &(_, id)) in self.outputs.iter().enumerate() {
+            let words = self.report.iter().flat_map(|report| report.words());
+            let found = Findings::read(words, report.as_deref().unwrap_or_default(), index, bound(id));
+            found.failure.map_or(Ok(()), |message| Err(bamako::Error::Size { message: message.into() }))?;
+            run.outputs.push(packed(id, found.shape)?);
+            run.shapes.push(found.shape);
+            run.overflow = found.overflow.map(String::from);
+        }
+        Ok(run)
     }
 
     /// How many operators [`Graph::run_on_host`] computes.

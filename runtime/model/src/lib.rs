@@ -25,7 +25,7 @@
 //! Everything that can fail or needs a decision happens here, once, so that running a network only enqueues.
 //!
 //! 1. **Graph.** The builder or an importer makes a [`Graph`]. Each operator is checked as it is added, every shape is
-//!    static, and constants are folded at once. Nothing after this stage knows the file's format.
+//!    fixed or has a bound, and constants are folded at once. Nothing after this stage knows the file's format.
 //! 2. **Passes** drop dead nodes and rewrite patterns, such as a batch normalisation into the weights before it.
 //! 3. **Fusion** gathers element-wise operators into the kernel that produces their input.
 //! 4. **Placement** picks each tensor's order in memory, and lets producers write straight into a concatenation, a reshape
@@ -63,6 +63,7 @@ pub use coverage::TuningCoverage;
 pub use error::Error;
 pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
+pub use interpreter::HostRun;
 pub use model::Model;
 pub use precision::{KeptLayer, Misfit};
 pub use verify::Comparison;

@@ -11,14 +11,14 @@ use bamako::{LayerOutput, Network};
 use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::{Operand, Value};
 
-use crate::{Error, Graph};
+use crate::{Error, Graph, HostRun};
 
 /// The relative error that halves explain, in one layer or in a whole network.
 const F16_TOLERANCE: f64 = 2e-2;
 
 /// What comparing the layers has shown about a network.
 struct LayerSummary {
-    host_outputs: Vec<Vec<u8>>,
+    host_outputs: HostRun,
     has_f16: bool,
     /// Whether a quantized or other integer result differed at all, which the layers behind it may magnify.
     has_flipped: bool,
@@ -39,7 +39,8 @@ pub struct Comparison<'a> {
     /// The host's values.
     pub host: Operand<'a>,
     /// For floats the relative L2 error, which is infinite if only one side has a NaN or an infinity. For quantized
-    /// values the largest difference in steps, and for other integers the share that differs.
+    /// values the largest difference in steps, and for other integers the share that differs. It is infinite for
+    /// outputs of different shapes.
     pub error: f64,
     /// The largest error that rounding explains.
     pub tolerance: f64,
@@ -79,9 +80,9 @@ impl Graph {
     ) -> Result<(), Error> {
         let summary = self.verify_layers(network, inputs, observe)?;
         network.run()?;
-        for (index, host) in summary.host_outputs.iter().enumerate() {
+        for index in 0..self.outputs.len() {
             let is_rough = summary.has_f16 || summary.has_flipped;
-            self.compare_output(network, index, host, is_rough, &mut |comparison| {
+            self.compare_output(network, index, &summary.host_outputs, is_rough, &mut |comparison| {
                 let tolerance = match comparison.host.info.quantization() {
                     Some(_) if is_rough => (F16_TOLERANCE * 255.0).floor(),
                     _ => comparison.tolerance.max(1e-3),
@@ -133,9 +134,9 @@ impl Graph {
             return Err(error);
         }
 
-        for (index, ((name, _), host)) in self.outputs.iter().zip(&host_outputs).enumerate() {
+        for (index, (name, _)) in self.outputs.iter().enumerate() {
             if !compared.contains(name) {
-                self.compare_output(network, index, host, has_f16, observe)?;
+                self.compare_output(network, index, &host_outputs, has_f16, observe)?;
             }
         }
         Ok(LayerSummary { host_outputs, has_f16, has_flipped })
@@ -145,16 +146,21 @@ impl Graph {
         &self,
         network: &mut Network,
         index: usize,
-        host: &[u8],
+        host: &HostRun,
         has_f16: bool,
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<(), Error> {
         let (name, id) = &self.outputs[index];
-        let (node, mut bytes) = (&self.nodes[id.0], vec![0; host.len()]);
-        network.output(index)?.read_bytes(&mut bytes)?;
-        let info = node.info.contiguous()?;
-        let [device, host] = [&bytes, host].map(|bytes| Operand::constant(info, bytes));
-        observe(&compare([&node.layer, "output", name], device, host, has_f16));
+        let (node, output) = (&self.nodes[id.0], network.output(index)?);
+        let describe = |shape: &[usize]| {
+            TensorInfo::new(shape, node.info.element()).map(|info| info.with_layout(node.info.layout()))
+        };
+        let (info, expected) = (describe(&output.shape()?)?, describe(&host.shapes[index])?);
+        let mut bytes = vec![0; info.packed_bytes()];
+        output.read_bytes(&mut bytes)?;
+        let (device, host) = (Operand::constant(info, &bytes), Operand::constant(expected, &host.outputs[index]));
+        let comparison = compare([&node.layer, "output", name], device, host, has_f16);
+        observe(&if info == expected { comparison } else { Comparison { error: f64::INFINITY, ..comparison } });
         Ok(())
     }
 }

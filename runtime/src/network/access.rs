@@ -1,8 +1,8 @@
 //! Writing inputs and reading outputs.
 
-use bamako_core::TensorInfo;
+use bamako_core::{Shape, TensorInfo};
 
-use super::{ports::InputPort, results::Staged};
+use super::{ports::InputPort, results::Results};
 use crate::{
     Buffer, Context, Result, Tensor, Value,
     driver::{HoldsMemory, Staging},
@@ -63,7 +63,8 @@ impl Input<'_> {
 
 /// An output of a [`Network`](super::Network) or a [`Job`](super::Job).
 pub struct Output<'a> {
-    pub(super) staged: &'a Staged,
+    pub(super) results: &'a Results,
+    pub(super) index: usize,
     pub(super) source: Source<'a>,
 }
 
@@ -76,39 +77,72 @@ pub(super) enum Source<'a> {
 }
 
 impl<'a> Output<'a> {
-    pub(super) fn staged(staged: &'a Staged) -> Self {
-        Self { staged, source: Source::Staging }
+    pub(super) fn staged(results: &'a Results, index: usize) -> Self {
+        Self { results, index, source: Source::Staging }
     }
 
     /// Its name in the model.
     pub fn name(&self) -> &'a str {
-        &self.staged.name
+        &self.results.outputs()[self.index].name
     }
 
-    /// Its shape and type.
+    /// Its shape and type. An axis whose length each run decides has its bound here.
     pub fn info(&self) -> &'a TensorInfo {
-        &self.staged.info
+        &self.results.outputs()[self.index].info
+    }
+
+    /// Its shape in this run, which it waits for if the run decides any size.
+    pub fn shape(&self) -> Result<Shape> {
+        Ok(self.results.findings(self.index, self.info().shape())?.shape)
     }
 
     /// Gets all its values, in row-major order.
+    ///
+    /// If the run decides its [shape](Self::shape), the slice may have any length from that shape's up to the bound's.
+    /// The values then come first, and the rest is left alone.
     pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
-        check_values(self.info(), values)?;
+        let used = used_length(self.shape()?.elements(), values.len(), self.info().elements());
+        check_values(&self.present(self.info())?, &values[..used])?;
         self.read_bytes(bytemuck::cast_slice_mut(values))
     }
 
-    /// Gets all its values as little-endian bytes.
+    /// The same as little-endian bytes.
     pub fn read_bytes(&self, bytes: &mut [u8]) -> Result<()> {
-        check_length(self.info().packed_bytes(), bytes.len(), "bytes")?;
-        match self.source {
-            Source::Staging => self.staged.read(bytes),
-            Source::Own(buffer) => buffer.read_directly(bytes),
-            Source::Bound(tensor) => tensor.read_bytes(bytes),
-        }
+        let present = self.present(self.info())?;
+        let used = used_length(present.packed_bytes(), bytes.len(), self.info().packed_bytes());
+        check_length(present.packed_bytes(), used, "bytes")?;
+        self.read_part(&present, &mut bytes[..used])
     }
 
     /// Gets all its values in a new vector.
     pub fn to_vec<T: Value>(&self) -> Result<Vec<T>> {
-        let mut values = vec![T::default(); self.info().elements()];
+        let mut values = vec![T::default(); self.shape()?.elements()];
         self.read(&mut values).map(|()| values)
     }
+
+    /// Reads a part that starts at its first element.
+    pub(super) fn read_part(&self, part: &TensorInfo, bytes: &mut [u8]) -> Result<()> {
+        match self.source {
+            Source::Staging => self.results.outputs()[self.index].read(part, bytes),
+            Source::Own(buffer) => buffer.read_directly(bytes),
+            Source::Bound(tensor) if part == self.info() => tensor.read_bytes(bytes),
+            Source::Bound(tensor) => {
+                Tensor::in_buffer(tensor.buffer(), self.present(tensor.info())?)?.read_bytes(bytes)
+            }
+        }
+    }
+
+    /// The part of a tensor at the bound that this run has filled.
+    fn present(&self, whole: &TensorInfo) -> Result<TensorInfo> {
+        let (shape, mut part) = (self.shape()?, *whole);
+        for axis in (0..shape.rank()).filter(|&axis| shape[axis] < whole.shape()[axis]) {
+            part = part.narrowed(axis, 0..shape[axis])?;
+        }
+        Ok(part)
+    }
+}
+
+/// How much of a slice to fill. A slice of the wrong length counts whole, so that the error tells its length.
+fn used_length(present: usize, given: usize, bound: usize) -> usize {
+    if (present..=bound).contains(&given) { present } else { given }
 }

@@ -71,12 +71,12 @@ impl Network {
     pub(crate) fn answer_from_scratch(&mut self) -> Result<Vec<Vec<u8>>> {
         self.fill_arena(0xff)?;
         self.pipeline.fill(BufferKind::State, 0, &self.context().scheduler().queue())?;
-        self.run()?;
+        self.run_unchecked()?;
         let read = |index: usize| {
             let output = self.output(index)?;
             let mut bytes = vec![0; output.info().packed_bytes()];
-            output.read_bytes(&mut bytes).map(|()| bytes)
+            output.read_part(output.info(), &mut bytes).map(|()| bytes)
         };
-        (0..self.outputs.len()).map(read).collect()
+        (0..self.outputs().len()).map(read).collect()
     }
 }

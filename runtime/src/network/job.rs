@@ -22,7 +22,7 @@ use crate::{Event, Result};
 pub struct Job {
     done: Event,
     inputs_released: Option<Event>,
-    results: Arc<Results>,
+    pub(super) results: Arc<Results>,
 }
 
 impl Job {
@@ -32,18 +32,20 @@ impl Job {
 
     /// Whether the outputs are ready. It is an error if the run failed.
     pub fn is_done(&self) -> Result<bool> {
-        self.done.is_complete()
+        if self.done.is_complete()? { self.results.check().map(|_| true) } else { Ok(false) }
     }
 
     /// Waits for the outputs, for at most the context's timeout.
     pub fn wait(&self) -> Result<()> {
-        self.done.wait()
+        self.done.wait()?;
+        self.results.check().map(drop)
     }
 
     /// Waits for the outputs, for at most `timeout`. It can be called again after
     /// [`Error::Timeout`](crate::Error::Timeout).
     pub fn wait_timeout(&self, timeout: Duration) -> Result<()> {
-        self.done.wait_timeout(timeout)
+        self.done.wait_timeout(timeout)?;
+        self.results.check().map(drop)
     }
 
     /// The end of the run, which has a [file descriptor](Event::file_descriptor) for event loops.
@@ -58,8 +60,8 @@ impl Job {
 
     /// An output of this run; reading waits for it. One that was bound is only in its tensor, and is an error here.
     pub fn output(&self, key: impl PortKey) -> Result<Output<'_>> {
-        let index = key.find("output", &mut self.results.0.iter().map(|staged| &*staged.name))?;
-        Ok(Output::staged(&self.results.0[index]))
+        let index = key.find("output", &mut self.results.outputs().iter().map(|staged| &*staged.name))?;
+        Ok(Output::staged(&self.results, index))
     }
 }
 

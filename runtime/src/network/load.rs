@@ -13,6 +13,7 @@ use super::{
     inspect::LayerEnd,
     ports::{InputPort, Port},
     results::Results,
+    sizes::OwnedWord,
 };
 use crate::{
     Buffer, Context, Error, MemoryGroup, Result,
@@ -103,10 +104,16 @@ impl Network {
 
         let port = |port: plan::Port| Port::new(&port, &pipeline);
         let inputs = plan.inputs().map(|input| InputPort::new(context, port(input)?)).collect::<Result<_>>()?;
-        let outputs: Vec<_> = plan.outputs().map(port).collect::<Result<_>>()?;
+        let mut outputs: Vec<_> = plan.outputs().chain(plan.size_port()).map(port).collect::<Result<_>>()?;
+        let words: Arc<[_]> = OwnedWord::all(plan).into();
+        // The report is read in place, and an output with a present shape is read in parts.
+        for (index, output) in outputs.iter_mut().enumerate() {
+            let is_report = plan.size_port().is_some_and(|report| report.region.slot == output.slot);
+            output.moves_directly &= !is_report && words.iter().all(|word| word.axis_of(index).is_none());
+        }
         let is_input = |slot: Slot| plan.buffer(slot).is_some_and(|buffer| buffer.kind == BufferKind::Input);
         let mut network = Self {
-            results: vec![Arc::new(Results::new(context, &outputs)?)],
+            results: vec![Arc::new(Results::new(context, &outputs, words)?)],
             latest: 0,
             inputs,
             outputs,

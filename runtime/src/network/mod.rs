@@ -14,6 +14,7 @@ mod job;
 mod load;
 mod ports;
 mod results;
+mod sizes;
 mod timing;
 
 use std::{
@@ -52,6 +53,7 @@ use results::Results;
 pub struct Network {
     pipeline: Pipeline,
     inputs: Vec<InputPort>,
+    /// The model's, and then the report of sizes if there is one.
     outputs: Vec<Port>,
     /// Places for the outputs of a run. A job holds its own; the rest are free.
     results: Vec<Arc<Results>>,
@@ -74,9 +76,9 @@ impl Network {
         self.inputs.iter().map(|input| (&*input.port.name, &input.port.info))
     }
 
-    /// The name and description of each output, in the model's order.
+    /// The name and description of each output, in the model's order. An axis whose length each run decides has its bound.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, &TensorInfo)> {
-        self.outputs.iter().map(|output| (&*output.name, &output.info))
+        self.results[0].outputs().iter().map(|output| (&*output.name, &output.info))
     }
 
     /// The name and present value of each per-run parameter.
@@ -114,8 +116,15 @@ impl Network {
         self.pipeline.set_replay(replays);
     }
 
-    /// Runs the network on the present inputs, and waits for the outputs.
+    /// Runs the network on the present inputs, and waits for the outputs. A length that passes its bound is an
+    /// [`Error::Size`](crate::Error::Size).
     pub fn run(&mut self) -> Result<()> {
+        self.run_unchecked()?;
+        self.results[self.latest].check().map(drop)
+    }
+
+    /// A run whose lengths may pass their bounds, as they can on the tuner's made-up inputs.
+    pub(crate) fn run_unchecked(&mut self) -> Result<()> {
         let scheduler = self.context().scheduler().clone();
         let _scope = scheduler.profiler().map(|profiler| profiler.open(&self.label));
         let done = self.enqueue(0, false)?.done;
@@ -168,7 +177,7 @@ impl Network {
         if let Some(free) = self.results.iter().position(|results| Arc::strong_count(results) == 1) {
             return Ok(free);
         }
-        self.results.push(Arc::new(Results::new(self.context(), &self.outputs)?));
+        self.results.push(Arc::new(Results::new(self.context(), &self.outputs, self.results[0].words.clone())?));
         Ok(self.results.len() - 1)
     }
 }

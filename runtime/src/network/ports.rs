@@ -38,7 +38,7 @@ impl sealed::Find for &str {
 pub(super) struct Port {
     pub name: String,
     pub info: TensorInfo,
-    slot: Slot,
+    pub slot: Slot,
     pub own: Buffer,
     pub bound: Option<Tensor>,
     /// Whether its values are better moved without staging.
@@ -108,7 +108,7 @@ impl Network {
             None if port.holds_result => Source::Own(&port.own),
             None => Source::Staging,
         };
-        Ok(Output { staged: &self.results[self.latest].0[index], source })
+        Ok(Output { results: &self.results[self.latest], index, source })
     }
 
     /// Makes the following runs read an input from `tensor`, such as an imported camera frame, or with `None` from the

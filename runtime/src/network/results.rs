@@ -1,8 +1,8 @@
 use std::sync::{Arc, Mutex};
 
-use bamako_core::TensorInfo;
+use bamako_core::{Shape, TensorInfo, plan::Findings};
 
-use super::ports::Port;
+use super::{ports::Port, sizes::OwnedWord};
 use crate::{
     Context, Error, Event, Result,
     driver::{HoldsMemory, Queue, Staging},
@@ -11,7 +11,11 @@ use crate::{
 };
 
 /// The outputs of one run, in host memory.
-pub(super) struct Results(pub Vec<Staged>);
+pub(super) struct Results {
+    /// The last is the report of sizes, if that has any words.
+    staged: Vec<Staged>,
+    pub words: Arc<[OwnedWord]>,
+}
 
 pub(super) struct Staged {
     pub name: String,
@@ -21,18 +25,38 @@ pub(super) struct Staged {
 }
 
 impl Results {
-    pub fn new(context: &Context, outputs: &[Port]) -> Result<Self> {
+    pub fn new(context: &Context, outputs: &[Port], words: Arc<[OwnedWord]>) -> Result<Self> {
         let stage = |port: &Port| {
             let staging = Staging::new(context.mapping_queue(), port.info.buffer_bytes())?;
             Ok(Staged { name: port.name.clone(), info: port.info, state: Mutex::new((staging, true)) })
         };
-        outputs.iter().map(stage).collect::<Result<_>>().map(Self)
+        Ok(Self { staged: outputs.iter().map(stage).collect::<Result<_>>()?, words })
+    }
+
+    /// The model's outputs.
+    pub fn outputs(&self) -> &[Staged] {
+        &self.staged[..self.staged.len() - usize::from(!self.words.is_empty())]
+    }
+
+    /// Fails if the run passed a bound. Otherwise it gives the message of an overflow, if there was one.
+    pub fn check(&self) -> Result<Option<&str>> {
+        Ok(self.findings(0, Shape::SCALAR)?.overflow)
+    }
+
+    /// What the report says about an output, unless the run passed a bound. It waits for the run, if need be.
+    pub fn findings(&self, output: usize, bound: Shape) -> Result<Findings<'_>> {
+        let words = self.words.iter().map(OwnedWord::borrowed);
+        let found = match self.staged.get(self.outputs().len()) {
+            Some(report) => Findings::read(words, lock(&report.state).0.bytes()?, output, bound),
+            None => Findings::read(words, &[], output, bound),
+        };
+        found.failure.map_or(Ok(found), |message| Err(Error::Size { message: message.into() }))
     }
 
     /// Enqueues the copy of each output that is read from staging, and returns the event that ends the run.
     pub fn download(&self, queue: &Arc<Queue>, outputs: &[Port]) -> Result<Event> {
         let mut last = None;
-        for (staged, port) in self.0.iter().zip(outputs) {
+        for (staged, port) in self.staged.iter().zip(outputs) {
             let (staging, is_used) = &mut *lock(&staged.state);
             *is_used = port.bound.is_none() && !port.holds_result;
             if *is_used && port.info.elements() > 0 {
@@ -45,13 +69,13 @@ impl Results {
 }
 
 impl Staged {
-    /// Waits for the run, if need be.
-    pub fn read(&self, packed: &mut [u8]) -> Result<()> {
+    /// Reads `part` of it. It waits for the run, if need be.
+    pub fn read(&self, part: &TensorInfo, packed: &mut [u8]) -> Result<()> {
         let (staging, is_used) = &mut *lock(&self.state);
         if !*is_used {
             return Err(Error::not_found("copy of the bound output", &self.name));
         }
-        pack(&self.info, staging.bytes()?, packed);
+        pack(part, staging.bytes()?, packed);
         Ok(())
     }
 }

@@ -87,9 +87,9 @@ fn median_times(network: &mut Network, deadline: Deadline) -> Result<Option<[Dur
         for (replays, times) in [false, true].into_iter().zip(&mut times) {
             network.set_replay(replays);
             // A driver may put work off until a command buffer's first run.
-            network.run()?;
+            network.run_unchecked()?;
             let run_start = Instant::now();
-            network.run()?;
+            network.run_unchecked()?;
             times.push(run_start.elapsed());
         }
     }

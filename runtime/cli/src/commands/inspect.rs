@@ -70,6 +70,9 @@ impl Inspect {
         let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
         let compiled_in = || plan.compiled_inputs().map(|it| (it.index, numbers(&inputs[it.index].1, it.values)));
 
+        let bounded = (0..outputs.len()).map(|index| source.bounded_axes(index)).collect::<Result<Vec<_>>>()?;
+        let bounded = || bounded.iter().enumerate().filter(|(_, axes)| !axes.is_empty());
+
         if self.json {
             let mut report = json!({
                 "inputs": inputs.iter().map(port).collect::<Json>(),
@@ -82,6 +85,7 @@ impl Inspect {
                 "metadata": metadata().collect::<Json>(),
             });
             compiled_in().for_each(|(index, values)| report["inputs"][index]["compiled_in"] = values.collect());
+            bounded().for_each(|(index, axes)| report["outputs"][index]["bounded_axes"] = json!(axes));
             if let Some(live_bytes) = live_bytes {
                 report["live_bytes"] = json!(live_bytes);
             }
@@ -92,6 +96,13 @@ impl Inspect {
             for (index, (name, info)) in ports.iter().enumerate() {
                 writeln!(out, "{title} {index}: {}  {} {}", printable(name), info.element(), info.shape())?;
             }
+        }
+        for (index, axes) in bounded() {
+            writeln!(
+                out,
+                "run-time lengths: axes {axes:?} of {}, up to the sizes above",
+                printable(&outputs[index].0)
+            )?;
         }
         for (index, values) in compiled_in() {
             let more = if values.len() > SHOWN_VALUES { ", ..." } else { "" };

@@ -1,7 +1,7 @@
 use std::{fs, io::Write, path::PathBuf};
 
 use anyhow::{Context, Result};
-use bamako::kernels::Operand;
+use bamako::{TensorInfo, kernels::Operand};
 use bamako_model::Precision;
 use clap::{ArgGroup, Args};
 
@@ -44,8 +44,10 @@ impl Run {
 
         let mut engine = Engine::new(&workload, settings)?;
         engine.run()?;
-        let outputs = ports.iter().zip(&engine.outputs);
-        let outputs = outputs.map(|((_, info), bytes)| Ok(Operand::constant(info.contiguous()?, bytes)));
+        engine.overflow.iter().for_each(|message| eprintln!("warning: {}", printable(message)));
+        let outputs = ports.iter().zip(&engine.shapes).zip(&engine.outputs);
+        let outputs = outputs
+            .map(|(((_, info), shape), bytes)| Ok(Operand::constant(TensorInfo::new(shape, info.element())?, bytes)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
         ports.iter().zip(&outputs).for_each(|((name, _), output)| warn_unless_finite(name, output, settings));
 

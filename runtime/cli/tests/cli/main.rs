@@ -8,6 +8,7 @@ mod drivers;
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;
 mod halves;
+mod lengths;
 mod limits;
 #[path = "../../../model/tests/onnx/writer.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]

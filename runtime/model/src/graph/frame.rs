@@ -38,6 +38,7 @@ impl Graph {
             _ => &mut [],
         });
         read.chain(&mut self.inputs).chain(self.outputs.iter_mut().map(|(_, id)| id)).for_each(|id| id.0 += 1);
+        self.report.iter_mut().for_each(|report| report.tensor.0 += 1);
         self.inputs[input] = TensorId(0);
 
         let node = &mut self.nodes[image.0 + 1];

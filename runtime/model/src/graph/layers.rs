@@ -35,7 +35,12 @@ impl Graph {
     /// NumPy's matrix product: a vector is a row on the left and a column on the right, and leading axes broadcast.
     pub fn matmul(&mut self, a: TensorId, b: TensorId) -> Result<TensorId, Error> {
         let (left, right) = (self.info(a)?, self.info(b)?);
-        if self.known(b).is_some() && right.rank() == 2 && (1..=4).contains(&left.rank()) && left.data_type().is_float()
+        let has_fixed_depth = self.extents(a)?.last().is_some_and(|depth| depth.length.is_none());
+        if self.known(b).is_some()
+            && has_fixed_depth
+            && right.rank() == 2
+            && (1..=4).contains(&left.rank())
+            && left.data_type().is_float()
         {
             let weights = self.transpose(b, &[1, 0])?;
             return self.fully_connected(a, weights, None);

@@ -20,6 +20,7 @@ mod quantized;
 mod rearrange;
 mod recurrent;
 mod sequences;
+mod sizes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -36,8 +37,9 @@ pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use sequences::{Cumulative, column};
+pub(crate) use sizes::{Extent, Report, Span, no_rule_for_lengths};
 
-use self::budget::Budget;
+use self::{budget::Budget, sizes::Sizes};
 use crate::Error;
 
 /// Each of a layer's launches carries its name, so a longer one is cut short.
@@ -102,6 +104,9 @@ pub struct Graph {
     pub(crate) nodes: Vec<Node>,
     pub(crate) inputs: Vec<TensorId>,
     pub(crate) outputs: Vec<(String, TensorId)>,
+    /// What a run finds out about sizes, if it decides any.
+    pub(crate) report: Option<Report>,
+    pub(crate) sizes: Sizes,
     layer: Option<Arc<str>>,
     pub(crate) budget: Budget,
     pub(crate) notes: BTreeSet<String>,
@@ -118,6 +123,8 @@ impl Graph {
             nodes: Vec::new(),
             inputs: Vec::new(),
             outputs: Vec::new(),
+            report: None,
+            sizes: Sizes::default(),
             layer: None,
             budget,
             notes,
@@ -161,7 +168,15 @@ impl Graph {
 
     /// Applies an operator.
     pub fn add(&mut self, op: impl Into<Op>, inputs: &[TensorId]) -> Result<TensorId, Error> {
-        let op = op.into();
+        if inputs.iter().any(|&input| self.has_lengths(input)) {
+            return self.add_with_lengths(op.into(), inputs);
+        }
+        let result = self.add_at_bounds(op.into(), inputs)?;
+        self.follow_values(result)
+    }
+
+    /// Applies an operator to whole tensors, whatever run-time lengths they have.
+    fn add_at_bounds(&mut self, op: Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
         // Each part of a long concatenation may become a launch, so it counts as a tensor.
         self.budget.add_tensors(inputs.len().saturating_sub(4))?;
         let operands =
@@ -186,10 +201,16 @@ impl Graph {
         self.inputs.iter().map(|id| (self.nodes[id.0].name.as_str(), self.nodes[id.0].info))
     }
 
-    /// The outputs, with their names.
+    /// The outputs, with their names. An axis whose length each run decides has its bound.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, TensorInfo)> {
         let plain = |info: TensorInfo| info.contiguous().unwrap_or(info);
         self.outputs.iter().map(move |(name, id)| (name.as_str(), plain(self.nodes[id.0].info)))
+    }
+
+    /// The outputs and then the report of sizes, which a plan and the host compute like one.
+    pub(crate) fn results(&self) -> impl Iterator<Item = (&str, TensorId)> {
+        let report = self.report.iter().map(|report| (Report::NAME, report.tensor));
+        self.outputs.iter().map(|(name, id)| (name.as_str(), *id)).chain(report)
     }
 
     pub(crate) fn node(&self, tensor: TensorId) -> Result<&Node, Error> {
@@ -210,7 +231,7 @@ impl Graph {
     /// How often each tensor is read by an output or by a node that an output needs. Dead tensors have 0.
     pub(crate) fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.nodes.len()];
-        self.outputs.iter().for_each(|(_, id)| uses[id.0] += 1);
+        self.results().for_each(|(_, id)| uses[id.0] += 1);
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if uses[index] > 0 {
                 node.inputs().iter().for_each(|input| uses[input.0] += 1);

@@ -1,7 +1,7 @@
 //! Operators that run along one axis.
 
 use bamako_core::{DataType, Position};
-use bamako_kernels::{Binary, Formula, Pad, Padding, Value, View};
+use bamako_kernels::{AxisSet, Binary, Formula, Pad, Padding, Value, View};
 
 use super::{Graph, TensorId};
 use crate::Error;
@@ -21,6 +21,12 @@ impl Graph {
     pub(crate) fn cumulative(&mut self, settings: Cumulative, mut x: TensorId) -> Result<TensorId, Error> {
         let Cumulative { function, axis, exclusive, reverse } = settings;
         let length = self.info(x)?.shape().extent(axis)?;
+        if self.has_lengths(x) {
+            let (extents, neutral) = (self.extents(x)?, Value::Int((function == Binary::Mul).into()));
+            let whole = self.masked(x, AxisSet::new(0..extents.len()), neutral)?;
+            let totals = self.cumulative(settings, whole)?;
+            return self.with_extents(totals, &extents);
+        }
         let delayed = |graph: &mut Self, x, steps: usize| {
             let neutral = Padding::Constant(Value::Int((function == Binary::Mul).into()));
             let mut pad = Pad::new(Position::default(), Position::default(), neutral);

@@ -50,6 +50,6 @@ impl Diagnostics {
 }
 
 /// A refusal of something valid. [`Diagnostics::record`] adds which node it is.
-pub(super) fn unsupported(reason: impl Into<String>) -> Error {
+pub(crate) fn unsupported(reason: impl Into<String>) -> Error {
     Error::Unsupported(vec![UnsupportedNode { node: String::new(), operator: String::new(), reason: reason.into() }])
 }

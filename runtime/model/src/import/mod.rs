@@ -11,6 +11,7 @@ mod diagnostics;
 mod files;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod settings;
 #[cfg(feature = "tflite")]
 mod tflite;
 
@@ -18,6 +19,7 @@ use std::{fmt, path::Path};
 
 use bamako_core::{Plan, PlanError, TensorInfo};
 use bytes::Bytes;
+pub(crate) use diagnostics::unsupported;
 pub(crate) use files::read_model;
 
 use crate::{Error, Graph, Model, TensorId};
@@ -77,11 +79,15 @@ pub struct ImportOptions {
     pub inputs: Vec<GivenInput>,
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     pub outputs: Vec<String>,
-    /// Admits ONNX's `NonMaxSuppression`, whose number of rows depends on the data, by giving it at most this many.
+    /// Gives ONNX's `NonMaxSuppression` at most this many rows, and the outputs that follow from it a fixed size.
     ///
-    /// The rows past the valid ones hold -1, and what the model computes from them means nothing. Each such node adds
-    /// a last output, `NAME.count`, with the number of valid rows.
+    /// Their rows past the valid ones hold -1. Each such node adds a last output, `NAME.count`, with the number of valid
+    /// rows. If more boxes survive, those with the best scores are kept, and [`bamako::Network::overflow`] says so.
     pub max_rows: Option<usize>,
+    /// The bound of a length that the data decides, where the model gives none, as for a `Range` to a computed end. A run
+    /// that passes it fails with [`bamako::Error::Size`].
+    pub max_length: Option<usize>,
+    settings: settings::Settings,
     /// Makes the state of TFLite's recurrent layers further inputs and outputs, after the model's own and in one order.
     ///
     /// Feeding each run's state to the next carries it on as TFLite does. Otherwise each run starts from zeros.
@@ -165,9 +171,9 @@ impl fmt::Display for UnsupportedNode {
 pub(crate) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     match Format::of(&bytes)? {
         #[cfg(feature = "onnx")]
-        Format::Onnx => onnx::import(bytes, path, options),
+        Format::Onnx => settings::in_either_way(options, |options| onnx::import(bytes.clone(), path, options)),
         #[cfg(feature = "tflite")]
-        Format::Tflite => tflite::import(&bytes, options),
+        Format::Tflite => settings::in_either_way(options, |options| tflite::import(&bytes, options)),
         #[allow(unreachable_patterns, reason = "it depends on the features")]
         format => Err(Error::FormatDisabled(format)),
     }

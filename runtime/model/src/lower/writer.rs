@@ -7,7 +7,7 @@ use bamako::{
 };
 use bamako_core::{
     DeviceInfo, Slot, TensorInfo,
-    plan::{Contents, Named, Port, Region, Step},
+    plan::{Contents, Named, Port, Region, SizeReport, Step},
 };
 
 use super::{OwnedTask, Task};
@@ -41,14 +41,17 @@ fn write_head(graph: &Graph, list: &LaunchList, device: &DeviceInfo, options: &O
     let (programs, buffers, parameters, steps) =
         (list.programs(), planned.buffers(), list.parameters(), planned.steps()?);
     let inputs = ports(graph.inputs(), |index| list.input_slot(index));
-    let outputs = ports(graph.outputs(), |index| list.output_slot(index));
+    let results = ports(results(graph)?.into_iter(), |index| list.output_slot(index));
+    let (outputs, report) = results.split_at(graph.outputs.len());
+    let size_words: Vec<_> = graph.report.iter().flat_map(|report| report.words()).collect();
     let metadata: Vec<_> = options.metadata.iter().map(|(name, value)| Named { name, value }).collect();
     let compiled_inputs: Vec<_> = graph.compiled_inputs().collect();
 
     let mut contents = Contents::default();
     (contents.target, contents.capabilities, contents.programs) = (&device.name, list.capabilities(), &programs);
-    (contents.buffers, contents.inputs, contents.outputs, contents.steps) = (&buffers, &inputs, &outputs, &steps);
+    (contents.buffers, contents.inputs, contents.outputs, contents.steps) = (&buffers, &inputs, outputs, &steps);
     (contents.parameters, contents.metadata, contents.compiled_inputs) = (&parameters, &metadata, &compiled_inputs);
+    contents.size_report = report.first().map(|&port| SizeReport::new(port, &size_words));
     contents.prefers_replay = options.tuning.prefers_replay(device, &steps);
     Ok(plan_parts::head_of(&contents)?)
 }
@@ -66,7 +69,8 @@ pub(crate) fn live_bytes_for(
 fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Options) -> Result<LaunchList, Error> {
     let bytes = |(_, info): (&str, TensorInfo)| info.packed_bytes();
     let packing = Packing::Together { buffer_limit: device.max_allocation, weight_limit: graph.budget.weight_bytes() };
-    let mut list = LaunchList::new(graph.inputs().map(bytes).collect(), graph.outputs().map(bytes).collect(), packing);
+    let mut list =
+        LaunchList::new(graph.inputs().map(bytes).collect(), results(graph)?.into_iter().map(bytes).collect(), packing);
     for (index, task) in tasks.into_iter().enumerate() {
         if index.is_multiple_of(TASKS_PER_CHECK) {
             host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
@@ -88,6 +92,10 @@ fn record(list: &mut LaunchList, task: &Task, device: &DeviceInfo, options: &Opt
     let site = Site { layer: &task.layer, tensor: &task.tensor, operands: &storages, output: task.output.storage };
     let choice = options.tuning.get(device, layer.key());
     list.record(&layer, site, device, choice.as_ref()).map_err(|cause| task.error(cause))
+}
+
+fn results(graph: &Graph) -> Result<Vec<(&str, TensorInfo)>, Error> {
+    graph.results().map(|(name, id)| Ok((name, graph.info(id)?.contiguous()?))).collect()
 }
 
 fn ports<'a>(tensors: impl Iterator<Item = (&'a str, TensorInfo)>, slot: impl Fn(usize) -> Slot) -> Vec<Port<'a>> {

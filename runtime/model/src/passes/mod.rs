@@ -36,7 +36,7 @@ pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
         new_ids[index] = id;
     }
     rewriter.graph.inputs = old.inputs.iter().map(|id| new_ids[id.0]).collect();
-    rewriter.graph.outputs = old.outputs.iter().map(|(name, id)| (name.clone(), new_ids[id.0])).collect();
+    rewriter.graph.outputs = old.results().map(|(name, id)| (name.into(), new_ids[id.0])).collect();
     Ok(rewriter.graph)
 }
 

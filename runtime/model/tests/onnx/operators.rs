@@ -126,8 +126,6 @@ fn suppression_gives_bounded_rows_and_their_count() {
         .floats("least", &[1], &[0.15])
         .node("rows = NonMaxSuppression boxes scores most overlap least", &[])
         .output("rows");
-    assert!(file.import().unwrap_err().is_unsupported());
-
     let mut options = ImportOptions::default();
     options.max_rows = Some(4);
     let model = Model::parse(file.bytes(), &options).unwrap();

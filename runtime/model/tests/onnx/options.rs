@@ -103,7 +103,7 @@ fn with_unsupported_tail() -> File {
         .node("a = Relu x", &[])
         .node("b = Det a", &[])
         .node("c = Neg b", &[])
-        .node("d = Unique c", &[])
+        .node("d = MaxUnpool c", &[])
         .field(13, declared("d", F32, &[2]))
         .node("e = Elu d", &[("beta", Float(1.0))])
         .node("f = Cast a", &[("to", Int(F64))])
@@ -117,7 +117,7 @@ fn every_unsupported_node_is_listed_at_once() {
     let Err(Error::Unsupported(nodes)) = with_unsupported_tail().import() else { panic!("it was not refused") };
     let expected = [
         "`b` (Det): the operator is not supported",
-        "`d` (Unique): the operator is not supported",
+        "`d` (MaxUnpool): the operator is not supported",
         "`e` (Elu): the attribute `beta` is not supported",
         "`f` (Cast): float64 tensors are not supported",
     ];

@@ -22,10 +22,10 @@ fn a_node_that_needs_a_constant_is_listed_if_it_gets_data() {
         .node("places = NonZero mask", &[])
         .node("scattered = ScatterND x places x", &[])
         .node("length = ReduceMax places", &[])
-        .node("ramp = Range one length one", &[])
+        .node("ramp = OneHot one length one", &[])
         .node("short = Cast ramp", &[("to", Int(5))])
-        .node("y = NonMaxSuppression scattered short", &[]);
-    let expected = ["noise", "places", "scattered", "ramp", "short", "y"];
+        .node("y = NonMaxSuppression scattered x short", &[]);
+    let expected = ["noise", "ramp", "short", "y"];
     assert_eq!(listed(&file), expected);
     assert_eq!(listed(&file.field(13, declared("length", I64, &[]))), expected);
 }
@@ -43,10 +43,10 @@ fn what_follows_from_a_hidden_shape_alone_is_not_listed() {
 
 #[test]
 fn an_input_that_was_not_given_hides_only_what_it_could_mend() {
-    let start = File::new(16).input("x", F32, &[4]).input("shape", I64, &[2]).output("y");
-    let of_data = start.clone().node("a = Reshape x shape", &[]).node("y = NonZero a", &[]);
+    let start = File::new(16).input("x", F32, &[100]).input("shape", I64, &[2]).output("y");
+    let of_data = start.clone().node("a = Reshape x shape", &[]).node("y = Trilu x a", &[]);
     assert_eq!(listed(&of_data), ["y"]);
-    let of_setting = start.node("a = ConstantOfShape shape", &[]).node("y = NonZero a", &[]);
+    let of_setting = start.node("a = ConstantOfShape shape", &[]).node("y = Trilu x a", &[]);
     assert!(matches!(of_setting.import(), Err(Error::NeedsInput { .. })));
 }
 
@@ -55,7 +55,7 @@ fn operators_within_loops_and_unresolved_branches_are_listed() {
     let graph = |node: &str| Graph(File::new(16).node(node, &[]).output(&node[..1]));
     let file = noisy()
         .node("a = If noise", &[("then_branch", graph("b = Det x")), ("else_branch", graph("c = Neg x"))])
-        .node("y = Loop a", &[("body", graph("d = Unique x"))]);
+        .node("y = Loop a", &[("body", graph("d = MaxUnpool x"))]);
     assert_eq!(listed(&file), ["noise", "a", "b", "y", "d"]);
 }
 

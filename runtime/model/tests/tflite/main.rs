@@ -6,6 +6,7 @@
 mod common;
 mod faults;
 mod file;
+mod lengths;
 mod models;
 mod nearest;
 mod schema;

@@ -65,11 +65,13 @@ pub(super) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions)
         placeholders: HashMap::new(),
         assumed: Vec::new(),
         counts: Vec::new(),
+        branch_results: HashMap::new(),
         operators: Vec::new(),
         list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
         diagnostics: Diagnostics::default(),
     };
     importer.graph.budget.add_file(file_bytes);
+    importer.graph.sizes.max_length = options.max_length;
     importer.declare_inputs(source)?;
     for output in source.output.iter().filter(|output| tensors::is_double(output) && outputs.contains(&&*output.name)) {
         importer.diagnostics.record(&output.name, "output", tensors::data_type(tensors::DOUBLE));
@@ -95,6 +97,8 @@ struct Importer<'m> {
     assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
     counts: Vec<(String, TensorId)>,
+    /// While both sides of an `If` are walked, the output of that node that each of their results becomes.
+    branch_results: HashMap<&'m str, &'m str>,
     operators: Vec<&'m str>,
     /// What is left of [`FREE_LIST_VALUES`].
     list_values: Cell<usize>,
@@ -176,8 +180,9 @@ impl<'m> Importer<'m> {
         if self.diagnostics.at_limit || source.input.iter().any(is_hidden) {
             return self.screen(source).map(|()| false);
         }
-        let mut node = Node::new(self, source);
-        if !node.add_quantized(mapping)? {
+        let sized = self.sized_mapping(source, mapping);
+        let (mapping, mut node) = (sized.unwrap_or(mapping), Node::new(self, source));
+        if sized.is_some() || !node.add_quantized(mapping)? {
             node.read_inputs()?;
             let result = mapping(&mut node)?;
             node.set_output(0, result)?;
@@ -202,10 +207,15 @@ impl<'m> Importer<'m> {
         if names.is_empty() {
             return Err(damaged("its graph has no outputs"));
         }
+        let counts: Vec<_> = self.counts.iter().map(|(_, count)| *count).collect();
         for (name, tensor) in names.iter().zip(results.into_iter().flatten()) {
+            let tensor = self.graph.layer(name).pad_out(tensor, &counts)?;
             self.graph.output(name, tensor)?;
         }
-        self.counts.iter().try_for_each(|(name, count)| self.graph.output(name, *count))?;
+        for (name, count) in &self.counts {
+            let count = self.graph.reshape(*count, &[1])?;
+            self.graph.output(name, count)?;
+        }
         Model::new(Format::Onnx, self.graph, self.operators)
     }
 }

@@ -8,7 +8,7 @@ use super::{
     FIRST_OPSET, Importer, Value, attributes::Attributes, is_standard, operators, order, proto, tensors, unsupported,
     values::computed_at_run_time,
 };
-use crate::Error;
+use crate::{Error, TensorId};
 
 /// What a tensor's values depend on, at the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,13 +22,12 @@ pub enum Origin {
 /// The inputs that an operator's mapping needs while compiling, in every opset and whatever its attributes are.
 fn settings(operator: &str) -> &'static [usize] {
     match operator {
-        "ConstantOfShape" | "If" => &[0],
-        "Range" => &[0, 1, 2],
-        "CumProd" | "CumSum" | "Expand" | "OneHot" | "Reshape" | "ScatterND" | "Split" | "Squeeze" | "Tile"
-        | "TopK" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
+        "If" => &[0],
+        "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
         "Conv" | "ConvTranspose" => &[1, 2],
-        "GRU" | "LSTM" | "Pad" | "RNN" => &[1, 2, 3],
-        "Slice" => &[1, 2, 3, 4],
+        "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
+        "Pad" => &[3],
+        "Slice" => &[3, 4],
         "Dropout" => &[2],
         "Resize" => &[2, 3],
         "NonMaxSuppression" => &[2, 3, 4],
@@ -55,8 +54,6 @@ impl<'m> Importer<'m> {
     pub(super) fn screen(&self, node: &'m proto::Node) -> Result<(), Error> {
         let is_constant = self.input_origin(node, 0) == Origin::Constants;
         match (&*node.op_type, Attributes::of(node).int("to")) {
-            ("NonZero", _) if !is_constant => return Err(operators::non_zero_of_data()),
-            ("NonMaxSuppression", _) => _ = operators::max_rows(self.options)?,
             ("Cast", Some(to)) if !(is_constant && to == i64::from(tensors::DOUBLE)) => _ = tensors::data_type(to)?,
             _ => {}
         }
@@ -111,6 +108,15 @@ impl<'m> Importer<'m> {
         let Some(steps) = self.steps_to(tensor) else { return Origin::Data };
         let sources = steps.into_iter().filter(|step| self.graph.nodes[step.0].op().is_none());
         sources.map(|source| self.source_origin(source)).max().unwrap_or(Origin::Constants)
+    }
+
+    /// The tensor behind an input, unless that is weights that nothing has read yet.
+    pub(super) fn input_tensor(&self, node: &proto::Node, index: usize) -> Option<TensorId> {
+        match self.input_value(node, index)? {
+            Value::Tensor(tensor) => Some(tensor),
+            Value::Dequantized(quantized, _) => Some(quantized.integers),
+            Value::Stored(_) | Value::Unknown(_) => None,
+        }
     }
 
     fn input_value(&self, node: &proto::Node, index: usize) -> Option<Value<'m>> {

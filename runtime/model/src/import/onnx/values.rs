@@ -74,7 +74,7 @@ impl<'m> Importer<'m> {
             }
             let is_given_whole = id == tensor && !self.placeholders.contains_key(&id);
             let is_data = node.op().is_none() && !is_given_whole && self.source_origin(id) == Origin::Data;
-            if is_data || steps.len() > MAX_SETTING_STEPS {
+            if is_data || self.graph.is_sized_at_run_time(id) || steps.len() > MAX_SETTING_STEPS {
                 return None;
             }
             unvisited.extend(node.inputs());

@@ -16,7 +16,7 @@ pub(super) struct Importer<'a> {
     pub depth: usize,
     /// How many of the graph's inputs are the model's. The rest stand in for the results of failed operators.
     pub model_inputs: usize,
-    options: &'a ImportOptions,
+    pub options: &'a ImportOptions,
     steps_left: usize,
     pub diagnostics: Diagnostics,
 }
@@ -25,12 +25,17 @@ impl<'a> Importer<'a> {
     pub fn new(subgraphs: &'a [Subgraph<'a>], options: &'a ImportOptions, file_bytes: usize) -> Self {
         let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
         graph.budget.add_file(file_bytes);
+        graph.sizes.max_length = options.max_length;
         Self { graph, subgraphs, depth: 0, model_inputs: 0, options, steps_left, diagnostics: Diagnostics::default() }
+    }
+
+    pub fn is_model_input(&self, x: TensorId) -> bool {
+        self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok()
     }
 
     /// `x` as a constant, if it is one or is an input of the model.
     pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
-        if self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok() {
+        if self.is_model_input(x) {
             return Ok(Some(self.options.bind(&mut self.graph, x)?));
         }
         Ok(self.graph.is_constant(x).then_some(x))

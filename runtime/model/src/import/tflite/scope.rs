@@ -63,6 +63,11 @@ impl<'a> Scope<'a> {
         self.from_data.insert(number);
     }
 
+    /// A tensor that is already in the graph.
+    pub fn computed(&self, number: i32) -> Option<TensorId> {
+        self.values.get(&number).copied()
+    }
+
     /// Constants join the graph when they are first read.
     pub fn value(&mut self, number: i32, graph: &mut Graph) -> Result<TensorId> {
         if let Some(&known) = self.values.get(&number) {

@@ -9,7 +9,7 @@ use super::{
     error::{ImportError, Result, invalid},
     importer::Importer,
     node::Node,
-    operators::Mapping,
+    operators::{Mapping, sized},
     reader::Operator,
     scope::Scope,
     screening,
@@ -84,7 +84,7 @@ fn visit<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a O
 fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a Operator<'a>) -> Result<()> {
     let mapping = screening::mapping(operator)?;
     let node = &mut Node { importer, scope, operator };
-    let results = match mapping {
+    let results = match sized::mapping(node, mapping) {
         Mapping::One(map) => vec![map(node)?],
         Mapping::Many(map) => map(node)?,
         Mapping::ControlFlow(map) => map(node, import_subgraph)?,

@@ -1,5 +1,7 @@
 //! Operators whose results are known while compiling.
 
+use std::ops::Range;
+
 use bamako_kernels::{Value, View};
 
 use crate::{
@@ -27,20 +29,30 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn constant_of_shape(n: &mut Node) -> Result<TensorId, Error> {
     let shape = Shape::new(&tensors::extents(&n.required_ints(0)?)?)?;
+    let value = fill_value(n)?;
+    n.add(View::Broadcast(shape), &[value])
+}
+
+/// The scalar that `ConstantOfShape` repeats.
+pub fn fill_value(n: &mut Node) -> Result<TensorId, Error> {
     let value = match n.attributes.tensor("value") {
         Some(tensor) => n.importer.stored(tensor)?,
         None => n.graph().floats(&[], &[0.0])?,
     };
-    let value = n.reshape(value, &[])?;
-    n.add(View::Broadcast(shape), &[value])
+    n.reshape(value, &[])
+}
+
+/// The axes that `Shape` asks for.
+pub fn shape_axes(n: &Node, rank: usize) -> Range<usize> {
+    let rank = rank as i64;
+    let bound =
+        |name, default| n.attributes.int(name).map_or(default, |at| if at < 0 { at + rank } else { at }.clamp(0, rank));
+    bound("start", 0) as usize..bound("end", rank) as usize
 }
 
 pub fn shape(n: &mut Node) -> Result<TensorId, Error> {
     let (_, shape) = n.input_with_shape(0)?;
-    let rank = shape.rank() as i64;
-    let bound =
-        |name, default| n.attributes.int(name).map_or(default, |at| if at < 0 { at + rank } else { at }.clamp(0, rank));
-    let extents = shape.get(bound("start", 0) as usize..bound("end", rank) as usize).unwrap_or_default();
+    let extents = shape.get(shape_axes(n, shape.rank())).unwrap_or_default();
     n.graph().generate(&[extents.len()], DataType::I64, |axis| Value::Int(extents[axis] as i64))
 }
 
@@ -64,18 +76,14 @@ pub fn range(n: &mut Node) -> Result<TensorId, Error> {
     })
 }
 
-/// Only of a constant, as in old exports of `arange`: otherwise the result's size depends on the data.
+/// That of a constant is a constant, which old exports of `arange` rely on.
 pub fn non_zero(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.input_with_shape(0)?;
     let values = n.short_list(x).filter(|_| shape.rank() > 0);
-    let values = values.ok_or_else(non_zero_of_data)?;
+    let Some(values) = values else { return super::selection::non_zero(n) };
     let found: Vec<_> = shape.positions().zip(values).filter(|(_, value)| value.float() != 0.0).collect();
     let coordinate = |index: usize| Value::Int(found[index % found.len()].0[index / found.len()] as i64);
     n.graph().generate(&[shape.rank(), found.len()], DataType::I64, coordinate)
-}
-
-pub fn non_zero_of_data() -> Error {
-    unsupported("the input must be a constant with at least one axis")
 }
 
 pub fn eye_like(n: &mut Node) -> Result<TensorId, Error> {

@@ -13,10 +13,7 @@ pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
     let (Some(starts), Some(ends)) = (n.setting("starts", 1)?, n.setting("ends", 2)?) else {
         return Err(invalid("the starts or the ends are missing"));
     };
-    let list = n.setting("axes", 3)?.unwrap_or_else(|| (0..starts.len() as i64).collect());
-    let steps = n.ints(4)?.unwrap_or_else(|| vec![1; starts.len()]);
-    require([&ends, &list, &steps].iter().all(|other| other.len() == starts.len()), "the lists must have one length")?;
-    require(!steps.contains(&0), "a step must not be 0")?;
+    let (list, steps) = slice_axes_and_steps(n, [starts.len(), ends.len()])?;
     for (index, axis) in axes(&list, shape.rank())?.into_iter().enumerate().filter(|&(_, axis)| shape[axis] > 0) {
         let extent = shape[axis] as i64;
         let (step, from_end) = (steps[index].clamp(-extent, extent), |at: i64| if at < 0 { at + extent } else { at });
@@ -27,6 +24,15 @@ pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
         x = n.add(View::Slice { axis, start: start as usize, count, step: step as isize }, &[x])?;
     }
     Ok(x)
+}
+
+/// The axes and the steps of a `Slice` with so many starts and ends.
+pub fn slice_axes_and_steps(n: &mut Node, [starts, ends]: [usize; 2]) -> Result<(Vec<i64>, Vec<i64>), Error> {
+    let list = n.setting("axes", 3)?.unwrap_or_else(|| (0..starts as i64).collect());
+    let steps = n.ints(4)?.unwrap_or_else(|| vec![1; starts]);
+    require([ends, list.len(), steps.len()] == [starts; 3], "the lists must have one length")?;
+    require(!steps.contains(&0), "a step must not be 0")?;
+    Ok((list, steps))
 }
 
 pub fn split(n: &mut Node) -> Result<TensorId, Error> {

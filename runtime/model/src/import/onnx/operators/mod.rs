@@ -15,12 +15,13 @@ mod quantize;
 mod recurrent;
 mod reduce;
 mod resize;
+mod selection;
 mod shapes;
+mod sized;
 
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
 
 use self::elementwise::{binary, unary, variadic};
-pub use self::{constants::non_zero_of_data, detection::max_rows};
 use super::{Node, proto};
 use crate::{Cell, Coupling, Error, TensorId};
 
@@ -52,6 +53,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Ceil", |n| unary(n, Unary::Ceil)),
     ("Celu", elementwise::celu),
     ("Clip", elementwise::clip),
+    ("Compress", selection::compress),
     ("Concat", shapes::concat),
     ("Constant", constants::constant),
     ("ConstantOfShape", constants::constant_of_shape),
@@ -177,6 +179,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("TopK", detection::top_k),
     ("Transpose", shapes::transpose),
     ("Trilu", indexing::trilu),
+    ("Unique", selection::unique),
     ("Unsqueeze", shapes::unsqueeze),
     ("Upsample", resize::resize),
     ("Where", elementwise::select),

@@ -12,6 +12,7 @@ mod maths;
 mod movement;
 mod recurrent;
 mod shapes;
+pub(super) mod sized;
 mod slices;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
@@ -157,7 +158,9 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("TRANSPOSE_CONV", One(layers::transposed_conv)),
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", One(recurrent::lstm)),
     ("UNIDIRECTIONAL_SEQUENCE_RNN", One(recurrent::rnn)),
+    ("UNIQUE", Many(sized::unique)),
     ("UNPACK", Many(movement::unpack)),
+    ("WHERE", One(sized::where_true)),
     ("WHILE", ControlFlow(control::unroll_while)),
     ("ZEROS_LIKE", One(shapes::zeros_like)),
 ];

@@ -119,7 +119,8 @@ pub(super) fn gather(node: &mut Node) -> Result<TensorId> {
         size(if batch_axes < 0 { batch_axes + node.shape(indices)?.rank() as i64 } else { batch_axes })?;
     // A loop's counter picks one slice, which needs no launch.
     let fixed = node.graph().known(indices).and_then(|mut values| usize::try_from(values.next()?.int()).ok());
-    if let Some(index) = fixed.filter(|_| node.shape(indices).is_ok_and(|shape| shape.rank() == 0)) {
+    let has_length = node.graph().extent(x, gather.axis)?.length.is_some();
+    if let Some(index) = fixed.filter(|_| !has_length && node.shape(indices).is_ok_and(|shape| shape.rank() == 0)) {
         return Ok(node.graph().pick(x, gather.axis, index)?);
     }
     node.add(gather, &[x, indices])

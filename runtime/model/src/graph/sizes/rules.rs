@@ -1,0 +1,206 @@
+//! What each operator does with inputs that have lengths. One that is not listed here is refused.
+
+use bamako_core::DataType;
+use bamako_kernels::{AxisSet, Binary, Concat, Formula, Gather, Op, Reduce, Reduction, Value, View};
+
+use super::{Extent, no_rule_for_lengths};
+use crate::{Error, Graph, TensorId};
+
+const MISMATCH: &str = "the lengths of its inputs do not agree";
+
+impl Graph {
+    pub(crate) fn add_with_lengths(&mut self, op: Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
+        let first = self.extents(inputs[0])?;
+        let is_fixed = |axis: usize| first.get(axis).is_none_or(|extent| extent.length.is_none());
+        let only_first = !inputs[1..].iter().any(|&x| self.has_lengths(x));
+        match (&op, inputs) {
+            (Op::Elementwise(_), _) => {
+                let shapes = inputs.iter().map(|&x| self.extents(x)).collect::<Result<Vec<_>, _>>()?;
+                let common = self.broadcast_extents(&shapes)?;
+                let stretched = inputs.iter().map(|&x| self.stretch(x, &common)).collect::<Result<Vec<_>, _>>()?;
+                self.add_giving(op, &stretched, &common)
+            }
+            (Op::View(View::Transpose(order)), _) => {
+                let moved: Vec<_> = order.iter().filter_map(|&axis| first.get(axis).copied()).collect();
+                self.add_giving(op, inputs, &moved)
+            }
+            (Op::View(View::Reshape(shape)), _) => {
+                // Bounds alone do not say where a length goes, unless only axes of 1 come and go.
+                let mut long = first.iter().copied().filter(|&extent| extent != Extent::ONE);
+                let next = |&bound: &usize| match bound {
+                    1 => Some(Extent::ONE),
+                    _ => long.next().filter(|extent| extent.bound == bound),
+                };
+                let extents = shape.iter().map(next).collect::<Option<Vec<_>>>().filter(|_| long.next().is_none());
+                self.add_giving(op, inputs, &extents.ok_or_else(no_rule_for_lengths)?)
+            }
+            (&Op::View(View::Slice { axis, .. }), _) if is_fixed(axis) => self.add_keeping(op, inputs, &first),
+            (Op::FullyConnected(_), _) if only_first && is_fixed(first.len() - 1) => {
+                self.add_keeping(op, inputs, &first)
+            }
+            (Op::Concat(concat), _) => self.concat_with_lengths(concat.axis, inputs),
+            (&Op::Gather(gather), &[x, indices]) => self.gather_with_lengths(gather, x, indices),
+            (&Op::Reduce(reduce), &[x]) => self.reduce_with_lengths(reduce, x),
+            (&Op::ArgExtreme(search), &[x]) => self.arg_extreme_with_lengths(search, x),
+            (&Op::Softmax(softmax), &[x]) => self.softmax_with_lengths(softmax, x),
+            (Op::TopK(top), &[x]) => self.best_positions(x, top.axis, Extent::fixed(top.k), top.largest),
+            (Op::MatMul(_), &[a, b]) => self.matmul_with_lengths(a, b),
+            (Op::NonMaxSuppression(_), &[boxes, scores]) => {
+                let [batch, classes, count] = self.extents(scores)?[..] else { return Err(no_rule_for_lengths()) };
+                let boxes = self.conform(boxes, &[batch, count, Extent::fixed(4)])?;
+                // No box with this score is ever kept.
+                let scores = self.masked(scores, AxisSet::new(0..3), Value::Float(f32::NEG_INFINITY))?;
+                self.add_keeping(op, &[boxes, scores], &[batch, classes])
+            }
+            _ => Err(no_rule_for_lengths()),
+        }
+    }
+
+    /// Applies an operator at the bounds, where that gives a result of these extents.
+    pub(super) fn add_giving(&mut self, op: Op, inputs: &[TensorId], extents: &[Extent]) -> Result<TensorId, Error> {
+        let result = self.add_at_bounds(op, inputs)?;
+        self.set_extents(result, extents)
+    }
+
+    /// The same where the result has the lengths among `kept` on the same axes, and is fixed elsewhere.
+    pub(super) fn add_keeping(&mut self, op: Op, inputs: &[TensorId], kept: &[Extent]) -> Result<TensorId, Error> {
+        let result = self.add_at_bounds(op, inputs)?;
+        let mut extents = self.extents(result)?;
+        for (axis, &extent) in kept.iter().enumerate().filter(|(_, extent)| extent.length.is_some()) {
+            *extents.get_mut(axis).filter(|own| own.bound == extent.bound).ok_or_else(no_rule_for_lengths)? = extent;
+        }
+        self.set_extents(result, &extents)
+    }
+
+    /// `x` under extents that it must have in every run, though that may not be provable.
+    pub(super) fn conform(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
+        let own = self.extents(x)?;
+        if own.len() != extents.len() {
+            return Err(Error::Invalid(format!("an input must have {} dimensions", extents.len())));
+        }
+        for (&own, &wanted) in own.iter().zip(extents).filter(|(own, wanted)| own != wanted) {
+            let differs = self.compare_lengths(Binary::NotEqual, own, wanted)?;
+            self.fail_if(differs, MISMATCH)?;
+        }
+        self.with_extents(x, extents)
+    }
+
+    pub(super) fn compare_lengths(&mut self, function: Binary, a: Extent, b: Extent) -> Result<TensorId, Error> {
+        let lengths = [self.length(a)?, self.length(b)?];
+        self.add(function, &lengths)
+    }
+
+    /// NumPy's rule, under which a length that turns out to be 1 broadcasts too.
+    pub(super) fn broadcast_extents(&mut self, shapes: &[Vec<Extent>]) -> Result<Vec<Extent>, Error> {
+        let mut common = vec![Extent::ONE; shapes.iter().map(Vec::len).max().unwrap_or(0)];
+        for shape in shapes {
+            for (common, &own) in common.iter_mut().rev().zip(shape.iter().rev()) {
+                *common = match (*common, own) {
+                    (a, b) if a == b || b == Extent::ONE => a,
+                    (a @ Extent { length: None, .. }, _) if a != Extent::ONE => a,
+                    (a, b) if a == Extent::ONE || b.length.is_none() => b,
+                    (a, b) => {
+                        let is_one = self.compare_lengths(Binary::Equal, a, Extent::ONE)?;
+                        let operands = [is_one, self.length(b)?, self.length(a)?];
+                        let length = self.add(Formula::Select, &operands)?;
+                        self.computed_extent(length)?
+                    }
+                };
+            }
+        }
+        Ok(common)
+    }
+
+    /// `x` with each axis made either 1 or the one in `common` that it lines up with.
+    pub(super) fn stretch(&mut self, mut x: TensorId, common: &[Extent]) -> Result<TensorId, Error> {
+        let mut extents = self.extents(x)?;
+        for (axis, &wanted) in common[common.len() - extents.len()..].iter().enumerate() {
+            let own = std::mem::replace(&mut extents[axis], wanted);
+            if own == wanted || own == Extent::ONE {
+                extents[axis] = own;
+                continue;
+            }
+            self.require_broadcast(own, wanted)?;
+            let (positions, length) = (self.iota(wanted.bound, 0, DataType::I32)?, self.length(own)?);
+            let positions = self.inside(positions, length)?;
+            let stretched = self.gather_padded(x, axis, positions)?;
+            x = self.set_extents(stretched, &extents)?;
+        }
+        Ok(x)
+    }
+
+    pub(super) fn require_broadcast(&mut self, own: Extent, wanted: Extent) -> Result<(), Error> {
+        let differs = self.compare_lengths(Binary::NotEqual, own, wanted)?;
+        let is_not_one = self.compare_lengths(Binary::NotEqual, own, Extent::ONE)?;
+        let clashes = self.add(Binary::And, &[differs, is_not_one])?;
+        self.fail_if(clashes, MISMATCH)
+    }
+
+    /// Positions that are clamped to those of an axis of this length.
+    pub(super) fn inside(&mut self, positions: TensorId, length: TensorId) -> Result<TensorId, Error> {
+        let last = self.with_integer(Binary::Sub, length, 1)?;
+        let below = self.add(Binary::Min, &[positions, last])?;
+        self.with_integer(Binary::Max, below, 0)
+    }
+
+    /// Joins the parts at their bounds, and then closes the gaps that their padding leaves.
+    fn concat_with_lengths(&mut self, axis: usize, inputs: &[TensorId]) -> Result<TensorId, Error> {
+        let (mut extents, mut total) = (self.extents(inputs[0])?, self.int(0)?);
+        let (mut parts, mut ends, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
+        self.extent(inputs[0], axis)?;
+        for (index, &x) in inputs.iter().enumerate() {
+            extents[axis] = self.extent(x, axis)?;
+            parts.push(self.conform(x, &extents)?);
+            let length = self.length(extents[axis])?;
+            total = self.add(Binary::Add, &[total, length])?;
+            if extents[axis].length.is_some() && index + 1 < inputs.len() {
+                let bound = self.int(extents[axis].bound as i64)?;
+                gaps.push(self.add(Binary::Sub, &[bound, length])?);
+                ends.push(total);
+            }
+        }
+        let mut joined = self.add_at_bounds(Concat::new(axis).into(), &parts)?;
+        extents[axis] = self.bounded_extent(total, self.info(joined)?.shape()[axis])?;
+        if !gaps.is_empty() {
+            let places = self.iota(extents[axis].bound, 1, DataType::I32)?;
+            let (ends, gaps, zero) = (self.stack(&ends)?, self.stack(&gaps)?, self.int(0)?);
+            let is_past = self.add(Binary::GreaterOrEqual, &[places, ends])?;
+            let skipped = self.add(Formula::Select, &[is_past, gaps, zero])?;
+            let skipped = self.add(Reduce::new(Reduction::Sum, AxisSet::new([1])), &[skipped])?;
+            let sources = self.add(Binary::Add, &[places, skipped])?;
+            let sources = self.reshape(sources, &[extents[axis].bound])?;
+            joined = self.gather_padded(joined, axis, sources)?;
+        }
+        self.with_extents(joined, &extents)
+    }
+
+    fn gather_with_lengths(&mut self, gather: Gather, x: TensorId, mut indices: TensorId) -> Result<TensorId, Error> {
+        let (mut data, mut picks) = (self.extents(x)?, self.extents(indices)?);
+        let depth = if gather.tuples { picks.pop() } else { Some(Extent::ONE) };
+        let depth = depth.filter(|depth| depth.length.is_none()).ok_or_else(no_rule_for_lengths)?.bound;
+        let (batch, indexed) = (gather.batch_axes, gather.axis..gather.axis.saturating_add(depth));
+        if indexed.end > data.len() || batch > gather.axis.min(picks.len()) {
+            return Err(Error::Invalid("the indexed axes must exist and follow the batch".into()));
+        }
+        for axis in 0..batch {
+            let is_short = self.compare_lengths(Binary::Less, data[axis], picks[axis])?;
+            self.fail_if(is_short, MISMATCH)?;
+            data[axis] = picks[axis];
+        }
+        let x = self.with_extents(x, &data)?;
+        let result = [&data[..indexed.start], &picks[batch..], &data[indexed.end..]].concat();
+        // The kernel counts back from the bound and clamps to it, so the indices are first brought inside the lengths.
+        if data[indexed.clone()].iter().any(|extent| extent.length.is_some()) {
+            let (available, wanted) = (self.element_count(&data[indexed.clone()])?, self.element_count(&result)?);
+            let faults =
+                [self.with_integer(Binary::Equal, available, 0)?, self.with_integer(Binary::Greater, wanted, 0)?];
+            let picks_from_nothing = self.add(Binary::And, &faults)?;
+            self.fail_if(picks_from_nothing, "nothing can be picked from an empty tensor")?;
+            let lengths = if gather.tuples { self.lengths(&data[indexed])? } else { self.length(data[gather.axis])? };
+            indices = self.clamped(indices, -(1 << 30), 1 << 30)?;
+            indices = self.count_from_end(indices, lengths)?;
+            indices = self.inside(indices, lengths)?;
+        }
+        self.add_giving(gather.into(), &[x, indices], &result)
+    }
+}
