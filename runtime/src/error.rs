@@ -56,7 +56,8 @@ pub enum Error {
     OutOfHostMemory { bytes: usize },
     /// The values of this `input` were needed while compiling, and it is now given others.
     CompiledInput { input: String },
-    /// A length that the run decided passed its bound, or does not fit the node that got it. The `message` names the node.
+    /// A length that the run decided passed its bound, or does not fit the node that got it. The `message` names the
+    /// node.
     Size { message: String },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },

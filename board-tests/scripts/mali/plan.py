@@ -84,8 +84,8 @@ def read_sections(path: Path) -> dict[bytes, Reader]:
         raise MaliError(f"{path} is not a plan")
     header = Reader(data[8:])
     version, _checksum, length = header.fields("IIQ")
-    if version != 1:
-        raise MaliError(f"{path} has format {version}, and only format 1 can be read")
+    if version not in (1, 2):
+        raise MaliError(f"{path} has format {version}, and only formats 1 and 2 can be read")
     body, sections = Reader(header.take(length - 24)), {}
     while body.rest:
         tag, section_version, _flags, size = body.fields("4sHHQ")

@@ -1,5 +1,5 @@
-//! What a run finds out about sizes. Its steps write a vector of `I32`, the *report*, and the plan says what each word of
-//! it means.
+//! What a run finds out about sizes. Its steps write a vector of `I32`, the *report*, and the plan says what each word
+//! of it means.
 
 use super::{
     Port,

@@ -1,5 +1,5 @@
-// The last position of each number in a vector, in three launches. `found` holds a position for each number. The largest
-// position wins, so the result does not depend on the order in which work-items run.
+// The last position of each number in a vector, in three launches. `found` holds a position for each number. The
+// largest position wins, so the result does not depend on the order in which work-items run.
 
 #if STAGE == 0
 kernel void clear_positions(PARAMETERS) {

@@ -14,8 +14,8 @@ use crate::{
 const MAX_BLOCKS: usize = 512;
 const MIN_BLOCK_LENGTH: usize = 32;
 
-/// The `I32` positions of a boolean vector's true elements, then those of its false ones, each in rising order, and last
-/// the number of true ones.
+/// The `I32` positions of a boolean vector's true elements, then those of its false ones, each in rising order, and
+/// last the number of true ones.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Partition;

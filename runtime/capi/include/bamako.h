@@ -300,9 +300,10 @@ typedef struct {
     // The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     const char *const *outputs;
     size_t output_count;
-    // Gives ONNX's NonMaxSuppression at most this many rows, outputs of a fixed size, and a last output with their count.
+    // Gives ONNX's NonMaxSuppression at most this many rows, fixed outputs, and a last output with their count.
     size_t max_rows;
-    // The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid argument.
+    // The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid
+    // argument.
     size_t max_length;
 } BamakoImportOptions;
 
@@ -612,12 +613,12 @@ BamakoStatus bamako_queue_set_cl_queue(const BamakoQueue *queue, struct _cl_comm
 // What was made on the queue goes on working.
 void bamako_queue_destroy(BamakoQueue *queue);
 
-// Gets a bit for each axis of an output whose length each run decides, with axis 0 as the lowest bit. The output's port
-// has the bounds of those axes.
+// Gets a bit for each axis of an output whose length each run decides, with axis 0 as the lowest bit. The output's
+// port has the bounds of those axes.
 BamakoStatus bamako_network_bounded_axes(const BamakoNetwork *network, size_t index, uint32_t *axes);
 
-// Describes an output as the latest run left it. Reading it gives these values first, and takes any size from theirs up
-// to the port's.
+// Describes an output as the latest run left it. Reading it gives these values first, and takes any size from theirs
+// up to the port's.
 BamakoStatus bamako_network_output_shape(const BamakoNetwork *network, size_t index, BamakoTensorInfo *info);
 
 // The same for a job's run, which it waits for if that decides any size.

@@ -46,9 +46,10 @@ pub struct ImportOptions {
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     pub outputs: *const *const c_char,
     pub output_count: usize,
-    /// Gives ONNX's NonMaxSuppression at most this many rows, outputs of a fixed size, and a last output with their count.
+    /// Gives ONNX's NonMaxSuppression at most this many rows, fixed outputs, and a last output with their count.
     pub max_rows: usize,
-    /// The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid argument.
+    /// The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid
+    /// argument.
     pub max_length: usize,
 }
 

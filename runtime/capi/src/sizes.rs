@@ -14,8 +14,8 @@ fn present(output: &bamako::Output) -> bamako::Result<TensorInfo> {
     Ok((&info.with_layout(output.info().layout())).into())
 }
 
-/// Gets a bit for each axis of an output whose length each run decides, with axis 0 as the lowest bit. The output's port
-/// has the bounds of those axes.
+/// Gets a bit for each axis of an output whose length each run decides, with axis 0 as the lowest bit. The output's
+/// port has the bounds of those axes.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_bounded_axes(
     network: Option<&Network>,
@@ -25,8 +25,8 @@ pub extern "C" fn bamako_network_bounded_axes(
     get(network, axes, |network| Ok(network.lock().bounded_axes(index)?.fold(0, |bits, axis| bits | 1 << axis)))
 }
 
-/// Describes an output as the latest run left it. Reading it gives these values first, and takes any size from theirs up
-/// to the port's.
+/// Describes an output as the latest run left it. Reading it gives these values first, and takes any size from theirs
+/// up to the port's.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_output_shape(
     network: Option<&Network>,

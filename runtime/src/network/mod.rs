@@ -76,7 +76,8 @@ impl Network {
         self.inputs.iter().map(|input| (&*input.port.name, &input.port.info))
     }
 
-    /// The name and description of each output, in the model's order. An axis whose length each run decides has its bound.
+    /// The name and description of each output, in the model's order. An axis whose length each run decides has its
+    /// bound.
     pub fn outputs(&self) -> impl ExactSizeIterator<Item = (&str, &TensorInfo)> {
         self.results[0].outputs().iter().map(|output| (&*output.name, &output.info))
     }

@@ -81,11 +81,12 @@ pub struct ImportOptions {
     pub outputs: Vec<String>,
     /// Gives ONNX's `NonMaxSuppression` at most this many rows, and the outputs that follow from it a fixed size.
     ///
-    /// Their rows past the valid ones hold -1. Each such node adds a last output, `NAME.count`, with the number of valid
-    /// rows. If more boxes survive, those with the best scores are kept, and [`bamako::Network::overflow`] says so.
+    /// Their rows past the valid ones hold -1. Each such node adds a last output, `NAME.count`, with the number of
+    /// valid rows. If more boxes survive, those with the best scores are kept, and [`bamako::Network::overflow`] says
+    /// so.
     pub max_rows: Option<usize>,
-    /// The bound of a length that the data decides, where the model gives none, as for a `Range` to a computed end. A run
-    /// that passes it fails with [`bamako::Error::Size`].
+    /// The bound of a length that the data decides, where the model gives none, as for a `Range` to a computed end. A
+    /// run that passes it fails with [`bamako::Error::Size`].
     pub max_length: Option<usize>,
     settings: settings::Settings,
     /// Makes the state of TFLite's recurrent layers further inputs and outputs, after the model's own and in one order.

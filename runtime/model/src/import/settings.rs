@@ -1,7 +1,7 @@
 //! Whether the ends of a slice, a `k` or a scatter's indices stay inputs, or are compiled in.
 //!
-//! They stay inputs if the operators behind them can all work with the run-time lengths that this gives. Only a walk can
-//! tell, so a model that fails is imported once more with their values compiled in.
+//! They stay inputs if the operators behind them can all work with the run-time lengths that this gives. Only a walk
+//! can tell, so a model that fails is imported once more with their values compiled in.
 
 use std::sync::{
     Arc,

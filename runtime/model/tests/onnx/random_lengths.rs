@@ -1,5 +1,5 @@
-//! Random graphs behind a selection by a mask, beside the same graphs with that mask as a constant. Those have only fixed
-//! sizes, so they share no rule for lengths with what they check.
+//! Random graphs behind a selection by a mask, beside the same graphs with that mask as a constant. Those have only
+//! fixed sizes, so they share no rule for lengths with what they check.
 
 use bamako::Context;
 use bamako_model::{Model, Options};

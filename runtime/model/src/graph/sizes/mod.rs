@@ -1,12 +1,14 @@
 //! Axes whose lengths are known only at run time. `docs/sizes.md` describes the design.
 //!
-//! Such an axis has a *bound*, which is its extent in the tensor's description, and a *length*, which is an `I32` scalar
-//! of the graph like any other. The elements past the length are *padding*. [`Graph::add`] hands each operator that meets
-//! a length to its rule in `rules.rs`, which keeps padding out of the result by masking or gathering, or else refuses it.
-//! What comes out is an ordinary graph over the bounds, so the passes and lowering know nothing of lengths.
+//! Such an axis has a *bound*, which is its extent in the tensor's description, and a *length*, which is an `I32`
+//! scalar of the graph like any other. The elements past the length are *padding*. [`Graph::add`] hands each operator
+//! that meets a length to its rule in `rules.rs`, which keeps padding out of the result by masking or gathering, or
+//! else refuses it. What comes out is an ordinary graph over the bounds, so the passes and lowering know nothing of
+//! lengths.
 //!
 //! `symbols.rs` finds the bounds of computed lengths, and which lengths are equal. `report.rs` gathers the outputs'
-//! lengths and the checks of a run into one last output. The other files hold the operators that make or change lengths.
+//! lengths and the checks of a run into one last output. The other files hold the operators that make or change
+//! lengths.
 
 mod reductions;
 mod report;

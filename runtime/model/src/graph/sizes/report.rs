@@ -1,7 +1,7 @@
 //! What a run tells the host about sizes: the lengths of the outputs, and the checks that it failed.
 //!
-//! A run never stops early. A length that passes its bound is clamped so that every kernel stays inside its tensors, and
-//! a word of the report says that the outputs mean nothing.
+//! A run never stops early. A length that passes its bound is clamped so that every kernel stays inside its tensors,
+//! and a word of the report says that the outputs mean nothing.
 
 use std::collections::BTreeSet;
 

@@ -6,7 +6,8 @@ use bamako_kernels::{Binary, Formula, View};
 use super::{Extent, bounds};
 use crate::{Error, Graph, TensorId};
 
-/// The extents with each stretch of fixed axes merged. Tensors that agree in this have their padding in the same places.
+/// The extents with each stretch of fixed axes merged. Tensors that agree in this have their padding in the same
+/// places.
 fn merged(extents: &[Extent]) -> Vec<Extent> {
     let mut merged: Vec<Extent> = Vec::new();
     for &extent in extents.iter().filter(|&&extent| extent != Extent::ONE) {

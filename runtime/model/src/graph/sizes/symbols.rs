@@ -1,7 +1,8 @@
 //! What is known while compiling about the short integer tensors in which models do their shape arithmetic.
 //!
-//! Each element has a range, and is a multiple of one unknown plus an offset. That is enough to see that `min(n, 300)` is
-//! at most 300, that `n + (300 - n)` is 300, and that a length is still `n` after a trip through `Shape` and `Concat`.
+//! Each element has a range, and is a multiple of one unknown plus an offset. That is enough to see that `min(n, 300)`
+//! is at most 300, that `n + (300 - n)` is 300, and that a length is still `n` after a trip through `Shape` and
+//! `Concat`.
 
 use std::collections::BTreeMap;
 
@@ -13,7 +14,8 @@ use crate::{Error, Graph, TensorId, graph::Source};
 /// Enough for two pads on each axis.
 pub(super) const MAX_ELEMENTS: usize = 16;
 
-/// `factor * unknown + offset`, where the unknown is an element of a tensor. Equal terms have equal values in every run.
+/// `factor * unknown + offset`, where the unknown is an element of a tensor. Equal terms have equal values in every
+/// run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Term {
     unknown: Option<(TensorId, usize)>,

@@ -7,8 +7,8 @@ use super::{Extent, bounds, no_rule_for_lengths};
 use crate::{Error, Graph, TensorId, graph::sequences::Cumulative};
 
 impl Graph {
-    /// The distinct slices along an axis, in rising order if `sorted` and else as they first occur. Then, as `I32`, where
-    /// each first occurs, which of them each slice of `x` is, and how often each occurs.
+    /// The distinct slices along an axis, in rising order if `sorted` and else as they first occur. Then, as `I32`,
+    /// where each first occurs, which of them each slice of `x` is, and how often each occurs.
     pub(crate) fn unique(&mut self, x: TensorId, axis: usize, sorted: bool) -> Result<[TensorId; 4], Error> {
         let (all, mut others) = (self.extent(x, axis)?, self.extents(x)?);
         others.remove(axis);

@@ -1,8 +1,8 @@
 //! Nodes that meet run-time lengths.
 //!
-//! An ordinary mapping reads shapes as fixed, so it would take a bound for the length. A node with such an input, or with
-//! a size that is computed, therefore goes through this file. It gets a mapping from here, or its ordinary one if that
-//! never looks at an axis's size, or else it is refused.
+//! An ordinary mapping reads shapes as fixed, so it would take a bound for the length. A node with such an input, or
+//! with a size that is computed, therefore goes through this file. It gets a mapping from here, or its ordinary one if
+//! that never looks at an axis's size, or else it is refused.
 
 use bamako_kernels::{Gather, Unary, Value};
 
@@ -16,12 +16,12 @@ use crate::{
 /// The operators whose ordinary mappings leave all sizes to the graph's rules.
 const BLIND_TO_SIZES: &str = "
     Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike
-    Ceil Celu Clip Compress Concat Cos Cosh CumProd CumSum DequantizeLinear Div Elu Equal Erf Exp Expm1 Floor GatherND Gelu Gemm Greater
-    GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log Log1p LogSoftmax MatMul Max
-    Mean Min Mish Mod Mul Neg NonMaxSuppression NonZero Not Or PRelu Pow QuantizeLinear Reciprocal ReduceL1 ReduceL2
-    ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Round Selu
-    Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Transpose Unique
-    Unsqueeze Where Xor";
+    Ceil Celu Clip Compress Concat Cos Cosh CumProd CumSum DequantizeLinear Div Elu Equal Erf Exp Expm1 Floor GatherND
+    Gelu Gemm Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log Log1p
+    LogSoftmax MatMul Max Mean Min Mish Mod Mul Neg NonMaxSuppression NonZero Not Or PRelu Pow QuantizeLinear Reciprocal
+    ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
+    Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu
+    Transpose Unique Unsqueeze Where Xor";
 
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.

@@ -1,8 +1,8 @@
 //! Operators that meet run-time lengths.
 //!
-//! An ordinary mapping reads shapes as fixed, so it would take a bound for the length. An operator with such an input, or
-//! with a size that is computed, therefore gets a mapping from here, or its ordinary one if that never looks at an axis's
-//! size, or else it is refused.
+//! An ordinary mapping reads shapes as fixed, so it would take a bound for the length. An operator with such an input,
+//! or with a size that is computed, therefore gets a mapping from here, or its ordinary one if that never looks at an
+//! axis's size, or else it is refused.
 
 use bamako_core::DataType;
 use bamako_kernels::{Gather, Value};
@@ -19,11 +19,11 @@ use crate::{
 
 /// The operators whose ordinary mappings leave all sizes to the graph's rules.
 const BLIND_TO_SIZES: &str = "
-    ABS ADD ADD_N ARG_MAX ARG_MIN BITWISE_XOR CAST CEIL CONCATENATION COS CUMSUM DEQUANTIZE DIV ELU EQUAL EXP EXPAND_DIMS
-    FLOOR FLOOR_DIV FLOOR_MOD GATHER GATHER_ND GELU GREATER GREATER_EQUAL LEAKY_RELU LESS LESS_EQUAL LOG LOGICAL_AND
-    LOGICAL_NOT LOGICAL_OR LOGISTIC MAXIMUM MINIMUM MUL NEG NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5 NOT_EQUAL PACK
-    POW QUANTIZE RANK REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 ROUND RSQRT SELECT
-    SELECT_V2 SIGN SIN SQRT SQUARE SQUARED_DIFFERENCE SQUEEZE SUB TANH TRANSPOSE UNIQUE WHERE";
+    ABS ADD ADD_N ARG_MAX ARG_MIN BITWISE_XOR CAST CEIL CONCATENATION COS CUMSUM DEQUANTIZE DIV ELU EQUAL EXP
+    EXPAND_DIMS FLOOR FLOOR_DIV FLOOR_MOD GATHER GATHER_ND GELU GREATER GREATER_EQUAL LEAKY_RELU LESS LESS_EQUAL LOG
+    LOGICAL_AND LOGICAL_NOT LOGICAL_OR LOGISTIC MAXIMUM MINIMUM MUL NEG NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5
+    NOT_EQUAL PACK POW QUANTIZE RANK REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1
+    ROUND RSQRT SELECT SELECT_V2 SIGN SIN SQRT SQUARE SQUARED_DIFFERENCE SQUEEZE SUB TANH TRANSPOSE UNIQUE WHERE";
 
 /// The same, except on quantized tensors.
 const BLIND_UNLESS_QUANTIZED: &str = "LOG_SOFTMAX MEAN REDUCE_PROD SOFTMAX SUM";
