@@ -177,7 +177,7 @@ impl<'a> Plan<'a> {
         if bytes.is_empty() {
             return Some(());
         }
-        let region = take::<Port>(&mut bytes)?.region;
+        let region = take::<Port>(&mut bytes).filter(|port| port.region.info.elements() > 0)?.region;
         for _ in 0..region.info.elements() {
             if let SizeWord::Length { output, axis } = take(&mut bytes)? {
                 self.outputs().nth(output)?.region.info.shape().get(axis)?;
