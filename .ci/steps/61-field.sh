@@ -12,6 +12,6 @@ all_pass() {
 intel=$(lab intel)
 all_pass faults f32
 all_pass faults-f16 f16
-all_pass shapes f32
 all_pass faults f32 "$intel/run"
 all_pass faults-f16 f16 "$intel/run"
+all_pass shapes f32 "$intel/run"

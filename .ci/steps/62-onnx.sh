@@ -14,5 +14,5 @@ conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip _expanded --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
-conform "$CORPUS/onnx-node" 589
-conform "$SCRATCH/onnx-newest" 900
+conform "$CORPUS/onnx-node" 608
+conform "$SCRATCH/onnx-newest" 925

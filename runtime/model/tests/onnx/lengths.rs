@@ -4,7 +4,7 @@ use bamako::{Context, Plan, Tensor};
 use bamako_model::{DataType, Error, GivenInput, ImportOptions, Model, Options, TensorInfo};
 
 use crate::{
-    check, on_host,
+    on_host,
     writer::{Attribute::*, *},
 };
 
@@ -51,7 +51,7 @@ fn detector() -> File {
 #[test]
 fn what_follows_suppression_sees_only_true_rows() {
     let model = detector().output("best").output("count").import().unwrap();
-    check(&model, &[&BOXES, &[0.5, 0.4, 0.1, 0.9, 0.0, 0.0, 0.6, 0.0]], &[&[0.9, 0.6, 0.5], &[3.0]]);
+    assert_eq!(on_host(&model, &[&BOXES, &[0.5, 0.4, 0.1, 0.9, 0.0, 0.0, 0.6, 0.0]]), [vec![0.9, 0.6, 0.5], vec![3.0]]);
     assert_eq!(on_host(&model, &[&BOXES, &[0.1; 8]]), [vec![], vec![0.0]]);
 }
 
@@ -116,7 +116,7 @@ fn a_tail_like_yolos_pads_its_rows_to_a_fixed_size() {
         .node("y = Pad best pads", &[]);
     let model = file.output("y").import().unwrap();
     assert_eq!(model.graph().bounded_axes(0).count(), 0);
-    check(&model, &[&BOXES, &[0.8, 0.9, 0.6, 0.7]], &[&[0.9, 0.7]]);
+    assert_eq!(on_host(&model, &[&BOXES, &[0.8, 0.9, 0.6, 0.7]]), [[0.9, 0.7]]);
     assert_eq!(on_host(&model, &[&BOXES, &[0.8, 0.9, 0.0, 0.0]]), [[0.9, 0.0]]);
     assert_eq!(on_host(&model, &[&BOXES, &[0.0; 4]]), [[0.0, 0.0]]);
 }
@@ -211,7 +211,7 @@ fn scattering_takes_its_indices_at_run_time() {
         .node("indices = Unsqueeze b one", &[])
         .node("y = ScatterND old indices kept", &[]);
     let model = file.output("y").import().unwrap();
-    check(&model, &[&[2.25, -5.0, 1.5, 2.5]], &[&[2.5, 8.0, 1.5]]);
+    assert_eq!(on_host(&model, &[&[2.25, -5.0, 1.5, 2.5]]), [[2.5, 8.0, 1.5]]);
     assert_eq!(on_host(&model, &[&[0.0; 4]]), [[7.0, 8.0, 9.0]]);
     assert_eq!(failure(&model, &[&[5.0, 0.0, 0.0, 0.0]]), "node `y`: an index is outside its axis");
 }

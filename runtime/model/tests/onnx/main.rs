@@ -36,9 +36,8 @@ fn check(model: &Model, inputs: &[&[f32]], expected: &[&[f32]]) {
     }
     network.run().unwrap();
     let read = |(index, (_, info)): (usize, (&str, bamako_model::TensorInfo))| {
-        let output = network.output(index).unwrap();
-        let mut bytes = vec![0u8; output.shape().unwrap().elements() * info.data_type().size()];
-        output.read_bytes(&mut bytes).unwrap();
+        let mut bytes = vec![0u8; info.packed_bytes()];
+        network.output(index).unwrap().read_bytes(&mut bytes).unwrap();
         as_floats(info.data_type(), &bytes)
     };
     let on_device: Vec<_> = model.graph().outputs().enumerate().map(read).collect();

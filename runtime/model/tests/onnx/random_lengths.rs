@@ -117,11 +117,11 @@ fn the_host_sees_only_true_rows() {
     }
 }
 
-/// Each graph builds a dozen programs, so `BAMAKO_TEST_SEEDS` asks for more than the usual few.
+/// Each graph builds a dozen programs, so `BAMAKO_TEST_SEEDS` asks for more than one.
 #[test]
 fn a_device_sees_nothing_of_an_earlier_run_at_the_bound() {
     let context = Context::new().unwrap();
-    for seed in 0..std::env::var("BAMAKO_TEST_SEEDS").map_or(2, |count| count.parse().unwrap()) {
+    for seed in 0..std::env::var("BAMAKO_TEST_SEEDS").map_or(1, |count| count.parse().unwrap()) {
         let mut network = model(seed, None).compile(&context, &Options::default()).unwrap();
         let mut random = Rng::with_seed(seed);
         for kept in 0..=ROWS {

@@ -35,6 +35,8 @@ pub(super) fn non_max_suppression(node: &mut Node, gives_scores: bool) -> Result
     let valid = graph.with_scalar(Binary::GreaterOrEqual, kept, 0.0)?;
     let mut results = vec![graph.with_scalar(Binary::Max, kept, 0.0)?];
     if gives_scores {
+        // The unused places pick the first score, which is padding if there are no boxes.
+        let scores = graph.padded(scores)?;
         let (picked, zero) =
             (graph.add(Gather::along(0), &[scores, results[0]])?, graph.scalar(DataType::F32, Value::Int(0))?);
         results.push(graph.add(Formula::Select, &[valid, picked, zero])?);
