@@ -37,9 +37,13 @@ pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use sequences::{Cumulative, column};
-pub(crate) use sizes::{Extent, Report, Span, no_rule_for_lengths};
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub(crate) use sizes::{Extent, Span, no_rule_for_lengths};
 
-use self::{budget::Budget, sizes::Sizes};
+use self::{
+    budget::Budget,
+    sizes::{Report, Sizes},
+};
 use crate::Error;
 
 /// Each of a layer's launches carries its name, so a longer one is cut short.

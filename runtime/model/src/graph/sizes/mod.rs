@@ -24,6 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use bamako_core::{DataType, Shape};
 use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
 pub(crate) use report::Report;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use slices::Span;
 
 use self::{
