@@ -14,3 +14,4 @@ all_pass faults f32
 all_pass faults-f16 f16
 all_pass faults f32 "$intel/run"
 all_pass faults-f16 f16 "$intel/run"
+all_pass shapes f32 "$intel/run"

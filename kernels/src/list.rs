@@ -64,6 +64,8 @@ operators! {
     TopK,
     TransposedConv2d,
     View,
+    LastPosition,
+    Partition,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

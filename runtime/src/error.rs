@@ -58,6 +58,9 @@ pub enum Error {
     CompiledInput { input: String },
     /// The loop `layer` has taken its `limit` of turns, and has not ended. The run has no outputs.
     TooManyTurns { layer: String, limit: u32 },
+    /// A length that the run decided passed its bound, or does not fit the node that got it. The `message` names the
+    /// node.
+    Size { message: String },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },
     /// A slice has `given` values or bytes (the `unit`), where `expected` are needed.
@@ -185,6 +188,7 @@ impl fmt::Display for Error {
             Self::TooManyTurns { layer, limit } => {
                 write!(f, "the loop `{layer}` has not ended after {limit} turns; compile with a higher --max-turns")
             }
+            Self::Size { message } => f.write_str(message),
             Self::WrongType { expected, given } => {
                 write!(f, "the tensor holds {expected}, but the slice holds {given}")
             }

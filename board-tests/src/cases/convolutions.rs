@@ -89,9 +89,10 @@ pub(super) fn shallow(size: Size) -> Vec<Case> {
     narrowing.output = Some(DataType::F16.into());
     for depth in 1..=4 {
         let mut inputs =
-            operands(&size.pick([1, 7, 9, depth], [1, 2, 2, depth]), &[8, 3, 3, depth], DataType::F32.into());
+            operands(&size.pick([1, 7, 9, depth], [1, 2, 3, depth]), &[8, 3, 3, depth], DataType::F32.into());
         (inputs[0], inputs[1]) = (inputs[0].planar(), inputs[1].planar());
-        cases.push(Case::new(format!("{depth} planes of floats to halves"), narrowing, inputs));
+        let planes = Case::new(format!("{depth} planes of floats to halves"), narrowing, inputs);
+        cases.push(in_every_variant_if(planes, size == Size::Tiny && depth == 3));
     }
     cases
 }

@@ -7,6 +7,7 @@ mod elementwise;
 mod frames;
 mod lowering;
 mod movement;
+mod positions;
 mod random;
 mod rows;
 mod tensors;
@@ -47,6 +48,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("frames", frames::cases),
     ("movement", movement::cases),
     ("random", random::cases),
+    ("positions", positions::cases),
     ("rows", rows::cases),
 ];
 

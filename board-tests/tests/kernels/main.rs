@@ -80,6 +80,7 @@ families!(
     frames,
     movement,
     random,
+    positions,
     rows
 );
 

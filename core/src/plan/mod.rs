@@ -10,6 +10,7 @@ mod control;
 mod error;
 mod read;
 mod records;
+mod sizes;
 mod write;
 
 pub use control::{Control, OpenLoops, TurnLimit};
@@ -18,6 +19,7 @@ pub use read::Plan;
 pub use records::{
     Action, Buffer, BufferKind, CompiledInput, HostCall, MAX_HOST_OPERANDS, Named, Port, Program, Region, Step,
 };
+pub use sizes::{Findings, SizeReport, SizeWord};
 pub use write::Contents;
 
 /// The first bytes of every plan.
@@ -58,11 +60,12 @@ enum Section {
     Metadata,
     Hints,
     CompiledInputs,
+    Sizes,
 }
 
 impl Section {
-    const TAGS: [&[u8; 4]; 11] =
-        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP"];
+    const TAGS: [&[u8; 4]; 12] =
+        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP", b"SIZE"];
 
     /// The index of the section with this tag, if this release reads that version of it.
     fn find(tag: [u8; 4], version: u16) -> Option<usize> {

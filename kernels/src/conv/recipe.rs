@@ -70,7 +70,8 @@ impl Recipe {
         let has_short_rows = (1..=MAX_SHALLOW_WIDTH).contains(&problem.window[1])
             && problem.sweep.stride[1] <= MAX_SHALLOW_STRIDE
             && problem.sweep.dilation[1] == 1;
-        let is_shallow = words == 0 && has_few_channels && has_short_rows && !tile.has(Features::SPLIT);
+        let fills_no_vector = words == 0 || problem.depth < 4 && !problem.is_quantized();
+        let is_shallow = fills_no_vector && has_few_channels && has_short_rows && !tile.has(Features::SPLIT);
         let kernel = match () {
             () if is_plain && words > 0 && problem.is_one_row_of_pixels() => Kernel::Product,
             () if is_plain && is_shallow && (!problem.is_quantized() || is_exact_in_floats(problem, 255 * 255)) => {
@@ -78,6 +79,7 @@ impl Recipe {
             }
             () => Kernel::General,
         };
+        let words = if kernel == Kernel::Shallow { 0 } else { words };
         let arithmetic = match (kernel, words, problem.input.info.data_type().size()) {
             (Kernel::Shallow, ..) if tile.has(Features::HALF_SUMS) => Arithmetic::Halves,
             (Kernel::Shallow, ..) => Arithmetic::Float,

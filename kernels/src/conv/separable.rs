@@ -52,6 +52,7 @@ impl Separable {
 
     /// Whether an untuned network should use it. A warp's pixels lie in as many cache lines here, so by the cost model
     /// it pays only where the two layers are bound by memory: in floats, after a stride, and with few output channels.
+    /// There it gains about twice as much under the model's lines rule as it loses under its bytes rule.
     #[doc(hidden)] // For `bamako-model`.
     pub fn pays_untuned(&self, inputs: &[Operand], device: &DeviceInfo) -> bool {
         self.halves(inputs).is_ok_and(|[depthwise, pointwise]| {

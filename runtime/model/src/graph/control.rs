@@ -40,6 +40,7 @@ pub(crate) struct Branch {
     layer: String,
     variables: Vec<TensorId>,
     parts: Vec<TensorId>,
+    earlier_checks: usize,
 }
 
 /// A loop under construction.
@@ -54,6 +55,7 @@ pub(crate) struct Loop {
     first_turn: TensorId,
     start: TensorId,
     exit: Option<TensorId>,
+    earlier_checks: usize,
 }
 
 impl Graph {
@@ -61,7 +63,8 @@ impl Graph {
     pub(crate) fn begin_branch(&mut self, condition: TensorId) -> Result<Branch, Error> {
         self.count_form()?;
         let mark = self.decide(Control::If, condition)?;
-        Ok(Branch { layer: self.current_layer().into(), variables: Vec::new(), parts: vec![mark] })
+        let (layer, earlier_checks) = (self.current_layer().into(), self.check_count());
+        Ok(Branch { layer, variables: Vec::new(), parts: vec![mark], earlier_checks })
     }
 
     /// Ends that branch with its results, and starts the other.
@@ -76,6 +79,7 @@ impl Graph {
     /// Ends the other branch, and returns the results of whichever ran.
     pub(crate) fn end_branch(&mut self, mut branch: Branch, results: &[TensorId]) -> Result<Vec<TensorId>, Error> {
         self.layer(&branch.layer);
+        self.refuse_lengths(branch.parts[0], branch.earlier_checks, results)?;
         self.check_alike(&branch.variables, results, "the branches give")?;
         branch.parts.push(self.assign(&branch.variables, results)?);
         let end = self.effect(Flow::Mark(Control::EndIf), branch.parts)?;
@@ -108,6 +112,7 @@ impl Graph {
             first_turn: self.assign(&[turn], &[number])?,
             start: self.effect(Flow::Mark(Control::Loop { first_turn, max_turns }), Vec::new())?,
             exit: None,
+            earlier_checks: self.check_count(),
         })
     }
 
@@ -128,6 +133,7 @@ impl Graph {
     pub(crate) fn end_loop(&mut self, open: Loop, next: &[TensorId]) -> Result<Vec<TensorId>, Error> {
         self.layer(&open.layer);
         self.nesting.turns.pop();
+        self.refuse_lengths(open.first_values, open.earlier_checks, next)?;
         self.check_alike(&open.state, next, "a turn starts and ends with")?;
         let (mut variables, mut values) = (picked(&open.state, &open.is_variable), picked(next, &open.is_variable));
         let mut parts: Vec<_> = [open.first_values, open.start].into_iter().chain(open.exit).collect();
@@ -175,6 +181,17 @@ impl Graph {
         }
         let condition = self.cast(condition, DataType::Bool)?;
         self.effect(Flow::Mark(control), vec![condition])
+    }
+
+    /// A variable carries no length, and a run reports its lengths and checks as if each were computed just once. So
+    /// neither the nodes from `first` on nor their `results` may have to do with any.
+    fn refuse_lengths(&self, first: TensorId, earlier_checks: usize, results: &[TensorId]) -> Result<(), Error> {
+        let mut operands = self.nodes[first.0..].iter().flat_map(|node| node.inputs()).chain(results);
+        let makes_lengths = (first.0..self.nodes.len()).any(|index| self.is_sized_at_run_time(TensorId(index)));
+        if makes_lengths || operands.any(|&x| self.has_lengths(x)) || self.check_count() > earlier_checks {
+            return Err(unsupported("run-time lengths within a branch or a loop are not supported"));
+        }
+        Ok(())
     }
 
     fn check_alike(&self, first: &[TensorId], second: &[TensorId], subject: &str) -> Result<(), Error> {

@@ -123,7 +123,7 @@ fn an_input_is_compiled_in_as_a_condition_only_where_it_must_be() {
         (controls(&model).len(), model.notes().count())
     };
     assert_eq!(import("b = Neg two", "y = Neg a"), (3, 0));
-    assert_eq!(import("b = Neg two", "y = Reshape x a"), (0, 1));
+    assert_eq!(import("b = Neg two", "y = Split x a"), (0, 1));
     assert_eq!(import("b = Det x", "y = Neg a"), (0, 1));
     assert_eq!(import("b = Tile two two", "y = Neg a"), (0, 1));
 }
@@ -155,4 +155,18 @@ fn verify_looks_into_a_loop() {
     let mut observe = |it: &bamako_model::Comparison| seen.push((it.tensor.to_owned(), it.diverges()));
     model.graph().verify_end_to_end(&mut network, &[&float_bytes(&[1.0, 2.0])], &mut observe).unwrap();
     assert!(seen.iter().any(|(name, _)| name == "w") && seen.iter().all(|(_, diverges)| !diverges), "{seen:?}");
+}
+
+#[test]
+fn a_run_time_length_does_not_cross_a_branch() {
+    let count_within = graph("", &["places = NonZero x", "a = Size places"], "a");
+    let count_of_outer = graph("", &["a = Size outer"], "a");
+    for then_graph in [count_within, count_of_outer] {
+        // The input is too large to be compiled in.
+        let file = File::new(17).input("x", F32, &[5000]).floats("zero", &[], &[0.0]).node("sum = ReduceSum x", &[]);
+        let file = file.node("positive = Greater sum zero", &[]).node("outer = NonZero x", &[]);
+        let file = file.node("y = If positive", &branches(then_graph, graph("", &["b = Size x"], "b"))).output("y");
+        let error = file.import().unwrap_err();
+        assert!(error.is_unsupported() && error.to_string().contains("run-time lengths"), "{error}");
+    }
 }

@@ -6,12 +6,14 @@ mod common;
 mod compiled_inputs;
 mod control;
 mod files;
+mod lengths;
 mod mutation;
 mod nearest;
 mod operators;
 mod options;
 mod quantized;
 mod random;
+mod random_lengths;
 mod unsupported;
 mod writer;
 

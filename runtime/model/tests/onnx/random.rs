@@ -60,7 +60,7 @@ fn the_seed_of_a_run_decides_its_values() {
 }
 
 #[test]
-fn a_shape_cannot_be_random() {
+fn an_axis_cannot_be_random() {
     let file = File::new(17).input("x", F32, &[1]).node("a = Bernoulli x", &[("dtype", Int(I64))]);
-    assert!(file.node("y = ConstantOfShape a", &[]).output("y").refusal().contains("computed from data"));
+    assert!(file.node("y = Unsqueeze x a", &[]).output("y").refusal().contains("computed from data"));
 }

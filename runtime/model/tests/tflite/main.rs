@@ -7,6 +7,7 @@ mod common;
 mod control;
 mod faults;
 mod file;
+mod lengths;
 mod models;
 mod nearest;
 mod schema;

@@ -76,6 +76,7 @@ impl<'m> Importer<'m> {
             let is_data = node.op().is_none() && !is_given_whole && self.source_origin(id) == Origin::Data;
             if is_data
                 || node.is_control()
+                || self.graph.is_sized_at_run_time(id)
                 || matches!(node.op(), Some(Op::Random(_)))
                 || steps.len() > MAX_SETTING_STEPS
             {

@@ -34,6 +34,7 @@ impl<'a> Importer<'a> {
     ) -> Self {
         let (mut graph, steps_left) = (Graph::new(Layout::Nhwc), file_bytes.saturating_add(FREE_STEPS));
         graph.budget.add_file(file_bytes);
+        graph.sizes.max_length = options.max_length;
         Self {
             graph,
             subgraphs,
@@ -46,16 +47,16 @@ impl<'a> Importer<'a> {
         }
     }
 
+    pub fn is_model_input(&self, x: TensorId) -> bool {
+        self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok()
+    }
+
     /// `x` as a constant, if it is one or is an input of the model.
     pub fn constant(&mut self, x: TensorId) -> Result<Option<TensorId>> {
         if self.is_model_input(x) {
             return Ok(Some(self.options.bind(&mut self.graph, x)?));
         }
         Ok(self.graph.is_constant(x).then_some(x))
-    }
-
-    pub fn is_model_input(&self, x: TensorId) -> bool {
-        self.graph.inputs[..self.model_inputs].binary_search(&x).is_ok()
     }
 
     /// Takes steps from the budget that bounds how far loops unroll.

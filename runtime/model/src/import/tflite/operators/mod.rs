@@ -13,6 +13,7 @@ mod movement;
 mod random;
 mod recurrent;
 mod shapes;
+pub(super) mod sized;
 mod slices;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
@@ -161,7 +162,9 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("TRANSPOSE_CONV", One(layers::transposed_conv)),
     ("UNIDIRECTIONAL_SEQUENCE_LSTM", One(recurrent::lstm)),
     ("UNIDIRECTIONAL_SEQUENCE_RNN", One(recurrent::rnn)),
+    ("UNIQUE", Many(sized::unique)),
     ("UNPACK", Many(movement::unpack)),
+    ("WHERE", One(sized::where_true)),
     ("WHILE", ControlFlow(control::repeat)),
     ("ZEROS_LIKE", One(shapes::zeros_like)),
 ];
