@@ -2,7 +2,10 @@
 //!
 //! The fake driver stands in between, and emulates the extensions that Oclgrind lacks.
 
-use std::{collections::HashSet, mem};
+use std::{
+    collections::{BTreeSet, HashSet},
+    mem,
+};
 
 use bamako::{Capabilities, Context, ContextOptions, kernels::Op};
 use bamako_board_tests::{
@@ -84,11 +87,15 @@ fn the_runs_leave_out_no_operator_and_no_variant() {
     let runs = runs(&cases, &contexts);
     let covered: HashSet<_> =
         runs.iter().flat_map(|(case, context, choice)| variants(case, context.device(), choice)).collect();
+    let mut left_out = BTreeSet::new();
     for case in all_cases(Size::Usual).iter().chain(&large_layers()) {
         for device in contexts.iter().map(Context::device) {
             for variant in case.offered(device).unwrap().iter().flat_map(|choice| variants(case, device, choice)) {
-                assert!(covered.contains(&variant), "{variant:?} on {} is left out", device.target);
+                if !covered.contains(&variant) {
+                    left_out.insert(format!("{variant:?} on {}", device.target));
+                }
             }
         }
     }
+    assert!(left_out.is_empty(), "these are left out: {left_out:#?}");
 }

@@ -150,5 +150,6 @@ fn is_exact_in_floats(problem: &Convolution, largest_product: usize) -> bool {
 /// A Mali without a dot product spends a register on each byte that it has loaded. Mesa emulates it on older ones.
 pub(super) fn unpacks_bytes(device: &DeviceInfo) -> bool {
     let older = matches!(device.target.architecture(), Some(Architecture::Midgard | Architecture::Bifrost));
-    device.target.is_mali() && !device.has(Capabilities::ARM_DOT) && (older || !device.has(Capabilities::DOT))
+    let has_arms = device.capabilities.intersects(Capabilities::ARM_DOT | Capabilities::ARM_DOT_ACCUMULATE);
+    device.target.is_mali() && !has_arms && (older || !device.has(Capabilities::DOT))
 }

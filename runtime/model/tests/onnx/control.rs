@@ -160,8 +160,8 @@ fn verify_looks_into_a_loop() {
 #[test]
 fn a_run_time_length_does_not_cross_a_branch() {
     let count_within = graph("", &["places = NonZero x", "a = Size places"], "a");
-    let count_of_outer = graph("", &["a = Size outer"], "a");
-    for then_graph in [count_within, count_of_outer] {
+    let sum_of_outer = graph("", &["a = ReduceSum outer"], "a");
+    for then_graph in [count_within, sum_of_outer] {
         // The input is too large to be compiled in.
         let file = File::new(17).input("x", F32, &[5000]).floats("zero", &[], &[0.0]).node("sum = ReduceSum x", &[]);
         let file = file.node("positive = Greater sum zero", &[]).node("outer = NonZero x", &[]);
