@@ -17,4 +17,19 @@ has_driver || apt_install pocl-opencl-icd ocl-icd-libopencl1
 
 # Otherwise PoCL compiles each kernel again for every work-group size.
 export POCL_WORK_GROUP_SPECIALIZATION=0
-cargo test --workspace --no-fail-fast "$@"
+test=(cargo test --workspace --no-fail-fast "$@")
+case $* in
+    "" | --locked) ;;
+    *) exec "${test[@]}" ;;
+esac
+
+# PoCL builds one program at a time in a process, and the convolutions have half of them. They get a second process.
+"${test[@]}" --no-run
+log=$(mktemp)
+trap 'rm -f "$log"' EXIT
+"${test[@]}" --tests -- conv_ &> "$log" &
+convolutions=$! status=0
+"${test[@]}" -- --skip conv_ || status=$?
+wait $convolutions || status=$?
+cat "$log"
+exit $status

@@ -193,11 +193,6 @@ pub(super) fn depthwise(size: Size) -> Vec<Case> {
                 .scattered(),
         );
         cases.push(separable(size.pick([3, 5, 9, 24], [1, 1, 5, 8]), size.pick(20, 5), element).in_every_variant());
-        if element.data_type() == DataType::F32 {
-            // A Mali has a tile for up to 16 channels, and one for up to 32.
-            let other = separable(size.pick([1, 6, 7, 40], [1, 1, 3, 8]), size.pick(13, 27), element);
-            cases.push(Case { name: "separable of another width".into(), ..other }.in_every_variant());
-        }
         if element.data_type() != DataType::U8 {
             let image = size.pick([1, 7, 19, 8], [1, 2, 5, 4]);
             cases.push(case("5x5 with stride 2", Sweep::new(2, 2), &image, &[image[3], 5, 5, 1]).in_every_variant());
@@ -229,7 +224,7 @@ pub fn large_layers() -> Vec<Case> {
             cases.push(Case::new("", TransposedConv2d::new(sweep), inputs(channels)));
             cases.push(Case::new("", Depthwise::new(sweep), inputs(1)));
         }
-        cases.extend([16, 24, 64].map(|outputs| separable([1, 112, 112, 32], outputs, element)));
+        cases.push(separable([1, 112, 112, 32], 64, element));
     }
     cases
 }

@@ -13,5 +13,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
             .scattered(),
         Case::new("partition of nothing", Partition::new(), [mask(0)]),
         Case::new("last positions", LastPosition::new(37), [numbers]),
+        Case::new("partition of three", Partition::new(), [mask(3)]),
+        Case::new("last positions of three", LastPosition::new(5), [tensor(&[3], DataType::I32).within(0.0, 4.0)]),
     ]
 }

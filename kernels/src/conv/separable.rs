@@ -31,9 +31,8 @@ const FILES: &[&str] = &[
 
 /// A [`Depthwise`], a clamp and a 1x1 [`Conv2d`], whose inner image never reaches memory.
 ///
-/// It saves a launch and repeats some arithmetic, so a network uses it only where tuning finds it faster or, on a Mali,
-/// where the cost model does. The inputs are those of the depthwise convolution, and then the constants of the
-/// other.
+/// It saves a launch and repeats some arithmetic, so a network uses it only where tuning finds it faster. The inputs
+/// are those of the depthwise convolution, and then the constants of the other.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Separable {
@@ -48,17 +47,6 @@ impl Separable {
     #[doc(hidden)] // For `bamako-model`.
     pub const fn new(depthwise: Depthwise, depthwise_inputs: usize, bounds: [f32; 2], pointwise: Conv2d) -> Self {
         Self { depthwise, depthwise_inputs, bounds, pointwise }
-    }
-
-    /// Whether an untuned network should use it. A warp's pixels lie in as many cache lines here, so by the cost model
-    /// it pays only where the two layers are bound by memory: in floats, after a stride, and with few output channels.
-    /// There it gains about twice as much under the model's lines rule as it loses under its bytes rule.
-    #[doc(hidden)] // For `bamako-model`.
-    pub fn pays_untuned(&self, inputs: &[Operand], device: &DeviceInfo) -> bool {
-        self.halves(inputs).is_ok_and(|[depthwise, pointwise]| {
-            let is_light = depthwise.taps() <= 9 && depthwise.sweep.stride.iter().all(|&stride| stride > 1);
-            is_light && tiles::with_every_channel(&pointwise, device).is_some()
-        })
     }
 
     fn halves<'a>(&self, inputs: &[Operand<'a>]) -> Result<[Convolution<'a>; 2], Error> {
@@ -135,8 +123,8 @@ impl Operator for Separable {
         launch.emit(&shape, tiles::grid(&second, recipe), tiles::work_group(&second, recipe, device), lowering)
     }
 
-    fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
-        self.halves(layer.inputs).map_or(Variants::new(), |[_, pointwise]| tiles::separable(&pointwise, device))
+    fn variants(&self, _: &Layer, device: &DeviceInfo) -> Variants {
+        tiles::separable(device).iter().copied().collect()
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {

@@ -10,8 +10,8 @@
 #else
 #define WIDTH 4
 #endif
-// The words of each pixel in a step. A large tile of several pixels may have room for fewer than there are.
-#define LARGE_WORDS (!MALI || ROWS == 1 || LEAN && !SPLIT ? 4 : 2)
+// The words of each pixel in a step. A large tile may have room for fewer than there are.
+#define LARGE_WORDS (!MALI || LEAN && !SPLIT ? 4 : 2)
 #define LINES (WORDS == 0 ? 1 : ROWS * COLUMNS >= 32 && WORDS > LARGE_WORDS ? LARGE_WORDS : WORDS)
 #define VECTORS (COLUMNS / WIDTH)
 #define QUADS (COLUMNS / 4)

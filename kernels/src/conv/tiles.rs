@@ -101,25 +101,14 @@ const CPU: Tiles = Tiles {
     others: &[tile(7, 16), tile(6, 16), tile(4, 16), tile(8, 8), tile(7, 8), tile(4, 8), tile(1, 16)],
 };
 
-/// The tiles for `problem` behind a depthwise filter, which each channel tile repeats. The untuned one is first.
-pub(super) fn separable(problem: &Convolution, device: &DeviceInfo) -> Variants {
-    let others: &[Variant] = match device.target {
+/// Behind a depthwise filter, which each channel tile repeats.
+pub(super) fn separable(device: &DeviceInfo) -> &'static [Variant] {
+    match device.target {
         Target::Cpu => &const { [tile(4, 16)] },
         Target::OtherGpu => &const { [split(2, 8), split(1, 16), split(2, 16), split(4, 8)] },
         _ if is_midgard(device) => &const { [tile(1, 4), split(1, 4)] },
         _ => &const { [tile(1, 8), split(1, 8)] },
-    };
-    with_every_channel(problem, device).into_iter().flatten().chain(others.iter().copied()).collect()
-}
-
-/// A Mali's tile that holds all of a float layer's channels, so that a depthwise filter before it is not repeated. It
-/// comes whole and split, the untuned form first.
-pub(super) fn with_every_channel(problem: &Convolution, device: &DeviceInfo) -> Option<[Variant; 2]> {
-    let is_suited = device.target.is_mali() && !is_midgard(device) && problem.input.info.data_type() == DataType::F32;
-    let columns = [16, 32].into_iter().find(|&columns| is_suited && problem.outputs <= columns.into())?;
-    let (whole, in_parts) = (tile(1, columns), split(1, columns));
-    let items = WorkGroup(grid(problem, Recipe::of_four_channels(problem, whole, device))).items();
-    Some(if items < device.saturating_items() { [in_parts, whole] } else { [whole, in_parts] })
+    }
 }
 
 /// The tiles for one layer.

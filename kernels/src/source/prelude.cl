@@ -65,7 +65,8 @@ INLINE float4 read4_f16(Bytes at, int i) { return vloada_half4(0, (global const 
 INLINE void write_f16(global uchar *at, int i, float v) { vstore_half(v, i, (global half *)at); }
 INLINE void write4_f16(global uchar *at, int i, float4 v) { vstorea_half4(v, 0, (global half *)at + i); }
 INLINE void write8_f16(global uchar *at, float4 low, float4 high) {
-    vstorea_half8((float8)(low, high), 0, (global half *)at);
+    // Oclgrind crashes on a vector that is joined from two.
+    vstorea_half8((float8)(low.x, low.y, low.z, low.w, high.x, high.y, high.z, high.w), 0, (global half *)at);
 }
 
 // The elements of the tensor `t` at the four indices in `i`.

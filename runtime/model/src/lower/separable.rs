@@ -1,4 +1,4 @@
-//! Joins a depthwise layer to the pointwise one behind it, where that is faster.
+//! Joins a depthwise layer to the pointwise one behind it, where tuning has found that faster.
 
 use std::collections::HashMap;
 
@@ -39,7 +39,7 @@ pub(crate) fn candidates<'g>(tasks: &[Task<'g>]) -> Vec<(usize, Task<'g>)> {
     tasks.windows(2).enumerate().filter_map(join).collect()
 }
 
-/// The tasks with those pairs joined that `tuning` has a kernel for, or that pay by the device's defaults.
+/// The tasks with those pairs joined that `tuning` has a kernel for.
 pub(crate) fn join_tuned<'g>(
     tasks: Vec<Task<'g>>,
     tuning: &Tuning,
@@ -48,12 +48,8 @@ pub(crate) fn join_tuned<'g>(
     let candidates = candidates(&tasks);
     let mut tasks: Vec<_> = tasks.into_iter().map(Some).collect();
     for (index, joined) in candidates {
-        let operands = joined.operands();
-        let pays = match tuning.get(device, joined.as_layer(&operands)?.key()) {
-            Some(choice) => !choice.variant.has(Features::APART),
-            None => matches!(&joined.op, Op::Separable(op) if op.pays_untuned(&operands[..joined.arity], device)),
-        };
-        if pays {
+        let choice = tuning.get(device, joined.as_layer(&joined.operands())?.key());
+        if choice.is_some_and(|choice| !choice.variant.has(Features::APART)) {
             (tasks[index], tasks[index + 1]) = (None, Some(joined));
         }
     }
