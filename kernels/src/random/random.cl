@@ -25,8 +25,11 @@ kernel void draw(PARAMETERS) {
     const uint4 bits = philox(counter, (uint2)(seed.low, seed.high));
     float4 unit = (convert_float4(bits >> (uint4)9) + 0.5f) * 0x1p-23f;
 #if NORMAL
-    const float2 radius = sqrt(-2.0f * log(unit.even)), angle = (unit.odd - 0.5f) * (2.0f * M_PI_F);
-    unit = (float4)(radius * cos(angle), radius * sin(angle));
+    // Oclgrind crashes on a vector that is joined from two.
+    const float2 radius = sqrt(-2.0f * log((float2)(unit.x, unit.z)));
+    const float2 angle = ((float2)(unit.y, unit.w) - 0.5f) * (2.0f * M_PI_F);
+    const float2 across = radius * cos(angle), up = radius * sin(angle);
+    unit = (float4)(across.x, across.y, up.x, up.y);
 #endif
     const float4 values = unit * random.scale + random.offset;
     for (int lane = 0; lane < min(4, random.elements - first); ++lane) {
