@@ -4,6 +4,8 @@
 //! argument and the struct's declaration in the kernel's source both come from that list, so they cannot disagree.
 //! Every number is 4 bytes wide, and so no compiler pads such a struct.
 
+use crate::size::Size;
+
 /// What a value is to a kernel.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -28,6 +30,11 @@ pub trait ByValue {
     fn member(&self, _index: usize) -> Option<(&'static str, &dyn ByValue)> {
         None
     }
+
+    /// The number as a size, if it is one.
+    fn size(&self) -> Option<&Size> {
+        None
+    }
 }
 
 /// The fields of a struct, or the elements of an array.
@@ -37,11 +44,17 @@ pub fn members(value: &dyn ByValue) -> impl Iterator<Item = (&'static str, &dyn 
 
 /// Hands each number in `value` to `sink`, as little-endian bytes and in the order of memory.
 pub fn encode(value: &dyn ByValue, sink: &mut dyn FnMut([u8; 4])) {
+    encode_with_sizes(value, &mut |word, _| sink(word));
+}
+
+/// The same, with the size that each number is, unless it is fixed.
+pub fn encode_with_sizes(value: &dyn ByValue, sink: &mut dyn FnMut([u8; 4], Option<&Size>)) {
+    let size = value.size().filter(|size| !size.is_fixed());
     match value.kind() {
-        Kind::Int(number) => sink(number.to_le_bytes()),
-        Kind::Uint(number) => sink(number.to_le_bytes()),
-        Kind::Float(number) => sink(number.to_le_bytes()),
-        Kind::Array | Kind::Struct(_) => members(value).for_each(|(_, member)| encode(member, sink)),
+        Kind::Int(number) => sink(number.to_le_bytes(), size),
+        Kind::Uint(number) => sink(number.to_le_bytes(), size),
+        Kind::Float(number) => sink(number.to_le_bytes(), size),
+        Kind::Array | Kind::Struct(_) => members(value).for_each(|(_, member)| encode_with_sizes(member, sink)),
     }
 }
 

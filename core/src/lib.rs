@@ -29,6 +29,8 @@ mod launch;
 pub mod plan;
 pub mod planner;
 pub mod profile;
+#[doc(hidden)] // For Bamako's other crates.
+pub mod size;
 mod tensor;
 
 pub use device::{

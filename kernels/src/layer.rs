@@ -45,7 +45,7 @@ impl<'a> Layer<'a> {
         sides: &'a [Operand<'a>],
         output: TensorInfo,
     ) -> Result<Self, Error> {
-        let result = operator.infer(inputs)?;
+        let result = operator.infer(inputs)?.with_lengths(output.lengths());
         require(output.shape() == result.shape(), "the output must have the shape of the operator's result")?;
         require(output.is_writable(), "the output's elements must not overlap")?;
         let (stored, computed) = (output.data_type(), tail.element().data_type());
@@ -125,6 +125,12 @@ impl<'a> Layer<'a> {
         {
             return Err(Error::Unsupported("a tensor of 2^31 - 2^26 elements or more"));
         }
+        self.operator.lower(self, &mut Lowering::new(device, self.settled(device, choice), emitter))
+    }
+
+    /// What [`Layer::lower`] makes of a choice.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn settled(&self, device: &DeviceInfo, choice: Option<&Choice>) -> Choice {
         let variants = self.variants(device);
         let offered =
             |choice: &&Choice| variants.contains(&choice.variant.without(Features::BAKED | Features::REGISTERS));
@@ -133,7 +139,16 @@ impl<'a> Layer<'a> {
         if !device.has(Capabilities::REGISTER_ALLOCATION) {
             choice.variant = choice.variant.without(Features::REGISTERS);
         }
-        self.operator.lower(self, &mut Lowering::new(device, choice, emitter))
+        if self.has_lengths() {
+            choice.variant = choice.variant.without(Features::BAKED);
+        }
+        choice
+    }
+
+    /// Whether any of its tensors has an axis whose length changes from run to run.
+    #[doc(hidden)] // For the tuner.
+    pub fn has_lengths(&self) -> bool {
+        self.operands().map(|operand| &operand.info).chain([&self.output]).any(|info| !info.lengths().are_fixed())
     }
 
     /// Computes the layer on the host, into the output's buffer. The contents of every operand must be known.
@@ -175,6 +190,8 @@ impl fmt::Display for Key<'_> {
         self.0.operator.describe(f)?;
         self.0.inputs.iter().take(2).try_for_each(|input| tensor(f, &input.info))?;
         f.write_str(" to")?;
-        tensor(f, &self.0.output)
+        tensor(f, &self.0.output)?;
+        // Such a layer may have other kernels than one of the same fixed shape.
+        if self.0.has_lengths() { f.write_str(" or less") } else { Ok(()) }
     }
 }

@@ -75,7 +75,7 @@ pub use list::Op;
 pub use local_response::LocalResponse;
 pub use matmul::MatMul;
 pub use operand::{Operand, Value};
-pub use operator::{Operator, Sink, Variants};
+pub use operator::{Follows, Operator, Sink, Variants};
 pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
 pub use positions::{LastPosition, Partition};

@@ -14,6 +14,7 @@ use core::fmt;
 
 use bamako_core::{
     Capabilities, Choice, DeviceInfo, KernelDescriptor, Variant, by_value::ByValue, heapless, plan::MAX_HOST_OPERANDS,
+    size::Size,
 };
 
 use crate::{Error, error::require};
@@ -88,6 +89,8 @@ pub struct Launch<'a> {
     pub requires: Capabilities,
     /// The kernel's name, window and work-group. It has no arguments, since those need slots.
     pub kernel: KernelDescriptor<'a>,
+    /// The work-items along x, y and z. The window has their planned numbers.
+    pub grid: [Size; 3],
     /// The arguments, in order.
     pub arguments: &'a [Argument<'a>],
 }

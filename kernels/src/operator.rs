@@ -14,6 +14,18 @@ pub type Variants = heapless::Vec<Variant, 48>;
 #[doc(hidden)] // For the hidden methods of `Operator`.
 pub type Sink<'a> = dyn FnMut(&Position, Value) + 'a;
 
+/// What an operator does with axes whose lengths change from run to run.
+#[doc(hidden)] // For `bamako-model`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Follows {
+    /// It works on the whole of each tensor, padding included.
+    Nothing,
+    /// It computes only the present part of its output.
+    Output,
+    /// It also sees only the present part of its inputs, so its sums and windows end there.
+    Inputs,
+}
+
 /// A computation with one result. Use it through a [`Layer`], which checks the inputs before it calls the rest.
 ///
 /// The trait is sealed, so that it can grow.
@@ -53,6 +65,18 @@ pub trait Operator: fmt::Debug + Sync + sealed::Sealed {
     #[doc(hidden)]
     fn has_filter(&self) -> bool {
         false
+    }
+
+    /// What it does with run-time lengths.
+    #[doc(hidden)] // For `bamako-model`.
+    fn follows(&self) -> Follows {
+        Follows::Nothing
+    }
+
+    /// Whether two layers that differ only in their lengths declare the same constants, each with its variant.
+    #[doc(hidden)] // For `bamako-model`.
+    fn packs_alike(&self, _layers: [(&Layer, Variant); 2], _device: &DeviceInfo) -> bool {
+        true
     }
 
     /// Whether element-wise work can be fused behind it.

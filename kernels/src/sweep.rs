@@ -2,7 +2,7 @@
 
 use core::fmt;
 
-use bamako_core::{Border, Element, Layout, MAX_TENSOR_BYTES, TensorInfo, kernel_struct};
+use bamako_core::{Border, Element, Layout, MAX_TENSOR_BYTES, TensorInfo, kernel_struct, size::Size};
 
 use crate::{Error, error::require};
 
@@ -133,6 +133,12 @@ pub(crate) fn image(info: &TensorInfo) -> Result<(TensorInfo, [usize; 4]), Error
     require(info.rank() == 4, "an image or a filter must have 4 dimensions")?;
     let view = info.viewed_as(Layout::Nhwc)?;
     Ok((view, [0, 1, 2, 3].map(|axis| view.shape()[axis])))
+}
+
+/// The present batch, height and width of a four-dimensional tensor.
+pub(crate) fn image_sizes(info: &TensorInfo) -> [Size; 3] {
+    let [batch, height, width, _] = info.layout().axes();
+    [batch, height, width].map(|axis| info.size(axis))
 }
 
 /// A new image of (batch, height, width, channels) with its axes in `layout` and its channels adjacent in memory.

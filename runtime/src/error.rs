@@ -58,8 +58,8 @@ pub enum Error {
     CompiledInput { input: String },
     /// The loop `layer` has taken its `limit` of turns, and has not ended. The run has no outputs.
     TooManyTurns { layer: String, limit: u32 },
-    /// A length that the run decided passed its bound, or does not fit the node that got it. The `message` names the
-    /// node.
+    /// A size passed its bound, or does not fit the input or the node that got it. The `message` names the dimension,
+    /// the input or the node.
     Size { message: String },
     /// A slice of `given` values was passed for a tensor of `expected` ones.
     WrongType { expected: DataType, given: DataType },

@@ -51,7 +51,8 @@ mod tuner;
 
 pub use bamako_core as core;
 pub use bamako_core::{
-    Capabilities, DataType, DeviceInfo, Fit, Framing, Layout, Plan, Rect, Rotation, TensorInfo, TuningMode,
+    Capabilities, DataType, DeviceInfo, Fit, Framing, Layout, Plan, Rect, Rotation, Shape, TensorInfo, TuningMode,
+    plan::Dimension,
 };
 #[cfg(feature = "kernels")]
 pub use bamako_kernels as kernels;
@@ -66,7 +67,7 @@ pub use file::write_atomically;
 pub use function::{Function, HostTensor};
 pub use kernel::Kernel;
 pub use memory::{Allocator, Buffer, CacheSync, Mapping, MemoryGroup, MemoryKind, Tensor, Value};
-pub use network::{Input, Job, LayerOutput, LoadOptions, Network, Output, PortKey};
+pub use network::{Input, Job, LayerOutput, LoadOptions, Network, Output, PortKey, State, Stream};
 pub use profiler::{Label, LayerTimes, Profiler, Report, Scope};
 pub use programs::Programs;
 pub use scheduler::{Scheduler, SchedulerOptions};

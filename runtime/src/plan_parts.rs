@@ -5,7 +5,8 @@
 
 use bamako_core::{
     Capabilities, Plan,
-    plan::{Buffer, CompiledInput, Contents, Named, Port, Program, SizeReport, SizeWord, Step},
+    plan::{Buffer, CompiledInput, Contents, Dimension, Named, Port, Program, SizeReport, SizeUse, SizeWord, Step},
+    size::SizeTerm,
 };
 
 use crate::{Result, host_memory};
@@ -25,6 +26,10 @@ pub(crate) struct PlanParts<'a> {
     pub compiled_inputs: Vec<CompiledInput<'a>>,
     pub size_port: Option<Port<'a>>,
     pub size_words: Vec<SizeWord<'a>>,
+    pub dimensions: Vec<Dimension<'a>>,
+    pub size_terms: Vec<SizeTerm>,
+    pub size_uses: Vec<SizeUse<'a>>,
+    pub states: Vec<Port<'a>>,
 }
 
 impl<'a> PlanParts<'a> {
@@ -43,6 +48,10 @@ impl<'a> PlanParts<'a> {
             compiled_inputs: plan.compiled_inputs().collect(),
             size_port: plan.size_port(),
             size_words: plan.size_words().collect(),
+            dimensions: plan.dimensions().collect(),
+            size_terms: plan.size_terms().collect(),
+            size_uses: plan.size_uses().collect(),
+            states: plan.states().collect(),
         }
     }
 
@@ -54,6 +63,8 @@ impl<'a> PlanParts<'a> {
         (contents.parameters, contents.metadata) = (&self.parameters, &self.metadata);
         (contents.prefers_replay, contents.compiled_inputs) = (self.prefers_replay, &self.compiled_inputs);
         contents.size_report = self.size_port.map(|port| SizeReport::new(port, &self.size_words));
+        (contents.dimensions, contents.states) = (&self.dimensions, &self.states);
+        (contents.size_terms, contents.size_uses) = (&self.size_terms, &self.size_uses);
         head_of(&contents)
     }
 }

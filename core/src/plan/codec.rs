@@ -1,9 +1,11 @@
 //! The bytes of each record, with writing and reading side by side.
 
-use super::{Action, BufferKind, CompiledInput, Control, HostCall, Named, Port, Program, Region, Step};
+use super::{
+    Action, BufferKind, CompiledInput, Control, Dimension, HostCall, Named, Port, Program, Region, SizeUse, Step,
+};
 use crate::{
     Argument, DataType, Element, Grouping, KernelDescriptor, Layout, MAX_RANK, Slot, Span, TensorInfo, Window,
-    WorkGroup,
+    WorkGroup, size::SizeId,
 };
 
 /// Takes encoded bytes.
@@ -34,7 +36,7 @@ macro_rules! numbers {
         }
     )*};
 }
-numbers!(u8, i8, u16, u32, i32, u64, f32);
+numbers!(u8, i8, u16, u32, i32, u64, i64, f32);
 
 /// A record that is its fields in order.
 macro_rules! fields {
@@ -51,6 +53,9 @@ macro_rules! fields {
     };
 }
 fields!(Slot { 0 });
+fields!(SizeId { 0 });
+fields!(SizeUse<'a> { term, role });
+fields!(Dimension<'a> { name, bound, size });
 fields!(Region { slot, info });
 fields!(Port<'a> { name, region });
 fields!(Named<'a> { name, value });
@@ -271,6 +276,7 @@ impl Record<'_> for Control {
             Self::While => (4, &[]),
             Self::Repeat { turns } => (5, &[turns]),
             Self::EndLoop => (6, &[]),
+            Self::IfSize { term } => (7, &[term]),
         };
         kind.put(sink);
         numbers.iter().for_each(|number| number.put(sink));
@@ -285,6 +291,7 @@ impl Record<'_> for Control {
             4 => Self::While,
             5 => Self::Repeat { turns: take(bytes)? },
             6 => Self::EndLoop,
+            7 => Self::IfSize { term: take(bytes)? },
             _ => return None,
         })
     }

@@ -18,6 +18,11 @@ const MAX_DEPTH: usize = 32;
 pub enum Control {
     /// Goes on if its condition holds, and otherwise behind its `Else`.
     If,
+    /// An `If` whose condition follows from the dimensions, so that it needs no wait.
+    IfSize {
+        /// The index of the term that is not 0 if it holds.
+        term: u32,
+    },
     /// Ends the first branch.
     Else,
     /// Ends the second.
@@ -46,10 +51,16 @@ impl Control {
         matches!(self, Self::If | Self::While)
     }
 
+    /// Whether it is a branch on sizes that holds where the plan's terms have these values.
+    #[doc(hidden)] // For the runtime and the host reference.
+    pub fn holds_for(self, values: &[i64]) -> bool {
+        matches!(self, Self::IfSize { term } if crate::size::SizeId(term).value(values) != 0)
+    }
+
     /// What the step's operator is called.
     pub const fn name(self) -> &'static str {
         match self {
-            Self::If => "if",
+            Self::If | Self::IfSize { .. } => "if",
             Self::Else => "else",
             Self::EndIf => "end_if",
             Self::Loop { .. } => "loop",
@@ -60,13 +71,13 @@ impl Control {
     }
 
     const fn opens(self) -> bool {
-        matches!(self, Self::If | Self::Loop { .. } | Self::Repeat { .. })
+        matches!(self, Self::If | Self::IfSize { .. } | Self::Loop { .. } | Self::Repeat { .. })
     }
 
     /// The next step of the same branch or loop.
     const fn successor(self) -> Option<Self> {
         match self {
-            Self::If => Some(Self::Else),
+            Self::If | Self::IfSize { .. } => Some(Self::Else),
             Self::Else => Some(Self::EndIf),
             Self::Loop { .. } => Some(Self::While),
             Self::While | Self::Repeat { .. } => Some(Self::EndLoop),
@@ -115,7 +126,7 @@ impl OpenLoops {
     /// behind which the run goes on. `controls` are all of them in order, and are nested as a plan's are.
     pub fn pass(&mut self, controls: &[Control], at: usize, holds: bool) -> Result<usize, TurnLimit> {
         match (controls[at], self.0.last_mut()) {
-            (Control::If, _) if !holds => return Ok(next_of_its_form(controls, at)),
+            (Control::If | Control::IfSize { .. }, _) if !holds => return Ok(next_of_its_form(controls, at)),
             (Control::Else, _) => return Ok(next_of_its_form(controls, at)),
             (Control::Loop { first_turn, max_turns }, _) => self.enter(at, first_turn, max_turns),
             (Control::Repeat { turns }, _) => self.enter(at, 0, turns),

@@ -7,6 +7,7 @@
 
 mod codec;
 mod control;
+mod dimensions;
 mod error;
 mod read;
 mod records;
@@ -14,6 +15,7 @@ mod sizes;
 mod write;
 
 pub use control::{Control, OpenLoops, TurnLimit};
+pub use dimensions::{Dimension, SizeRole, SizeUse};
 pub use error::PlanError;
 pub use read::Plan;
 pub use records::{
@@ -61,11 +63,17 @@ enum Section {
     Hints,
     CompiledInputs,
     Sizes,
+    Dimensions,
+    SizeTerms,
+    SizeUses,
+    States,
 }
 
 impl Section {
-    const TAGS: [&[u8; 4]; 12] =
-        [b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP", b"SIZE"];
+    const TAGS: [&[u8; 4]; 16] = [
+        b"TRGT", b"PROG", b"BUFS", b"WGHT", b"INPS", b"OUTS", b"PRMS", b"STEP", b"META", b"HINT", b"CINP", b"SIZE",
+        b"DIMS", b"TERM", b"USES", b"STAT",
+    ];
 
     /// The index of the section with this tag, if this release reads that version of it.
     fn find(tag: [u8; 4], version: u16) -> Option<usize> {

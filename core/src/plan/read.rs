@@ -132,13 +132,13 @@ impl<'a> Plan<'a> {
         self.sections[Section::Hints as usize].first().is_some_and(|hints| hints & HINT_REPLAY != 0)
     }
 
-    fn records<T: Record<'a>>(&self, section: Section) -> impl Iterator<Item = T> + use<'a, T> {
+    pub(super) fn records<T: Record<'a>>(&self, section: Section) -> impl Iterator<Item = T> + use<'a, T> {
         let mut bytes = self.sections[section as usize];
         core::iter::from_fn(move || take(&mut bytes))
     }
 
     /// Counts a section's records, all of which must decode and be `valid`.
-    fn count<T: Record<'a>>(
+    pub(super) fn count<T: Record<'a>>(
         &self,
         section: Section,
         part: &'static str,
@@ -169,7 +169,8 @@ impl<'a> Plan<'a> {
         self.count(Section::Metadata, "metadata", |_: &Named| true)?;
         let programs = self.count(Section::Programs, "program", |_: &Program| true)?;
         let parameters = self.count(Section::Parameters, "parameter", |entry: &Named| !entry.value.is_empty())?;
-        self.count(Section::Steps, "step", |step| self.is_valid(step, programs, parameters))?;
+        let terms = self.check_dimensions()?;
+        self.count(Section::Steps, "step", |step| self.is_valid(step, [programs, parameters, terms]))?;
         let is_nested = self.version == 1 || Control::are_nested(&mut self.steps().filter_map(|step| step.control()));
         if is_nested { Ok(()) } else { Err(PlanError::Malformed("nesting of branches and loops")) }
     }
@@ -190,8 +191,8 @@ impl<'a> Plan<'a> {
         (bytes.is_empty() && is_words && is_apart && self.holds(&region, &[BufferKind::Output])).then_some(())
     }
 
-    fn is_valid(&self, step: &Step, programs: u32, parameters: u32) -> bool {
-        use BufferKind::{Arena, Input, Output, Weights};
+    fn is_valid(&self, step: &Step, [programs, parameters, terms]: [u32; 3]) -> bool {
+        use BufferKind::{Arena, Input, Output, State, Weights};
         let in_range = |argument: &Argument| match *argument {
             Argument::Scalar(value) => !value.is_empty(),
             Argument::Parameter(index) => index < parameters,
@@ -199,9 +200,9 @@ impl<'a> Plan<'a> {
             Argument::Offset(slot, bytes) => self.buffer(slot).is_some_and(|buffer| bytes as usize <= buffer.bytes),
             Argument::Local { fixed, per_item } => fixed > 0 || per_item > 0,
         };
-        let is_readable = |region: &Region| self.holds(region, &[Weights, Arena, Input, Output]);
+        let is_readable = |region: &Region| self.holds(region, &[Weights, Arena, Input, Output, State]);
         let output = &step.output.region;
-        let is_writable = self.holds(output, &[Arena, Output]);
+        let is_writable = self.holds(output, &[Arena, Output, State]);
         match &step.action {
             Action::Launch(program, kernel) => {
                 is_writable && *program < programs && kernel.arguments.iter().all(in_range)
@@ -209,12 +210,13 @@ impl<'a> Plan<'a> {
             Action::Host(call) => is_writable && call.inputs.iter().all(is_readable),
             Action::Control(control) => {
                 let is_condition = output.info.data_type() == DataType::Bool && output.info.elements() == 1;
-                self.version > 1 && is_readable(output) && is_condition == control.waits()
+                let has_term = !matches!(*control, Control::IfSize { term } if term >= terms);
+                self.version > 1 && is_readable(output) && is_condition == control.waits() && has_term
             }
         }
     }
 
-    fn holds(&self, region: &Region, kinds: &[BufferKind]) -> bool {
+    pub(super) fn holds(&self, region: &Region, kinds: &[BufferKind]) -> bool {
         self.buffer(region.slot)
             .is_some_and(|buffer| kinds.contains(&buffer.kind) && region.info.buffer_bytes() <= buffer.bytes)
     }

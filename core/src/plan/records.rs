@@ -1,7 +1,7 @@
 //! The records of a plan. They borrow from the plan's bytes, or from the compiler that is about to write them.
 
 use super::Control;
-use crate::{KernelDescriptor, Slot, TensorInfo};
+use crate::{Argument, KernelDescriptor, Slot, TensorInfo};
 
 /// The most inputs that a host step can have.
 pub const MAX_HOST_OPERANDS: usize = 8;
@@ -179,6 +179,18 @@ impl<'a> Step<'a> {
     /// A step whose cost is not known.
     pub const fn new(layer: &'a str, operator: &'a str, output: Port<'a>, action: Action<'a>) -> Self {
         Self { layer, operator, output, operations: 0, traffic: 0, action }
+    }
+
+    /// Whether it names a slot that is `wanted`, other than by writing its output there.
+    #[doc(hidden)] // For the runtime and the plan writer.
+    pub fn uses(&self, wanted: &dyn Fn(Slot) -> bool) -> bool {
+        match &self.action {
+            Action::Launch(_, kernel) => {
+                kernel.arguments.iter().any(|argument| matches!(*argument, Argument::Buffer(slot) if wanted(slot)))
+            }
+            Action::Host(call) => call.inputs.iter().any(|input| wanted(input.slot)),
+            Action::Control(control) => control.waits() && wanted(self.output.region.slot),
+        }
     }
 
     /// Its control, if it is one.

@@ -1,9 +1,9 @@
 use super::{
-    BUFFERS_WITH_STATE, Buffer, BufferKind, CompiledInput, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port, Program,
-    REQUIRED, SECTION_VERSION, Section, SizeReport, Step,
+    BUFFERS_WITH_STATE, Buffer, BufferKind, CompiledInput, Dimension, HEADER_BYTES, HINT_REPLAY, MAGIC, Named, Port,
+    Program, REQUIRED, SECTION_VERSION, Section, SizeReport, SizeUse, Step,
     codec::{BufferEntry, Record, Sink},
 };
-use crate::Capabilities;
+use crate::{Capabilities, size::SizeTerm};
 
 /// Everything that goes into a plan. Indices and slots count within these lists.
 ///
@@ -45,6 +45,16 @@ pub struct Contents<'a> {
     pub compiled_inputs: &'a [CompiledInput<'a>],
     /// What a run finds out about sizes, if it decides any.
     pub size_report: Option<SizeReport<'a>>,
+    /// The sizes that may change from run to run.
+    pub dimensions: &'a [Dimension<'a>],
+    /// What is computed from those.
+    #[doc(hidden)] // For the plan writer.
+    pub size_terms: &'a [SizeTerm],
+    /// Where that is used.
+    #[doc(hidden)] // For the plan writer.
+    pub size_uses: &'a [SizeUse<'a>],
+    /// The tensors that pass from one run to the next.
+    pub states: &'a [Port<'a>],
 }
 
 impl Contents<'_> {
@@ -75,7 +85,8 @@ impl Contents<'_> {
     /// Format 2 is only for what needs it, so that older releases run all other plans.
     fn version(&self) -> u32 {
         let has_control_flow = self.steps.iter().any(|step| step.control().is_some());
-        if has_control_flow || self.size_report.is_some() { 2 } else { 1 }
+        let has_sizes = self.size_report.is_some() || !self.dimensions.is_empty();
+        if has_control_flow || has_sizes || !self.states.is_empty() { 2 } else { 1 }
     }
 
     fn put_sections(&self, sink: &mut Sink) {
@@ -107,6 +118,14 @@ impl Contents<'_> {
                 report.port.put(sink);
                 report.words.iter().for_each(|word| word.put(sink));
             });
+        }
+        if !self.dimensions.is_empty() {
+            put_records(sink, Section::Dimensions, self.dimensions);
+            put_records(sink, Section::SizeTerms, self.size_terms);
+            put_records(sink, Section::SizeUses, self.size_uses);
+        }
+        if !self.states.is_empty() {
+            put_records(sink, Section::States, self.states);
         }
         put_records(sink, Section::Programs, self.programs);
         let weight_bytes = self.buffers.iter().map(|buffer| buffer.contents.len() as u64).sum();

@@ -1,6 +1,6 @@
 use core::fmt;
 
-use super::{DataType, Element, Layout, MAX_RANK, MAX_TENSOR_BYTES, Quantization, Shape, TensorError};
+use super::{DataType, Element, Layout, Lengths, MAX_RANK, MAX_TENSOR_BYTES, Quantization, Shape, TensorError};
 
 /// A strided array in some buffer: element `p` lies at `offset + Σ p[i] * strides[i]`, counted in elements.
 ///
@@ -22,13 +22,15 @@ pub struct TensorInfo {
     pub(super) layout: Layout,
     pub(super) strides: [isize; MAX_RANK],
     pub(super) offset: usize,
+    pub(super) lengths: Lengths,
 }
 
 impl TensorInfo {
     /// A contiguous row-major tensor with the layout `Nhwc`.
     pub fn new(shape: &[usize], element: impl Into<Element>) -> Result<Self, TensorError> {
         let shape = Shape::new(shape)?;
-        Self { shape, element: element.into(), layout: Layout::Nhwc, strides: [0; MAX_RANK], offset: 0 }
+        let (element, lengths) = (element.into(), Lengths::FIXED);
+        Self { shape, element, layout: Layout::Nhwc, strides: [0; MAX_RANK], offset: 0, lengths }
             .packed_in_order(0..shape.rank())
             .checked()
     }

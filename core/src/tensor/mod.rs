@@ -4,6 +4,7 @@ mod element;
 mod error;
 mod image;
 mod info;
+mod lengths;
 mod multiplier;
 mod shape;
 mod views;
@@ -12,6 +13,7 @@ pub use element::{DataType, Element, Quantization};
 pub use error::TensorError;
 pub use image::{Border, Layout};
 pub use info::TensorInfo;
+pub use lengths::Lengths;
 pub use multiplier::Multiplier;
 pub use shape::{Position, Shape};
 

@@ -2,7 +2,7 @@
 
 use core::ops::Range;
 
-use super::{Border, Layout, MAX_RANK, Shape, TensorError, TensorInfo};
+use super::{Border, Layout, Lengths, MAX_RANK, Shape, TensorError, TensorInfo};
 
 impl TensorInfo {
     /// The view whose axis `i` is this tensor's axis `order[i]`.
@@ -14,7 +14,8 @@ impl TensorInfo {
         for (stride, &axis) in strides.iter_mut().zip(order) {
             *stride = self.strides[axis];
         }
-        Ok(Self { shape: Shape::collect(order.iter().map(|&axis| self.shape[axis]))?, strides, ..*self })
+        let lengths = Lengths::from_fn(|axis| self.lengths.get(*order.get(axis)?));
+        Ok(Self { shape: Shape::collect(order.iter().map(|&axis| self.shape[axis]))?, strides, lengths, ..*self })
     }
 
     /// A four-dimensional tensor with its axes in the order of `layout`.
@@ -28,7 +29,8 @@ impl TensorInfo {
     /// The view of `count` elements along `axis`, from `start`, `step` apart. A negative step goes backwards.
     pub fn sliced(&self, axis: usize, start: usize, count: usize, step: isize) -> Result<Self, TensorError> {
         let extent = self.shape.extent(axis)?;
-        let mut view = Self { shape: self.shape.with_extent(axis, count)?, ..*self };
+        let mut view =
+            Self { shape: self.shape.with_extent(axis, count)?, lengths: self.lengths.with(axis, None), ..*self };
         let last = start as i128 + (count as i128 - 1) * step as i128;
         if count > 0 && (start >= extent || !(0..extent as i128).contains(&last)) {
             return Err(TensorError::OutOfRange { axis });
@@ -68,7 +70,8 @@ impl TensorInfo {
         for axis in (0..self.rank()).filter(|&axis| self.shape[axis] == shape[added + axis]) {
             strides[added + axis] = self.strides[axis];
         }
-        Ok(Self { shape: *shape, strides, ..*self })
+        let lengths = Lengths::from_fn(|axis| self.lengths.get(axis.checked_sub(added)?));
+        Ok(Self { shape: *shape, strides, lengths, ..*self })
     }
 
     /// The same elements in row-major order under another shape, or `None` if no strides can express that.
@@ -76,7 +79,7 @@ impl TensorInfo {
         if shape.elements() != self.elements() {
             return None;
         }
-        let mut view = Self { shape: *shape, strides: [0; MAX_RANK], ..*self };
+        let mut view = Self { shape: *shape, strides: [0; MAX_RANK], lengths: Lengths::FIXED, ..*self };
         if self.elements() == 0 {
             return view.contiguous().ok();
         }

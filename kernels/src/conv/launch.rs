@@ -1,6 +1,9 @@
 //! The launch of a kernel that multiplies pixels by packed weights.
 
-use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct};
+use bamako_core::{
+    Capabilities, DataType, DeviceInfo, Features, Shape, Target, Variant, kernel_struct,
+    size::{Size, Unsigned},
+};
 
 use super::{
     Convolution, FilterSweep,
@@ -21,7 +24,7 @@ pub(super) const ARITHMETIC: &str = include_str!("arithmetic.cl");
 kernel_struct! {
     /// A distance in memory, with the zero that makes it 64 bits wide; see `leap` in `arithmetic.cl`.
     struct Distance {
-        bytes: u32,
+        bytes: Unsigned,
         zero: u32,
     }
 }
@@ -35,15 +38,15 @@ kernel_struct! {
         /// The true output channels of a group.
         group_width: usize,
         /// Pixel tiles: in all, and in one row of the output.
-        tiles: usize,
+        tiles: Size,
         row_tiles: Divisor,
         /// The pixels in a tile of `product.cl`: its rows, or 1 if the whole input has fewer than that.
-        tile_pixels: usize,
+        tile_pixels: Size,
         /// The separate products that it computes.
         planes: usize,
         sweep: FilterSweep,
         /// The input's width less one.
-        last_x: usize,
+        last_x: Size,
         /// The input's strides, in bytes.
         bytes: ImageStrides,
         /// From one of a tile's pixels to the next, in the input.
@@ -67,19 +70,17 @@ kernel_struct! {
 impl Convolution<'_> {
     /// A 1x1 convolution over evenly spaced pixels as one long row, so that no tile is left half empty.
     pub(super) fn flattened(&self) -> Self {
-        let pixels = self.batch * self.input_size[0] * self.input_size[1];
+        let (pixels, input) = (self.present.lines() * self.present.output[1], &self.input.info);
+        // Pixels are evenly spaced only if no axis but the outermost is shorter than its bound.
+        let has_gaps = (0..3).filter(|&axis| input.is_long(axis)).skip(1).any(|axis| !input.size(axis).is_fixed());
         let row =
-            Shape::new(&[1, 1, pixels, self.depth * self.groups]).ok().and_then(|row| self.input.info.reshaped(&row));
-        let mut flat = *self;
-        if let Some(row) = row.filter(|_| self.is_pointwise()) {
-            (flat.input.info, flat.batch, flat.input_size, flat.output_size) = (row, 1, [1, pixels], [1, pixels]);
-        }
-        flat
+            Shape::new(&[1, 1, pixels.planned(), self.depth * self.groups]).ok().and_then(|row| input.reshaped(&row));
+        row.filter(|_| self.is_pointwise() && !has_gaps).map_or(*self, |row| self.as_row(row, pixels))
     }
 
     /// Whether it is a 1x1 convolution of a single row.
     pub(super) fn is_one_row_of_pixels(&self) -> bool {
-        self.is_pointwise() && self.batch == 1 && self.input_size[0] == 1
+        self.is_pointwise() && self.present.lines() == 1.into()
     }
 
     fn is_pointwise(&self) -> bool {
@@ -148,24 +149,30 @@ pub(super) fn prepare(
     }
 
     let (bytes, tile_pixels) = (ImageStrides::in_bytes(&problem.input.info), tiles::pixels(problem, recipe));
-    let pixels_apart = if tile_pixels < recipe.tile.rows.into() { 0 } else { problem.sweep.stride[1] as isize };
+    let whole_tile = Size::fixed(1) - tile_pixels.is_below(usize::from(recipe.tile.rows));
+    let next_pixel = bytes.pixel.wrapping_mul(problem.sweep.stride[1] as isize) as u32 as usize;
     ConvShape {
         columns: packing.tables.columns,
         group_columns: packing.group_columns,
         group_width,
         tiles: tiles::grid(problem, recipe)[1],
-        row_tiles: Divisor::new(tiles::row_tiles(problem, recipe)),
+        // The product has only one row.
+        row_tiles: Divisor::new(if recipe.kernel == Kernel::Product {
+            1.into()
+        } else {
+            tiles::row_tiles(problem, recipe)
+        }),
         tile_pixels,
         planes: problem.groups,
         sweep: problem.filter_sweep(),
-        last_x: problem.input_size[1].saturating_sub(1),
-        next_pixel: Distance { bytes: bytes.pixel.wrapping_mul(pixels_apart) as u32, zero: 0 },
+        last_x: problem.present.input[1].at_least(1) - 1,
+        next_pixel: Distance { bytes: Unsigned(whole_tile * next_pixel), zero: 0 },
         bytes,
         depth: problem.depth,
         tap_bytes: packing.run_lines * 4,
         panel_bytes: packing.panel_bytes,
         padding: packing.padding,
-        next_vector: Distance { bytes: packing.vector_bytes() as u32, zero: 0 },
+        next_vector: Distance { bytes: Unsigned(packing.vector_bytes().into()), zero: 0 },
         input_zero,
         weight_zero,
         input_scales: packing.input_scales,
@@ -183,6 +190,7 @@ fn define_arithmetic(
 ) {
     let (tile, is_other_gpu) = (recipe.tile, device.target == Target::OtherGpu);
     launch.define("ARITHMETIC", recipe.arithmetic as u8).define("WORDS", recipe.words).flag("WIDE", recipe.width > 4);
+    launch.flag("PAIRED", recipe.packed_columns > tile.columns.into());
     launch.flag("MALI", device.target.is_mali()).flag("LEAN", recipe.kernel == Kernel::Product);
     launch.define("UNROLLED", if is_other_gpu && recipe.words > 0 { 2 } else { 1 });
     launch.flag("HALF", tile.has(Features::HALF)).flag("HALF_SUMS", recipe.has_half_sums());

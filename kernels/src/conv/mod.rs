@@ -15,13 +15,14 @@ mod winograd;
 
 use core::fmt;
 
-use bamako_core::{DeviceInfo, Element, Layout, Shape, TensorInfo, heapless};
+use bamako_core::{DeviceInfo, Element, Layout, Shape, TensorInfo, Variant, heapless};
 pub(crate) use problem::{Convolution, FilterSweep, Settings};
+use recipe::Recipe;
 pub use separable::Separable;
 use winograd::Winograd;
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, lowering::Lowering, source::Tail,
+    Error, Follows, Layer, Operand, Operator, Sink, Sweep, Variants, error::require, lowering::Lowering, source::Tail,
     sweep::pixel,
 };
 
@@ -95,6 +96,15 @@ fn variants(problem: &Convolution, layer: &Layer, device: &DeviceInfo) -> Varian
     variants
 }
 
+/// Whether two problems that differ only in their lengths pack the same weights, each with its variant.
+fn packs_alike(layers: [Result<(Convolution, Variant), Error>; 2], device: &DeviceInfo) -> bool {
+    let layout = |(problem, variant): (Convolution, Variant)| match Winograd::chosen(&problem, variant, device) {
+        Some(winograd) => (Some(winograd.outputs), winograd.recipe(variant, device).layout()),
+        None => (None, Recipe::new(&problem.flattened(), variant, device).layout()),
+    };
+    matches!(layers.map(|layer| layer.map(layout)), [Ok(first), Ok(second)] if first == second)
+}
+
 macro_rules! image_operator {
     ($operator:ident, $name:literal) => {
         impl Operator for $operator {
@@ -112,7 +122,7 @@ macro_rules! image_operator {
             }
 
             fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-                let (problem, tail) = (&self.problem(layer.inputs)?, Tail::of_image(layer)?);
+                let (problem, tail) = (&self.problem(layer.inputs)?.following(&layer.result), Tail::of_image(layer)?);
                 match Winograd::chosen(problem, lowering.variant, lowering.device) {
                     Some(winograd) => winograd.lower(tail, lowering),
                     None => launch::lower(problem, tail, lowering),
@@ -120,7 +130,19 @@ macro_rules! image_operator {
             }
 
             fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
-                self.problem(layer.inputs).map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+                let problem = self.problem(layer.inputs).map(|problem| problem.following(&layer.result));
+                problem.map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+            }
+
+            fn follows(&self) -> Follows {
+                Follows::Inputs
+            }
+
+            fn packs_alike(&self, layers: [(&Layer, Variant); 2], device: &DeviceInfo) -> bool {
+                packs_alike(
+                    layers.map(|(layer, variant)| Ok((self.problem(layer.inputs)?.following(&layer.result), variant))),
+                    device,
+                )
             }
 
             fn has_filter(&self) -> bool {
@@ -159,14 +181,20 @@ impl FullyConnected {
         let [input, matrix, ..] = inputs else { return Err(Error::InputCount(inputs.len())) };
         require((1..=4).contains(&input.info.rank()), "a fully connected layer's input must have 1 to 4 dimensions")?;
         require(matrix.info.rank() == 2, "a fully connected layer's weights must be a matrix")?;
-        let raised = |info: &TensorInfo| {
-            let ones = core::iter::repeat_n(1, 4 - info.rank());
-            info.with_layout(Layout::Nhwc).broadcast_to(&Shape::collect(ones.chain(info.shape().iter().copied()))?)
-        };
         let filter = raised(&matrix.info)?.permuted(&[2, 0, 1, 3])?;
         let settings = Settings { groups: 1, output: self.output, round_once: self.round_once, ..Settings::default() };
         Convolution::new(raised(&input.info)?, filter, inputs, settings)
     }
+
+    fn problem_of<'a>(&self, layer: &Layer<'a>) -> Result<Convolution<'a>, Error> {
+        Ok(self.problem(layer.inputs)?.following(&raised(&layer.result)?))
+    }
+}
+
+/// A tensor of up to four dimensions as an image whose channels are its last axis.
+fn raised(info: &TensorInfo) -> Result<TensorInfo, Error> {
+    let ones = core::iter::repeat_n(1, 4 - info.rank());
+    Ok(info.with_layout(Layout::Nhwc).broadcast_to(&Shape::collect(ones.chain(info.shape().iter().copied()))?)?)
 }
 
 impl Operator for FullyConnected {
@@ -190,11 +218,19 @@ impl Operator for FullyConnected {
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let last = layer.result.rank() - 1;
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, 3>>(), Some(last))?;
-        launch::lower(&self.problem(layer.inputs)?, tail, lowering)
+        launch::lower(&self.problem_of(layer)?, tail, lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
-        self.problem(layer.inputs).map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+        self.problem_of(layer).map(|problem| variants(&problem, layer, device)).unwrap_or_default()
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
+    fn packs_alike(&self, layers: [(&Layer, Variant); 2], device: &DeviceInfo) -> bool {
+        packs_alike(layers.map(|(layer, variant)| Ok((self.problem_of(layer)?, variant))), device)
     }
 
     fn has_filter(&self) -> bool {

@@ -83,7 +83,7 @@ impl<'a> Packing<'a> {
 
     /// Where a column's weights go.
     pub fn column(&self, column: usize) -> PackedColumn {
-        let (tile_columns, width) = (usize::from(self.recipe.tile.columns), self.recipe.width);
+        let (tile_columns, width) = (self.recipe.packed_columns, self.recipe.width);
         let within = column % PANEL_COLUMNS;
         let (tile, vector) = (within / tile_columns, within % tile_columns / width);
         let lane = (vector * (PANEL_COLUMNS / tile_columns) + tile) * width + within % width;

@@ -1,13 +1,13 @@
 //! What all operators with a filter share: the checks, the quantization and the host reference.
 
-use bamako_core::{DataType, Element, Multiplier, Quantization, TensorInfo, kernel_struct};
+use bamako_core::{DataType, Element, Multiplier, Quantization, TensorInfo, kernel_struct, size::Size};
 
 use crate::{
     Error, Operand, Sweep, Value,
     error::require,
     operand::known_from,
     source::Divisor,
-    sweep::{image, new_image},
+    sweep::{image, image_sizes, new_image},
 };
 
 /// An operator's settings, whichever kind it is.
@@ -26,9 +26,9 @@ kernel_struct! {
     /// How a filter moves over an image, for a kernel.
     pub(crate) struct FilterSweep {
         output_height: Divisor,
-        output_width: usize,
-        height: usize,
-        width: usize,
+        output_width: Size,
+        height: Size,
+        width: Size,
         filter_height: usize,
         filter_width: usize,
         stride_y: usize,
@@ -37,6 +37,26 @@ kernel_struct! {
         dilation_x: usize,
         top: usize,
         left: usize,
+    }
+}
+
+/// The sizes of a convolution's images in a run.
+#[derive(Clone, Copy)]
+pub(crate) struct Present {
+    pub batch: Size,
+    pub input: [Size; 2],
+    pub output: [Size; 2],
+}
+
+impl Present {
+    /// One row of pixels on either side.
+    pub fn row(pixels: Size) -> Self {
+        Self { batch: 1.into(), input: [1.into(), pixels], output: [1.into(), pixels] }
+    }
+
+    /// The rows of the output, through the batch.
+    pub fn lines(&self) -> Size {
+        self.batch * self.output[0]
     }
 }
 
@@ -58,6 +78,7 @@ pub(crate) struct Convolution<'a> {
     pub input_size: [usize; 2],
     pub window: [usize; 2],
     pub output_size: [usize; 2],
+    pub present: Present,
     /// Input channels in a group.
     pub depth: usize,
     pub outputs: usize,
@@ -107,12 +128,29 @@ impl<'a> Convolution<'a> {
             input_size,
             window,
             output_size,
+            present: Present {
+                batch: batch.into(),
+                input: input_size.map(Size::fixed),
+                output: output_size.map(Size::fixed),
+            },
             depth,
             outputs,
         };
         convolution.check_types()?;
         known_from(inputs, 1)?;
         Ok(convolution)
+    }
+
+    /// The same convolution, following the run-time lengths of its input and of this four-dimensional result.
+    pub fn following(self, result: &TensorInfo) -> Self {
+        let ([_, input @ ..], [batch, output @ ..]) = (image_sizes(&self.input.info), image_sizes(result));
+        Self { present: Present { batch, input, output }, ..self }
+    }
+
+    /// The same as a 1x1 convolution of one row of evenly spaced pixels.
+    pub(super) fn as_row(&self, input: TensorInfo, pixels: Size) -> Self {
+        let (size, present) = ([1, pixels.planned()], Present::row(pixels));
+        Self { input: self.input.with_info(input), batch: 1, input_size: size, output_size: size, present, ..*self }
     }
 
     fn check_types(&self) -> Result<(), Error> {
@@ -139,10 +177,10 @@ impl<'a> Convolution<'a> {
 
     pub fn filter_sweep(&self) -> FilterSweep {
         FilterSweep {
-            output_height: Divisor::new(self.output_size[0]),
-            output_width: self.output_size[1],
-            height: self.input_size[0],
-            width: self.input_size[1],
+            output_height: Divisor::new(self.present.output[0]),
+            output_width: self.present.output[1],
+            height: self.present.input[0],
+            width: self.present.input[1],
             filter_height: self.window[0],
             filter_width: self.window[1],
             stride_y: self.sweep.stride[0],

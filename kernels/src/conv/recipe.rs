@@ -56,6 +56,8 @@ pub(super) struct Recipe {
     pub words: usize,
     /// The channels in one load of weights.
     pub width: usize,
+    /// The columns of the tiles for which the weights are laid out.
+    pub packed_columns: usize,
     /// Whether bytes are multiplied as floats.
     pub float_sums: bool,
 }
@@ -111,7 +113,19 @@ impl Recipe {
         // 128 in size.
         let float_sums =
             arithmetic == Arithmetic::Bytes && unpacks_bytes(device) && is_exact_in_floats(problem, 2 << 14);
-        Self { tile, kernel, arithmetic, words, width: if is_wide { tile.columns.into() } else { 4 }, float_sums }
+        // A layer with run-time lengths has several tiles, which should share its weights.
+        let pairs_up = !(problem.present.lines() * problem.present.output[1]).is_fixed()
+            && device.target == Target::OtherGpu
+            && problem.groups == 1
+            && problem.outputs.is_multiple_of(8);
+        let (columns, packed_columns) = (tile.columns.into(), if pairs_up { 8 } else { tile.columns.into() });
+        Self { tile, kernel, arithmetic, words, width: if is_wide { columns } else { 4 }, packed_columns, float_sums }
+    }
+
+    /// All that decides how the weights are packed.
+    pub fn layout(&self) -> impl PartialEq + use<> {
+        let order = (self.kernel == Kernel::Shallow, self.kernel == Kernel::General, self.width, self.packed_columns);
+        (order, self.arithmetic, self.has_half_sums())
     }
 
     pub fn has_half_sums(&self) -> bool {

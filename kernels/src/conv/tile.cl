@@ -76,7 +76,9 @@ INLINE Tile TILED(find_tile)(const ConvShape conv, uint again, uint *line, int *
 // A pointer to weights is one load behind, and moves just before each: so Mesa needs no copy of it.
 INLINE Bytes TILED(first_line)(const ConvShape conv, Bytes packed, uint packed_offset, uint column) {
     Bytes behind = LIKE_MESA ? (Bytes)((size_t)packed - VECTOR_BYTES) : packed - VECTOR_BYTES;
-    return advance(behind, packed_offset + column / 32 * conv.panel_bytes + column % 32 * 4 / VECTORS);
+    // With PAIRED, a tile of four channels reads its half of the weights of a tile of eight.
+    const uint within = PAIRED ? column % 32 / 8 * 16 + column % 8 * 16 : column % 32 * 4 / VECTORS;
+    return advance(behind, packed_offset + column / 32 * conv.panel_bytes + within);
 }
 
 // Multiplies one step's words of each pixel by their lines of weights, and returns the end of those.

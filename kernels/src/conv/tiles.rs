@@ -1,13 +1,16 @@
 //! Which tiles a device is offered, which one it gets untuned, and their grids.
 
-use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Target, Variant, WorkGroup};
+use bamako_core::{Capabilities, DataType, DeviceInfo, Features, Target, Variant, WorkGroup, size::Size};
 
 use super::{
     Convolution,
     finish::Rounding,
     recipe::{Arithmetic, Kernel, Recipe, unpacks_bytes},
 };
-use crate::{Variants, source::is_midgard};
+use crate::{
+    Variants,
+    source::{is_midgard, planned},
+};
 
 const fn tile(rows: u8, columns: u8) -> Variant {
     Variant::tile(rows, columns)
@@ -201,7 +204,7 @@ pub(super) fn offered(problem: &Convolution, stored: DataType, device: &DeviceIn
     let problem = &problem.flattened();
     let offer = Offer::new(problem, stored, device);
     let [large, small, single] = usable(problem, offer.untuned(), device);
-    let items = |tile: Variant| WorkGroup(grid(problem, Recipe::new(problem, tile, device))).items();
+    let items = |tile: Variant| items(problem, Recipe::new(problem, tile, device));
     let steps = Recipe::new(problem, tile(1, 4), device).steps(problem);
     let waves = if is_long_sum(steps * problem.taps(), device) { LONG_SUM_PARTS } else { 1 };
     let first = match problem.output_size[1] {
@@ -225,29 +228,38 @@ pub(super) fn offered(problem: &Convolution, stored: DataType, device: &DeviceIn
 }
 
 /// The pixels that a tile holds.
-pub(super) fn pixels(problem: &Convolution, recipe: Recipe) -> usize {
+pub(super) fn pixels(problem: &Convolution, recipe: Recipe) -> Size {
     let rows = usize::from(recipe.tile.rows);
-    if recipe.kernel == Kernel::Product && problem.output_size[1] < rows { 1 } else { rows }
+    match recipe.kernel {
+        Kernel::Product if rows > 1 => Size::fixed(rows) - problem.present.output[1].is_below(rows) * (rows - 1),
+        _ => rows.into(),
+    }
 }
 
 /// The tiles in one row of the output. A transposed convolution's tile holds pixels that are a stride apart.
-pub(super) fn row_tiles(problem: &Convolution, recipe: Recipe) -> usize {
-    let phases = if problem.transposed { problem.sweep.stride[1].min(problem.output_size[1]).max(1) } else { 1 };
-    phases * problem.output_size[1].div_ceil(phases).div_ceil(pixels(problem, recipe))
+pub(super) fn row_tiles(problem: &Convolution, recipe: Recipe) -> Size {
+    let width = problem.present.output[1];
+    let phases = if problem.transposed { width.at_most(problem.sweep.stride[1]) } else { 1.into() };
+    phases * width.div_ceil(phases).div_ceil(pixels(problem, recipe))
 }
 
-pub(super) fn grid(problem: &Convolution, recipe: Recipe) -> [usize; 3] {
+pub(super) fn grid(problem: &Convolution, recipe: Recipe) -> [Size; 3] {
     let across = (problem.outputs / problem.groups).div_ceil(recipe.tile.columns.into());
-    let down = (problem.batch * problem.output_size[0]).saturating_mul(row_tiles(problem, recipe));
+    let down = problem.present.lines() * row_tiles(problem, recipe);
     match recipe.kernel {
-        Kernel::Product => [across, down, problem.groups],
-        _ => [across * problem.groups, down, 1],
+        Kernel::Product => [across.into(), down, problem.groups.into()],
+        _ => [(across * problem.groups).into(), down, 1.into()],
     }
+}
+
+/// The work-items of the grid at the bounds.
+pub(super) fn items(problem: &Convolution, recipe: Recipe) -> usize {
+    WorkGroup(planned(&grid(problem, recipe))).items()
 }
 
 /// Neighbours in a group share their pixels along x and their weights along y.
 pub(super) fn work_group(problem: &Convolution, recipe: Recipe, device: &DeviceInfo) -> WorkGroup {
-    let (grid, steps) = (grid(problem, recipe), recipe.steps(problem));
+    let (grid, steps) = (planned(&grid(problem, recipe)), recipe.steps(problem));
     let budget = device.default_group_items();
     let widest = if device.target == Target::Cpu { 1 } else { 8 };
     if !recipe.tile.has(Features::SPLIT) {

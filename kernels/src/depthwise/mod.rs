@@ -4,17 +4,17 @@
 
 use core::fmt;
 
-use bamako_core::{DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, kernel_struct};
+use bamako_core::{DataType, DeviceInfo, Element, TensorError, TensorInfo, Variant, kernel_struct, size::Size};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
+    Error, Follows, Layer, Operand, Operator, Sink, Sweep, Value, Variants,
     conv::{
         Convolution, FilterSweep, Settings,
         finish::{FINISH, Finish, Finishing, Tables},
     },
     error::require,
     lowering::{Access, Lowering},
-    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_midgard},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_midgard, planned},
     sweep::{ImageStrides, image, pixel},
 };
 
@@ -58,7 +58,7 @@ kernel_struct! {
         channels: usize,
         multiplier: usize,
         /// Pixel tiles: in all, and in one row of the output.
-        tiles: usize,
+        tiles: Size,
         row_tiles: Divisor,
         sweep: FilterSweep,
         /// The input's strides, in bytes.
@@ -84,8 +84,12 @@ impl Operator for Depthwise {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-        let problem = &self.problem(layer.inputs)?;
+        let problem = &self.problem(layer.inputs)?.following(&layer.result);
         let (device, tile) = (lowering.device, lowering.variant);
         let files =
             &[FINISH, include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
@@ -94,7 +98,7 @@ impl Operator for Depthwise {
         finish.define(&mut launch);
         let shape = prepare(problem, finish, launch.tiled(&UNTUNED), lowering)?;
         let grid = grid(problem, tile);
-        launch.emit(&shape, grid, device.snug_work_group(grid, device.default_group_items(), 16), lowering)
+        launch.emit(&shape, grid, device.snug_work_group(planned(&grid), device.default_group_items(), 16), lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
@@ -102,7 +106,7 @@ impl Operator for Depthwise {
         let [large, small] = UNTUNED;
         // Four pixels spill there.
         let large = if is_midgard(device) { Variant::tile(2, 4) } else { large };
-        let [across, down, _] = grid(&problem, large);
+        let [across, down, _] = planned(&grid(&problem, large));
         let first = if across * down < device.saturating_items() { small } else { large };
         let rows: &[u8] = match device.target.is_mali() {
             true if is_midgard(device) => &[1, 2],
@@ -126,13 +130,12 @@ impl Operator for Depthwise {
     }
 }
 
-fn row_tiles(problem: &Convolution, tile: Variant) -> usize {
-    problem.output_size[1].div_ceil(tile.rows.into())
+fn row_tiles(problem: &Convolution, tile: Variant) -> Size {
+    problem.present.output[1].div_ceil(usize::from(tile.rows))
 }
 
-fn grid(problem: &Convolution, tile: Variant) -> [usize; 3] {
-    let down = problem.batch * problem.output_size[0] * row_tiles(problem, tile);
-    [problem.outputs.div_ceil(tile.columns.into()), down, 1]
+fn grid(problem: &Convolution, tile: Variant) -> [Size; 3] {
+    [problem.outputs.div_ceil(tile.columns.into()).into(), problem.present.lines() * row_tiles(problem, tile), 1.into()]
 }
 
 /// Packs the weights, and gives a launch all that `reading.cl` needs.

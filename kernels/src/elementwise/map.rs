@@ -1,19 +1,19 @@
 //! The launch of a kernel that is nothing but a tail.
 
-use bamako_core::{TensorInfo, heapless, kernel_struct};
+use bamako_core::{TensorInfo, heapless, kernel_struct, size::Size};
 
 use super::{Class, Expression, Link};
 use crate::{
     Error, Layer, MAX_SIDE_INPUTS,
     lowering::{Lowering, Resource},
-    source::{Axes, LaunchBuilder, Tail},
+    source::{Axes, LaunchBuilder, Tail, planned, stretched_like},
 };
 
 kernel_struct! {
     /// The shape of `map.cl`.
     struct MapShape {
-        columns: usize,
-        rows: usize,
+        columns: Size,
+        rows: Size,
     }
 }
 
@@ -52,8 +52,8 @@ fn launch(
     let is_elementwise = |input: usize| !expression.looks_up(input);
     let mut stretched = heapless::Vec::<(Resource, TensorInfo), { 4 + MAX_SIDE_INPUTS }>::new();
     for (input, (resource, info)) in tensors.enumerate() {
-        let shape = stretched.first().map_or(info.shape(), |output| output.1.shape());
-        let info = if is_elementwise(input) { info.broadcast_to(&shape)? } else { info };
+        let output = stretched.first().map_or(info, |output| output.1);
+        let info = if is_elementwise(input) { stretched_like(&info, &output)? } else { info };
         stretched.push((resource, info)).map_err(|_| Error::TooComplex)?;
     }
     // The columns are as many of the output's innermost axes as merge in every tensor.
@@ -64,8 +64,8 @@ fn launch(
     };
     let (rows, columns) = order.split_at((0..order.len()).find(|&first| merges(&order[first..])).unwrap_or(0));
     let tail = Tail::over(expression, Class::Int, stretched.into_iter(), rows, columns)?;
-    let shape = MapShape { columns: tail.columns, rows: tail.rows };
-    let grid = [shape.columns.div_ceil(4), shape.rows, 1];
+    let [rows, columns] = tail.present;
+    let grid = [columns.div_ceil(4), rows, 1.into()];
     let launch = LaunchBuilder::new("map", &[include_str!("map.cl")], lowering.variant).with_tail(tail);
-    launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+    launch.emit(&MapShape { columns, rows }, grid, lowering.device.default_work_group(planned(&grid)), lowering)
 }

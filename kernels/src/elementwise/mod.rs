@@ -15,7 +15,7 @@ pub use functions::{Binary, Unary};
 pub(crate) use map::{copy, map};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink,
+    Error, Follows, Layer, Operand, Operator, Sink,
     error::require,
     lowering::{Lowering, Resource},
 };
@@ -173,6 +173,10 @@ impl Operator for Elementwise {
             sink(&position, expression.evaluate(|input, _| stretched[input].get(&position)));
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Output
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {

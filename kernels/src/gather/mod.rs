@@ -2,14 +2,17 @@
 
 use core::ops::Range;
 
-use bamako_core::{MAX_RANK, Shape, TensorInfo, heapless, kernel_struct};
+use bamako_core::{
+    MAX_RANK, Shape, TensorInfo, heapless, kernel_struct,
+    size::{Lengths, Size},
+};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink,
+    Error, Follows, Layer, Operand, Operator, Sink,
     error::require,
     lowering::Lowering,
     operand::exactly,
-    source::{Axes, LaunchBuilder, Tail},
+    source::{Axes, LaunchBuilder, Tail, planned},
 };
 
 /// Slices of the first input, picked by the integers of the second.
@@ -50,15 +53,34 @@ impl Gather {
         require(data.shape()[..self.batch_axes] == indices.shape()[..self.batch_axes], "the batch axes must agree")?;
         Ok((indexed, self.batch_axes..counted))
     }
+
+    /// The data and the indices, with the lengths that their axes have in the result.
+    fn with_lengths_of(
+        &self,
+        result: &TensorInfo,
+        data: &TensorInfo,
+        indices: &TensorInfo,
+    ) -> Result<[TensorInfo; 2], Error> {
+        let ((indexed, counted), lengths) = (self.ranges(data, indices)?, result.lengths());
+        let of_data = |axis: usize| match axis.checked_sub(indexed.end) {
+            Some(within_slice) => lengths.get(self.axis + counted.len() + within_slice),
+            None => lengths.get(axis).filter(|_| axis < self.axis),
+        };
+        let of_indices = |axis: usize| match axis.checked_sub(counted.start) {
+            Some(picked) => lengths.get(self.axis + picked).filter(|_| axis < counted.end),
+            None => lengths.get(axis),
+        };
+        Ok([data.with_lengths(Lengths::from_fn(of_data)), indices.with_lengths(Lengths::from_fn(of_indices))])
+    }
 }
 
 kernel_struct! {
     /// The shape of `gather.cl`.
     struct GatherShape {
-        rows: usize,
-        slice_length: usize,
-        outer_count: usize,
-        index_count: usize,
+        rows: Size,
+        slice_length: Size,
+        outer_count: Size,
+        index_count: Size,
         /// From one number of a tuple to the next.
         coordinate_stride: isize,
         data_batches: Axes,
@@ -108,19 +130,24 @@ impl Operator for Gather {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Output
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let [data, indices] = &exactly(layer.inputs)?.map(|input| input.info);
         let (indexed, counted) = self.ranges(data, indices)?;
+        let [data, indices] = &self.with_lengths_of(&layer.result, data, indices)?;
         let (outer, slice) = (Axes::new(data, self.batch_axes..self.axis), Axes::new(data, indexed.end..data.rank()));
         let picks = Axes::new(indices, counted.clone());
-        let rows = layer.result.elements() / slice.len();
+        let rows = (0..self.axis + counted.len()).map(|axis| layer.result.size(axis)).product();
         let tail = Tail::new(layer, &(0..layer.result.rank()).collect::<heapless::Vec<_, MAX_RANK>>(), None)?;
         let indexed_axis = |i: usize| indexed.clone().nth(i);
         let shape = GatherShape {
             rows,
-            slice_length: slice.len(),
-            outer_count: outer.len(),
-            index_count: picks.len(),
+            slice_length: slice.count(),
+            outer_count: outer.count(),
+            index_count: picks.count(),
             coordinate_stride: indices.strides().get(counted.end).copied().unwrap_or(0),
             data_batches: Axes::new(data, 0..self.batch_axes),
             data_outer: outer,
@@ -133,9 +160,11 @@ impl Operator for Gather {
         let mut launch = LaunchBuilder::new("gather", &[include_str!("gather.cl")], lowering.variant).with_tail(tail);
         launch.input("data", 0, data).input("indices", 1, indices).define("COORDINATES", indexed.len());
         // Only x can be long on every device, so single elements count their rows there.
-        let (grid, element_axis) = if slice.len() == 1 { ([rows, 1, 1], 1) } else { ([slice.len(), rows, 1], 0) };
+        let one = Size::fixed(1);
+        let (grid, element_axis) =
+            if slice.count() == one { ([rows, one, one], 1) } else { ([slice.count(), rows, one], 0) };
         launch.define("ELEMENT_AXIS", element_axis);
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+        launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }
 
     fn operations(&self, _: &[Operand], result: &TensorInfo) -> u64 {

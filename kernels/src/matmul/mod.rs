@@ -1,14 +1,14 @@
 //! The matrix product of two tensors that are known only at run time.
 
-use bamako_core::{DataType, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless, kernel_struct};
+use bamako_core::{DataType, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless, kernel_struct, size::Size};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
     elementwise::Class,
     error::require,
     lowering::Lowering,
     operand::exactly,
-    source::{Axes, LaunchBuilder, Tail, is_aligned},
+    source::{Axes, LaunchBuilder, Tail, is_aligned, planned},
 };
 
 /// `[.., M, K]` times `[.., K, N]`, of floats, `I32` or `I64`. The leading axes broadcast.
@@ -41,10 +41,10 @@ fn stretched(inputs: &[Operand]) -> Result<[TensorInfo; 2], Error> {
 kernel_struct! {
     /// The shape of `matmul.cl`.
     struct MatMulShape {
-        batches: usize,
-        rows: usize,
-        columns: usize,
-        depth: usize,
+        batches: Size,
+        rows: Size,
+        columns: Size,
+        depth: Size,
         a_row_stride: isize,
         a_depth_stride: isize,
         b_depth_stride: isize,
@@ -92,14 +92,19 @@ impl Operator for MatMul {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let ([a, b], last) = (stretched(layer.inputs)?, layer.result.rank() - 1);
-        let [a_batches, b_batches] = [&a, &b].map(|operand| Axes::new(operand, 0..last - 1));
+        let batches = |operand: &TensorInfo| Axes::new(&operand.with_lengths(layer.result.lengths()), 0..last - 1);
+        let [a_batches, b_batches] = [&a, &b].map(batches);
         let shape = MatMulShape {
-            batches: a_batches.len(),
-            rows: a.shape()[last - 1],
-            columns: b.shape()[last],
-            depth: a.shape()[last],
+            batches: a_batches.count(),
+            rows: layer.result.size(last - 1),
+            columns: layer.result.size(last),
+            depth: a.size(last),
             a_row_stride: a.strides()[last - 1],
             a_depth_stride: a.strides()[last],
             b_depth_stride: b.strides()[last - 1],
@@ -114,7 +119,8 @@ impl Operator for MatMul {
         let class = Class::of(layer.result.data_type());
         launch.define("RESULT", class).define("WRAPPING", class.wrapping());
         let grid = [shape.columns.div_ceil(4), shape.rows.div_ceil(4), shape.batches];
-        launch.emit(&shape, grid, WorkGroup::filling(grid, lowering.device.default_group_items().min(64), 8), lowering)
+        let group = WorkGroup::filling(planned(&grid), lowering.device.default_group_items().min(64), 8);
+        launch.emit(&shape, grid, group, lowering)
     }
 
     fn operations(&self, inputs: &[Operand], result: &TensorInfo) -> u64 {

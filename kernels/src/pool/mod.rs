@@ -2,14 +2,14 @@
 
 use core::{fmt, ops::Range};
 
-use bamako_core::{DataType, TensorInfo, kernel_struct};
+use bamako_core::{DataType, TensorInfo, kernel_struct, size::Size};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Sweep, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Sweep, Value,
     lowering::Lowering,
     operand::exactly,
-    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned},
-    sweep::{ImageStrides, image, new_image, pixel},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned, planned},
+    sweep::{ImageStrides, image, image_sizes, new_image, pixel},
 };
 
 /// What is taken from a window.
@@ -78,12 +78,12 @@ impl Pool2d {
 kernel_struct! {
     /// The shape of `pool.cl`.
     struct PoolShape {
-        pixels: usize,
+        pixels: Size,
         channels: usize,
         output_height: Divisor,
         output_width: Divisor,
-        height: usize,
-        width: usize,
+        height: Size,
+        width: Size,
         strides: ImageStrides,
         window_height: usize,
         window_width: usize,
@@ -96,8 +96,8 @@ kernel_struct! {
         /// An average counts the taps inside this rectangle.
         counted_top: i32,
         counted_left: i32,
-        counted_bottom: i32,
-        counted_right: i32,
+        counted_bottom: Size,
+        counted_right: Size,
         /// The lowest value of an integer type.
         lowest: i32,
     }
@@ -142,14 +142,19 @@ impl Operator for Pool2d {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-        let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
-        let (_, [_, output_height, output_width, _]) = image(&layer.result)?;
+        let (input, [.., channels]) = image(&layer.inputs[0].info)?;
+        let ([_, height, width], [_, output_height, output_width]) = (image_sizes(&input), image_sizes(&layer.result));
         let tail = Tail::of_image(layer)?;
-        let (rows, columns) = (self.counted(0, height), self.counted(1, width));
+        // What counts around the image.
+        let (rows, columns) = (self.counted(0, 0), self.counted(1, 0));
         let range = input.data_type().range();
         let shape = PoolShape {
-            pixels: tail.rows,
+            pixels: tail.present[0],
             channels,
             output_height: Divisor::new(output_height),
             output_width: Divisor::new(output_width),
@@ -166,16 +171,16 @@ impl Operator for Pool2d {
             left: self.sweep.padding.left,
             counted_top: rows.start as i32,
             counted_left: columns.start as i32,
-            counted_bottom: rows.end as i32,
-            counted_right: columns.end as i32,
+            counted_bottom: height + rows.end as usize,
+            counted_right: width + columns.end as usize,
             lowest: range.as_ref().map_or(0, |range| *range.start() as i32),
         };
         let files = &[CHANNELS, include_str!("pool.cl")];
         let mut launch = LaunchBuilder::new("pool", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, &input).define("POOLING", self.pooling as u8);
         launch.flag("VECTOR", is_aligned(&input, 3, 4)).flag("INTEGER", range.is_some());
-        let grid = [channels.div_ceil(4), shape.pixels, 1];
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+        let grid = [channels.div_ceil(4).into(), shape.pixels, 1.into()];
+        launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {

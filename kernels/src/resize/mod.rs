@@ -2,15 +2,15 @@
 
 mod nearest;
 
-use bamako_core::{DataType, TensorInfo, kernel_struct};
+use bamako_core::{DataType, TensorInfo, kernel_struct, size::Size};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
     error::require,
     lowering::{Access, Lowering},
     operand::exactly,
-    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned},
-    sweep::{ImageStrides, image, new_image, pixel},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned, planned},
+    sweep::{ImageStrides, image, image_sizes, new_image, pixel},
 };
 
 /// Where output pixel `x` lies in the input, with `scale` the output's size over the input's. The names are ONNX's.
@@ -130,12 +130,14 @@ fn blend(corners: [Value; 4], down: f32, right: f32, data_type: DataType) -> Val
 kernel_struct! {
     /// The shape of `resize.cl`.
     struct ResizeShape {
-        pixels: usize,
+        pixels: Size,
         channels: usize,
         output_height: Divisor,
         output_width: Divisor,
-        height: usize,
-        width: usize,
+        height: Size,
+        width: Size,
+        /// The table's entry for the first column.
+        first_column: usize,
         strides: ImageStrides,
     }
 }
@@ -178,8 +180,12 @@ impl Operator for Resize {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-        let (input, [_, height, width, channels]) = image(&layer.inputs[0].info)?;
+        let (input, [.., channels]) = image(&layer.inputs[0].info)?;
         let bytes = TensorInfo::new(&[self.size[0] + self.size[1], 4], DataType::I32)?.packed_bytes();
         let table = lowering.constant(bytes, &mut |table| {
             let lines = (0..2).flat_map(|axis| (0..self.size[axis]).map(move |line| (axis, line)));
@@ -197,14 +203,22 @@ impl Operator for Resize {
             _ => 1,
         };
         let tail = Tail::of_image(layer)?;
-        let ([output_height, output_width], strides) = (self.size, ImageStrides::of(&input));
-        let [output_height, output_width] = [output_height, output_width].map(Divisor::new);
-        let shape = ResizeShape { pixels: tail.rows, channels, output_height, output_width, height, width, strides };
+        let ([_, height, width], [_, output_height, output_width]) = (image_sizes(&input), image_sizes(&layer.result));
+        let shape = ResizeShape {
+            pixels: tail.present[0],
+            channels,
+            output_height: Divisor::new(output_height),
+            output_width: Divisor::new(output_width),
+            height,
+            width,
+            first_column: self.size[0],
+            strides: ImageStrides::of(&input),
+        };
         let files = &[CHANNELS, include_str!("resize.cl")];
         let mut launch = LaunchBuilder::new("resize", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, &input).memory("table", table, Access::Read);
         launch.flag("VECTOR", is_aligned(&input, 3, 4)).define("BLEND", blend);
-        let grid = [channels.div_ceil(4), shape.pixels, 1];
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+        let grid = [channels.div_ceil(4).into(), shape.pixels, 1.into()];
+        launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }
 }

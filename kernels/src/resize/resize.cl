@@ -1,7 +1,8 @@
 // Resizing. A work-item computes four channels of one output pixel.
 //
 // The table has an entry for each output row and then for each column: the two nearest input lines, and the second
-// one's weight. An application's allocator can reach the table, so the lines are clamped.
+// one's weight. The lines are clamped, since the image may be smaller than its bound, and an application's allocator can
+// reach the table.
 //
 // BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
 
@@ -18,7 +19,7 @@ kernel void resize(PARAMETERS) {
     const int line = index_over(pixel, resize.output_width), batch = index_over(line, resize.output_height);
     const int lines = resize.output_height.value, column = pixel - line * resize.output_width.value;
     int4 y = read4_i32(table + table_offset, 4 * (line - batch * lines));
-    int4 x = read4_i32(table + table_offset, 4 * (lines + column));
+    int4 x = read4_i32(table + table_offset, 4 * (resize.first_column + column));
     y.lo = clamp(y.lo, (int2)0, (int2)(resize.height - 1)) * resize.strides.row;
     x.lo = clamp(x.lo, (int2)0, (int2)(resize.width - 1)) * resize.strides.pixel;
     const int image = batch * resize.strides.batch;

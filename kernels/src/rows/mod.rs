@@ -4,7 +4,7 @@ mod normalize;
 mod reduce;
 
 use bamako_core::{
-    MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, Variant, WorkGroup, heapless, kernel_struct,
+    MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, Variant, WorkGroup, heapless, kernel_struct, size::Size,
 };
 pub use normalize::{Normalization, Normalize, Softmax};
 pub use reduce::{ArgExtreme, Reduce, Reduction};
@@ -37,8 +37,8 @@ type AxisList = heapless::Vec<usize, MAX_RANK>;
 kernel_struct! {
     /// The shape of every kernel that includes `rows.cl`.
     struct RowsShape {
-        count: usize,
-        length: usize,
+        count: Size,
+        length: Size,
         /// Where each row starts, and where each element lies in its row.
         starts: Axes,
         elements: Axes,
@@ -97,7 +97,7 @@ impl Rows {
 
     fn emit(&self, launch: &LaunchBuilder, setting: f32, lowering: &mut Lowering) -> Result<(), Error> {
         let (device, (starts, elements)) = (lowering.device, self.axes());
-        let shape = RowsShape { count: starts.len(), length: elements.len(), starts, elements, setting };
+        let shape = RowsShape { count: starts.count(), length: elements.count(), starts, elements, setting };
         let budget = device.default_group_items();
         // Sharing a row pays while the device has idle lanes, or where it makes neighbours read adjacent memory.
         let idle = device.saturating_items().div_ceil(starts.len().max(1));
@@ -107,8 +107,10 @@ impl Rows {
         };
         let parts = 1 << wanted.clamp(1, budget).ilog2();
         let rows = (budget / parts).min(starts.len().next_power_of_two());
-        let arrange = |parts, rows| if self.part_axis() == 0 { [parts, rows, 1] } else { [rows, parts, 1] };
-        launch.emit(&shape, arrange(1, starts.len()), WorkGroup(arrange(parts, rows)), lowering)
+        let (mut grid, mut group) = ([1.into(), shape.count, 1.into()], [parts, rows, 1]);
+        grid.swap(0, self.part_axis().into());
+        group.swap(0, self.part_axis().into());
+        launch.emit(&shape, grid, WorkGroup(group), lowering)
     }
 
     fn axes(&self) -> (Axes, Axes) {

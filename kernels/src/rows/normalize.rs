@@ -1,7 +1,7 @@
 use bamako_core::{DataType, TensorInfo};
 
 use super::{AxisSet, Rows};
-use crate::{Error, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly};
+use crate::{Error, Follows, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly};
 
 /// Softmax over the elements along some axes. A quantized input gives `F32`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,6 +53,10 @@ impl Operator for Softmax {
             }
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
@@ -128,6 +132,10 @@ impl Operator for Normalize {
             positions().zip(row()).for_each(|(position, x)| sink(&position, Value::Float(((x - mean) / size) as f32)));
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {

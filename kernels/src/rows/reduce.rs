@@ -2,7 +2,7 @@ use bamako_core::{DataType, Element, TensorInfo};
 
 use super::{AxisSet, Rows};
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, lowering::Lowering,
+    Error, Follows, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, lowering::Lowering,
     operand::exactly,
 };
 
@@ -104,6 +104,10 @@ impl Operator for Reduce {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, self.axes)?;
         let mut launch = rows.launch(
@@ -184,6 +188,10 @@ impl Operator for ArgExtreme {
             sink(&start, Value::Int(best.map_or(0, |(index, _)| index as i64)));
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {

@@ -11,7 +11,7 @@
 //! | local memory and per-run parameters | each under its name |
 //!
 //! A program is the structs of those arguments, the prelude, the tail, the macros that the operator defines, and the
-//! operator's files. No size appears in it unless the variant is baked, so layers of one kind share a program.
+//! operator's files. A field or a side of the grid that is a `Size` follows the tensors' run-time lengths. No size appears in it unless the variant is baked, so layers of one kind share a program.
 
 mod axes;
 mod declarations;
@@ -22,10 +22,13 @@ mod tail;
 
 use core::fmt::{self, Write};
 
-pub(crate) use axes::{Axes, is_aligned};
+pub(crate) use axes::{Axes, is_aligned, stretched_like};
 use bamako_core::{
     Capabilities, DataType, Features, Grouping, KernelDescriptor, MAX_ARGUMENTS, TensorInfo, Variant, Window,
-    WorkGroup, by_value::ByValue, heapless,
+    WorkGroup,
+    by_value::{ByValue, encode_with_sizes},
+    heapless,
+    size::Size,
 };
 pub(crate) use divisor::Divisor;
 pub(crate) use midgard::is_midgard;
@@ -156,7 +159,7 @@ impl<'a> LaunchBuilder<'a> {
     pub fn emit(
         &self,
         shape: &dyn ByValue,
-        grid: [usize; 3],
+        grid: [impl Into<Size>; 3],
         untuned: WorkGroup,
         lowering: &mut Lowering,
     ) -> Result<(), Error> {
@@ -168,12 +171,14 @@ impl<'a> LaunchBuilder<'a> {
         if self.overflowed || named.is_err() {
             return Err(Error::TooComplex);
         }
-        let midgard_group = is_midgard(lowering.device).then(|| midgard::only_group(self.grouping, grid, untuned));
-        let (grouping, group, grid) = match midgard_group {
-            Some(group) => (Grouping::Fixed, group, midgard::whole_groups(grid, group)),
-            None => (self.grouping, untuned, grid),
+        let grid: [Size; 3] = grid.map(Into::into);
+        let sides = planned(&grid);
+        let midgard_group = is_midgard(lowering.device).then(|| midgard::only_group(self.grouping, sides, untuned));
+        let (grouping, group, sides) = match midgard_group {
+            Some(group) => (Grouping::Fixed, group, midgard::whole_groups(sides, group)),
+            None => (self.grouping, untuned, sides),
         };
-        let mut kernel = KernelDescriptor::new(&entry, Window::grid(grid)?);
+        let mut kernel = KernelDescriptor::new(&entry, Window::grid(sides)?);
         (kernel.grouping, kernel.work_group) = (grouping, Some(group));
 
         let mut requires = self.capabilities;
@@ -185,8 +190,11 @@ impl<'a> LaunchBuilder<'a> {
 
         // Memory takes two of a kernel's arguments. The capacities above keep a launch below this.
         let arguments: heapless::Vec<_, { MAX_ARGUMENTS / 2 }> = self.arguments(shape, self.variant).collect();
+        if !(grid.iter().all(|side| side.formula().is_some()) && arguments.iter().all(keeps_its_formulas)) {
+            return Err(Error::TooComplex);
+        }
         let source = Program { launch: self, shape, midgard_group };
-        lowering.launch(Launch { source: &source, options: &options, requires, kernel, arguments: &arguments })
+        lowering.launch(Launch { source: &source, options: &options, requires, kernel, grid, arguments: &arguments })
     }
 
     /// The arguments of the kernel for one of the program's tiles.
@@ -197,6 +205,19 @@ impl<'a> LaunchBuilder<'a> {
         let split = self.tiles.first().filter(|_| tile.has(Features::SPLIT)).map(|_| partials("result4_t", sum_bytes));
         self.memory.iter().copied().chain([shape]).chain(tail).chain(self.extras.iter().copied()).chain(split)
     }
+}
+
+/// The values of sizes for the tensors' descriptions.
+pub(crate) fn planned<const N: usize>(sizes: &[Size; N]) -> [usize; N] {
+    sizes.each_ref().map(Size::planned)
+}
+
+fn keeps_its_formulas(argument: &Argument) -> bool {
+    let mut is_whole = true;
+    if let ArgumentValue::Struct(value) = argument.value {
+        encode_with_sizes(value, &mut |_, size| is_whole &= size.is_none_or(|size| size.formula().is_some()));
+    }
+    is_whole
 }
 
 fn partials(element: &str, bytes_per_item: u32) -> Argument<'_> {

@@ -6,10 +6,11 @@
 
 use core::fmt;
 
-use bamako_core::{DataType, TensorInfo, by_value::ByValue, heapless, kernel_struct};
+use bamako_core::{DataType, TensorInfo, by_value::ByValue, heapless, kernel_struct, size::Size};
 
 use super::{
     Axes, accessor,
+    axes::stretched_like,
     declarations::{define_arguments, define_parameters},
     tensor_argument,
 };
@@ -40,7 +41,7 @@ kernel_struct! {
 kernel_struct! {
     #[derive(Clone)]
     struct TailShape {
-        columns: usize,
+        columns: Size,
         tensors: heapless::Vec<TailStrides, MAX_TENSORS>,
         constants: heapless::Vec<i32, MAX_CONSTANTS>,
     }
@@ -75,8 +76,11 @@ pub(crate) struct Tail {
     /// The inputs that the expression looks values up in.
     tables: heapless::Vec<TailTensor, MAX_SIDE_INPUTS>,
     shape: TailShape,
+    /// The rows and columns at the bounds.
     pub rows: usize,
     pub columns: usize,
+    /// Those that are present.
+    pub present: [Size; 2],
 }
 
 impl Tail {
@@ -103,8 +107,8 @@ impl Tail {
     ) -> Result<Self, Error> {
         let is_used = |input: usize| input == 0 || expression.reads(input) || expression.looks_up(input);
         let mut tensors = tensors.enumerate().filter(|&(input, _)| is_used(input)).peekable();
-        let shape = tensors.peek().ok_or(Error::InputCount(0))?.1.1.shape();
-        let count = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product::<usize>();
+        let output = tensors.peek().ok_or(Error::InputCount(0))?.1.1;
+        let count = |axes: &[usize]| axes.iter().map(|&axis| output.size(axis)).product::<Size>();
         let mut tail = Self {
             shape: TailShape {
                 columns: count(columns),
@@ -113,15 +117,16 @@ impl Tail {
             },
             tensors: heapless::Vec::new(),
             tables: heapless::Vec::new(),
-            rows: count(rows),
-            columns: count(columns),
+            rows: count(rows).planned(),
+            columns: count(columns).planned(),
+            present: [count(rows), count(columns)],
             expression: expression.clone(),
             result,
         };
         for (input, (resource, info)) in tensors {
             match expression.looks_up(input) {
                 true => tail.tables.push(TailTensor::new(input, resource, &info)?).map_err(|_| Error::TooComplex)?,
-                false => tail.add_tensor(input, resource, &info.broadcast_to(&shape)?, rows, columns)?,
+                false => tail.add_tensor(input, resource, &stretched_like(&info, &output)?, rows, columns)?,
             }
         }
         // C has no empty arrays, so there is one spare word.

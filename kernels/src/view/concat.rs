@@ -1,7 +1,7 @@
 use bamako_core::{TensorError, TensorInfo};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink,
+    Error, Follows, Layer, Operand, Operator, Sink,
     elementwise::copy,
     error::require,
     lowering::{Lowering, Resource},
@@ -54,6 +54,10 @@ impl Operator for Concat {
             start += input.info.shape()[self.axis];
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {

@@ -6,7 +6,7 @@ use bamako_core::{MAX_RANK, Shape, TensorError, TensorInfo, heapless};
 pub use concat::Concat;
 
 use crate::{
-    Error, Expression, Layer, Operand, Operator, Sink,
+    Error, Expression, Follows, Layer, Operand, Operator, Sink,
     elementwise::{copy, map},
     error::require,
     lowering::{Lowering, Resource},
@@ -77,6 +77,10 @@ impl Operator for View {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Output
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let input = layer.inputs[0].info;
         if let Some(view) = self.of(&input)? {
@@ -85,7 +89,7 @@ impl Operator for View {
         }
         let output = layer.output.reshaped(&input.shape());
         let output = output.ok_or(Error::Unsupported("a reshape whose input and output both have gaps"))?;
-        copy((Resource::Operand(0), input), (Resource::Output, output), lowering)
+        copy((Resource::Operand(0), input), (Resource::Output, output.with_lengths(input.lengths())), lowering)
     }
 
     fn takes_tail(&self) -> bool {

@@ -107,12 +107,16 @@ impl Graph {
     /// Measures the layers that `options.tuning` has no choice for, and adds the results to it. From the mode `Normal`
     /// on, each depthwise layer is also tried in one kernel with the pointwise layer behind it. Last, where the driver
     /// has command buffers, the whole network is timed with and without them.
+    ///
+    /// Layers with run-time lengths are measured at the present [dimensions](Graph::set_dimension). A plan finds those
+    /// results only if it is compiled at the same ones.
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         self.check_budget(options)?;
         self.check_working_memory()?;
         let graph = passes::simplify(self)?;
         let mut tasks = lower::schedule(&graph, options)?;
         tasks.retain(|task| task.control.is_none());
+        let tasks = lower::at_tuned_size(&graph, tasks);
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };
         let all: Vec<&Task> = tasks.iter().chain(pairs.iter().map(|(_, joined)| joined)).collect();
         let operands: Vec<_> = all.iter().map(|task| task.operands()).collect();
@@ -133,7 +137,12 @@ impl Graph {
         }
         // A budget may have ended the search early.
         let is_whole = layers.iter().all(|layer| options.tuning.get(tuner.context().device(), layer.key()).is_some());
-        if is_whole && tuner.can_tune_replay() { self.tune_replay(tuner, options) } else { Ok(()) }
+        // Launches that follow a dimension are never replayed.
+        if is_whole && self.dimensions().len() == 0 && tuner.can_tune_replay() {
+            self.tune_replay(tuner, options)
+        } else {
+            Ok(())
+        }
     }
 
     fn tune_replay(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {

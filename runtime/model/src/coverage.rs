@@ -27,7 +27,7 @@ impl Graph {
         let graph = passes::simplify(self)?;
         let mut tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
         tasks.retain(|task| task.control.is_none());
-        let mut tuned = 0;
+        let (tasks, mut tuned) = (lower::at_tuned_size(&graph, tasks), 0);
         for task in &tasks {
             tuned += usize::from(options.tuning.get(device, task.as_layer(&task.operands())?.key()).is_some());
         }

@@ -58,7 +58,7 @@ impl Model {
 
     /// `operators` names each of the source model's nodes by its kind.
     pub(crate) fn new(format: Format, mut graph: Graph, operators: Vec<&str>) -> Result<Self, Error> {
-        graph.finish_sizes()?;
+        graph.finish()?;
         graph.check_memory()?;
         let mut counts = BTreeMap::new();
         operators.into_iter().for_each(|operator| *counts.entry(operator.into()).or_default() += 1);

@@ -10,7 +10,7 @@ use std::{
     ops::ControlFlow,
 };
 
-use bamako::{LayerOutput, Network};
+use bamako::{LayerOutput, Network, Tensor};
 use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::{Operand, Value};
 
@@ -82,6 +82,7 @@ impl Graph {
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<(), Error> {
         let summary = self.verify_layers(network, inputs, observe)?;
+        self.start_as_on_host(network, inputs)?;
         network.run()?;
         for index in 0..self.outputs.len() {
             let is_rough = summary.has_f16 || summary.has_flipped;
@@ -118,30 +119,31 @@ impl Graph {
                 repeated.insert(name.as_str());
                 return;
             }
-            let values = (tensor.info, tensor.data.unwrap_or_default().to_vec());
+            let values = (self.nodes[id.0].info.shape(), tensor.info, tensor.data.unwrap_or_default().to_vec());
             // A name that two tensors share identifies neither.
             expected.entry(name.to_string()).and_modify(|known| *known = None).or_insert(Some(values));
         })?;
-        for (index, bytes) in inputs.iter().enumerate() {
-            network.input(index)?.write_bytes(bytes)?;
-        }
+        self.start_as_on_host(network, inputs)?;
 
         let (mut has_f16, mut has_flipped, mut compared) = (false, false, HashSet::new());
         let mut check = |layer: LayerOutput| {
-            let info = layer.tensor.info().contiguous()?;
-            has_f16 |= info.data_type() == DataType::F16;
+            has_f16 |= layer.tensor.info().data_type() == DataType::F16;
             let is_later_turn = repeated.contains(layer.name) && compared.contains(layer.name);
             let known = expected.get(layer.name).and_then(Option::as_ref).filter(|_| !is_later_turn);
-            let Some((host_info, host)) = known.filter(|(host, _)| host.shape() == info.shape()) else { return Ok(()) };
+            let Some((_, host_info, host)) = known.filter(|(bound, ..)| *bound == layer.tensor.info().shape()) else {
+                return Ok(());
+            };
+            let tensor = Tensor::in_buffer(layer.tensor.buffer(), layer.tensor.info().first_part(host_info.shape())?)?;
+            let info = tensor.info().contiguous()?;
             let (host, mut bytes) = (Operand::constant(*host_info, host), vec![0; info.packed_bytes()]);
-            layer.tensor.read_bytes(&mut bytes)?;
+            tensor.read_bytes(&mut bytes)?;
             let comparison =
                 compare([layer.layer, layer.operator, layer.name], Operand::constant(info, &bytes), host, has_f16);
             has_flipped |= !info.data_type().is_float() && comparison.error > 0.0;
             observe(&comparison);
             compared.insert(layer.name.to_string());
             values(host).enumerate().for_each(|(index, value)| value.write(info.data_type(), &mut bytes, index));
-            Ok::<_, Error>(layer.tensor.write_bytes(&bytes)?)
+            Ok::<_, Error>(tensor.write_bytes(&bytes)?)
         };
         let flow = network.run_layers(|layer| check(layer).map_or_else(ControlFlow::Break, ControlFlow::Continue))?;
         if let ControlFlow::Break(error) = flow {
@@ -154,6 +156,13 @@ impl Graph {
             }
         }
         Ok(LayerSummary { host_outputs, has_f16, has_flipped })
+    }
+
+    /// Gives the network the state, the sizes and the inputs of a run on the host.
+    fn start_as_on_host(&self, network: &mut Network, inputs: &[&[u8]]) -> Result<(), Error> {
+        network.reset_state()?;
+        self.dimensions().try_for_each(|dimension| network.set_dimension(dimension.name, dimension.size))?;
+        Ok(inputs.iter().enumerate().try_for_each(|(index, bytes)| network.input(index)?.write_bytes(bytes))?)
     }
 
     fn compare_output(

@@ -99,6 +99,28 @@ impl<B: HoldsMemory> BoundKernels<B> {
         bound.apply_work_group()
     }
 
+    /// Gives a launch so many work-items along an axis, in the work-groups that it has.
+    pub fn set_items(&mut self, launch: usize, axis: usize, items: usize, _: Trust) {
+        let range = &mut self.kernels[launch].range;
+        range.global[axis] = items.next_multiple_of(range.local.map_or(1, |group| group.0[axis]));
+    }
+
+    /// Replaces the bytes of a launch's scalar argument.
+    pub fn set_scalar(&mut self, launch: usize, argument: usize, value: &[u8], _: Trust) -> Result<()> {
+        // SAFETY: the kernel is trusted to take this value here.
+        unsafe { self.kernels[launch].kernel.set_value(argument as u32, value) }
+    }
+
+    /// Replaces the bytes that a launch's offset argument adds to its slot.
+    pub fn set_offset(&mut self, launch: usize, argument: usize, bytes: u32, trust: Trust) -> Result<()> {
+        let Some(Argument::Offset(slot, own)) = self.kernels[launch].descriptor.arguments.get_mut(argument) else {
+            return Ok(());
+        };
+        *own = bytes;
+        let offset = bytes.wrapping_add(place(&self.slots, *slot)?.1 as u32);
+        self.set_scalar(launch, argument, &offset.to_le_bytes(), trust)
+    }
+
     /// The buffer in a slot, and where in it the slot's contents start.
     pub fn place(&self, slot: Slot) -> Result<(&B, usize)> {
         place(&self.slots, slot)

@@ -52,7 +52,12 @@ impl Staging {
 
     /// Enqueues a copy of all its bytes to `target` at `offset`, which the host must not be looking at.
     pub fn upload(&mut self, queue: &Arc<Queue>, target: &Memory, offset: usize) -> Result<()> {
-        let (api, bytes, target_handle) = (queue.context.api(), self.memory.bytes, target.as_raw());
+        self.upload_first(self.memory.bytes, queue, target, offset)
+    }
+
+    /// The same for its first `bytes`, and at least one.
+    pub fn upload_first(&mut self, bytes: usize, queue: &Arc<Queue>, target: &Memory, offset: usize) -> Result<()> {
+        let (api, bytes, target_handle) = (queue.context.api(), bytes.max(1).min(self.memory.bytes), target.as_raw());
         if target.is_kernel_only {
             return self.transfer_unmapped(queue, |own| queue.copy_with_kernel((own, 0), (target, offset), bytes));
         }
@@ -67,7 +72,12 @@ impl Staging {
 
     /// Enqueues a copy from `source` at `offset`.
     pub fn download(&mut self, queue: &Arc<Queue>, source: &Memory, offset: usize) -> Result<()> {
-        let (api, bytes) = (queue.context.api(), self.memory.bytes);
+        self.download_first(self.memory.bytes, queue, source, offset)
+    }
+
+    /// The same into its first `bytes`, and at least one.
+    pub fn download_first(&mut self, bytes: usize, queue: &Arc<Queue>, source: &Memory, offset: usize) -> Result<()> {
+        let (api, bytes) = (queue.context.api(), bytes.max(1).min(self.memory.bytes));
         if source.is_kernel_only {
             return self.transfer_unmapped(queue, |own| queue.copy_with_kernel((source, offset), (own, 0), bytes));
         }

@@ -8,16 +8,22 @@
 mod control;
 mod recorder;
 mod single;
+mod sizes;
 mod slots;
 mod weights;
 
 use std::collections::HashMap;
 
-use bamako_core::{Capabilities, Choice, DeviceInfo, Grouping, TensorInfo, Window, WorkGroup, plan::Control};
+use bamako_core::{
+    Capabilities, Choice, DeviceInfo, Grouping, TensorInfo, Window, WorkGroup,
+    plan::{Control, SizeUse},
+    size::SizeId,
+};
 use bamako_kernels::Layer;
 
 use recorder::Recorder;
 pub(crate) use single::SingleLayer;
+pub use sizes::SizeTable;
 pub use slots::Planned;
 use weights::Weights;
 
@@ -30,6 +36,8 @@ pub enum Storage<'a> {
     Input(usize),
     /// The output with this index.
     Output(usize),
+    /// The state tensor with this index.
+    State(usize),
     /// A block of the arena. The number only tells blocks apart.
     Block(usize),
     /// These bytes. They are stored only if a step reads them as they are. Constants are told apart by their address, so
@@ -48,6 +56,18 @@ pub struct Site<'s, 'a> {
     pub operands: &'s [Storage<'a>],
     /// That of its output.
     pub output: Storage<'a>,
+    /// For the operands and then the output, the term for the bytes by which a run moves it. Missing ones stay.
+    pub shifts: &'s [Option<SizeId>],
+}
+
+/// Another way to run a layer, for runs in which its lengths are small.
+pub struct Alternative<'a> {
+    /// The layer at the largest lengths that this is for.
+    pub layer: Layer<'a>,
+    /// How to run it.
+    pub choice: Choice,
+    /// Whether it declares the same constants as the layer at its bounds, so that they need not be packed again.
+    pub shares_constants: bool,
 }
 
 /// How constants and blocks are put into buffers.
@@ -84,6 +104,10 @@ pub struct LaunchList {
     steps: Vec<RecordedStep>,
     /// The first step of each loop that has not ended yet.
     open_loops: Vec<usize>,
+    /// What is computed from the dimensions.
+    pub sizes: SizeTable,
+    /// What in the steps follows from that, in their order.
+    size_uses: Vec<SizeUse<'static>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -163,6 +187,8 @@ impl LaunchList {
             layers: Vec::new(),
             steps: Vec::new(),
             open_loops: Vec::new(),
+            sizes: SizeTable::default(),
+            size_uses: Vec::new(),
         }
     }
 
@@ -174,8 +200,28 @@ impl LaunchList {
         device: &DeviceInfo,
         choice: Option<&Choice>,
     ) -> Result<(), bamako_kernels::Error> {
+        self.record_with(layer, &[], site, device, choice)
+    }
+
+    /// The same for a layer that has alternatives. A run takes the first that its lengths fit, or else the layer itself,
+    /// and the launches of the others get empty grids.
+    pub fn record_with(
+        &mut self,
+        layer: &Layer,
+        alternatives: &[Alternative],
+        site: Site,
+        device: &DeviceInfo,
+        choice: Option<&Choice>,
+    ) -> Result<(), bamako_kernels::Error> {
         let first_step = self.steps.len();
-        layer.lower(device, choice, &mut Recorder::new(self, layer, site))?;
+        let (guards, fits_none) = self.sizes.guards(alternatives);
+        let mut recorder = Recorder::new(self, layer, site, fits_none);
+        layer.lower(device, choice, &mut recorder)?;
+        let declared = recorder.into_declared();
+        for (Alternative { layer, choice, shares_constants }, guard) in alternatives.iter().zip(guards) {
+            let recorder = Recorder::new(self, layer, site, Some(guard));
+            layer.lower(device, Some(choice), &mut recorder.beside(if *shares_constants { &declared } else { &[] }))?;
+        }
         let steps = first_step..self.steps.len();
         let Some(last_step) = steps.clone().last() else { return Ok(()) };
         // Whichever step wrote the output, it is looked at when the layer ends.
@@ -184,12 +230,27 @@ impl LaunchList {
             name: site.layer.into(),
             operator: layer.operator().name(),
             tensor: site.tensor.into(),
-            output: (output, *layer.output()),
+            output: (output, layer.output().with_lengths(Default::default())),
             operations: layer.operations(),
             traffic: layer.traffic(),
             steps,
         });
         Ok(())
+    }
+
+    /// Adds a state tensor of this size. All come before the first layer, whose own state follows them.
+    pub fn add_state(&mut self, bytes: usize) {
+        self.state_bytes.push(bytes);
+    }
+
+    /// Makes room for `whole`, of which the next layer uses a part that a run moves.
+    pub fn reserve(&mut self, storage: Storage, whole: &TensorInfo) {
+        self.locate(storage, whole, self.steps.len());
+    }
+
+    /// What in the steps follows from the dimensions, in the order of the steps.
+    pub fn size_uses(&self) -> &[SizeUse<'static>] {
+        &self.size_uses
     }
 
     /// Whether all constants so far were within the limit. If not, some are missing, and the list cannot run.
@@ -222,6 +283,7 @@ impl LaunchList {
         match storage {
             Storage::Input(index) => Location::Input(index),
             Storage::Output(index) => Location::Output(index),
+            Storage::State(index) => Location::State(index),
             Storage::Block(id) => {
                 self.lifetimes.touch(BlockId::Tensor(id), info.buffer_bytes(), step);
                 Location::Block(BlockId::Tensor(id))

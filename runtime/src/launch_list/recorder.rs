@@ -1,6 +1,10 @@
 //! Takes down what one layer emits.
 
-use bamako_core::by_value::{self, ByValue};
+use bamako_core::{
+    by_value::{self, ByValue},
+    plan::{SizeRole, SizeUse},
+    size::{Operation, SizeId},
+};
 use bamako_kernels::{
     Layer,
     lowering::{ArgumentValue, Declaration, Emitter, Launch, Resource},
@@ -14,11 +18,63 @@ pub(super) struct Recorder<'r, 'a> {
     site: Site<'r, 'a>,
     /// What the layer has declared, each with its size.
     declared: Vec<(Location, usize)>,
+    /// The term that is 1 in the runs that these launches are for, and 0 in all others.
+    guard: Option<SizeId>,
+    /// For an alternative, what the layer itself declared, if their constants are the same.
+    beside: Option<&'r [(Location, usize)]>,
 }
 
 impl<'r, 'a> Recorder<'r, 'a> {
-    pub fn new(list: &'r mut LaunchList, layer: &'r Layer<'r>, site: Site<'r, 'a>) -> Self {
-        Self { list, layer, site, declared: Vec::new() }
+    pub fn new(list: &'r mut LaunchList, layer: &'r Layer<'r>, site: Site<'r, 'a>, guard: Option<SizeId>) -> Self {
+        Self { list, layer, site, declared: Vec::new(), guard, beside: None }
+    }
+
+    /// Makes it the recorder of an alternative, which takes its constants from `declared` as far as that reaches.
+    pub fn beside(self, declared: &'r [(Location, usize)]) -> Self {
+        Self { beside: Some(declared), ..self }
+    }
+
+    pub fn into_declared(self) -> Vec<(Location, usize)> {
+        self.declared
+    }
+
+    /// Notes what in the launch that is being recorded follows from the dimensions.
+    fn record_sizes(&mut self, launch: &Launch) {
+        let (step, LaunchList { sizes, size_uses, .. }) = (self.list.steps.len(), &mut *self.list);
+        for (axis, side) in launch.grid.iter().enumerate() {
+            let mut term = sizes.of_size(side);
+            if let Some(guard) = self.guard.filter(|_| axis == 0) {
+                let items = term.unwrap_or_else(|| sizes.constant(side.planned() as i64));
+                term = Some(sizes.apply(Operation::Mul, items, guard));
+            }
+            size_uses.extend(term.map(|term| SizeUse { term, role: SizeRole::Grid { step, axis } }));
+        }
+        let mut argument = 0;
+        for given in launch.arguments {
+            match given.value {
+                ArgumentValue::Memory { resource, .. } => {
+                    // The offset follows the pointer.
+                    argument += 1;
+                    let shift = match resource {
+                        Resource::Operand(index) => self.site.shifts.get(index),
+                        Resource::Output => self.site.shifts.get(self.site.operands.len()),
+                        Resource::Declared(_) => None,
+                    };
+                    let role = SizeRole::Offset { step, argument };
+                    size_uses.extend(shift.copied().flatten().map(|term| SizeUse { term, role }));
+                }
+                ArgumentValue::Struct(value) => {
+                    let mut word = 0;
+                    by_value::encode_with_sizes(value, &mut |_, size| {
+                        let role = SizeRole::Word { step, argument, word };
+                        size_uses.extend(size.and_then(|size| sizes.of_size(size)).map(|term| SizeUse { term, role }));
+                        word += 1;
+                    });
+                }
+                _ => {}
+            }
+            argument += 1;
+        }
     }
 
     /// Where a resource starts, for the step that is being recorded.
@@ -42,6 +98,8 @@ impl<'r, 'a> Recorder<'r, 'a> {
 
     fn traffic(&self, value: ArgumentValue) -> usize {
         match value {
+            // A layer's cost is that of its bounds.
+            _ if self.beside.is_some() => 0,
             ArgumentValue::Memory { bytes: Some(bytes), .. } => bytes,
             ArgumentValue::Memory { resource: Resource::Declared(index), .. } => self.declared[index].1,
             _ => 0,
@@ -65,8 +123,12 @@ impl<'r, 'a> Recorder<'r, 'a> {
 
 impl Emitter for Recorder<'_, '_> {
     fn declare(&mut self, declaration: Declaration) {
+        let earlier = self.beside.and_then(|declared| declared.get(self.declared.len()).copied());
         self.declared.push(match declaration {
-            Declaration::Constant { bytes, fill } => (self.list.weights.store(bytes, fill), bytes),
+            Declaration::Constant { bytes, fill } => {
+                let shared = earlier.filter(|&(at, size)| matches!(at, Location::Weights { .. }) && size == bytes);
+                shared.unwrap_or_else(|| (self.list.weights.store(bytes, fill), bytes))
+            }
             Declaration::Scratch { bytes } => {
                 (Location::Block(BlockId::Scratch(self.list.layers.len(), self.declared.len())), bytes)
             }
@@ -78,6 +140,7 @@ impl Emitter for Recorder<'_, '_> {
     }
 
     fn launch(&mut self, launch: &Launch) {
+        self.record_sizes(launch);
         let next_program = self.list.programs.len() as u32;
         let program = (launch.source.to_string(), launch.options.into());
         let recorded = RecordedLaunch {

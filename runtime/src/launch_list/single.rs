@@ -47,8 +47,13 @@ impl SingleLayer {
         }
         let input_bytes = inputs.iter().map(TensorInfo::buffer_bytes).collect();
         let mut list = LaunchList::new(input_bytes, vec![layer.output().buffer_bytes()], packing);
-        let site =
-            Site { layer: &layer.key().to_string(), tensor: "", operands: &operands, output: Storage::Output(0) };
+        let site = Site {
+            layer: &layer.key().to_string(),
+            tensor: "",
+            operands: &operands,
+            output: Storage::Output(0),
+            shifts: &[],
+        };
         list.record(layer, site, device, choice)?;
         list.check_memory()?;
         Ok(Self {

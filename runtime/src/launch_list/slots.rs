@@ -68,6 +68,11 @@ impl<'l> Planned<'l> {
         self.arena.live_bytes
     }
 
+    /// The slot of the state tensor with this index.
+    pub fn state_slot(&self, index: usize) -> Slot {
+        self.resolve(Location::State(index)).0
+    }
+
     /// The slot table.
     pub fn buffers(&self) -> Vec<Buffer<'l>> {
         fn of_kind<'b>(kind: BufferKind, sizes: &[usize]) -> impl Iterator<Item = Buffer<'b>> {

@@ -2,18 +2,15 @@
 
 use bamako_core::{Shape, TensorInfo};
 
-use super::{ports::InputPort, results::Results};
-use crate::{
-    Buffer, Context, Result, Tensor, Value,
-    driver::{HoldsMemory, Staging},
-    error::check_length,
-    memory::packing::{check_values, unpack},
-};
+use super::{dimensions::Dimensions, ports::InputPort, results::Results};
+use crate::{Buffer, Context, Result, Tensor, Value, error::check_length, memory::packing::check_values};
 
 /// An input of a [`Network`](super::Network).
 pub struct Input<'a> {
     pub(super) input: &'a mut InputPort,
     pub(super) context: &'a Context,
+    pub(super) dimensions: &'a mut Dimensions,
+    pub(super) size_values: &'a mut [i64],
 }
 
 impl Input<'_> {
@@ -22,7 +19,7 @@ impl Input<'_> {
         &self.input.port.name
     }
 
-    /// Its shape and type.
+    /// Its shape and type. An axis that may change from run to run has its bound here.
     pub fn info(&self) -> &TensorInfo {
         &self.input.port.info
     }
@@ -33,31 +30,48 @@ impl Input<'_> {
         self.input.compiled.as_ref().map(|compiled| &compiled.values[..])
     }
 
-    /// Sets all its values, in row-major order. Runs that are already queued keep theirs.
+    /// Its present shape, which differs from that of [`info`](Self::info) only if it has [dimensions](super::Network::dimensions).
+    pub fn shape(&self) -> Shape {
+        self.input.port.present(self.size_values).shape()
+    }
+
+    /// Sets the dimensions that are its axes, for the runs that follow. Other inputs may share them, and must then be
+    /// written again too. A size past its bound is an [`Error::Size`](crate::Error::Size).
+    ///
+    /// An axis that is computed from dimensions, or that belongs to state, is not set by this. So set all shapes before
+    /// writing an input that has one.
+    ///
+    /// ```no_run
+    /// # fn embed(network: &mut bamako::Network, tokens: &[i64]) -> bamako::Result<()> {
+    /// network.input("input_ids")?.set_shape(&[1, tokens.len()])?.write(tokens)?;
+    /// network.run()
+    /// # }
+    /// ```
+    pub fn set_shape(&mut self, shape: &[usize]) -> Result<&mut Self> {
+        let port = &self.input.port;
+        self.dimensions.set_shape(&port.name, &port.sized_info(), shape, false, self.size_values)?;
+        Ok(self)
+    }
+
+    /// Sets all its values, in row-major order of its present shape. Runs that are already queued keep theirs.
     pub fn write<T: Value>(&mut self, values: &[T]) -> Result<()> {
-        check_values(self.info(), values)?;
+        check_values(&self.input.port.present(self.size_values), values)?;
         self.write_bytes(bytemuck::cast_slice(values))
     }
 
-    /// Sets all its values from little-endian bytes.
+    /// The same from little-endian bytes.
     pub fn write_bytes(&mut self, bytes: &[u8]) -> Result<()> {
-        let InputPort { port, staging, spare, compiled } = &mut *self.input;
-        check_length(port.info.packed_bytes(), bytes.len(), "bytes")?;
+        let InputPort { port, compiled, .. } = &*self.input;
+        let present = port.present(self.size_values);
+        check_length(present.packed_bytes(), bytes.len(), "bytes")?;
         compiled.as_ref().map_or(Ok(()), |compiled| compiled.check(port, bytes))?;
-        if let Some(tensor) = &port.bound {
-            return tensor.write_bytes(bytes);
+        match &port.bound {
+            Some(tensor) if present == port.info => tensor.write_bytes(bytes),
+            Some(tensor) => {
+                Tensor::in_buffer(tensor.buffer(), tensor.info().first_part(present.shape())?)?.write_bytes(bytes)
+            }
+            None => self.input.write(self.context, present, bytes),
         }
-        // Behind a run that is still queued, only a staged copy can wait its turn without the host.
-        if port.moves_directly && port.own.tracked.is_idle() {
-            return port.own.write_directly(bytes);
-        }
-        if !staging.is_idle() {
-            let new = || Staging::new(self.context.mapping_queue(), port.info.buffer_bytes());
-            *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
-        }
-        unpack(&port.info, bytes, staging.bytes()?);
-        let queue = self.context.scheduler().queue();
-        port.own.tracked.write_with(&queue, || staging.upload(&queue, port.own.memory(), 0).map(|()| None))
     }
 }
 
@@ -93,7 +107,7 @@ impl<'a> Output<'a> {
 
     /// Its shape in this run, which it waits for if the run decides any size.
     pub fn shape(&self) -> Result<Shape> {
-        Ok(self.results.findings(self.index, self.info().shape())?.shape)
+        Ok(self.results.findings(self.index, self.results.outputs()[self.index].largest_shape())?.shape)
     }
 
     /// Gets all its values, in row-major order.
@@ -134,11 +148,7 @@ impl<'a> Output<'a> {
 
     /// The part of a tensor at the bound that this run has filled.
     fn present(&self, whole: &TensorInfo) -> Result<TensorInfo> {
-        let (shape, mut part) = (self.shape()?, *whole);
-        for axis in (0..shape.rank()).filter(|&axis| shape[axis] < whole.shape()[axis]) {
-            part = part.narrowed(axis, 0..shape[axis])?;
-        }
-        Ok(part)
+        Ok(whole.first_part(self.shape()?)?)
     }
 }
 

@@ -74,12 +74,13 @@ impl Network {
     /// The bytes of each output of a run that can take nothing over from the runs before it.
     pub(crate) fn answer_from_scratch(&mut self) -> Result<Vec<Vec<u8>>> {
         self.fill_arena(0xff)?;
-        self.pipeline.fill(BufferKind::State, 0, &self.context().scheduler().queue())?;
+        self.reset_state()?;
         self.run_unchecked()?;
         let read = |index: usize| {
             let output = self.output(index)?;
-            let mut bytes = vec![0; output.info().packed_bytes()];
-            output.read_part(output.info(), &mut bytes).map(|()| bytes)
+            let part = output.info().first_part(self.results[self.latest].outputs()[index].largest_shape())?;
+            let mut bytes = vec![0; part.packed_bytes()];
+            output.read_part(&part, &mut bytes).map(|()| bytes)
         };
         (0..self.outputs().len()).map(read).collect()
     }

@@ -3,13 +3,14 @@
 use std::sync::Arc;
 
 use bamako_core::{
-    Argument, Plan, Slot,
-    plan::{self, Action, BufferKind},
+    Plan, Slot,
+    plan::{self, Action, BufferKind, SizeRole},
 };
 
 use super::{
     Network,
     compiled::CompiledValues,
+    dimensions::Dimensions,
     inspect::LayerEnd,
     ports::{InputPort, Port},
     results::Results,
@@ -99,17 +100,36 @@ impl Network {
             BufferKind::Weights => Buffer::constant(context, buffer.contents).map(Some),
             _ => Buffer::zeroed(context, buffer.bytes).map(Some),
         })?;
+        let size_uses: Vec<_> = plan.size_uses().collect();
+        let (mut dimensions, table) = Dimensions::of(plan, &size_uses)?;
+        pipeline.size_values = vec![0; dimensions.term_count()];
+        dimensions.evaluate(&mut pipeline.size_values);
+        pipeline.follow_sizes(&steps, &size_uses, trust);
         pipeline.refresh()?;
         pipeline.set_replay(options.replay.unwrap_or(plan.prefers_replay()));
 
         let port = |port: plan::Port| Port::new(&port, &pipeline);
-        let inputs = plan.inputs().map(|input| InputPort::new(context, port(input)?)).collect::<Result<_>>()?;
+        let input = |input: plan::Port| InputPort::new(context, port(input)?);
+        let mut inputs: Vec<_> = plan.inputs().map(input).collect::<Result<_>>()?;
+        let mut states: Vec<_> = plan.states().map(port).collect::<Result<_>>()?;
+        dimensions.table =
+            table.map(|(slot, info)| input(plan::Port::new("", plan::Region { slot, info }))).transpose()?;
         let mut outputs: Vec<_> = plan.outputs().chain(plan.size_port()).map(port).collect::<Result<_>>()?;
+        for used in size_uses {
+            let (port, axis) = match used.role {
+                SizeRole::Input { port, axis } => (&mut inputs[port].port, axis),
+                SizeRole::Output { port, axis } => (&mut outputs[port], axis),
+                SizeRole::State { port, axis } => (&mut states[port], axis),
+                _ => continue,
+            };
+            port.lengths = port.lengths.with(axis, Some(used.term));
+        }
         let words: Arc<[_]> = OwnedWord::all(plan).into();
         // The report is read in place, and an output with a present shape is read in parts.
         for (index, output) in outputs.iter_mut().enumerate() {
             let is_report = plan.size_port().is_some_and(|report| report.region.slot == output.slot);
-            output.moves_directly &= !is_report && words.iter().all(|word| word.axis_of(index).is_none());
+            output.moves_directly &=
+                !is_report && output.lengths.are_fixed() && words.iter().all(|word| word.axis_of(index).is_none());
         }
         let is_input = |slot: Slot| plan.buffer(slot).is_some_and(|buffer| buffer.kind == BufferKind::Input);
         let mut network = Self {
@@ -117,7 +137,12 @@ impl Network {
             latest: 0,
             inputs,
             outputs,
-            inputs_read_after: steps.iter().rposition(|step| uses(step, &is_input)).map_or(0, |last| last + 1),
+            states,
+            dimensions,
+            inputs_read_after: steps
+                .iter()
+                .rposition(|step| step.control().is_some() || step.uses(&is_input))
+                .map_or(0, |last| last + 1),
             layers: LayerEnd::of(&steps),
             label: Label::scope(options.name.as_deref().unwrap_or("network")),
             last_wait: None,
@@ -166,15 +191,5 @@ fn check_fit(context: &Context, plan: &Plan, options: &LoadOptions) -> Result<()
     match options.memory_budget.map(|budget| (Network::memory_needed(plan), budget)) {
         Some((needs, budget)) if needs > budget => Err(Error::OverBudget { needs, budget }),
         _ => Ok(()),
-    }
-}
-
-fn uses(step: &plan::Step, wanted: &dyn Fn(Slot) -> bool) -> bool {
-    match &step.action {
-        Action::Launch(_, kernel) => {
-            kernel.arguments.iter().any(|argument| matches!(*argument, Argument::Buffer(slot) if wanted(slot)))
-        }
-        Action::Host(call) => call.inputs.iter().any(|input| wanted(input.slot)),
-        _ => true,
     }
 }

@@ -9,12 +9,14 @@
 
 mod access;
 mod compiled;
+mod dimensions;
 mod inspect;
 mod job;
 mod load;
 mod ports;
 mod results;
 mod sizes;
+mod state;
 mod timing;
 
 use std::{
@@ -30,6 +32,7 @@ pub use inspect::LayerOutput;
 pub use job::Job;
 pub use load::LoadOptions;
 pub use ports::PortKey;
+pub use state::{State, Stream};
 
 use crate::{Context, Event, Result, pipeline::Pipeline, profiler::Label};
 use ports::{InputPort, Port};
@@ -55,6 +58,8 @@ pub struct Network {
     inputs: Vec<InputPort>,
     /// The model's, and then the report of sizes if there is one.
     outputs: Vec<Port>,
+    states: Vec<Port>,
+    dimensions: dimensions::Dimensions,
     /// Places for the outputs of a run. A job holds its own; the rest are free.
     results: Vec<Arc<Results>>,
     latest: usize,
@@ -182,9 +187,10 @@ impl Network {
         } else {
             run.enqueue(first..steps)?;
         }
-        let done = self.results[self.latest].download(run.queue(), &self.outputs)?;
+        let done = self.results[self.latest].download(run.queue(), &self.outputs, &run.pipeline.size_values)?;
         run.pipeline.context.scheduler().flush_queue(run.queue())?;
         run.finish(&done);
+        self.advance_sizes();
         Ok(Enqueued { done, inputs_released })
     }
 

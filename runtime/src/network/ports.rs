@@ -1,12 +1,15 @@
 //! Finding and binding a network's inputs and outputs.
 
-use bamako_core::{Slot, TensorInfo, plan};
+use bamako_core::{Shape, Slot, TensorInfo, plan, size::Lengths};
 
 use super::{Input, Network, Output, access::Source, compiled::CompiledValues};
 use crate::{
     Buffer, Context, Error, Result, Tensor,
     driver::{HoldsMemory, Staging},
-    memory::{moves_directly, packing::intersect},
+    memory::{
+        moves_directly,
+        packing::{intersect, unpack},
+    },
     pipeline::Pipeline,
 };
 
@@ -38,6 +41,8 @@ impl sealed::Find for &str {
 pub(super) struct Port {
     pub name: String,
     pub info: TensorInfo,
+    /// The terms that are the present lengths of its axes.
+    pub lengths: Lengths,
     pub slot: Slot,
     pub own: Buffer,
     pub bound: Option<Tensor>,
@@ -57,7 +62,26 @@ impl Port {
             pipeline.context.cl().prepare_copy_kernel()?;
         }
         let (name, moves_directly) = (port.name.into(), moves_directly(&pipeline.context, &info, &own));
-        Ok(Self { name, info, slot, own, bound: None, moves_directly, holds_result: false, is_newly_bound: false })
+        Ok(Self {
+            name,
+            info,
+            lengths: Lengths::FIXED,
+            slot,
+            own,
+            bound: None,
+            moves_directly,
+            holds_result: false,
+            is_newly_bound: false,
+        })
+    }
+
+    pub fn sized_info(&self) -> TensorInfo {
+        self.info.with_lengths(self.lengths)
+    }
+
+    /// The part of it that is present where the plan's terms have these values.
+    pub fn present(&self, size_values: &[i64]) -> TensorInfo {
+        self.sized_info().present(size_values).with_lengths(Lengths::FIXED)
     }
 
     /// The buffer and the offset that binding `tensor` would give its slot.
@@ -79,6 +103,8 @@ pub(super) struct InputPort {
     pub staging: Staging,
     pub spare: Option<Staging>,
     pub compiled: Option<CompiledValues>,
+    /// The shape in which it was last written.
+    pub written: Option<Shape>,
 }
 
 impl InputPort {
@@ -87,8 +113,27 @@ impl InputPort {
             staging: Staging::new(context.mapping_queue(), port.info.buffer_bytes())?,
             spare: None,
             compiled: None,
+            written: None,
             port,
         })
+    }
+
+    /// Sets a part of its own buffer that starts at its first element.
+    pub fn write(&mut self, context: &Context, part: TensorInfo, bytes: &[u8]) -> Result<()> {
+        let Self { port, staging, spare, written, .. } = self;
+        *written = Some(part.shape());
+        // Behind a run that is still queued, only a staged copy can wait its turn without the host.
+        if port.moves_directly && part == port.info && port.own.tracked.is_idle() {
+            return port.own.write_directly(bytes);
+        }
+        if !staging.is_idle() {
+            let new = || Staging::new(context.mapping_queue(), port.info.buffer_bytes());
+            *spare = Some(std::mem::replace(staging, spare.take().map_or_else(new, Ok)?));
+        }
+        unpack(&part, bytes, staging.bytes()?);
+        let queue = context.scheduler().queue();
+        let (memory, used) = (port.own.memory(), part.buffer_bytes());
+        port.own.tracked.write_with(&queue, || staging.upload_first(used, &queue, memory, 0).map(|()| None))
     }
 }
 
@@ -96,7 +141,8 @@ impl Network {
     /// An input, by number or name. It keeps its values from run to run.
     pub fn input(&mut self, key: impl PortKey) -> Result<Input<'_>> {
         let index = key.find("input", &mut self.inputs().map(|(name, _)| name))?;
-        Ok(Input { input: &mut self.inputs[index], context: &self.pipeline.context })
+        let Pipeline { context, size_values, .. } = &mut self.pipeline;
+        Ok(Input { input: &mut self.inputs[index], context, dimensions: &mut self.dimensions, size_values })
     }
 
     /// An output of the latest run, by number or name.
@@ -135,8 +181,9 @@ impl Network {
         same_slot.try_for_each(|port| port.bind(&mut self.pipeline, tensor))
     }
 
-    /// Checks the bindings that have changed, and readies the bound inputs for a run.
+    /// Checks the sizes and the bindings that have changed, and readies the bound inputs for a run.
     pub(super) fn prepare_bindings(&mut self) -> Result<()> {
+        self.prepare_sizes()?;
         if self.ports().any(|port| port.is_newly_bound) {
             for output in &self.outputs {
                 self.check_apart(output.slot, self.pipeline.kernels().place(output.slot)?, &mut self.ports())?;

@@ -22,13 +22,20 @@ pub(super) struct Staged {
     pub info: TensorInfo,
     /// The memory, and whether the run went there rather than staying in a buffer.
     state: Mutex<(Staging, bool)>,
+    /// Its shape as far as the run's dimensions decide it.
+    shape: Mutex<Shape>,
 }
 
 impl Results {
     pub fn new(context: &Context, outputs: &[Port], words: Arc<[OwnedWord]>) -> Result<Self> {
         let stage = |port: &Port| {
             let staging = Staging::new(context.mapping_queue(), port.info.buffer_bytes())?;
-            Ok(Staged { name: port.name.clone(), info: port.info, state: Mutex::new((staging, true)) })
+            Ok(Staged {
+                name: port.name.clone(),
+                info: port.info,
+                state: Mutex::new((staging, true)),
+                shape: port.info.shape().into(),
+            })
         };
         Ok(Self { staged: outputs.iter().map(stage).collect::<Result<_>>()?, words })
     }
@@ -54,13 +61,15 @@ impl Results {
     }
 
     /// Enqueues the copy of each output that is read from staging, and returns the event that ends the run.
-    pub fn download(&self, queue: &Arc<Queue>, outputs: &[Port]) -> Result<Event> {
+    pub fn download(&self, queue: &Arc<Queue>, outputs: &[Port], size_values: &[i64]) -> Result<Event> {
         let mut last = None;
         for (staged, port) in self.staged.iter().zip(outputs) {
             let (staging, is_used) = &mut *lock(&staged.state);
+            let present = port.present(size_values);
+            *lock(&staged.shape) = present.shape();
             *is_used = port.bound.is_none() && !port.holds_result;
             if *is_used && port.info.elements() > 0 {
-                staging.download(queue, port.own.memory(), 0)?;
+                staging.download_first(present.buffer_bytes(), queue, port.own.memory(), 0)?;
                 last = staging.pending().map(Event::try_clone).transpose()?;
             }
         }
@@ -69,6 +78,11 @@ impl Results {
 }
 
 impl Staged {
+    /// Its shape in the run, unless the data made it smaller.
+    pub fn largest_shape(&self) -> Shape {
+        *lock(&self.shape)
+    }
+
     /// Reads `part` of it. It waits for the run, if need be.
     pub fn read(&self, part: &TensorInfo, packed: &mut [u8]) -> Result<()> {
         let (staging, is_used) = &mut *lock(&self.state);

@@ -48,7 +48,9 @@ impl Network {
     /// [`Output::shape`](super::Output::shape) their present lengths.
     pub fn bounded_axes<K: PortKey>(&self, output: K) -> Result<impl Iterator<Item = usize> + use<'_, K>> {
         let index = output.find("output", &mut self.outputs().map(|(name, _)| name))?;
-        Ok(self.results[0].words.iter().filter_map(move |word| word.axis_of(index)))
+        let is_reported = move |axis| self.results[0].words.iter().any(|word| word.axis_of(index) == Some(axis));
+        let port = &self.outputs[index];
+        Ok((0..port.info.rank()).filter(move |&axis| port.lengths.get(axis).is_some() || is_reported(axis)))
     }
 
     /// A message if the latest run had more rows than `max_rows` allows, and so kept only the best.

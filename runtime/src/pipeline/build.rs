@@ -39,6 +39,8 @@ impl Pipeline {
             steps: Vec::with_capacity(recipe.steps.len()),
             segments: Vec::new(),
             flow: Default::default(),
+            size_values: Vec::new(),
+            sized_launches: Vec::new(),
             kernels: BoundKernels::new(context.cl(), slot_bytes, recipe.parameters),
             stale_binaries: built.iter().filter(|program| program.stale).count(),
             queue: context.scheduler().queue(),

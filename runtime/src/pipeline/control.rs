@@ -60,12 +60,13 @@ impl ControlFlow {
 impl Pipeline {
     /// Carries out the control with this index, and returns the step that comes next.
     pub(super) fn pass_control(&mut self, index: usize) -> Result<usize> {
-        let Self { context, steps, flow, queue, kernels, .. } = self;
+        let Self { context, steps, flow, queue, kernels, size_values, .. } = self;
         let label = &steps[flow.sites[index].0].label;
-        let holds = flow.controls[index].waits() && {
-            let _scope = context.scheduler().profiler().map(|profiler| profiler.open(label));
-            flow.read(index, queue, kernels)?
-        };
+        let holds = flow.controls[index].holds_for(size_values)
+            || flow.controls[index].waits() && {
+                let _scope = context.scheduler().profiler().map(|profiler| profiler.open(label));
+                flow.read(index, queue, kernels)?
+            };
         match flow.open_loops.pass(&flow.controls, index, holds) {
             Ok(behind) => Ok(flow.sites[behind].0 + 1),
             Err(TurnLimit(limit)) => Err(Error::TooManyTurns { layer: label.name.to_string(), limit }),

@@ -11,6 +11,7 @@ mod framing;
 mod host;
 mod replay;
 mod run;
+mod sizes;
 
 use std::sync::Arc;
 
@@ -32,6 +33,10 @@ pub(crate) struct Pipeline {
     /// The stretches of steps that are replayed from command buffers, in order.
     segments: Vec<replay::Segment>,
     flow: control::ControlFlow,
+    /// The present value of each term of the plan's table of sizes.
+    pub size_values: Vec<i64>,
+    /// The launches that follow those, in order.
+    sized_launches: Vec<sizes::SizedLaunch>,
     /// Slots are bound only through [`Pipeline::bind`], which keeps the claims in step.
     kernels: BoundKernels<Buffer>,
     /// How many of its programs came with a binary that this driver cannot use.
@@ -79,6 +84,21 @@ impl Pipeline {
     /// Puts a buffer in a slot, from `offset` on. It must be of this context, and large enough.
     pub fn bind(&mut self, slot: Slot, buffer: &Buffer, offset: usize) -> Result<()> {
         self.claims_are_stale |= self.kernels.bind(slot, buffer, offset)?;
+        Ok(())
+    }
+
+    /// The slots of one kind.
+    pub fn slots(&self, kind: BufferKind) -> impl Iterator<Item = Slot> {
+        slots_of(&self.kinds, kind)
+    }
+
+    /// Exchanges the buffers in the slots of one kind with `others`.
+    pub fn swap_buffers(&mut self, kind: BufferKind, others: &mut [Buffer]) -> Result<()> {
+        for (slot, other) in slots_of(&self.kinds, kind).zip(others) {
+            let own = self.kernels.place(slot)?.0.clone();
+            self.claims_are_stale |= self.kernels.bind(slot, other, 0)?;
+            *other = own;
+        }
         Ok(())
     }
 

@@ -1,7 +1,7 @@
 //! Replaying launches from command buffers.
 //!
-//! A command buffer captures its kernels' arguments. So only launches that name no input, output or parameter are
-//! recorded, and a new frame, binding or crop costs no new recording. Each stretch of such launches is a *segment*, and
+//! A command buffer captures its kernels' arguments. So only launches that name no input, output, state, parameter or
+//! run-time size are recorded, and a new frame, binding or crop costs no new recording. Each stretch of such launches is a *segment*, and
 //! the steps between segments are enqueued one by one. So is a segment itself whenever its command buffer cannot be
 //! used, which makes replay a matter of speed alone. A control is no launch, so no segment reaches into or out of a branch
 //! or a loop.
@@ -57,13 +57,14 @@ impl Pipeline {
         let Work::Launch(launch) = step.work else { return None };
         let can_change = |argument: &Argument| match *argument {
             Argument::Buffer(slot) | Argument::Offset(slot, _) => {
-                matches!(self.kinds.get(slot.index()), Some(BufferKind::Input | BufferKind::Output))
+                matches!(self.kinds.get(slot.index()), Some(BufferKind::Input | BufferKind::Output | BufferKind::State))
             }
             Argument::Parameter(_) => true,
             _ => false,
         };
         let kernel = &self.kernels.kernels()[launch];
-        (!kernel.is_empty() && !kernel.descriptor().arguments.iter().any(can_change)).then_some(launch)
+        let is_fixed = self.sized_launches.binary_search_by_key(&launch, |sized| sized.launch).is_err();
+        (is_fixed && !kernel.is_empty() && !kernel.descriptor().arguments.iter().any(can_change)).then_some(launch)
     }
 }
 

@@ -20,7 +20,7 @@
 mod cost;
 mod weights;
 
-use bamako_core::{Capabilities, DataType, DeviceInfo, Features, TensorInfo, Variant, WorkGroup, kernel_struct};
+use bamako_core::{Capabilities, DataType, DeviceInfo, Features, TensorInfo, Variant, kernel_struct, size::Size};
 
 use super::{
     Convolution,
@@ -34,7 +34,7 @@ use crate::{
     Error, Expression, Sweep, Variants,
     elementwise::Class,
     lowering::{Access, Declaration, Lowering, Resource},
-    source::{Divisor, LaunchBuilder, Tail},
+    source::{Divisor, LaunchBuilder, Tail, planned},
     sweep::ImageStrides,
 };
 
@@ -51,15 +51,15 @@ kernel_struct! {
     /// The shape of both kernels in `transforms.cl`. The image is the input for one, and the output for the other.
     struct TransformShape {
         channels: usize,
-        height: usize,
-        width: usize,
+        height: Size,
+        width: Size,
         /// Tiles: in all, and along each axis of one image.
-        tiles: usize,
+        tiles: Size,
         tiles_down: Divisor,
         tiles_across: Divisor,
         /// In scratch, from one tile to the next and from one plane to the next.
         tile_bytes: usize,
-        plane_bytes: usize,
+        plane_bytes: Size,
         /// The input's padding, its strides in bytes, and what it is multiplied by.
         top: usize,
         left: usize,
@@ -72,14 +72,14 @@ kernel_struct! {
 pub(super) struct Winograd<'a> {
     problem: &'a Convolution<'a>,
     /// The height and width of an output tile.
-    outputs: [usize; 2],
+    pub outputs: [usize; 2],
     /// Whether the products are formed in halves.
     in_halves: bool,
     /// The type of the scratch and the weights.
     stored: DataType,
     /// Tiles down and across one image.
-    tiles: [usize; 2],
-    /// The transformed input, as (plane, 1, tile, channel).
+    tiles: [Size; 2],
+    /// The transformed input, as (plane, 1, tile, channel). A run packs its planes by the tiles that are present.
     planes: TensorInfo,
 }
 
@@ -104,9 +104,14 @@ impl<'a> Winograd<'a> {
         }
         let in_halves = stored == DataType::F16 && device.has(Capabilities::FP16);
         let outputs = [if in_halves { height.min(2) } else { height }, width];
-        let tiles = [0, 1].map(|axis| problem.output_size[axis].div_ceil(outputs[axis]));
+        let tiles = [0, 1].map(|axis| problem.present.output[axis].div_ceil(outputs[axis]));
         let [planes_down, rows] = if height == 1 { [1, 3] } else { [outputs[0] + 2, 1] };
-        let shape = [planes_down * (width + 2), 1, problem.batch * tiles[0] * tiles[1], rows * problem.depth];
+        let shape = [
+            planes_down * (width + 2),
+            1,
+            (problem.present.batch * tiles[0] * tiles[1]).planned(),
+            rows * problem.depth,
+        ];
         Some(Self { problem, outputs, in_halves, stored, tiles, planes: TensorInfo::new(&shape, stored).ok()? })
     }
 
@@ -116,6 +121,10 @@ impl<'a> Winograd<'a> {
 
     fn tile_count(&self) -> usize {
         self.planes.shape()[2]
+    }
+
+    fn present_tiles(&self) -> Size {
+        self.problem.present.batch * self.tiles[0] * self.tiles[1]
     }
 
     /// The length of the products' sums.
@@ -135,16 +144,14 @@ impl<'a> Winograd<'a> {
 
     /// The planes' products, as a 1x1 convolution with a group for each. The input's batch stride reaches its planes.
     fn products(&self) -> Convolution<'a> {
-        let mut products = *self.problem;
-        (products.input.info, products.sweep, products.window) = (self.planes, Sweep::default(), [1; 2]);
-        (products.batch, products.input_size, products.output_size) =
-            (1, [1, self.tile_count()], [1, self.tile_count()]);
+        let mut products = self.problem.as_row(self.planes, self.present_tiles());
+        (products.sweep, products.window) = (Sweep::default(), [1; 2]);
         products.depth = self.depth();
         (products.groups, products.outputs) = (self.plane_count(), self.plane_count() * self.problem.outputs);
         products
     }
 
-    fn recipe(&self, tile: Variant, device: &DeviceInfo) -> Recipe {
+    pub fn recipe(&self, tile: Variant, device: &DeviceInfo) -> Recipe {
         let arithmetic = if self.stored == DataType::F16 { Arithmetic::Halves } else { Arithmetic::Float };
         Recipe::with(&self.products(), tile, Kernel::Product, arithmetic, 4, device)
     }
@@ -159,7 +166,7 @@ impl<'a> Winograd<'a> {
     fn offered(&self, device: &DeviceInfo) -> impl Iterator<Item = Variant> + use<> {
         let products = self.products();
         let offer = Offer::for_recipe(&products, self.recipe(Variant::tile(1, 4), device), self.in_halves, device);
-        let items = |tile| WorkGroup(tiles::grid(&products, self.recipe(tile, device))).items();
+        let items = |tile| tiles::items(&products, self.recipe(tile, device));
         let first = offer.unsplit(items, device);
         let size = |tile: &Variant| core::cmp::Reverse(tile.rows * tile.columns);
         let mut others: Variants = offer.others().filter(|&tile| tile != first).collect();
@@ -184,7 +191,7 @@ impl<'a> Winograd<'a> {
         let mut launch = LaunchBuilder::new("winograd_input", TRANSFORMS, lowering.variant);
         launch.input("input", 0, &self.problem.input.info).memory("planes", planes, Access::Write);
         launch.flag("INPUT_TRANSFORM", true).define("write_plane", format_args!("write_{}", self.stored.name()));
-        self.emit_transform(launch, self.problem.input_size, [self.problem.depth, self.depth()], lowering)
+        self.emit_transform(launch, self.problem.present.input, [self.problem.depth, self.depth()], lowering)
     }
 
     fn multiply(
@@ -217,14 +224,14 @@ impl<'a> Winograd<'a> {
         let mut launch = LaunchBuilder::new("winograd_output", TRANSFORMS, lowering.variant).with_tail(tail);
         launch.tensor("products", products, &results).memory("tables", tables, Access::Read);
         launch.flag("INPUT_TRANSFORM", false);
-        self.emit_transform(launch, self.problem.output_size, [self.problem.outputs, results.shape()[1]], lowering)
+        self.emit_transform(launch, self.problem.present.output, [self.problem.outputs, results.shape()[1]], lowering)
     }
 
     /// For an image of this size and so many `channels`, which take `room` values for each tile in scratch.
     fn emit_transform(
         &self,
         mut launch: LaunchBuilder,
-        [height, width]: [usize; 2],
+        [height, width]: [Size; 2],
         [channels, room]: [usize; 2],
         lowering: &mut Lowering,
     ) -> Result<(), Error> {
@@ -232,11 +239,11 @@ impl<'a> Winograd<'a> {
             channels,
             height,
             width,
-            tiles: self.tile_count(),
+            tiles: self.present_tiles(),
             tiles_down: Divisor::new(self.tiles[0]),
             tiles_across: Divisor::new(self.tiles[1]),
             tile_bytes: room * self.stored.size(),
-            plane_bytes: self.tile_count() * room * self.stored.size(),
+            plane_bytes: self.present_tiles() * (room * self.stored.size()),
             top: self.problem.sweep.padding.top,
             left: self.problem.sweep.padding.left,
             bytes: ImageStrides::in_bytes(&self.problem.input.info),
@@ -244,8 +251,9 @@ impl<'a> Winograd<'a> {
         };
         launch.define("HEIGHT", self.outputs[0]).define("WIDTH", self.outputs[1]);
         launch.define("PLANE_VALUE_BYTES", self.stored.size());
-        let (grid, device) = ([channels, shape.tiles, 1], lowering.device);
-        launch.emit(&shape, grid, device.snug_work_group(grid, device.default_group_items(), usize::MAX), lowering)
+        let (grid, device) = ([channels.into(), shape.tiles, 1.into()], lowering.device);
+        let group = device.snug_work_group(planned(&grid), device.default_group_items(), usize::MAX);
+        launch.emit(&shape, grid, group, lowering)
     }
 }
 

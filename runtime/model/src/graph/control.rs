@@ -1,14 +1,17 @@
-//! Branches and loops that are decided at run time.
+//! Loops that are decided at run time, and what branches share with them.
 //!
 //! The graph stays one list. *Marks* in it become the plan's [`Control`] steps, and the nodes between them are the
 //! branch or the body. Values leave those only through *variables*, the one kind of tensor that is written more than
 //! once. The last mark lists the others and the assignments as its inputs, and each result lists that mark. So to the
 //! passes a branch is only some nodes that are no operators, and one whose results nobody reads is dead like any other.
 
-use bamako_core::{DataType, TensorInfo, plan::Control};
+use bamako_core::{DataType, Shape, TensorInfo, plan::Control};
 use bamako_kernels::{Binary, Value};
 
-use super::{Graph, Source, TensorId};
+use super::{
+    Extent, Graph, Source, TensorId,
+    sizes::{Scope, bounds},
+};
 use crate::{Error, import::unsupported};
 
 /// Each takes a pass over the arena's blocks, and each decision a search among the others.
@@ -19,7 +22,10 @@ const MAX_BRANCHES_AND_LOOPS: usize = 8192;
 pub(crate) enum Flow {
     /// Memory for assignments to write.
     Variable,
-    /// Its inputs are pairs of a variable and its new value. All values are read before any variable is written.
+    /// The variable that is the state with this index.
+    State(usize),
+    /// Its inputs are pairs of a variable and its new value, which goes to the start of each axis. All values are read
+    /// before any variable is written.
     Assign,
     /// Its first input is the condition, if it has one.
     Mark(Control),
@@ -35,14 +41,6 @@ pub(super) struct Nesting {
     count: usize,
 }
 
-/// A branch under construction.
-pub(crate) struct Branch {
-    layer: String,
-    variables: Vec<TensorId>,
-    parts: Vec<TensorId>,
-    earlier_checks: usize,
-}
-
 /// A loop under construction.
 pub(crate) struct Loop {
     /// The values that it carries, as a turn sees them.
@@ -56,36 +54,10 @@ pub(crate) struct Loop {
     start: TensorId,
     exit: Option<TensorId>,
     earlier_checks: usize,
+    scope: Scope,
 }
 
 impl Graph {
-    /// Starts the branch that runs if `condition` holds.
-    pub(crate) fn begin_branch(&mut self, condition: TensorId) -> Result<Branch, Error> {
-        self.count_form()?;
-        let mark = self.decide(Control::If, condition)?;
-        let (layer, earlier_checks) = (self.current_layer().into(), self.check_count());
-        Ok(Branch { layer, variables: Vec::new(), parts: vec![mark], earlier_checks })
-    }
-
-    /// Ends that branch with its results, and starts the other.
-    pub(crate) fn begin_else(&mut self, branch: &mut Branch, results: &[TensorId]) -> Result<(), Error> {
-        self.layer(&branch.layer);
-        branch.variables = results.iter().map(|&result| self.variable_like(result)).collect::<Result<_, _>>()?;
-        let assigned = self.assign(&branch.variables, results)?;
-        branch.parts.extend([assigned, self.effect(Flow::Mark(Control::Else), Vec::new())?]);
-        Ok(())
-    }
-
-    /// Ends the other branch, and returns the results of whichever ran.
-    pub(crate) fn end_branch(&mut self, mut branch: Branch, results: &[TensorId]) -> Result<Vec<TensorId>, Error> {
-        self.layer(&branch.layer);
-        self.refuse_lengths(branch.parts[0], branch.earlier_checks, results)?;
-        self.check_alike(&branch.variables, results, "the branches give")?;
-        branch.parts.push(self.assign(&branch.variables, results)?);
-        let end = self.effect(Flow::Mark(Control::EndIf), branch.parts)?;
-        branch.variables.iter().map(|&variable| self.result(variable, end)).collect()
-    }
-
     /// Starts a loop at the turn `first_turn`. Values that no turn changes stay as they are, so weights stay constants.
     pub(crate) fn begin_loop(
         &mut self,
@@ -113,6 +85,7 @@ impl Graph {
             start: self.effect(Flow::Mark(Control::Loop { first_turn, max_turns }), Vec::new())?,
             exit: None,
             earlier_checks: self.check_count(),
+            scope: self.open_scope(),
         })
     }
 
@@ -133,8 +106,12 @@ impl Graph {
     pub(crate) fn end_loop(&mut self, open: Loop, next: &[TensorId]) -> Result<Vec<TensorId>, Error> {
         self.layer(&open.layer);
         self.nesting.turns.pop();
-        self.refuse_lengths(open.first_values, open.earlier_checks, next)?;
-        self.check_alike(&open.state, next, "a turn starts and ends with")?;
+        self.close_scope(&open.scope);
+        // A run reports its checks as if each were made just once.
+        if self.checks_data_since(open.earlier_checks) {
+            return Err(unsupported("a length that the data decides within a loop must be sure to fit"));
+        }
+        self.check_alike(&open.state, next)?;
         let (mut variables, mut values) = (picked(&open.state, &open.is_variable), picked(next, &open.is_variable));
         let mut parts: Vec<_> = [open.first_values, open.start].into_iter().chain(open.exit).collect();
         let reads_turn = self.nodes[open.start.0..].iter().any(|node| node.inputs().contains(&open.turn));
@@ -145,7 +122,9 @@ impl Graph {
         }
         parts.push(self.assign(&variables, &values)?);
         let end = self.effect(Flow::Mark(Control::EndLoop), parts)?;
-        let result = |(&value, &is_variable)| if is_variable { self.result(value, end) } else { Ok(value) };
+        let result = |(&value, &is_variable)| {
+            if is_variable { self.result(value, end, &self.extents(value)?) } else { Ok(value) }
+        };
         open.state.iter().zip(&open.is_variable).map(result).collect()
     }
 
@@ -170,31 +149,36 @@ impl Graph {
         live.filter_map(mark).unzip()
     }
 
-    fn count_form(&mut self) -> Result<(), Error> {
+    pub(super) fn count_form(&mut self) -> Result<(), Error> {
         self.nesting.count += 1;
         if self.nesting.count <= MAX_BRANCHES_AND_LOOPS { Ok(()) } else { Err(Error::Limit("branches and loops")) }
     }
 
-    fn decide(&mut self, control: Control, condition: TensorId) -> Result<TensorId, Error> {
+    pub(super) fn decide(&mut self, control: Control, condition: TensorId) -> Result<TensorId, Error> {
         if self.info(condition)?.elements() != 1 {
             return Err(Error::Invalid("the condition must be one value".into()));
         }
         let condition = self.cast(condition, DataType::Bool)?;
-        self.effect(Flow::Mark(control), vec![condition])
+        match self.term_of_value(condition).filter(|_| control == Control::If) {
+            Some(term) => self.effect(Flow::Mark(Control::IfSize { term: term.0 }), Vec::new()),
+            None => self.effect(Flow::Mark(control), vec![condition]),
+        }
     }
 
-    /// A variable carries no length, and a run reports its lengths and checks as if each were computed just once. So
-    /// neither the nodes from `first` on nor their `results` may have to do with any.
-    fn refuse_lengths(&self, first: TensorId, earlier_checks: usize, results: &[TensorId]) -> Result<(), Error> {
-        let mut operands = self.nodes[first.0..].iter().flat_map(|node| node.inputs()).chain(results);
-        let makes_lengths = (first.0..self.nodes.len()).any(|index| self.is_sized_at_run_time(TensorId(index)));
-        if makes_lengths || operands.any(|&x| self.has_lengths(x)) || self.check_count() > earlier_checks {
-            return Err(unsupported("run-time lengths within a branch or a loop are not supported"));
+    /// Checks that a loop's values can be assigned to its variables.
+    fn check_alike(&self, state: &[TensorId], next: &[TensorId]) -> Result<(), Error> {
+        const SUBJECT: &str = "a turn starts and ends with";
+        self.check_types(state, next, SUBJECT)?;
+        for (&a, &b) in state.iter().zip(next) {
+            if self.extents(a)? != self.extents(b)? {
+                let (a, b) = (self.info(a)?, self.info(b)?);
+                return Err(unsupported(format!("{SUBJECT} {a} and {b}, and a size that changes is not supported")));
+            }
         }
         Ok(())
     }
 
-    fn check_alike(&self, first: &[TensorId], second: &[TensorId], subject: &str) -> Result<(), Error> {
+    pub(super) fn check_types(&self, first: &[TensorId], second: &[TensorId], subject: &str) -> Result<(), Error> {
         if first.len() != second.len() {
             return Err(Error::Invalid(format!("{subject} {} and {} values", first.len(), second.len())));
         }
@@ -203,20 +187,32 @@ impl Graph {
             if a.data_type() != b.data_type() {
                 return Err(Error::Invalid(format!("{subject} {a} and {b}")));
             }
-            if a.shape() != b.shape() {
-                return Err(unsupported(format!(
-                    "{subject} {a} and {b}, and a size that depends on data is not supported"
-                )));
+            if a.rank() != b.rank() {
+                return Err(unsupported(format!("{subject} {a} and {b}, and a rank that changes is not supported")));
             }
         }
         Ok(())
     }
 
-    fn variable_like(&mut self, value: TensorId) -> Result<TensorId, Error> {
-        self.push(self.info(value)?.contiguous()?, Source::Control(Flow::Variable, Vec::new()))
+    pub(super) fn variable_like(&mut self, value: TensorId) -> Result<TensorId, Error> {
+        let variable = self.push(self.info(value)?.contiguous()?, Source::Control(Flow::Variable, Vec::new()))?;
+        self.set_extents(variable, &self.extents(value)?)
     }
 
-    fn assign(&mut self, variables: &[TensorId], values: &[TensorId]) -> Result<TensorId, Error> {
+    /// Enlarges a variable's memory, so that `value` fits at the start of each axis.
+    pub(super) fn make_room(&mut self, variable: TensorId, value: TensorId) -> Result<(), Error> {
+        let (state, info) = (self.state_index(variable), self.info(variable)?);
+        let (room, needed) = (state.map_or(info.shape(), |index| self.states[index].room), self.info(value)?.shape());
+        let room = Shape::collect(room.iter().zip(needed.iter()).map(|(&own, &other)| own.max(other)))?;
+        let larger = TensorInfo::new(&room, info.element())?.with_layout(info.layout());
+        match state {
+            Some(index) => self.states[index].room = room,
+            None => self.nodes[variable.0].info = larger,
+        }
+        Ok(())
+    }
+
+    pub(super) fn assign(&mut self, variables: &[TensorId], values: &[TensorId]) -> Result<TensorId, Error> {
         let mut pairs = Vec::new();
         for (&variable, &value) in variables.iter().zip(values) {
             pairs.extend([variable, self.cast(value, self.info(variable)?.element())?]);
@@ -224,12 +220,16 @@ impl Graph {
         self.effect(Flow::Assign, pairs)
     }
 
-    fn result(&mut self, variable: TensorId, end: TensorId) -> Result<TensorId, Error> {
-        self.push(self.info(variable)?, Source::Control(Flow::Result, vec![variable, end]))
+    /// The start of a variable after the mark `end`, as a tensor of these extents.
+    pub(super) fn result(&mut self, variable: TensorId, end: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
+        let info = TensorInfo::new(&bounds(extents)?, self.info(variable)?.element())?;
+        let result = self.push(info, Source::Control(Flow::Result, vec![variable, end]))?;
+        self.make_room(variable, result)?;
+        self.set_extents(result, extents)
     }
 
     /// A node that has no value.
-    fn effect(&mut self, flow: Flow, inputs: Vec<TensorId>) -> Result<TensorId, Error> {
+    pub(super) fn effect(&mut self, flow: Flow, inputs: Vec<TensorId>) -> Result<TensorId, Error> {
         self.push(TensorInfo::new(&[0], DataType::Bool)?, Source::Control(flow, inputs))
     }
 }

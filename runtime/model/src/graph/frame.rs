@@ -27,6 +27,9 @@ impl Graph {
         if self.compiled_inputs.contains_key(&input) {
             return Err(Error::Invalid(format!("input `{}` is compiled in, so it cannot take frames", old.name)));
         }
+        if !old.lengths.are_fixed() {
+            return Err(Error::Invalid(format!("input `{}` needs a fixed size to take frames", old.name)));
+        }
         let refuse = |cause| Error::Node { node: old.name.clone(), operator: "input_stage", cause };
         let mut stage = InputStage::new(frame, old.info).map_err(refuse)?;
         stage.input = input;
@@ -39,6 +42,9 @@ impl Graph {
         });
         read.chain(&mut self.inputs).chain(self.outputs.iter_mut().map(|(_, id)| id)).for_each(|id| id.0 += 1);
         self.report.iter_mut().for_each(|report| report.tensor.0 += 1);
+        let states = self.states.iter_mut().flat_map(|state| state.next.iter_mut().chain([&mut state.tensor]));
+        states.chain(&mut self.state_update).for_each(|id| id.0 += 1);
+        self.sizes = Default::default();
         self.inputs[input] = TensorId(0);
 
         let node = &mut self.nodes[image.0 + 1];

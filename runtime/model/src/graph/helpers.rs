@@ -14,7 +14,7 @@ impl Graph {
         let (node, to) = (self.node(x)?, to.into());
         match &node.source {
             _ if node.info.element() == to => Ok(x),
-            Source::Constant(_) if node.info.data_type() == to.data_type() => {
+            Source::Constant(_) if node.lengths.are_fixed() && node.info.data_type() == to.data_type() => {
                 self.push(node.info.with_element(to)?, node.source.clone())
             }
             _ => self.add(Elementwise::giving(Formula::Cast, to), &[x]),

@@ -9,6 +9,7 @@
 //! source model's node that a tensor belongs to. It survives fusion, for errors and the profiler.
 
 mod batches;
+mod branches;
 mod budget;
 mod compiled_inputs;
 mod constants;
@@ -23,6 +24,7 @@ mod rearrange;
 mod recurrent;
 mod sequences;
 mod sizes;
+mod state;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -30,8 +32,8 @@ use std::{
 };
 
 use bamako::host_memory;
-use bamako_core::{Element, Layout, TensorInfo};
-use bamako_kernels::{Op, Operand};
+use bamako_core::{Element, Layout, TensorInfo, size::Lengths};
+use bamako_kernels::{Follows, Op, Operand};
 use bytes::Bytes;
 pub(crate) use constants::joined;
 pub(crate) use control::Flow;
@@ -40,12 +42,15 @@ pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use sequences::{Cumulative, column};
+pub use sizes::Extent;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
-pub(crate) use sizes::{Extent, Span, no_rule_for_lengths};
+pub(crate) use sizes::{Span, no_rule_for_lengths};
+
+pub(crate) use state::State;
 
 use self::{
     budget::Budget,
-    sizes::{Report, Sizes},
+    sizes::{Dimensions, Report, Sizes},
 };
 use crate::Error;
 
@@ -61,6 +66,8 @@ pub(crate) enum Source {
     Input,
     /// A buffer that views share.
     Constant(Bytes),
+    /// Integers that follow from the dimensions: the words of their table from this one on.
+    Sizes(usize),
     Computed(Op, Vec<TensorId>),
     Control(Flow, Vec<TensorId>),
 }
@@ -73,10 +80,16 @@ pub(crate) struct Node {
     pub layer: Arc<str>,
     /// Row-major with no gaps, unless it is a constant.
     pub info: TensorInfo,
+    /// The lengths of its axes that the host knows in each run.
+    pub lengths: Lengths,
     pub source: Source,
 }
 
 impl Node {
+    pub fn sized_info(&self) -> TensorInfo {
+        self.info.with_lengths(self.lengths)
+    }
+
     pub fn inputs(&self) -> &[TensorId] {
         match &self.source {
             Source::Computed(_, inputs) | Source::Control(_, inputs) => inputs,
@@ -119,6 +132,10 @@ pub struct Graph {
     /// What a run finds out about sizes, if it decides any.
     pub(crate) report: Option<Report>,
     pub(crate) sizes: Sizes,
+    pub(crate) dimensions: Dimensions,
+    pub(crate) states: Vec<State>,
+    /// The node that gives the states their next values.
+    pub(crate) state_update: Option<TensorId>,
     layer: Option<Arc<str>>,
     pub(crate) budget: Budget,
     pub(crate) notes: BTreeSet<String>,
@@ -139,6 +156,9 @@ impl Graph {
             outputs: Vec::new(),
             report: None,
             sizes: Sizes::default(),
+            dimensions: Dimensions::default(),
+            states: Vec::new(),
+            state_update: None,
             layer: None,
             budget,
             notes,
@@ -163,6 +183,12 @@ impl Graph {
 
     /// Declares the next output.
     pub fn output(&mut self, name: &str, tensor: TensorId) -> Result<(), Error> {
+        self.push_output(name, tensor)?;
+        self.finish()
+    }
+
+    /// The same for an importer, which finishes the graph once.
+    pub(crate) fn push_output(&mut self, name: &str, tensor: TensorId) -> Result<(), Error> {
         self.name(tensor, name)?;
         self.outputs.push((name.into(), tensor));
         Ok(())
@@ -200,7 +226,10 @@ impl Graph {
         let refuse =
             |cause| Error::Node { node: self.layer_name(Some(&op)).to_string(), operator: op.operator().name(), cause };
         let info = op.operator().infer(&operands).map_err(refuse)?.contiguous()?;
-        let Some((info, data, cost)) = self.fold(&op, inputs, &operands, info, refuse)? else {
+        let has_lengths = inputs.iter().any(|input| !self.nodes[input.0].lengths.are_fixed());
+        let depends_on_run = has_lengths && op.operator().follows() == Follows::Inputs;
+        let folded = if depends_on_run { None } else { self.fold(&op, inputs, &operands, info, refuse)? };
+        let Some((info, data, cost)) = folded else {
             return self.push(info, Source::Computed(op, inputs.to_vec()));
         };
         self.budget.spend(cost)?;
@@ -212,7 +241,7 @@ impl Graph {
         Ok(self.node(tensor)?.info)
     }
 
-    /// The inputs, with their names.
+    /// The inputs, with their names. An axis that is a dimension has its bound.
     pub fn inputs(&self) -> impl ExactSizeIterator<Item = (&str, TensorInfo)> {
         self.inputs.iter().map(|id| (self.nodes[id.0].name.as_str(), self.nodes[id.0].info))
     }
@@ -235,7 +264,7 @@ impl Graph {
 
     /// A graph with the same settings and no tensors.
     pub(crate) fn emptied(&self) -> Self {
-        let mut empty = Self { budget: self.budget, ..Self::new(self.layout) };
+        let mut empty = Self { budget: self.budget, dimensions: self.dimensions.clone(), ..Self::new(self.layout) };
         empty.budget.tensors = 0;
         empty
     }
@@ -244,10 +273,11 @@ impl Graph {
         self.layer.as_deref().unwrap_or_default()
     }
 
-    /// How often each tensor is read by an output or by a node that an output needs. Dead tensors have 0.
+    /// How often each tensor is read by an output or by a node that an output or a state needs. Dead tensors have 0.
     pub(crate) fn uses(&self) -> Vec<usize> {
         let mut uses = vec![0; self.nodes.len()];
-        self.results().for_each(|(_, id)| uses[id.0] += 1);
+        let states = self.states.iter().map(|state| state.tensor).chain(self.state_update);
+        self.results().map(|(_, id)| id).chain(states).for_each(|id| uses[id.0] += 1);
         for (index, node) in self.nodes.iter().enumerate().rev() {
             if uses[index] > 0 {
                 node.inputs().iter().for_each(|input| uses[input.0] += 1);
@@ -274,7 +304,8 @@ impl Graph {
             host_memory::check_room(more * size_of::<Node>())?;
         }
         let layer = self.layer_name(if let Source::Computed(op, _) = &source { Some(op) } else { None });
-        self.nodes.push(Node { name: String::new(), layer, info: info.with_layout(self.layout), source });
+        let (info, lengths) = (info.with_layout(self.layout), Lengths::FIXED);
+        self.nodes.push(Node { name: String::new(), layer, info, lengths, source });
         Ok(TensorId(self.nodes.len() - 1))
     }
 }

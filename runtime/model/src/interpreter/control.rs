@@ -6,7 +6,7 @@ use bamako_core::plan::{Control, OpenLoops, TurnLimit};
 use bamako_kernels::Operand;
 
 use crate::{
-    Error, Graph,
+    Error, Graph, TensorId,
     graph::{Flow, Source},
 };
 
@@ -17,12 +17,14 @@ pub(super) struct Cursor<'g> {
     marks: Vec<usize>,
     controls: Vec<Control>,
     open_loops: OpenLoops,
+    /// The values of the graph's terms.
+    sizes: &'g [i64],
 }
 
 impl<'g> Cursor<'g> {
-    pub fn new(graph: &'g Graph, uses: &[usize]) -> Self {
+    pub fn new(graph: &'g Graph, uses: &[usize], sizes: &'g [i64]) -> Self {
         let (marks, controls) = graph.marks(uses);
-        Self { graph, marks, controls, open_loops: OpenLoops::default() }
+        Self { graph, marks, controls, open_loops: OpenLoops::default(), sizes }
     }
 
     pub fn is_in_loop(&self) -> bool {
@@ -35,17 +37,23 @@ impl<'g> Cursor<'g> {
         match &node.source {
             Source::Control(Flow::Assign, pairs) => {
                 let pairs = pairs.as_chunks().0;
-                let values = pairs.iter().map(|&[_, value]| self.graph.packed(value, &buffers[value.0]));
+                let fit = |[variable, value]: &[TensorId; 2]| {
+                    self.graph.packed_part(*value, &buffers[value.0], self.graph.nodes[variable.0].info.shape())
+                };
+                let values = pairs.iter().map(fit);
                 for ([variable, _], bytes) in pairs.iter().zip(values.collect::<Result<Vec<_>, _>>()?) {
                     buffers[variable.0] = bytes.into();
                 }
             }
-            Source::Control(Flow::Result, inputs) => buffers[index] = std::mem::take(&mut buffers[inputs[0].0]),
+            Source::Control(Flow::Result, inputs) => {
+                buffers[index] = self.graph.packed_part(inputs[0], &buffers[inputs[0].0], node.info.shape())?.into();
+            }
             Source::Control(Flow::Mark(control), inputs) => {
-                let holds = control.waits() && {
-                    let condition = Operand::constant(self.graph.nodes[inputs[0].0].info, &buffers[inputs[0].0]);
-                    condition.get(&[0; bamako_core::MAX_RANK]).int() != 0
-                };
+                let holds = control.holds_for(self.sizes)
+                    || control.waits() && {
+                        let condition = Operand::constant(self.graph.nodes[inputs[0].0].info, &buffers[inputs[0].0]);
+                        condition.get(&[0; bamako_core::MAX_RANK]).int() != 0
+                    };
                 let at = self.marks.partition_point(|&mark| mark < index);
                 return match self.open_loops.pass(&self.controls, at, holds) {
                     Ok(behind) => Ok(self.marks[behind] + 1),

@@ -8,10 +8,13 @@ mod control;
 use std::borrow::Cow;
 
 use bamako::host_memory;
-use bamako_core::{Shape, plan::Findings};
-use bamako_kernels::{Layer, Operand, View};
+use bamako_core::{Shape, TensorInfo, plan::Findings};
+use bamako_kernels::{Follows, Layer, Op, Operand, Value};
 
-use crate::{Error, Graph, TensorId, graph::Source};
+use crate::{
+    Error, Graph, TensorId,
+    graph::{Node, Source},
+};
 
 /// What [`Graph::run_on_host_with_shapes`] gives.
 #[derive(Clone, Debug, PartialEq)]
@@ -28,7 +31,8 @@ pub struct HostRun {
 impl Graph {
     /// Runs the graph on the CPU, with no pass applied. It is slow, and is what devices are checked against.
     ///
-    /// Inputs and outputs are little-endian bytes in row-major order.
+    /// Inputs and outputs are little-endian bytes in row-major order, at the present
+    /// [dimensions](Graph::set_dimension). State is as in a first run.
     pub fn run_on_host(&self, inputs: &[&[u8]]) -> Result<Vec<Vec<u8>>, Error> {
         Ok(self.run_on_host_with_shapes(inputs)?.outputs)
     }
@@ -44,19 +48,25 @@ impl Graph {
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(TensorId, Operand),
     ) -> Result<HostRun, Error> {
-        let mut buffers = self.bind(inputs)?;
+        let sizes = self.dimensions.first_values();
+        let mut buffers = self.bind(inputs, &sizes)?;
+        if let Some((_, message)) = self.dimensions.failures.iter().find(|(term, _)| term.value(&sizes) != 0) {
+            return Err(bamako::Error::Size { message: message.clone() }.into());
+        }
         let mut uses = self.uses();
-        let (mut cursor, mut next) = (control::Cursor::new(self, &uses), 0);
+        let (mut cursor, mut next) = (control::Cursor::new(self, &uses, &sizes), 0);
         while let Some(node) = self.nodes.get(next) {
             let index = next;
             next = if uses[index] > 0 { cursor.pass(index, &mut buffers)? } else { index + 1 };
             let Some(op) = node.op().filter(|_| uses[index] > 0) else { continue };
-            let operand = |id: &TensorId| Operand::constant(self.nodes[id.0].info, &buffers[id.0]);
-            let operands: Vec<_> = node.inputs().iter().map(operand).collect();
-            let mut result = host_memory::zeroed(node.info.packed_bytes())?;
-            let layer = Layer::new(op.operator(), &operands, node.info);
-            layer.and_then(|layer| layer.evaluate(&mut result)).map_err(|cause| node.error(cause))?;
-            observe(TensorId(index), Operand::constant(node.info, &result));
+            // State starts as zeros. So does a check in a branch that did not run, whose value does not matter.
+            for input in node.inputs() {
+                if buffers[input.0].is_empty() {
+                    buffers[input.0] = host_memory::zeroed(self.nodes[input.0].info.buffer_bytes())?.into();
+                }
+            }
+            let result = self.evaluate(node, op, &buffers, &sizes)?;
+            observe(TensorId(index), Operand::constant(present(node, &sizes), &result));
             buffers[index] = result.into();
             // The next turn of a loop reads them again.
             for input in node.inputs().iter().filter(|_| !cursor.is_in_loop()) {
@@ -66,8 +76,11 @@ impl Graph {
                 }
             }
         }
-        let bound = |id: TensorId| self.nodes[id.0].info.shape();
-        let report = self.report.as_ref().map(|report| self.packed(report.tensor, &buffers[report.tensor.0]));
+        let bound = |id: TensorId| present(&self.nodes[id.0], &sizes).shape();
+        let report = self
+            .report
+            .as_ref()
+            .map(|report| self.packed_part(report.tensor, &buffers[report.tensor.0], bound(report.tensor)));
         let report = report.transpose()?;
         let mut run = HostRun { outputs: Vec::new(), shapes: Vec::new(), overflow: None };
         for (index, &(_, id)) in self.outputs.iter().enumerate() {
@@ -81,21 +94,28 @@ impl Graph {
         Ok(run)
     }
 
-    /// A tensor's values in row-major order with no gaps, from its buffer.
-    fn packed(&self, id: TensorId, buffer: &[u8]) -> Result<Vec<u8>, Error> {
-        self.packed_part(id, buffer, self.nodes[id.0].info.shape())
+    /// The bytes of a node at its bounds. An operator that follows the lengths of its inputs sees only their present parts.
+    fn evaluate(&self, node: &Node, op: &Op, buffers: &[Cow<[u8]>], sizes: &[i64]) -> Result<Vec<u8>, Error> {
+        let mut result = host_memory::zeroed(node.info.packed_bytes())?;
+        let follows = op.operator().follows() == Follows::Inputs;
+        let operand = |id: &TensorId| {
+            let input = &self.nodes[id.0];
+            Operand::constant(if follows { present(input, sizes) } else { input.info }, &buffers[id.0])
+        };
+        let operands: Vec<_> = node.inputs().iter().map(operand).collect();
+        let mut compute = || {
+            let output = node.info.first_part(op.operator().infer(&operands)?.shape())?;
+            Layer::new(op.operator(), &operands, output)?.evaluate(&mut result)
+        };
+        if present(node, sizes).elements() > 0 {
+            compute().map_err(|cause| node.error(cause))?;
+        }
+        Ok(result)
     }
 
-    /// The same for the part of this shape at its start.
+    /// A tensor's values from its buffer, as a row-major tensor of this shape.
     fn packed_part(&self, id: TensorId, buffer: &[u8], shape: Shape) -> Result<Vec<u8>, Error> {
-        let node = &self.nodes[id.0];
-        let part = (0..shape.rank()).try_fold(node.info, |part, axis| part.narrowed(axis, 0..shape[axis]))?;
-        let (info, copy) = (part.contiguous()?, View::Broadcast(shape));
-        let (source, mut bytes) = ([Operand::constant(part, buffer)], host_memory::zeroed(info.packed_bytes())?);
-        Layer::new(&copy, &source, info)
-            .and_then(|layer| layer.evaluate(&mut bytes))
-            .map_err(|cause| node.error(cause))?;
-        Ok(bytes)
+        fitted(Operand::constant(self.nodes[id.0].info, buffer), shape)
     }
 
     /// How many operators [`Graph::run_on_host`] computes.
@@ -104,24 +124,55 @@ impl Graph {
     }
 
     /// A buffer for each tensor, with the inputs and constants filled in.
-    fn bind<'a>(&'a self, inputs: &[&'a [u8]]) -> Result<Vec<Cow<'a, [u8]>>, Error> {
+    fn bind<'a>(&'a self, inputs: &[&'a [u8]], sizes: &[i64]) -> Result<Vec<Cow<'a, [u8]>>, Error> {
         if inputs.len() != self.inputs.len() {
             return Err(Error::Invalid(format!("the model takes {} inputs, not {}", self.inputs.len(), inputs.len())));
         }
-        let initial =
-            |source: &'a Source| if let Source::Constant(data) = source { data[..].into() } else { Cow::default() };
-        let mut buffers: Vec<Cow<[u8]>> = self.nodes.iter().map(|node| initial(&node.source)).collect();
+        let initial = |node: &'a Node| match node.source {
+            Source::Constant(ref data) => data[..].into(),
+            Source::Sizes(first) => {
+                let mut bytes = vec![0; node.info.packed_bytes()];
+                for (index, term) in self.dimensions.words[first..][..node.info.elements()].iter().enumerate() {
+                    Value::Int(term.value(sizes)).write(node.info.data_type(), &mut bytes, index);
+                }
+                bytes.into()
+            }
+            _ => Cow::default(),
+        };
+        let mut buffers: Vec<Cow<[u8]>> = self.nodes.iter().map(initial).collect();
         for (id, &bytes) in self.inputs.iter().zip(inputs) {
-            let (name, info) = (&self.nodes[id.0].name, self.nodes[id.0].info);
+            let (name, info) = (&self.nodes[id.0].name, present(&self.nodes[id.0], sizes).contiguous()?);
             if bytes.len() != info.packed_bytes() {
                 let (expected, given) = (info.packed_bytes(), bytes.len());
                 return Err(Error::Invalid(format!(
                     "input `{name}` is {info} and takes {expected} bytes, not {given}"
                 )));
             }
-            buffers[id.0] = bytes.into();
+            let bounds = self.nodes[id.0].info.shape();
+            buffers[id.0] = if info.shape() == bounds {
+                bytes.into()
+            } else {
+                fitted(Operand::constant(info, bytes), bounds)?.into()
+            };
         }
         self.check_compiled_inputs(inputs)?;
         Ok(buffers)
     }
+}
+
+/// The part of a node that is present where the graph's terms have these values.
+fn present(node: &Node, sizes: &[i64]) -> TensorInfo {
+    node.sized_info().present(sizes).with_lengths(Default::default())
+}
+
+/// A row-major tensor of this shape that starts as `source` does along each axis. The rest of it is zeros.
+fn fitted(source: Operand, shape: Shape) -> Result<Vec<u8>, Error> {
+    let info = TensorInfo::new(&shape, source.info.element())?;
+    let mut bytes = host_memory::zeroed(info.packed_bytes())?;
+    let common = Shape::collect(shape.iter().zip(source.info.shape().iter()).map(|(&a, &b)| a.min(b)))?;
+    let (from, to) = (source.with_info(source.info.first_part(common)?), info.first_part(common)?);
+    common
+        .positions()
+        .for_each(|position| from.get(&position).write(info.data_type(), &mut bytes, to.index(&position)));
+    Ok(bytes)
 }

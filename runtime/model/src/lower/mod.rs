@@ -3,16 +3,24 @@
 //! `placement.rs` gives each tensor a storage and strides, so that views and concatenations need no copy.
 //! `schedule/` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
-//! `owned.rs` lets it free each constant once that is packed.
+//! `owned.rs` lets it free each constant once that is packed. For run-time lengths, `concat.rs` finds where the parts of
+//! a concatenation go, and `alternatives.rs` gives a layer further kernels for short inputs.
 
+mod alternatives;
+mod concat;
 mod owned;
 mod placement;
 mod schedule;
 pub(crate) mod separable;
 mod writer;
 
+pub(crate) use alternatives::at_tuned_size;
 use bamako::launch_list::{Lifetimes, Storage};
-use bamako_core::{MAX_TENSOR_BYTES, TensorInfo, plan::Control};
+use bamako_core::{
+    MAX_TENSOR_BYTES, TensorInfo,
+    plan::Control,
+    size::{Lengths, SizeId},
+};
 use bamako_kernels::{Expression, Layer, Op, Operand};
 pub(crate) use owned::OwnedTask;
 pub(crate) use schedule::schedule;
@@ -25,11 +33,41 @@ use crate::Error;
 pub(crate) struct Place<'g> {
     pub storage: Storage<'g>,
     pub info: TensorInfo,
+    /// How a run moves it, if it lies behind a part of a concatenation that has a run-time length.
+    pub shift: Option<Shift>,
+}
+
+/// A distance of `length * step + rest` bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Shift {
+    length: SizeId,
+    step: i64,
+    rest: i64,
+    /// The size of the storage within which the tensor moves.
+    room: usize,
 }
 
 impl<'g> Place<'g> {
+    fn new(storage: Storage<'g>, info: TensorInfo) -> Self {
+        Self { storage, info, shift: None }
+    }
+
     fn with_info(&self, info: TensorInfo) -> Self {
-        Self { storage: self.storage, info }
+        Self { info, ..*self }
+    }
+
+    fn with_lengths(&self, lengths: Lengths) -> Self {
+        self.with_info(self.info.with_lengths(lengths))
+    }
+
+    /// Whether both lie in one storage that layers write.
+    fn shares_storage(&self, other: &Self) -> bool {
+        match (&self.storage, &other.storage) {
+            (Storage::Output(a), Storage::Output(b))
+            | (Storage::Block(a), Storage::Block(b))
+            | (Storage::State(a), Storage::State(b)) => a == b,
+            _ => false,
+        }
     }
 
     fn operand(&self) -> Operand<'g> {
@@ -41,13 +79,9 @@ impl<'g> Place<'g> {
 
     /// Whether two tensors of one shape are the same memory, element for element.
     fn coincides(&self, other: &Self) -> bool {
-        let same_storage = match (&self.storage, &other.storage) {
-            (Storage::Output(a), Storage::Output(b)) | (Storage::Block(a), Storage::Block(b)) => a == b,
-            _ => false,
-        };
         let (a, b) = (&self.info, &other.info);
         let same_steps = (0..a.rank()).all(|axis| a.shape()[axis] == 1 || a.strides()[axis] == b.strides()[axis]);
-        same_storage && a.offset() == b.offset() && same_steps
+        self.shares_storage(other) && self.shift == other.shift && a.offset() == b.offset() && same_steps
     }
 }
 

@@ -53,8 +53,9 @@ fn emptied(place: &Place) -> Place<'static> {
     let storage = match place.storage {
         Storage::Input(index) => Storage::Input(index),
         Storage::Output(index) => Storage::Output(index),
+        Storage::State(index) => Storage::State(index),
         Storage::Block(id) => Storage::Block(id),
         Storage::Constant(_) => Storage::Constant(&[]),
     };
-    Place { storage, info: place.info }
+    Place { storage, info: place.info, shift: place.shift }
 }

@@ -4,10 +4,15 @@
 //! tensor in a certain place pins it there, if that does not slow the tensor's other readers.
 
 use bamako_core::{DataType, TensorInfo};
-use bamako_kernels::{Op, Operand, View};
+use bamako_kernels::{Follows, Op, Operand, View};
 
-use super::{Place, Storage};
-use crate::{Error, Graph, Options, TensorId, passes::fusion::Fused, precision::halved};
+use super::{Place, Storage, concat};
+use crate::{
+    Error, Graph, Options, TensorId,
+    graph::{Flow, Source},
+    passes::fusion::Fused,
+    precision::halved,
+};
 
 pub(super) struct Placement<'a> {
     graph: &'a Graph,
@@ -37,8 +42,9 @@ impl<'a> Placement<'a> {
             };
             placement.preferred[layer.result.0] = view.map_or_else(|| placement.fresh(layer, &operands), Ok)?;
         }
+        placement.pin_growing_states()?;
         for (index, (_, id)) in graph.outputs.iter().enumerate() {
-            placement.pin(*id, Place { storage: Storage::Output(index), info: graph.nodes[id.0].info.contiguous()? });
+            placement.pin(*id, Place::new(Storage::Output(index), graph.nodes[id.0].info.contiguous()?));
         }
         layers.iter().rev().try_for_each(|layer| placement.pin_inputs(layer))?;
         Ok(placement)
@@ -55,17 +61,48 @@ impl<'a> Placement<'a> {
             .with_layout(result.layout()))
     }
 
+    /// A state whose next value is itself with one part joined to its end grows in place: the join lies in its memory.
+    fn pin_growing_states(&mut self) -> Result<(), Error> {
+        let graph = self.graph;
+        let assignments = graph.nodes.iter().zip(&self.uses).filter_map(|(node, &uses)| match &node.source {
+            Source::Control(Flow::Assign, pairs) if uses > 0 => Some(pairs.as_chunks().0),
+            _ => None,
+        });
+        for &[variable, value] in assignments.flatten() {
+            let (joined, Some(state)) = (self.without_aliases(value), graph.state_index(variable)) else { continue };
+            let node = &graph.nodes[joined.0];
+            if let (Some(Op::Concat(concat)), &[past, _]) = (node.op(), node.inputs())
+                && self.without_aliases(past) == variable
+                && graph.nodes[variable.0].lengths.get(concat.axis).is_some()
+            {
+                let info = graph.state_info(state).first_part(node.info.shape())?;
+                self.pinned[joined.0] = Some(Place::new(Storage::State(state), info));
+            }
+        }
+        Ok(())
+    }
+
+    /// The tensor of which `id` is only another name.
+    fn without_aliases(&self, id: TensorId) -> TensorId {
+        let node = &self.graph.nodes[id.0];
+        match (node.op(), node.inputs()) {
+            (Some(Op::View(View::Reshape(shape))), &[source]) if *shape == self.graph.nodes[source.0].info.shape() => {
+                self.without_aliases(source)
+            }
+            _ => id,
+        }
+    }
+
     fn pin_inputs(&mut self, layer: &Fused) -> Result<(), Error> {
         let (node, id) = (&self.graph.nodes[layer.anchor.0], layer.result.0);
         match (node.op(), node.inputs()) {
             (Some(Op::Concat(concat)), inputs) => {
-                let own = Place { storage: Storage::Block(id), info: self.preferred[id] };
-                let whole = *self.pinned[id].get_or_insert(own);
-                let mut start = 0;
-                for &input in inputs {
-                    let end = start + self.preferred[input.0].shape()[concat.axis];
-                    self.pin(input, whole.with_info(whole.info.narrowed(concat.axis, start..end)?));
-                    start = end;
+                let whole = *self.pinned[id].get_or_insert(Place::new(Storage::Block(id), self.preferred[id]));
+                // A part's padding lies over the next part, so those that move are copied, in order. A state is not.
+                let is_state = matches!(whole.storage, Storage::State(_));
+                if is_state || !concat::has_moving_parts(self.graph, concat.axis, inputs) {
+                    let parts = concat::parts(self.graph, &whole, concat.axis, inputs)?;
+                    inputs.iter().zip(parts).for_each(|(&input, part)| self.pin(input, part));
                 }
             }
             (Some(Op::View(view)), &[input]) => {
@@ -75,7 +112,7 @@ impl<'a> Placement<'a> {
                         .into_iter()
                         .for_each(|info| self.pin(input, target.with_info(info))),
                     None if matches!(view.of(&source), Ok(None)) => {
-                        self.pin(input, Place { storage: Storage::Block(input.0), info: source.contiguous()? });
+                        self.pin(input, Place::new(Storage::Block(input.0), source.contiguous()?));
                     }
                     None => {}
                 }
@@ -89,7 +126,16 @@ impl<'a> Placement<'a> {
         let preferred = &self.preferred[id.0];
         let harmless = self.uses[id.0] == 1 || vector_axis(&place.info) == vector_axis(preferred);
         let keeps_precision = place.info.data_type().size() >= preferred.data_type().size();
-        if self.graph.nodes[id.0].op().is_some() && self.pinned[id.0].is_none() && harmless && keeps_precision {
+        let node = &self.graph.nodes[id.0];
+        let can_be_there = match node.op() {
+            // Its own parts may move too, and a place has only one shift.
+            Some(Op::Concat(concat)) if concat::has_moving_parts(self.graph, concat.axis, node.inputs()) => {
+                place.shift.is_none() && !matches!(place.storage, Storage::State(_))
+            }
+            Some(op) => place.shift.is_none() || op.operator().follows() != Follows::Nothing,
+            None => false,
+        };
+        if can_be_there && self.pinned[id.0].is_none() && harmless && keeps_precision {
             self.pinned[id.0] = Some(place);
         }
     }

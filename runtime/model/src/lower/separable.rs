@@ -24,7 +24,8 @@ pub(crate) fn candidates<'g>(tasks: &[Task<'g>]) -> Vec<(usize, Task<'g>)> {
         let private = matches!(inner.storage, Storage::Block(id) if mentions[&id] == 2);
         // The joined kernel has no place to change the type or the quantization between its halves.
         let unchanged = inner.info.element() == depthwise.output.unwrap_or(first.operands[0].info.element());
-        if !(private && unchanged && inner.info == read.info && inner.coincides(read)) {
+        let is_fixed = first.operands[0].info.lengths().are_fixed();
+        if !(private && unchanged && is_fixed && inner.info == read.info && inner.coincides(read)) {
             return None;
         }
         let task = Task {

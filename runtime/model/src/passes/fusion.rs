@@ -70,7 +70,12 @@ fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_
     while let Some((id, count)) = reads.pop_last() {
         let candidate = &graph.nodes[id.0];
         // A view costs nothing by itself, so it would only take the place of a real kernel.
-        let can_anchor = |op: &Op| kernel.is_none() && op.operator().takes_tail() && !matches!(op, Op::View(_));
+        let can_anchor = |op: &Op| {
+            kernel.is_none()
+                && candidate.lengths == node.lengths
+                && op.operator().takes_tail()
+                && !matches!(op, Op::View(_))
+        };
         let joins = candidate.op().is_some_and(|op| is_elementwise(graph, id) || can_anchor(op));
         if !joins || id.0 < first || count < uses[id.0] || candidate.info.shape() != node.info.shape() {
             continue;

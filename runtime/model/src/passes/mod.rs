@@ -9,9 +9,12 @@ pub(crate) mod fusion;
 mod norms;
 mod patterns;
 
-use bamako_kernels::Op;
+use bamako_kernels::{Op, View};
 
-use crate::{Error, Graph, TensorId, graph::Source};
+use crate::{
+    Error, Graph, TensorId,
+    graph::{Node, Source, State},
+};
 
 /// Drops dead nodes, and replaces the patterns that `affine`, `norms` and `patterns` know.
 pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
@@ -23,7 +26,9 @@ pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
             Source::Computed(..) | Source::Constant(_) | Source::Control(..) if old_uses[index] == 0 => continue,
             Source::Computed(op, inputs) => {
                 rewriter.graph.layer(&node.layer);
-                rewriter.add(op, &inputs.iter().map(|input| new_ids[input.0]).collect::<Vec<_>>())?
+                let first_new = rewriter.graph.nodes.len();
+                let id = rewriter.add(op, &inputs.iter().map(|input| new_ids[input.0]).collect::<Vec<_>>())?;
+                rewriter.carry_lengths(node, first_new, id)?
             }
             _ => {
                 let mut node = node.clone();
@@ -40,6 +45,9 @@ pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
         new_ids[index] = id;
     }
     rewriter.graph.inputs = old.inputs.iter().map(|id| new_ids[id.0]).collect();
+    let state = |state: &State| State { tensor: new_ids[state.tensor.0], next: None, ..state.clone() };
+    rewriter.graph.states = old.states.iter().map(state).collect();
+    rewriter.graph.state_update = old.state_update.map(|id| new_ids[id.0]);
     rewriter.graph.outputs = old.results().map(|(name, id)| (name.into(), new_ids[id.0])).collect();
     Ok(rewriter.graph)
 }
@@ -61,6 +69,17 @@ impl Rewriter {
             }
         }
         self.graph.add(op.clone(), inputs)
+    }
+
+    /// Gives the run-time lengths of `old` to `id`, which stands for it, and to the other new nodes of its shape.
+    fn carry_lengths(&mut self, old: &Node, first_new: usize, mut id: TensorId) -> Result<TensorId, Error> {
+        if id.0 < first_new && self.graph.nodes[id.0].lengths != old.lengths {
+            id = self.graph.add(View::Reshape(old.info.shape()), &[id])?;
+        }
+        let alike = self.graph.nodes[first_new..].iter_mut().filter(|new| new.info.shape() == old.info.shape());
+        alike.filter(|new| new.op().is_some()).for_each(|new| new.lengths = old.lengths);
+        self.graph.nodes[id.0].lengths = old.lengths;
+        Ok(id)
     }
 
     fn producer(&self, id: TensorId) -> Option<(&Op, &[TensorId])> {

@@ -50,7 +50,10 @@ impl Rewriter {
         let (info, [_, height, width, _]) = (self.graph.info(x)?, self.graph.layout().axes());
         let whole =
             pool.window == [info.shape()[height], info.shape()[width]] && pool.sweep.padding == Border::default();
-        let applies = whole && pool.pooling == Pooling::Average && info.data_type().is_float();
+        let applies = whole
+            && self.graph.nodes[x.0].lengths.are_fixed()
+            && pool.pooling == Pooling::Average
+            && info.data_type().is_float();
         applies.then(|| self.graph.global_average_pool(x)).transpose()
     }
 

@@ -3,13 +3,15 @@
 //! Such an axis has a *bound*, which is its extent in the tensor's description, and a *length*, which is an `I32`
 //! scalar of the graph like any other. The elements past the length are *padding*. [`Graph::add`] hands each operator
 //! that meets a length to its rule in `rules.rs`, which keeps padding out of the result by masking or gathering, or
-//! else refuses it. What comes out is an ordinary graph over the bounds, so the passes and lowering know nothing of
-//! lengths.
+//! else refuses it. What comes out is an ordinary graph over the bounds. A length that the caller decides needs no mask,
+//! since kernels follow it themselves: each node lists those of its axes, and `dimensions.rs` has the rest.
 //!
 //! `symbols.rs` finds the bounds of computed lengths, and which lengths are equal. `report.rs` gathers the outputs'
 //! lengths and the checks of a run into one last output. The other files hold the operators that make or change
 //! lengths.
 
+mod concat;
+mod dimensions;
 mod reductions;
 mod report;
 mod reshape;
@@ -17,12 +19,15 @@ mod rules;
 mod selection;
 mod slices;
 mod symbols;
+mod terms;
 mod unique;
+mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use bamako_core::{DataType, Shape};
+use bamako_core::{DataType, Shape, size::Lengths};
 use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
+pub(crate) use dimensions::Dimensions;
 pub(crate) use report::Report;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use slices::Span;
@@ -37,20 +42,26 @@ use crate::{Error, import::unsupported};
 /// A bound above this only reflects the range of a type, so the model gives none.
 const LARGEST_BOUND: i128 = 1 << 28;
 
-/// The size of one axis.
+/// The size of one axis, which is either a number or a [dimension](Graph::dimension) that a run decides.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Extent {
+pub struct Extent {
     /// At least 2 if there is a length, so that an axis of 1 always broadcasts and can always be dropped.
-    pub bound: usize,
+    pub(crate) bound: usize,
     /// From 0 to the bound, whatever the run's inputs are. Without one, the axis always has the bound.
-    pub length: Option<TensorId>,
+    pub(crate) length: Option<TensorId>,
 }
 
 impl Extent {
-    pub const ONE: Self = Self::fixed(1);
+    pub(crate) const ONE: Self = Self::fixed(1);
 
-    pub const fn fixed(bound: usize) -> Self {
+    pub(crate) const fn fixed(bound: usize) -> Self {
         Self { bound, length: None }
+    }
+}
+
+impl From<usize> for Extent {
+    fn from(size: usize) -> Self {
+        Self::fixed(size)
     }
 }
 
@@ -66,8 +77,22 @@ pub(crate) struct Sizes {
     lengths: BTreeSet<TensorId>,
     /// The true positions of each mask, since exporters ask for them once for each tensor that they select from.
     selections: BTreeMap<TensorId, TensorId>,
+    /// For each dimension of state, its extent after a run.
+    pub next_extents: BTreeMap<usize, Extent>,
     symbols: Symbols,
     checks: Vec<Check>,
+}
+
+impl Sizes {
+    pub fn is_empty(&self) -> bool {
+        self.lengths.is_empty() && self.checks.is_empty()
+    }
+}
+
+/// What rules reuse of a graph, as it was before a branch or a loop.
+pub(crate) struct Scope {
+    by_value: BTreeMap<Term, Extent>,
+    selections: BTreeMap<TensorId, TensorId>,
 }
 
 /// The refusal of something that has no rule for lengths.
@@ -76,16 +101,29 @@ pub(crate) fn no_rule_for_lengths() -> Error {
 }
 
 impl Graph {
+    pub(crate) fn open_scope(&self) -> Scope {
+        Scope { by_value: self.sizes.by_value.clone(), selections: self.sizes.selections.clone() }
+    }
+
+    /// Forgets the lengths that the device has computed since, which it does only in some runs.
+    pub(crate) fn close_scope(&mut self, scope: &Scope) {
+        let is_table =
+            |extent: &Extent| extent.length.is_some_and(|id| matches!(self.nodes[id.0].source, Source::Sizes(_)));
+        self.sizes.by_value.retain(|term, extent| scope.by_value.contains_key(term) || is_table(extent));
+        self.sizes.selections.clone_from(&scope.selections);
+    }
+
     pub(crate) fn has_lengths(&self, x: TensorId) -> bool {
         self.sizes.extents.contains_key(&x)
     }
 
-    /// Whether it has lengths or is one.
+    /// Whether it has lengths, is one, or is computed from dimensions.
     pub(crate) fn is_sized_at_run_time(&self, x: TensorId) -> bool {
-        self.has_lengths(x) || self.sizes.lengths.contains(&x)
+        self.has_lengths(x) || self.sizes.lengths.contains(&x) || matches!(self.nodes[x.0].source, Source::Sizes(_))
     }
 
-    pub(crate) fn extents(&self, x: TensorId) -> Result<Vec<Extent>, Error> {
+    /// The size of each axis of a tensor.
+    pub fn extents(&self, x: TensorId) -> Result<Vec<Extent>, Error> {
         let fixed = || Ok(self.info(x)?.shape().iter().map(|&extent| Extent::fixed(extent)).collect());
         self.sizes.extents.get(&x).cloned().map_or_else(fixed, Ok)
     }
@@ -95,8 +133,8 @@ impl Graph {
         Ok(self.extents(x)?[axis])
     }
 
-    /// The present length as an `I32` scalar.
-    pub(crate) fn length(&mut self, extent: Extent) -> Result<TensorId, Error> {
+    /// The present length of an axis, as an `I32` scalar.
+    pub fn length(&mut self, extent: Extent) -> Result<TensorId, Error> {
         extent.length.map_or_else(|| self.int(extent.bound as i64), Ok)
     }
 
@@ -187,12 +225,14 @@ impl Graph {
     }
 
     /// Gives lengths to a tensor that has just been made at their bounds.
-    fn set_extents(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
+    pub(in crate::graph) fn set_extents(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
         if extents.iter().all(|extent| extent.length.is_none()) {
             return Ok(x);
         }
         // Importers read a constant whole, so one must never have padding.
         let x = if self.is_constant(x) { self.alias(x)? } else { x };
+        let terms: Vec<_> = extents.iter().map(|&extent| self.term_of(extent)).collect();
+        self.nodes[x.0].lengths = Lengths::from_fn(|axis| *terms.get(axis)?);
         self.sizes.extents.insert(x, extents.into());
         Ok(x)
     }
@@ -238,6 +278,6 @@ impl Graph {
     }
 }
 
-fn bounds(extents: &[Extent]) -> Result<Shape, Error> {
+pub(super) fn bounds(extents: &[Extent]) -> Result<Shape, Error> {
     Ok(Shape::collect(extents.iter().map(|extent| extent.bound))?)
 }

@@ -1,15 +1,17 @@
-//! The rules of operators that look along an axis. Each first fills the padding with a value that changes nothing.
+//! The rules of operators that look along an axis. Where the data decides its length, each first fills the padding with
+//! a value that changes nothing.
 
 use bamako_core::DataType;
 use bamako_kernels::{
-    ArgExtreme, AxisSet, Binary, Elementwise, Formula, MatMul, Reduce, Reduction, Softmax, TopK, Value,
+    ArgExtreme, AxisSet, Binary, Elementwise, Formula, MatMul, Normalization, Normalize, Reduce, Reduction, Softmax,
+    TopK, Unary, Value,
 };
 
 use super::{Extent, no_rule_for_lengths};
 use crate::{Error, Graph, TensorId};
 
 /// The value that every other one beats or equals.
-fn worst(data_type: DataType, largest_wins: bool) -> Value {
+pub(super) fn worst(data_type: DataType, largest_wins: bool) -> Value {
     match data_type.range() {
         Some(range) => Value::Int(if largest_wins { *range.start() } else { *range.end() }),
         None => Value::Float(if largest_wins { f32::NEG_INFINITY } else { f32::INFINITY }),
@@ -30,12 +32,54 @@ impl Graph {
         Ok(x)
     }
 
+    /// The same for an operator that follows the lengths that the host knows, so that only the others need it.
+    pub(super) fn masked_where_needed(&mut self, x: TensorId, axes: AxisSet, fill: Value) -> Result<TensorId, Error> {
+        let axes = self.axes_decided_by_data(x, axes)?;
+        self.masked(x, axes, fill)
+    }
+
+    fn axes_decided_by_data(&mut self, x: TensorId, axes: AxisSet) -> Result<AxisSet, Error> {
+        let extents = self.extents(x)?;
+        Ok(AxisSet::new(
+            (0..extents.len()).filter(|&axis| axes.contains(axis) && self.is_decided_by_data(extents[axis])),
+        ))
+    }
+
+    /// Applies an operator that makes one value of each row along these axes.
+    fn add_along(&mut self, op: impl Into<bamako_kernels::Op>, x: TensorId, axes: AxisSet) -> Result<TensorId, Error> {
+        let mut extents = self.extents(x)?;
+        (0..extents.len()).filter(|&axis| axes.contains(axis)).for_each(|axis| extents[axis] = Extent::ONE);
+        self.add_keeping(op.into(), &[x], &extents)
+    }
+
+    pub(super) fn normalize_with_lengths(&mut self, normalize: Normalize, x: TensorId) -> Result<TensorId, Error> {
+        let Normalize { normalization, axes, epsilon, .. } = normalize;
+        if self.axes_decided_by_data(x, axes)? == AxisSet::default() {
+            return self.add_giving(normalize.into(), &[x], &self.extents(x)?);
+        }
+        let mean = Reduce::new(Reduction::Mean, axes);
+        let centred = match normalization {
+            Normalization::Standard => self.add(mean, &[x]).and_then(|mean| self.add(Binary::Sub, &[x, mean]))?,
+            _ => x,
+        };
+        let size = if normalization == Normalization::L2 {
+            let length = self.add(Reduce::new(Reduction::L2, axes), &[x])?;
+            self.with_scalar(Binary::Max, length, epsilon)?
+        } else {
+            let squares = self.add(Binary::Mul, &[centred, centred])?;
+            let variance = self.add(mean, &[squares])?;
+            let padded = self.with_scalar(Binary::Add, variance, epsilon)?;
+            self.add(Unary::Sqrt, &[padded])?
+        };
+        self.add(Binary::Div, &[centred, size])
+    }
+
     pub(super) fn reduce_with_lengths(&mut self, reduce: Reduce, x: TensorId) -> Result<TensorId, Error> {
         let (extents, data_type) = (self.extents(x)?, self.info(x)?.data_type());
         let row: Vec<_> =
             (0..extents.len()).filter(|&axis| reduce.axes.contains(axis)).map(|axis| extents[axis]).collect();
         let fill = match reduce.reduction {
-            Reduction::Mean if row.iter().any(|extent| extent.length.is_some()) => {
+            Reduction::Mean if row.iter().any(|&extent| self.is_decided_by_data(extent)) => {
                 let (sum, count) =
                     (self.add(Reduce::new(Reduction::Sum, reduce.axes), &[x])?, self.element_count(&row)?);
                 let count =
@@ -48,24 +92,24 @@ impl Graph {
             Reduction::Max => worst(data_type, true),
             _ => return Err(no_rule_for_lengths()),
         };
-        let x = self.masked(x, reduce.axes, fill)?;
-        self.add_keeping(reduce.into(), &[x], &self.extents(x)?)
+        let x = self.masked_where_needed(x, reduce.axes, fill)?;
+        self.add_along(reduce, x, reduce.axes)
     }
 
     pub(super) fn arg_extreme_with_lengths(&mut self, search: ArgExtreme, x: TensorId) -> Result<TensorId, Error> {
         let (extent, fill) = (self.extent(x, search.axis)?, worst(self.info(x)?.data_type(), search.largest));
-        let x = self.masked(x, AxisSet::new([search.axis]), fill)?;
-        let best = self.add_keeping(search.into(), &[x], &self.extents(x)?)?;
+        let masked = self.masked_where_needed(x, AxisSet::new([search.axis]), fill)?;
+        let best = self.add_along(search, masked, AxisSet::new([search.axis]))?;
         let Some(length) = extent.length else { return Ok(best) };
         let is_empty = self.with_integer(Binary::Equal, length, 0)?;
         self.fail_if(is_empty, "an empty axis has no extreme")?;
         // Where the last of equal values wins, padding can, but only over a row of the worst value.
-        self.inside(best, length)
+        if masked == x { Ok(best) } else { self.inside(best, length) }
     }
 
     pub(super) fn softmax_with_lengths(&mut self, softmax: Softmax, x: TensorId) -> Result<TensorId, Error> {
         let extents = self.extents(x)?;
-        let masked = self.masked(x, softmax.axes, Value::Float(f32::NEG_INFINITY))?;
+        let masked = self.masked_where_needed(x, softmax.axes, Value::Float(f32::NEG_INFINITY))?;
         if masked != x && !(self.info(x)?.data_type().is_float() && softmax.beta > 0.0) {
             return Err(no_rule_for_lengths());
         }
@@ -101,8 +145,8 @@ impl Graph {
         let a = self.stretch(a, &[&batch[..], &[*rows, *depth]].concat())?;
         let b = self.stretch(b, &[&batch[..], &[*depth, *columns]].concat())?;
         // Zero times NaN is NaN, so one side is not enough.
-        let a = self.masked(a, AxisSet::new([left.len() - 1]), Value::Int(0))?;
-        let b = self.masked(b, AxisSet::new([right.len() - 2]), Value::Int(0))?;
+        let a = self.masked_where_needed(a, AxisSet::new([left.len() - 1]), Value::Int(0))?;
+        let b = self.masked_where_needed(b, AxisSet::new([right.len() - 2]), Value::Int(0))?;
         self.add_giving(MatMul::new().into(), &[a, b], &[&batch[..], &[*rows, *columns]].concat())
     }
 }

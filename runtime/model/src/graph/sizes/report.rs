@@ -3,12 +3,12 @@
 //! A run never stops early. A length that passes its bound is clamped so that every kernel stays inside its tensors,
 //! and a word of the report says that the outputs mean nothing.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::Range};
 
 use bamako_core::{DataType, MAX_RANK, plan::SizeWord};
 use bamako_kernels::{AxisSet, Binary, Value};
 
-use super::{Sizes, symbols::MAX_ELEMENTS};
+use super::symbols::MAX_ELEMENTS;
 use crate::{Error, Graph, TensorId};
 
 #[derive(Clone, Debug)]
@@ -46,12 +46,13 @@ impl Report {
 impl Graph {
     /// The axes of the output with this number whose lengths each run decides. Its description has their bounds.
     pub fn bounded_axes(&self, output: usize) -> impl Iterator<Item = usize> {
-        let lengths = self.report.iter().flat_map(|report| &report.lengths);
-        lengths.filter(move |(own, _)| *own == output).map(|&(_, axis)| axis)
+        let followed = self.outputs.get(output).map(|(_, id)| self.nodes[id.0].lengths).unwrap_or_default();
+        let is_reported = move |axis| self.report.iter().any(|report| report.lengths.contains(&(output, axis)));
+        (0..MAX_RANK).filter(move |&axis| followed.get(axis).is_some() || is_reported(axis))
     }
 
     /// Fails each run in which a boolean holds. If it always holds, the model is invalid.
-    pub(super) fn fail_if(&mut self, happens: TensorId, what: &str) -> Result<(), Error> {
+    pub(in crate::graph) fn fail_if(&mut self, happens: TensorId, what: &str) -> Result<(), Error> {
         match self.exact_value(happens) {
             Some(1) => Err(Error::Invalid(what.into())),
             _ => self.check(happens, what, true),
@@ -76,9 +77,14 @@ impl Graph {
         self.sizes.checks.len()
     }
 
-    /// Lets the checks from `first` on count only in runs in which a boolean scalar holds.
-    pub(crate) fn check_only_if(&mut self, first: usize, condition: TensorId) -> Result<(), Error> {
-        for index in first..self.sizes.checks.len() {
+    /// Whether the device decides any of the checks from `first` on.
+    pub(crate) fn checks_data_since(&mut self, first: usize) -> bool {
+        (first..self.check_count()).any(|index| self.term_of_value(self.sizes.checks[index].happens).is_none())
+    }
+
+    /// Lets some checks count only in runs in which a boolean scalar holds.
+    pub(crate) fn check_only_if(&mut self, checks: Range<usize>, condition: TensorId) -> Result<(), Error> {
+        for index in checks {
             self.sizes.checks[index].happens = self.add(Binary::And, &[self.sizes.checks[index].happens, condition])?;
         }
         Ok(())
@@ -110,24 +116,35 @@ impl Graph {
         self.with_extents(filled, &extents)
     }
 
-    /// Ends an import: makes the report if there is anything to tell, and forgets all else about lengths.
+    /// Sorts the checks into those of the host and those of the device, and makes the report if there is anything to
+    /// tell. It can be done again when the graph has grown.
     pub(crate) fn finish_sizes(&mut self) -> Result<(), Error> {
-        let (mut lengths, mut words) = (Vec::new(), Vec::new());
-        for (output, &(_, x)) in self.outputs.iter().enumerate() {
-            for (axis, extent) in self.extents(x)?.into_iter().enumerate() {
-                lengths.extend(extent.length.map(|_| (output, axis)));
-                words.extend(extent.length);
+        let (mut lengths, mut words, mut checks) = (Vec::new(), Vec::new(), Vec::new());
+        for output in 0..self.outputs.len() {
+            for (axis, extent) in self.extents(self.outputs[output].1)?.into_iter().enumerate() {
+                if self.is_decided_by_data(extent) {
+                    lengths.push((output, axis));
+                    words.extend(extent.length);
+                }
             }
         }
-        let checks = std::mem::take(&mut self.sizes.checks);
+        self.dimensions.failures.clear();
+        let mut known = BTreeSet::new();
+        for check in self.sizes.checks.clone() {
+            match self.term_of_value(check.happens).filter(|_| check.is_failure) {
+                Some(term) if known.insert(term) => self.dimensions.failures.push((term, check.message)),
+                Some(_) => {}
+                None => checks.push(check),
+            }
+        }
         if words.len() + checks.len() > 0 {
-            self.layer(Report::NAME);
+            let layer = self.layer.replace(Report::NAME.into());
             for check in &checks {
                 words.push(self.cast(check.happens, DataType::I32)?);
             }
             self.report = Some(Report { tensor: self.stack(&words)?, lengths, checks });
+            self.layer = layer;
         }
-        self.sizes = Sizes::default();
         Ok(())
     }
 }

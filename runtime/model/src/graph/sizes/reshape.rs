@@ -3,11 +3,10 @@
 use bamako_core::DataType;
 use bamako_kernels::{Binary, Formula, View};
 
-use super::{Extent, bounds};
+use super::{Extent, bounds, symbols::Term};
 use crate::{Error, Graph, TensorId};
 
-/// The extents with each stretch of fixed axes merged. Tensors that agree in this have their padding in the same
-/// places.
+/// The extents with each stretch of fixed axes merged.
 fn merged(extents: &[Extent]) -> Vec<Extent> {
     let mut merged: Vec<Extent> = Vec::new();
     for &extent in extents.iter().filter(|&&extent| extent != Extent::ONE) {
@@ -85,7 +84,7 @@ impl Graph {
 
         let wanted: Vec<_> = wanted.iter().map(|extent| extent.unwrap_or(open)).collect();
         let shape = bounds(&wanted)?;
-        if merged(&own) == merged(&wanted) {
+        if self.blocks(&own)? == self.blocks(&wanted)? {
             return self.add_giving(View::Reshape(shape).into(), &[x], &wanted);
         }
         let mut flat = self.without_gaps(x)?;
@@ -103,6 +102,17 @@ impl Graph {
             flat = self.gather_padded(flat, 0, sources)?;
         }
         self.add_giving(View::Reshape(shape).into(), &[flat], &wanted)
+    }
+
+    /// The bound and the true size of each length together with the fixed axes behind it. Tensors that agree in this
+    /// have their padding in the same places.
+    fn blocks(&mut self, extents: &[Extent]) -> Result<Vec<(usize, Term)>, Error> {
+        let merged = merged(extents);
+        let block = |block: &[Extent]| {
+            let count = self.element_count(block)?;
+            Ok((bounds(block)?.elements(), self.symbol(count)?.term))
+        };
+        merged.chunk_by(|_, next| next.length.is_none()).map(block).collect()
     }
 
     /// A vector of fixed size that starts with the true elements of `x`.

@@ -1,7 +1,7 @@
 //! What each operator does with inputs that have lengths. One that is not listed here is refused.
 
 use bamako_core::DataType;
-use bamako_kernels::{AxisSet, Binary, Concat, Formula, Gather, Op, Reduce, Reduction, Value, View};
+use bamako_kernels::{AxisSet, Binary, Formula, Gather, Op, Value, View};
 
 use super::{Extent, no_rule_for_lengths};
 use crate::{Error, Graph, TensorId};
@@ -25,19 +25,29 @@ impl Graph {
                 self.add_giving(op, inputs, &moved)
             }
             (Op::View(View::Reshape(shape)), _) => {
-                // Bounds alone do not say where a length goes, unless only axes of 1 come and go.
-                let mut long = first.iter().copied().filter(|&extent| extent != Extent::ONE);
-                let next = |&bound: &usize| match bound {
-                    1 => Some(Extent::ONE),
-                    _ => long.next().filter(|extent| extent.bound == bound),
-                };
-                let extents = shape.iter().map(next).collect::<Option<Vec<_>>>().filter(|_| long.next().is_none());
-                self.add_giving(op, inputs, &extents.ok_or_else(no_rule_for_lengths)?)
+                // Bounds alone do not say where a length goes, unless its axis stays whole.
+                let mut extents: Vec<_> = shape.iter().map(|&bound| Extent::fixed(bound)).collect();
+                for (axis, &extent) in first.iter().enumerate().filter(|(_, extent)| extent.length.is_some()) {
+                    let before: usize = first[..axis].iter().map(|outer| outer.bound).product();
+                    let is_same =
+                        |&at: &usize| shape[at] == extent.bound && shape[..at].iter().product::<usize>() == before;
+                    extents[(0..shape.rank()).find(is_same).ok_or_else(no_rule_for_lengths)?] = extent;
+                }
+                self.add_giving(op, inputs, &extents)
+            }
+            (Op::View(View::Broadcast(shape)), _) if shape.rank() >= first.len() => {
+                let added = shape.rank() - first.len();
+                self.add_keeping(op, inputs, &[&vec![Extent::ONE; added], &first[..]].concat())
             }
             (&Op::View(View::Slice { axis, .. }), _) if is_fixed(axis) => self.add_keeping(op, inputs, &first),
             (Op::FullyConnected(_), _) if only_first && is_fixed(first.len() - 1) => {
                 self.add_keeping(op, inputs, &first)
             }
+            (Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::Pool2d(_), _) if only_first => {
+                self.window_with_lengths(op, inputs)
+            }
+            (Op::LocalResponse(response), _) if is_fixed(response.axis) => self.add_keeping(op, inputs, &first),
+            (&Op::Normalize(normalize), &[x]) => self.normalize_with_lengths(normalize, x),
             (Op::Concat(concat), _) => self.concat_with_lengths(concat.axis, inputs),
             (&Op::Gather(gather), &[x, indices]) => self.gather_with_lengths(gather, x, indices),
             (&Op::Reduce(reduce), &[x]) => self.reduce_with_lengths(reduce, x),
@@ -73,7 +83,7 @@ impl Graph {
     }
 
     /// `x` under extents that it must have in every run, though that may not be provable.
-    pub(super) fn conform(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
+    pub(in crate::graph) fn conform(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
         let own = self.extents(x)?;
         if own.len() != extents.len() {
             return Err(Error::Invalid(format!("an input must have {} dimensions", extents.len())));
@@ -85,9 +95,31 @@ impl Graph {
         self.with_extents(x, extents)
     }
 
-    pub(super) fn compare_lengths(&mut self, function: Binary, a: Extent, b: Extent) -> Result<TensorId, Error> {
+    pub(in crate::graph) fn compare_lengths(
+        &mut self,
+        function: Binary,
+        a: Extent,
+        b: Extent,
+    ) -> Result<TensorId, Error> {
         let lengths = [self.length(a)?, self.length(b)?];
         self.add(function, &lengths)
+    }
+
+    /// Whether two different extents that meet are taken to be equal, which the host checks, rather than to broadcast.
+    ///
+    /// A model computes one size in two ways all the time, and means no broadcast by it. Keeping that open would cost a
+    /// copy of both tensors. So it stays open only between the dimensions themselves, and for a length of at most 1.
+    fn must_agree(&mut self, a: Extent, b: Extent) -> Result<bool, Error> {
+        let mut is_computed = false;
+        for extent in [a, b] {
+            let length = self.length(extent)?;
+            let Some(term) = self.term_of_value(length).filter(|_| self.symbol(length).is_ok_and(|it| it.high > 1))
+            else {
+                return Ok(false);
+            };
+            is_computed |= extent.length.is_some() && self.dimensions.index_of(term).is_none();
+        }
+        Ok(is_computed)
     }
 
     /// NumPy's rule, under which a length that turns out to be 1 broadcasts too.
@@ -99,6 +131,13 @@ impl Graph {
                     (a, b) if a == b || b == Extent::ONE => a,
                     (a @ Extent { length: None, .. }, _) if a != Extent::ONE => a,
                     (a, b) if a == Extent::ONE || b.length.is_none() => b,
+                    (a, b) if self.must_agree(a, b)? => {
+                        if b.bound < a.bound {
+                            b
+                        } else {
+                            a
+                        }
+                    }
                     (a, b) => {
                         let is_one = self.compare_lengths(Binary::Equal, a, Extent::ONE)?;
                         let operands = [is_one, self.length(b)?, self.length(a)?];
@@ -118,6 +157,10 @@ impl Graph {
             let own = std::mem::replace(&mut extents[axis], wanted);
             if own == wanted || own == Extent::ONE {
                 extents[axis] = own;
+                continue;
+            }
+            if self.must_agree(own, wanted)? {
+                x = self.conform(x, &extents)?;
                 continue;
             }
             self.require_broadcast(own, wanted)?;
@@ -141,37 +184,6 @@ impl Graph {
         let last = self.with_integer(Binary::Sub, length, 1)?;
         let below = self.add(Binary::Min, &[positions, last])?;
         self.with_integer(Binary::Max, below, 0)
-    }
-
-    /// Joins the parts at their bounds, and then closes the gaps that their padding leaves.
-    fn concat_with_lengths(&mut self, axis: usize, inputs: &[TensorId]) -> Result<TensorId, Error> {
-        let (mut extents, mut total) = (self.extents(inputs[0])?, self.int(0)?);
-        let (mut parts, mut ends, mut gaps) = (Vec::new(), Vec::new(), Vec::new());
-        self.extent(inputs[0], axis)?;
-        for (index, &x) in inputs.iter().enumerate() {
-            extents[axis] = self.extent(x, axis)?;
-            parts.push(self.conform(x, &extents)?);
-            let length = self.length(extents[axis])?;
-            total = self.add(Binary::Add, &[total, length])?;
-            if extents[axis].length.is_some() && index + 1 < inputs.len() {
-                let bound = self.int(extents[axis].bound as i64)?;
-                gaps.push(self.add(Binary::Sub, &[bound, length])?);
-                ends.push(total);
-            }
-        }
-        let mut joined = self.add_at_bounds(Concat::new(axis).into(), &parts)?;
-        extents[axis] = self.bounded_extent(total, self.info(joined)?.shape()[axis])?;
-        if !gaps.is_empty() {
-            let places = self.iota(extents[axis].bound, 1, DataType::I32)?;
-            let (ends, gaps, zero) = (self.stack(&ends)?, self.stack(&gaps)?, self.int(0)?);
-            let is_past = self.add(Binary::GreaterOrEqual, &[places, ends])?;
-            let skipped = self.add(Formula::Select, &[is_past, gaps, zero])?;
-            let skipped = self.add(Reduce::new(Reduction::Sum, AxisSet::new([1])), &[skipped])?;
-            let sources = self.add(Binary::Add, &[places, skipped])?;
-            let sources = self.reshape(sources, &[extents[axis].bound])?;
-            joined = self.gather_padded(joined, axis, sources)?;
-        }
-        self.with_extents(joined, &extents)
     }
 
     fn gather_with_lengths(&mut self, gather: Gather, x: TensorId, mut indices: TensorId) -> Result<TensorId, Error> {

@@ -119,8 +119,8 @@ impl Graph {
         self.add_giving(Formula::Select.into(), &[is_own, moved, fill], &self.extents(moved)?)
     }
 
-    /// 0, 1, 2 and so on, as `I32`.
-    pub(super) fn places(&mut self, extent: Extent) -> Result<TensorId, Error> {
+    /// The positions along an axis: 0, 1, 2 and so on, as a vector of `I32`.
+    pub fn places(&mut self, extent: Extent) -> Result<TensorId, Error> {
         let places = self.iota(extent.bound, 0, DataType::I32)?;
         self.with_extents(places, &[extent])
     }

@@ -1,30 +1,23 @@
 //! Turns fused layers into the tasks that really run. Views and concatenations become copies only where they must.
 
 mod control;
+mod state;
 
-use bamako_kernels::{Expression, Formula, Op, View};
+use bamako_kernels::{Expression, Follows, Formula, Op, View};
 
-use super::{Place, Storage, Task, placement::Placement};
+use super::{Place, Storage, Task, concat, placement::Placement};
 use crate::{
     Error, Graph, Options, TensorId,
-    graph::Source,
+    graph::{Flow, Source},
     passes::fusion::{Fused, fuse},
 };
 
 pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Task<'g>>, Error> {
     let layers = fuse(graph);
-    let start = |(index, node): (usize, &'g crate::graph::Node)| Place {
-        storage: if let Source::Constant(data) = &node.source {
-            Storage::Constant(data)
-        } else {
-            Storage::Block(index)
-        },
-        info: node.info,
-    };
     let mut scheduler = Scheduler {
         graph,
         placement: Placement::new(graph, &layers, options)?,
-        places: graph.nodes.iter().enumerate().map(start).collect(),
+        places: (0..graph.nodes.len()).map(|index| first_place(graph, index)).collect::<Result<_, _>>()?,
         tasks: Vec::new(),
     };
     for (index, id) in graph.inputs.iter().enumerate() {
@@ -32,14 +25,18 @@ pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Ta
     }
     let (uses, mut next_node) = (graph.uses(), 0);
     for layer in &layers {
-        scheduler.steer(next_node..layer.result.0, &uses);
+        scheduler.steer(next_node..layer.result.0, &uses)?;
         scheduler.places[layer.result.0] = scheduler.run(layer)?;
         next_node = layer.result.0;
     }
-    scheduler.steer(next_node..graph.nodes.len(), &uses);
+    scheduler.steer(next_node..graph.nodes.len(), &uses)?;
     for (index, (name, id)) in graph.outputs.iter().enumerate() {
-        let port = Place { storage: Storage::Output(index), info: graph.nodes[id.0].info.contiguous()? };
+        let port = Place::new(Storage::Output(index), graph.nodes[id.0].info.contiguous()?);
         scheduler.copy(name, *id, scheduler.places[id.0], port);
+    }
+    // An output may be a view of a state, so states change last.
+    if let Some(update) = graph.state_update {
+        scheduler.update_states(update)?;
     }
     scheduler.tasks.retain(|task| task.output.info.elements() > 0 || task.control.is_some());
     for task in &mut scheduler.tasks {
@@ -48,6 +45,24 @@ pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Ta
         }
     }
     Ok(scheduler.tasks)
+}
+
+/// Where a tensor is before any layer has run. The table of sizes is the input behind the model's own.
+fn first_place(graph: &Graph, index: usize) -> Result<Place<'_>, Error> {
+    let info = graph.nodes[index].info;
+    Ok(match graph.nodes[index].source {
+        Source::Constant(ref data) => Place::new(Storage::Constant(data), info),
+        Source::Sizes(first) => {
+            // A word is an `i64`, whose first bytes are its value in a narrower type too.
+            let spacing = size_of::<i64>() / info.data_type().size();
+            let strides: Vec<_> = info.strides().iter().map(|stride| stride * spacing as isize).collect();
+            Place::new(Storage::Input(graph.inputs.len()), info.with_strides(&strides, first * spacing)?)
+        }
+        Source::Control(Flow::State(state), _) => {
+            Place::new(Storage::State(state), graph.state_info(state).first_part(info.shape())?)
+        }
+        _ => Place::new(Storage::Block(index), info),
+    })
 }
 
 struct Scheduler<'a> {
@@ -71,20 +86,13 @@ impl<'a> Scheduler<'a> {
             return Ok(target);
         }
         let operands: Vec<_> = places[..inputs.len()].iter().map(Place::operand).collect();
-        let fresh = Place { storage: Storage::Block(layer.result.0), info: self.placement.fresh(layer, &operands)? };
+        let fresh = Place::new(Storage::Block(layer.result.0), self.placement.fresh(layer, &operands)?);
         let output = pinned.unwrap_or(fresh);
         match op {
             Op::Concat(concat) => {
-                let mut start = 0;
-                for (&input, place) in inputs.iter().zip(places) {
-                    let end = start + place.info.shape()[concat.axis];
-                    self.copy(
-                        &layer.layer,
-                        input,
-                        place,
-                        output.with_info(output.info.narrowed(concat.axis, start..end)?),
-                    );
-                    start = end;
+                let parts = concat::parts(self.graph, &output, concat.axis, inputs)?;
+                for ((&input, place), part) in inputs.iter().zip(places).zip(parts) {
+                    self.copy(&layer.layer, input, place, part);
                 }
             }
             // No strides express this reshape on either side, so it goes through a tensor with no gaps.
@@ -112,7 +120,13 @@ impl<'a> Scheduler<'a> {
         Ok(info.map(|info| input.with_info(info)))
     }
 
-    fn push(&mut self, layer: &Fused, op: &Op, operands: Vec<Place<'a>>, output: Place<'a>) {
+    fn push(&mut self, layer: &Fused, op: &Op, mut operands: Vec<Place<'a>>, mut output: Place<'a>) {
+        if op.operator().follows() != Follows::Nothing {
+            let nodes = &self.graph.nodes;
+            let inputs = nodes[layer.anchor.0].inputs().iter().zip(&mut operands);
+            inputs.for_each(|(input, place)| *place = place.with_lengths(nodes[input.0].lengths));
+            output = output.with_lengths(nodes[layer.result.0].lengths);
+        }
         let (arity, tensor) = (operands.len() - layer.sides.len(), self.graph.nodes[layer.result.0].name.clone());
         self.tasks.push(Task {
             layer: layer.layer.clone(),
@@ -128,6 +142,7 @@ impl<'a> Scheduler<'a> {
 
     fn copy(&mut self, layer: &str, tensor: TensorId, from: Place<'a>, to: Place<'a>) {
         if !from.coincides(&to) {
+            let to = to.with_lengths(self.graph.nodes[tensor.0].lengths);
             self.tasks.push(Task {
                 layer: layer.into(),
                 tensor: self.graph.nodes[tensor.0].name.clone(),

@@ -209,7 +209,8 @@ fn branch(n: &mut Node) -> Result<TensorId, Error> {
         let first = n.graph().check_count();
         let results = n.importer.call(graph, &[], &(0..graph.output.len()).collect::<Vec<_>>());
         graph.output.iter().for_each(|inner| _ = n.importer.branch_results.remove(&*inner.name));
-        n.graph().layer(&layer).check_only_if(first, condition)?;
+        let end = n.graph().check_count();
+        n.graph().layer(&layer).check_only_if(first..end, condition)?;
         results
     };
     let (taken, other) = (side("then_branch", holds)?, side("else_branch", fails)?);
