@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
-pub const MAX_SIDE_INPUTS: usize = 5;
+pub const MAX_SIDE_INPUTS: usize = 6;
 
 /// Kernels count in `int`, and overshoot a tensor's end by up to a work-group's tiles or a window's padding.
 const MAX_ELEMENTS: usize = MAX_TENSOR_BYTES - (1 << 26);

@@ -81,7 +81,7 @@ pub use pool::{Pool2d, Pooling};
 pub use positions::{LastPosition, Partition};
 pub use random::{Distribution, Random};
 pub use resize::{Coordinates, Resize, Sampling};
-pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
+pub use rows::{ArgExtreme, AxisSet, FitQuantization, Normalization, Normalize, Reduce, Reduction, Softmax};
 #[cfg(feature = "test-operator")]
 #[doc(hidden)] // For `bamako-board-tests`.
 pub use running_sum::RunningSum;

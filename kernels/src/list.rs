@@ -47,6 +47,7 @@ operators! {
     Detections,
     Elementwise,
     FillBorder,
+    FitQuantization,
     FullyConnected,
     Gather,
     InputStage,

@@ -9,6 +9,8 @@
 #define as_sums convert_float4
 #endif
 
+#define as_it_is(sum, factor, shift) (sum)
+
 // Four channels' entries of the tables.
 typedef struct {
     result4_t bias, factor;

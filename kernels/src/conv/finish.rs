@@ -38,6 +38,8 @@ pub(crate) enum Rounding {
     Limited {
         once: bool,
     },
+    /// The sum itself is the result.
+    Never,
 }
 
 kernel_struct! {
@@ -91,6 +93,7 @@ impl Finish {
                 Rounding::Once | Rounding::Limited { once: true } => "round_once",
                 Rounding::Twice | Rounding::Limited { once: false } => "round_twice",
                 Rounding::TwiceInFloats => "round_twice_in_floats",
+                Rounding::Never => "as_it_is",
             };
             let limited = "clamp(sum, INT_MIN >> max(shift, 0), INT_MAX >> max(shift, 0))";
             match rounding {
@@ -114,7 +117,9 @@ impl Rounding {
         };
         let magnifies = |problem: &Convolution| (0..problem.outputs).any(|c| problem.multiplier(c).shift() > 0);
         let once = problems.iter().any(|problem| problem.round_once);
-        if problems.iter().any(magnifies) {
+        if problems.iter().any(Convolution::gives_sums) {
+            Self::Never
+        } else if problems.iter().any(magnifies) {
             Self::Limited { once }
         } else if once {
             Self::Once

@@ -31,7 +31,8 @@ use crate::{
 /// but the image are constants. The filter's axes follow the image's layout: (outputs, height, width, inputs of a
 /// group) for `Nhwc`, and (outputs, inputs of a group, height, width) for `Nchw`.
 ///
-/// With 8-bit tensors the bias is `I32`, and sums are rescaled with two roundings, as in TFLite's reference.
+/// With 8-bit tensors the bias is `I32`, and sums are rescaled with two roundings, as in TFLite's reference. An
+/// `output` of plain `I32` gives the sums themselves, of the stored values less their zero points.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Conv2d {

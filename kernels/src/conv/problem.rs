@@ -127,7 +127,9 @@ impl<'a> Convolution<'a> {
         if !narrow(self.input.info.element()) {
             return Err(Error::Type(self.input.info.data_type()));
         }
-        require(tensors.into_iter().all(narrow), "an 8-bit input needs an 8-bit filter and output")?;
+        let fits = narrow(self.filter.info.element()) && (narrow(self.element) || self.gives_sums());
+        require(fits, "an 8-bit input needs an 8-bit filter, and an 8-bit or plain i32 output")?;
+        require(!self.gives_sums() || self.scales.is_none(), "sums in i32 are not scaled")?;
         require(type_of(self.bias).is_none_or(|bias| bias == DataType::I32), "a quantized bias must be i32")?;
         require(type_of(self.scales).is_none_or(DataType::is_float), "a filter's scales must be floats")
     }
@@ -156,6 +158,11 @@ impl<'a> Convolution<'a> {
 
     pub fn is_quantized(&self) -> bool {
         !self.element.data_type().is_float()
+    }
+
+    /// Whether the result is the integer sums as they are.
+    pub fn gives_sums(&self) -> bool {
+        self.element == DataType::I32.into()
     }
 
     pub fn taps(&self) -> usize {
@@ -225,6 +232,9 @@ impl<'a> Convolution<'a> {
             return Value::Float(sum as f32 + self.bias(channel).float());
         }
         let (sum, multiplier) = ((sum as i64 + self.bias(channel).int()) as i32, self.multiplier(channel));
+        if self.gives_sums() {
+            return Value::Int(sum.into());
+        }
         let steps = if self.round_once { multiplier.round_once(sum) } else { multiplier.round_twice(sum) };
         let [lowest, highest] = self.limits();
         Value::Int(steps.saturating_add(self.output_quantization().zero_point).clamp(lowest, highest).into())

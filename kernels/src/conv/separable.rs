@@ -61,6 +61,7 @@ impl Separable {
             pointwise && first.outputs.is_multiple_of(4),
             "only a plain 1x1 convolution of whole vectors can be joined",
         )?;
+        require(!second.gives_sums(), "a convolution that gives its sums cannot be joined")?;
         require(self.bounds[0] <= self.bounds[1], "the bounds must be in order")?;
         Ok([first, second])
     }

@@ -1,12 +1,14 @@
 //! Operators that work along rows: reductions, arg-min and arg-max, softmax and normalisation.
 
 mod normalize;
+mod quantization;
 mod reduce;
 
 use bamako_core::{
     MAX_RANK, Position, Shape, Target, TensorError, TensorInfo, Variant, WorkGroup, heapless, kernel_struct,
 };
 pub use normalize::{Normalization, Normalize, Softmax};
+pub use quantization::FitQuantization;
 pub use reduce::{ArgExtreme, Reduce, Reduction};
 
 use crate::{

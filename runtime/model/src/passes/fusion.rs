@@ -5,11 +5,12 @@
 //! the *sides* are the further tensors that the tail reads, such as a residual.
 //!
 //! Groups grow backwards from their result. A producer joins if it has the result's shape, nothing outside the group
-//! reads it, and the expression still fits one kernel. At most one member is not element-wise.
+//! reads it, and the expression still fits one kernel. At most one member is not element-wise. A smaller producer joins
+//! too if it only casts or multiplies a single computed value, since repeating that costs less than a launch.
 
 use std::collections::{BTreeMap, HashMap};
 
-use bamako_kernels::{Expression, Gather, Link, MAX_SIDE_INPUTS, Op};
+use bamako_kernels::{Binary, Expression, Formula, Gather, Link, MAX_SIDE_INPUTS, Op};
 
 use super::join_layers;
 use crate::{Graph, TensorId};
@@ -46,6 +47,14 @@ fn is_elementwise(graph: &Graph, id: TensorId) -> bool {
     matches!(graph.nodes[id.0].op(), Some(Op::Elementwise(_))) || as_lookup(graph, id).is_some()
 }
 
+/// Whether the node casts a single computed value or multiplies it by a constant, as a run-time quantization needs.
+fn is_cheap_to_repeat(graph: &Graph, id: TensorId) -> bool {
+    let node = &graph.nodes[id.0];
+    let Some(Op::Elementwise(op)) = node.op() else { return false };
+    let is_small = |&input: &TensorId| graph.is_constant(input) || graph.nodes[input.0].info.elements() == 1;
+    matches!(op.formula, Formula::Cast | Formula::Binary(Binary::Mul)) && node.inputs().iter().all(is_small)
+}
+
 /// The node as an expression, if it looks bytes up in a constant table, as the activation of an 8-bit tensor does.
 fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
     let node = &graph.nodes[id.0];
@@ -61,18 +70,18 @@ fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_
     let tail = Expression::identity(node.info.element());
     let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
     let (mut members, mut kernel) = (vec![result], None);
-    let mut reads = BTreeMap::<TensorId, usize>::new();
-    let note_reads = |reads: &mut BTreeMap<_, _>, id: TensorId| {
-        let inputs = graph.nodes[id.0].inputs().iter().filter(|_| is_elementwise(graph, id));
-        inputs.for_each(|&input| *reads.entry(input).or_default() += 1);
-    };
-    note_reads(&mut reads, result);
+    let (mut reads, mut smaller) = (Reads::new(), Reads::new());
+    note_reads(graph, &mut reads, result);
     while let Some((id, count)) = reads.pop_last() {
         let candidate = &graph.nodes[id.0];
+        if candidate.info.shape() != node.info.shape() {
+            smaller.insert(id, count);
+            continue;
+        }
         // A view costs nothing by itself, so it would only take the place of a real kernel.
         let can_anchor = |op: &Op| kernel.is_none() && op.operator().takes_tail() && !matches!(op, Op::View(_));
         let joins = candidate.op().is_some_and(|op| is_elementwise(graph, id) || can_anchor(op));
-        if !joins || id.0 < first || count < uses[id.0] || candidate.info.shape() != node.info.shape() {
+        if !joins || id.0 < first || count < uses[id.0] {
             continue;
         }
         let next_kernel = if is_elementwise(graph, id) { kernel } else { Some(id) };
@@ -84,9 +93,29 @@ fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_
                 continue;
             }
         }
-        note_reads(&mut reads, id);
+        note_reads(graph, &mut reads, id);
+    }
+    // These take what room is left. An element-wise anchor might read one itself, which must then be stored.
+    while let (Some(kernel), Some((id, count))) = (kernel, smaller.pop_last()) {
+        if id.0 < first || count < uses[id.0] || !is_cheap_to_repeat(graph, id) {
+            continue;
+        }
+        let mut more = members.clone();
+        more.insert(members.partition_point(|&member| member > id), id);
+        if let Some(larger) = build_layer(graph, &more, kernel) {
+            (fused, members, is_fused[id.0]) = (larger, more, true);
+            note_reads(graph, &mut smaller, id);
+        }
     }
     fused
+}
+
+/// How often a group's element-wise members read each tensor.
+type Reads = BTreeMap<TensorId, usize>;
+
+fn note_reads(graph: &Graph, reads: &mut Reads, member: TensorId) {
+    let inputs = graph.nodes[member.0].inputs().iter().filter(|_| is_elementwise(graph, member));
+    inputs.for_each(|&input| *reads.entry(input).or_default() += 1);
 }
 
 /// `members`, latest first, as one layer, unless they are too much for one kernel.

@@ -66,6 +66,7 @@ fn range(graph: &Graph, node: &Node, ranges: &[Range]) -> Range {
         Some(Op::Softmax(_) | Op::Normalize(_)) => Range::Ordinary,
         // As a half, a uniform value could round to its bound.
         Some(Op::Random(_)) => Range::Statistic,
+        Some(Op::FitQuantization(_)) => Range::Statistic,
         Some(Op::MatMul(_)) => combined,
         Some(op) if op.operator().has_filter() => match widest {
             Range::Unbounded => Range::Weighted,
@@ -127,7 +128,7 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
 /// Whether an exact result of this node does without exact inputs.
 fn ends_exactness(node: &Node) -> bool {
     node.op()
-        .is_some_and(|op| op.operator().has_filter() || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_)))
+        .is_some_and(|op| op.operator().has_filter() || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_)))
 }
 
 fn squares(graph: &Graph, formula: Formula, inputs: &[TensorId]) -> bool {

@@ -71,6 +71,7 @@ pub(super) fn import(
         consumers: HashMap::new(),
         declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
         bound: HashMap::new(),
+        fitted: HashMap::new(),
         placeholders: HashMap::new(),
         assumed: Vec::new(),
         counts: Vec::new(),
@@ -103,6 +104,8 @@ struct Importer<'m> {
     declared: HashMap<&'m str, &'m proto::ValueInfo>,
     /// The constants that stand for tensors whose values were needed while compiling.
     bound: HashMap<TensorId, TensorId>,
+    /// What each `DynamicQuantizeLinear` has made, by its zero point.
+    fitted: HashMap<TensorId, operators::Fitted>,
     /// The inputs of the graph that only stand in for the result of a failed node.
     placeholders: HashMap<TensorId, Origin>,
     /// A note for each input whose size is a guess.

@@ -24,6 +24,7 @@ fn settings(operator: &str) -> &'static [usize] {
     match operator {
         "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
         "Conv" | "ConvTranspose" => &[1, 2],
+        "ConvInteger" => &[1],
         "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
         "Pad" => &[3],
         "Slice" => &[3, 4],

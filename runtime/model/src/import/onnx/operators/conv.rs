@@ -143,7 +143,7 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 /// The filter, its window and the number of groups.
-fn filter(n: &mut Node) -> Result<(TensorId, Vec<usize>, usize), Error> {
+pub fn filter(n: &mut Node) -> Result<(TensorId, Vec<usize>, usize), Error> {
     let window = n.input_with_shape(1)?.1.get(2..).unwrap_or_default().to_vec();
     pair(&window, 1)?;
     let declared = n.attributes.ints("kernel_shape").map(tensors::extents).transpose()?;

@@ -4,7 +4,7 @@ use bamako_kernels::{AxisSet, Binary, FullyConnected, Reduce, Reduction};
 
 use super::conv::bias_and_scales;
 use crate::{
-    DataType, Error, TensorId,
+    Error, TensorId,
     import::onnx::{Node, invalid, require, unsupported},
 };
 
@@ -49,23 +49,6 @@ fn product(n: &mut Node, a: TensorId, b: TensorId, bias: Option<TensorId>) -> Re
     (layer.output, layer.round_once) = (n.quantized_result, true);
     let rows = n.add(layer, &operands)?;
     n.reshape(rows, &[leading, &[outputs]].concat())
-}
-
-pub fn matmul_integer(n: &mut Node) -> Result<TensorId, Error> {
-    integer_product(n, [0, 2], [1, 3])
-}
-
-/// The `I32` product of two inputs, each given by its index and that of its zero point.
-pub fn integer_product(n: &mut Node, left: [usize; 2], right: [usize; 2]) -> Result<TensorId, Error> {
-    let mut centred = |[values, zero]: [usize; 2], by_row: bool| {
-        let values = n.cast(n.input(values)?, DataType::I32)?;
-        let Some(zero) = n.optional(zero) else { return Ok(values) };
-        let zero = if by_row { as_column(n, zero)? } else { zero };
-        let zero = n.cast(zero, DataType::I32)?;
-        n.add(Binary::Sub, &[values, zero])
-    };
-    let (a, b) = (centred(left, true)?, centred(right, false)?);
-    n.graph().matmul(a, b)
 }
 
 /// A vector with a value for each row of a matrix, shaped to broadcast over it.

@@ -5,9 +5,11 @@ mod constants;
 mod control;
 mod conv;
 mod detection;
+mod dynamic_quantization;
 mod elementwise;
 mod grid;
 mod indexing;
+mod integer_products;
 mod loops;
 mod matrices;
 mod normalize;
@@ -24,6 +26,7 @@ mod sized;
 
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
 
+pub use self::dynamic_quantization::Fitted;
 use self::elementwise::{binary, unary, variadic};
 use super::{Node, proto};
 use crate::{Cell, Coupling, Error, TensorId};
@@ -62,6 +65,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Constant", constants::constant),
     ("ConstantOfShape", constants::constant_of_shape),
     ("Conv", conv::conv),
+    ("ConvInteger", integer_products::conv),
     ("ConvTranspose", conv::conv_transpose),
     ("Cos", |n| unary(n, Unary::Cos)),
     ("Cosh", |n| unary(n, Unary::Cosh)),
@@ -71,7 +75,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("DequantizeLinear", quantize::dequantize),
     ("Div", |n| binary(n, Binary::Div)),
     ("Dropout", elementwise::dropout),
-    ("DynamicQuantizeLinear", quantize::dynamic),
+    ("DynamicQuantizeLinear", dynamic_quantization::quantize),
     ("Einsum", matrices::einsum),
     ("Elu", elementwise::activation),
     ("Equal", |n| binary(n, Binary::Equal)),
@@ -116,7 +120,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("LpNormalization", normalize::lp),
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
-    ("MatMulInteger", matrices::matmul_integer),
+    ("MatMulInteger", integer_products::matmul),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),

@@ -1,10 +1,8 @@
 //! Conversions to and from integers in their general forms, and the operators that carry their own scales.
 
-use bamako_kernels::{
-    Activation, AxisSet, Binary, Elementwise, Formula, Gather, Reduce, Reduction, Rounding, Unary, Value,
-};
+use bamako_kernels::{Activation, Binary, Elementwise, Formula, Gather, Rounding, Unary, Value};
 
-use super::matrices::{as_column, integer_product};
+use super::{integer_products::{Integers, integer_product}, matrices::as_column};
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, require, tensors, unsupported},
@@ -32,28 +30,6 @@ pub fn dequantize(n: &mut Node) -> Result<TensorId, Error> {
     n.add(Elementwise::giving(Binary::Mul, data_type), &[steps, scale])
 }
 
-pub fn dynamic(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let mut bound = |reduction, function| {
-        let extreme = n.add(Reduce::new(reduction, AxisSet::new(0..shape.rank())), &[x])?;
-        let extreme = n.with(function, extreme, 0.0)?;
-        n.reshape(extreme, &[])
-    };
-    let (low, high) = (bound(Reduction::Min, Binary::Min)?, bound(Reduction::Max, Binary::Max)?);
-    // A tensor of zeros gets the scale 1.
-    let (range, is_flat) = (n.add(Binary::Sub, &[high, low])?, n.add(Binary::Equal, &[high, low])?);
-    let filler = n.cast(is_flat, DataType::F32)?;
-    let step = n.with(Binary::Div, range, 255.0)?;
-    let scale = n.add(Binary::Add, &[step, filler])?;
-    let (depth, nothing) = (n.add(Unary::Neg, &[low])?, n.graph().floats(&[], &[0.0])?);
-    let steps = n.add(Binary::Div, &[depth, scale])?;
-    let zero = stored(n, steps, nothing, DataType::U8)?;
-    n.set_output(1, scale)?;
-    n.set_output(2, zero)?;
-    let (steps, zero) = (n.add(Binary::Div, &[x, scale])?, n.cast(zero, DataType::F32)?);
-    stored(n, steps, zero, DataType::U8)
-}
-
 pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
     let (x, filter, zero) = (n.input(0)?, n.constant(3)?, n.constant(7)?);
     let mut quantized = |tensor, first: usize| {
@@ -69,7 +45,7 @@ pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn matmul(n: &mut Node) -> Result<TensorId, Error> {
-    let sums = integer_product(n, [0, 2], [3, 5])?;
+    let sums = integer_product(n, Integers::of(n, 0, 2)?, Integers::of(n, 3, 5)?)?;
     let mut float = |index| n.cast(n.input(index)?, DataType::F32);
     let (left, right, output, zero) = (float(1)?, float(4)?, float(6)?, float(7)?);
     let (left, sums) = (as_column(n, left)?, n.cast(sums, DataType::F32)?);
@@ -105,7 +81,7 @@ fn parameters(n: &mut Node) -> Result<[TensorId; 2], Error> {
 }
 
 /// Real steps, rounded, moved by a zero point and saturated.
-fn stored(n: &mut Node, steps: TensorId, zero: TensorId, data_type: DataType) -> Result<TensorId, Error> {
+pub fn stored(n: &mut Node, steps: TensorId, zero: TensorId, data_type: DataType) -> Result<TensorId, Error> {
     let range = data_type.range().filter(|_| matches!(data_type, DataType::I8 | DataType::U8));
     let range = range.ok_or_else(|| unsupported(format!("quantizing to {data_type} is not supported")))?;
     let rounded = n.add(Unary::Round, &[steps])?;

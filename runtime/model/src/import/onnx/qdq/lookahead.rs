@@ -55,7 +55,7 @@ impl<'m> Node<'_, 'm> {
         Ok(self.uniform(tensor).filter(|_| info.elements() == 1).map(|value| (value, info.data_type())))
     }
 
-    pub(super) fn uniform(&self, tensor: TensorId) -> Option<kernels::Value> {
+    pub fn uniform(&self, tensor: TensorId) -> Option<kernels::Value> {
         let values = self.short_list(tensor)?;
         values.first().copied().filter(|first| values.iter().all(|value| value == first))
     }
