@@ -4,7 +4,9 @@ mod check;
 mod convolutions;
 mod detection;
 mod elementwise;
+mod fourier;
 mod frames;
+mod integer_sums;
 mod lowering;
 mod movement;
 mod positions;
@@ -45,6 +47,8 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("depthwise", convolutions::depthwise),
     ("detection", detection::cases),
     ("elementwise", elementwise::cases),
+    ("fourier", fourier::cases),
+    ("integer_sums", integer_sums::cases),
     ("frames", frames::cases),
     ("movement", movement::cases),
     ("random", random::cases),

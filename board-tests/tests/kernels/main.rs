@@ -77,6 +77,8 @@ families!(
     depthwise,
     detection,
     elementwise,
+    fourier,
+    integer_sums,
     frames,
     movement,
     random,

@@ -55,7 +55,7 @@ pub struct Operator {
     /// One axis, and a set of axes with a bit for each. Axis 0 is the outermost.
     pub axis: u32,
     pub axes: u32,
-    /// A number of groups or of results. 0 means 1.
+    /// A number of groups or of results, where 0 means 1, or a Fourier transform's length, where 0 means the input's.
     pub count: u32,
     /// Heights and widths. A stride or dilation of 0 means 1.
     pub size: [u32; 2],
@@ -176,6 +176,11 @@ impl Operator {
             "arg_max" | "arg_min" => ArgExtreme::new(axis, name == "arg_max").into(),
             "top_k" => TopK::new(axis, count, true).into(),
             "non_max_suppression" => edited(NonMaxSuppression::new(count, self.alpha), |it| it.min_score = self.beta),
+            "fft" | "ifft" | "rfft" | "irfft" => edited(Fft::along(axis), |it| {
+                it.length = nonzero(self.count as usize);
+                (it.inverse, it.one_sided) = (name.starts_with('i'), name.ends_with("rfft"));
+            }),
+            "stft" => Stft::new(size[0], at_least_1(stride[0])).into(),
             "concat" => Concat::new(axis).into(),
             "gather" => Gather::along(axis).into(),
             "pad" | "pad_edge" | "pad_reflect" if inputs.iter().any(|image| image.info.rank() != 4) => {

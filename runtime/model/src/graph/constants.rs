@@ -94,7 +94,7 @@ impl Graph {
         let is_slow = matches!(
             op,
             Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::LocalResponse(_) | Op::Detections(_)
-        );
+        ) || matches!(op, Op::Fft(_) | Op::Stft(_));
         if is_slow || matches!(op, Op::Random(_)) || operands.iter().any(|operand| operand.data.is_none()) {
             return Ok(None);
         }

@@ -8,6 +8,7 @@
 //! layers, quantized functions, rearrangements), once for the builder and all importers. A *layer* is the name of the
 //! source model's node that a tensor belongs to. It survives fusion, for errors and the profiler.
 
+mod audio;
 mod batches;
 mod budget;
 mod compiled_inputs;
@@ -29,6 +30,7 @@ use std::{
     sync::Arc,
 };
 
+pub use audio::{MelFilters, MelScale};
 use bamako::host_memory;
 use bamako_core::{Element, Layout, TensorInfo};
 use bamako_kernels::{Op, Operand};

@@ -67,6 +67,7 @@ fn range(graph: &Graph, node: &Node, ranges: &[Range]) -> Range {
         // As a half, a uniform value could round to its bound.
         Some(Op::Random(_)) => Range::Statistic,
         Some(Op::FitQuantization(_)) => Range::Statistic,
+        Some(Op::Fft(_) | Op::Stft(_)) => Range::Unbounded,
         Some(Op::MatMul(_)) => combined,
         Some(op) if op.operator().has_filter() => match widest {
             Range::Unbounded => Range::Weighted,
@@ -109,6 +110,8 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
     let inputs = node.inputs();
     match node.op() {
         Some(Op::NonMaxSuppression(_) | Op::Detections(_)) => inputs,
+        // The rounding of a loud signal would drown its quiet frequencies.
+        Some(Op::Fft(_) | Op::Stft(_)) => inputs,
         // A loop would round the values that it carries once in each turn.
         None => inputs,
         Some(Op::Reduce(reduce)) if matches!(reduce.reduction, Reduction::SumOfSquares | Reduction::L2) => inputs,

@@ -10,9 +10,14 @@ use super::{
 };
 use crate::{Error, Graph, TensorId, graph::quantization_of};
 
+/// The real and the imaginary part of a complex tensor.
+pub(super) type Parts = [TensorId; 2];
+
 pub(super) struct Scope<'a> {
     pub subgraph: &'a Subgraph<'a>,
     values: HashMap<i32, TensorId>,
+    /// The complex tensors, which the graph has no type for.
+    pub complex: HashMap<i32, Parts>,
     /// What depends on an operator that failed. It is only there so that later operators can be checked too.
     poisoned: HashSet<i32>,
     /// Those of them that would not be constants even if nothing had failed.
@@ -21,7 +26,8 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
-        Self { subgraph, values: HashMap::new(), poisoned: HashSet::new(), from_data: HashSet::new() }
+        let (values, complex, poisoned, from_data) = Default::default();
+        Self { subgraph, values, complex, poisoned, from_data }
     }
 
     /// Keeps only the constants, for another pass through a loop.
@@ -43,6 +49,11 @@ impl<'a> Scope<'a> {
         }
     }
 
+    /// Takes back what [`Scope::set`] did.
+    pub fn unset(&mut self, number: i32) {
+        self.values.remove(&number);
+    }
+
     pub fn poison(&mut self, number: i32) {
         self.poisoned.insert(number);
     }
@@ -56,7 +67,7 @@ impl<'a> Scope<'a> {
         if self.is_poisoned(number) {
             return self.from_data.contains(&number);
         }
-        self.values.get(&number).is_some_and(|&value| !graph.is_constant(value))
+        self.complex.contains_key(&number) || self.values.get(&number).is_some_and(|&value| !graph.is_constant(value))
     }
 
     pub fn mark_from_data(&mut self, number: i32) {

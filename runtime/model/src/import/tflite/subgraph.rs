@@ -9,7 +9,7 @@ use super::{
     error::{ImportError, Result, invalid},
     importer::Importer,
     node::Node,
-    operators::{Mapping, sized},
+    operators::{Mapping, complex, sized},
     reader::Operator,
     scope::Scope,
     screening,
@@ -85,6 +85,8 @@ fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, opera
     let mapping = screening::mapping(operator)?;
     let node = &mut Node { importer, scope, operator };
     let results = match sized::mapping(node, mapping) {
+        Mapping::Complex(map) => return complex::import(node, map),
+        Mapping::One(map) if complex::is_moved(node) => return complex::import(node, |node| complex::moved(node, map)),
         Mapping::One(map) => vec![map(node)?],
         Mapping::Many(map) => map(node)?,
         Mapping::ControlFlow(map) => map(node, import_subgraph)?,

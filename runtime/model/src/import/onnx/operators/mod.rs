@@ -1,6 +1,7 @@
 //! The ONNX operators that are imported. Adding one takes a line in the table.
 
 mod attention;
+mod audio;
 mod constants;
 mod control;
 mod conv;
@@ -55,6 +56,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("BitwiseNot", elementwise::bitwise_not),
     ("BitwiseOr", |n| binary(n, Binary::Or)),
     ("BitwiseXor", |n| binary(n, Binary::Xor)),
+    ("BlackmanWindow", |n| audio::window(n, &[0.42, -0.5, 0.08])),
     ("Cast", elementwise::cast),
     ("CastLike", elementwise::cast_like),
     ("Ceil", |n| unary(n, Unary::Ceil)),
@@ -71,6 +73,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Cosh", |n| unary(n, Unary::Cosh)),
     ("CumProd", |n| reduce::cumulative(n, Binary::Mul)),
     ("CumSum", |n| reduce::cumulative(n, Binary::Add)),
+    ("DFT", audio::dft),
     ("DepthToSpace", shapes::depth_to_space),
     ("DequantizeLinear", quantize::dequantize),
     ("Div", |n| binary(n, Binary::Div)),
@@ -99,6 +102,8 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("GreaterOrEqual", |n| binary(n, Binary::GreaterOrEqual)),
     ("GridSample", grid::sample),
     ("GroupNormalization", normalize::group),
+    ("HammingWindow", audio::hamming_window),
+    ("HannWindow", |n| audio::window(n, &[0.5, -0.5])),
     ("HardSigmoid", elementwise::activation),
     ("HardSwish", |n| unary(n, Activation::HardSwish)),
     ("Hardmax", reduce::hardmax),
@@ -125,6 +130,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),
     ("MeanVarianceNormalization", normalize::mean_variance),
+    ("MelWeightMatrix", audio::mel_matrix),
     ("Min", |n| variadic(n, Binary::Min)),
     ("Mish", elementwise::mish),
     ("Mod", elementwise::modulo),
@@ -166,6 +172,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
+    ("STFT", audio::stft),
     ("Scan", scan::scan),
     ("ScatterND", indexing::scatter_nd),
     ("Selu", elementwise::activation),

@@ -3,6 +3,7 @@
 //! To add one, write its mapping in the file of its family, and give it a line in [`OPERATORS`] and a place in
 //! `docs/operators.md`. If it has options, `schema` says how to get accessors for them.
 
+pub(super) mod complex;
 mod control;
 mod custom;
 mod detection;
@@ -21,7 +22,7 @@ use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 use self::control::ImportSubgraph;
 use crate::{
     TensorId,
-    import::tflite::{error::Result, node::Node},
+    import::tflite::{error::Result, node::Node, scope::Parts},
 };
 
 /// Adds an operator to the graph, and gives its outputs.
@@ -29,11 +30,13 @@ use crate::{
 pub(super) enum Mapping {
     One(fn(&mut Node) -> Result<TensorId>),
     Many(fn(&mut Node) -> Result<Vec<TensorId>>),
+    /// One that gives complex numbers.
+    Complex(fn(&mut Node) -> Result<Parts>),
     /// One that runs other subgraphs.
     ControlFlow(fn(&mut Node, ImportSubgraph) -> Result<Vec<TensorId>>),
 }
 
-use Mapping::{ControlFlow, Many, One};
+use Mapping::{Complex, ControlFlow, Many, One};
 
 pub(super) fn find(name: &str) -> Option<Mapping> {
     OPERATORS.binary_search_by_key(&name, |(name, _)| name).ok().map(|index| OPERATORS[index].1)
@@ -56,6 +59,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("BROADCAST_TO", One(|node| shapes::broadcast(node, [0, 1]))),
     ("CAST", One(|node| maths::unary(node, Formula::Cast))),
     ("CEIL", One(|node| maths::unary_lut(node, Unary::Ceil))),
+    ("COMPLEX_ABS", One(complex::magnitude)),
     ("CONCATENATION", One(movement::concatenation)),
     ("CONV_2D", One(layers::conv)),
     ("COS", One(|node| maths::unary_lut(node, Unary::Cos))),
@@ -84,6 +88,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("GREATER_EQUAL", One(|node| maths::binary(node, Binary::GreaterOrEqual))),
     ("HARD_SWISH", One(maths::hard_swish)),
     ("IF", ControlFlow(control::branch)),
+    ("IMAG", One(|node| complex::part(node, 1))),
     ("L2_NORMALIZATION", One(maths::l2_normalization)),
     ("L2_POOL_2D", One(|node| layers::pool(node, Pooling::L2))),
     ("LEAKY_RELU", One(maths::leaky_relu)),
@@ -119,6 +124,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("RANDOM_UNIFORM", One(random::uniform)),
     ("RANGE", One(shapes::range)),
     ("RANK", One(shapes::rank)),
+    ("REAL", One(|node| complex::part(node, 0))),
     ("REDUCE_ALL", One(|node| maths::reduce(node, Reduction::Min))),
     ("REDUCE_ANY", One(|node| maths::reduce(node, Reduction::Max))),
     ("REDUCE_MAX", One(|node| maths::reduce(node, Reduction::Max))),
@@ -133,6 +139,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("RESIZE_NEAREST_NEIGHBOR", One(layers::resize_nearest_neighbor)),
     ("REVERSE_SEQUENCE", One(slices::reverse_sequence)),
     ("REVERSE_V2", One(slices::reverse)),
+    ("RFFT2D", Complex(complex::rfft2d)),
     ("RNN", One(recurrent::rnn_step)),
     ("ROUND", One(|node| maths::unary_lut(node, Unary::Round))),
     ("RSQRT", One(|node| maths::unary_lut(node, Unary::Rsqrt))),
