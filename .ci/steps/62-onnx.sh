@@ -15,5 +15,5 @@ conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip '_expanded|bernoulli_seed' --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
-conform "$CORPUS/onnx-node" 611
-conform "$SCRATCH/onnx-newest" 930
+conform "$CORPUS/onnx-node" 626
+conform "$SCRATCH/onnx-newest" 954

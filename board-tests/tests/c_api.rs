@@ -3,6 +3,9 @@
 #[path = "../../runtime/model/tests/onnx/writer.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod onnx;
+#[path = "../../runtime/model/tests/tflite/file.rs"]
+#[expect(dead_code, reason = "the importer's tests use the rest")]
+mod tflite;
 
 use std::{env, fs, os::unix::fs::symlink, path::Path, process::Command, time::Duration};
 
@@ -110,6 +113,13 @@ fn outputs_tell_their_bounds_and_present_shapes() {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join("range.onnx"), model.node("y = Range one end one", &[]).output("y").bytes()).unwrap();
     run_in(scratch, "lengths", None);
+}
+
+#[test]
+fn signatures_share_their_weights() {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("two.tflite"), tflite::two_signatures()).unwrap();
+    run_in(scratch, "signatures", Some(&Fake::dry(Device::g610())));
 }
 
 #[test]

@@ -19,6 +19,7 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    audio: "docs/audio.md",
     camera: "docs/camera.md",
     contexts: "docs/contexts.md",
     functions: "docs/functions.md",
@@ -27,6 +28,7 @@ pages! {
     profiler: "docs/profiler.md",
     program_cache: "docs/program-cache.md",
     testing: "docs/testing.md",
+    tflite: "docs/tflite.md",
     tuning: "docs/tuning.md",
     tutorial: "docs/tutorial.md",
 }

@@ -109,6 +109,15 @@ def each(build: Callable[..., None], kinds: str, names: str, **more: str) -> lis
     return [(name.lower(), kinds, partial(build, name=name, **more)) for name in names.split()]
 
 
+def fourier(b: Builder, name: str) -> None:
+    """LiteRT takes only powers of two. A height of 1 is how the converter writes a transform along one axis."""
+    height = b.between(2, 5) if b.flip() else 1
+    lengths = [2 ** b.between(1, 2) if height > 1 else 1, 2 ** b.between(1, 5)]
+    x = b.input([b.between(1, 3), height, b.between(3, 20)])
+    spectrum = b.then("RFFT2D", [x, b.constant(lengths)], b.tensor([], "complex64"))
+    b.then(name, [b.then("RESHAPE", [spectrum, b.constant([-1, lengths[1] // 2 + 1])], b.tensor([], "complex64"))])
+
+
 CASES: list[Case] = [
     *each(unary, REAL, "RELU RELU6 RELU_N1_TO_1 RELU_0_TO_1 LOGISTIC TANH HARD_SWISH LEAKY_RELU GELU"),
     *each(unary, REAL, "SOFTMAX LOG_SOFTMAX L2_NORMALIZATION"),
@@ -139,5 +148,6 @@ CASES: list[Case] = [
     ("cumulative_sum", "float32 int32", cumulative_sum),
     ("top_k", f"{REAL} int32", top_k),
     *each(suppression, "float32", "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5"),
+    *each(fourier, "float32", "COMPLEX_ABS REAL IMAG"),
     ("add_n", "float32 int32", add_n),
 ]

@@ -23,7 +23,8 @@ use crate::{
 const MAX_TENSORS: usize = 1 + MAX_SIDE_INPUTS + 3;
 
 /// What a kernel calls them.
-const NAMES: [&str; MAX_TENSORS] = ["output", "side1", "side2", "side3", "side4", "side5", "side6", "side7", "side8", "side9"];
+const NAMES: [&str; MAX_TENSORS] =
+    ["output", "side1", "side2", "side3", "side4", "side5", "side6", "side7", "side8", "side9"];
 
 /// The most words of constants in an expression, and one spare.
 const MAX_CONSTANTS: usize = 129;

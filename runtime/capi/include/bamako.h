@@ -233,7 +233,7 @@ typedef struct {
     // One axis, and a set of axes with a bit for each. Axis 0 is the outermost.
     uint32_t axis;
     uint32_t axes;
-    // A number of groups or of results. 0 means 1.
+    // A number of groups or of results, where 0 means 1, or a Fourier transform's length, where 0 means the input's.
     uint32_t count;
     // Heights and widths. A stride or dilation of 0 means 1.
     uint32_t size[2];
@@ -327,6 +327,9 @@ typedef struct {
     // The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid
     // argument.
     size_t max_length;
+    // The TFLite signature to import, whose names and order the inputs and outputs then have. Null means the file's
+    // first subgraph.
+    const char *signature;
 } BamakoImportOptions;
 
 // How to compile a model.
@@ -344,8 +347,11 @@ typedef struct {
     // Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
     // to four times as large and needs scratch memory.
     bool no_winograd;
+    // Holds the weights of equal layers once among the context's networks that have this option, such as those of a
+    // file's signatures.
+    bool share_weights;
     // Room for later options. It must be zeros.
-    uint8_t reserved[7];
+    uint8_t reserved[6];
 } BamakoCompileOptions;
 
 // How to load a plan.
@@ -357,6 +363,11 @@ typedef struct {
     const char *name;
     // Refuses a network that needs more bytes than this, before anything is allocated.
     uint64_t memory_budget;
+    // Holds equal buffers of weights once among the context's networks that have this option. Different plans must also
+    // have been compiled with it.
+    bool share_weights;
+    // Room for later options. It must be zeros.
+    uint8_t reserved[7];
 } BamakoLoadOptions;
 
 // An input or an output.

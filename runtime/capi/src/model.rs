@@ -75,6 +75,9 @@ pub struct ImportOptions {
     /// The bound of a length that the data decides, where the model gives none. A run that passes it is an invalid
     /// argument.
     pub max_length: usize,
+    /// The TFLite signature to import, whose names and order the inputs and outputs then have. Null means the file's
+    /// first subgraph.
+    pub signature: *const c_char,
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -103,8 +106,11 @@ pub struct CompileOptions {
     /// Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
     /// to four times as large and needs scratch memory.
     pub no_winograd: bool,
+    /// Holds the weights of equal layers once among the context's networks that have this option, such as those of a
+    /// file's signatures.
+    pub share_weights: bool,
     /// Room for later options. It must be zeros.
-    pub reserved: [u8; 7],
+    pub reserved: [u8; 6],
 }
 
 arguments::growable!(CompileOptions first ended with memory_budget: u64);
@@ -148,6 +154,7 @@ unsafe fn import(
                     .inputs
                     .push(GivenInput::new(input.info).with_data(input.data.map(host_memory::copy).transpose()?));
             }
+            wanted.signature = text(options.signature)?.map(Into::into);
             wanted.max_turns = nonzero(options.max_turns);
             for shape in array(options.shapes, options.shape_count, "shapes")? {
                 let extents = array(shape.extents, shape.rank, "extents")?;
@@ -246,11 +253,20 @@ pub unsafe extern "C" fn bamako_model_compile(
     create(queue, network, |queue| {
         let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
-        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
-            unsafe { arguments::options(options) }?;
+        let CompileOptions {
+            precision,
+            keep_f32,
+            keep_f32_count,
+            name,
+            memory_budget,
+            no_winograd,
+            share_weights,
+            reserved,
+            ..
+        } = unsafe { arguments::options(options) }?;
         arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
-        options.no_winograd = no_winograd;
+        (options.no_winograd, options.share_weights) = (no_winograd, share_weights);
         options.precision = match enum_value(Precision::from_repr, precision, "precision")? {
             Precision::F32 => bamako_model::Precision::F32,
             Precision::F16 => bamako_model::Precision::F16,
@@ -269,8 +285,9 @@ pub unsafe extern "C" fn bamako_model_compile(
             queue.log.write(if coverage.matches_nothing() { LogLevel::Warning } else { LogLevel::Info }, coverage);
         }
         let plan = graph.plan(&queue.inner, &options).map_err(failure)?;
+        let load = LoadOptions { struct_size: 0, strict: false, name, memory_budget, share_weights, reserved: [0; 7] };
         // SAFETY: the plan was just made from our own kernels.
-        unsafe { Network::load(queue, &plan, &LoadOptions { struct_size: 0, strict: false, name, memory_budget }) }
+        unsafe { Network::load(queue, &plan, &load) }
     })
 }
 

@@ -43,6 +43,11 @@ pub struct LoadOptions {
     pub name: *const c_char,
     /// Refuses a network that needs more bytes than this, before anything is allocated.
     pub memory_budget: u64,
+    /// Holds equal buffers of weights once among the context's networks that have this option. Different plans must also
+    /// have been compiled with it.
+    pub share_weights: bool,
+    /// Room for later options. It must be zeros.
+    pub reserved: [u8; 7],
 }
 
 arguments::growable!(LoadOptions first ended with memory_budget: u64);
@@ -51,7 +56,8 @@ impl Network {
     /// # Safety
     /// The contract, and the plan must be trusted.
     pub unsafe fn load(queue: &Queue, plan: &[u8], given: &LoadOptions) -> Result<Self> {
-        let mut options = bamako::LoadOptions::default().strict(given.strict);
+        arguments::refuse_later_options(&given.reserved)?;
+        let mut options = bamako::LoadOptions::default().strict(given.strict).share_weights(given.share_weights);
         options = nonzero(given.memory_budget).into_iter().fold(options, bamako::LoadOptions::memory_budget);
         // SAFETY: the contract.
         options = unsafe { text(given.name) }?.into_iter().fold(options, bamako::LoadOptions::name);

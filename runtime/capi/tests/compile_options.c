@@ -25,7 +25,7 @@ int main(int count, char **arguments) {
     EXPECT(OUT_OF_MEMORY, compile(&options));
     options.no_winograd = true;
     OK(compile(&options));
-    options.reserved[6] = 1;
+    options.reserved[sizeof options.reserved - 1] = 1;
     EXPECT(UNSUPPORTED, compile(&options));
 
     /* Behind a struct of the first release lies something else, which must not be read. */

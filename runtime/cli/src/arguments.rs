@@ -59,6 +59,9 @@ pub struct Settings {
     /// Computes every convolution directly, for smaller weights and less scratch memory
     #[arg(long)]
     pub no_winograd: bool,
+    /// Lays weights out so that a plan can share them with another, such as one of the same file's other signatures
+    #[arg(long, global = true)]
+    pub share_weights: bool,
     /// How hard to search for each layer's fastest kernel [default: none, and normal in `tune`]
     #[arg(long, global = true, value_name = "MODE", value_parser = tuning_modes())]
     pub tune: Option<TuningMode>,
@@ -86,6 +89,9 @@ pub struct ModelArguments {
     /// A sample input, from which an fp16 network learns which layers to keep in fp32; can be repeated
     #[arg(long, value_name = "FILE")]
     pub calibrate: Vec<PathBuf>,
+    /// Takes this signature of a TFLite file, with its own names and order of inputs and outputs
+    #[arg(long, value_name = "NAME")]
+    pub signature: Option<String>,
     /// Ends the model at this tensor, which becomes an output; can be repeated
     #[arg(long, value_name = "TENSOR")]
     pub cut: Vec<String>,

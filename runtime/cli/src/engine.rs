@@ -36,6 +36,7 @@ impl Settings {
         options.precision = self.precision;
         options.keep_f32 = self.keep_f32.clone();
         options.no_winograd = self.no_winograd;
+        options.share_weights = self.share_weights;
         if let Some(path) = &self.tuning {
             let tuning = if self.is_tuning() { Tuning::load_or_default(path) } else { Tuning::load(path) };
             options.tuning = tuning.context("--tuning")?;

@@ -45,6 +45,10 @@ impl Source {
         let path = &arguments.model;
         if is_plan(path).with_context(path_context(path))? {
             ensure!(arguments.cut.is_empty(), UsageError("a plan cannot be cut; give the model that it was made from"));
+            ensure!(
+                arguments.signature.is_none(),
+                UsageError("a plan has no signatures; choose one when compiling it")
+            );
             let bytes = files::read(path).with_context(path_context(path))?;
             arguments.sizes.check(&Plan::parse(&bytes).with_context(path_context(path))?)?;
             return Ok(Self::Plan(bytes));
@@ -60,6 +64,7 @@ impl Source {
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
         options.max_length = arguments.max_length;
+        options.signature.clone_from(&arguments.signature);
         let mut model = Model::open(path, &options).map_err(|error| match error {
             bamako_model::Error::NotAModel(_) => anyhow::Error::from(error).context(path_context(path)()),
             _ => error.into(),

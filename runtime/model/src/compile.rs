@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use bamako::{Context, Network, Tuner, Tuning, host_memory};
+use bamako::{Context, LoadOptions, Network, Tuner, Tuning, host_memory};
 use bamako_core::{DeviceInfo, Features, Plan, TuningMode};
 use bytes::Bytes;
 
@@ -45,6 +45,11 @@ pub struct Options {
     /// Computes every convolution directly. Winograd's is faster for most 3x3 layers, but makes their weights up to
     /// four times as large and needs scratch memory.
     pub no_winograd: bool,
+    /// Lets networks with equal layers, such as those of a file's signatures, hold these weights on the device once.
+    ///
+    /// Each large constant gets a buffer of its own, and is packed alike for any batch or number of rows, even where
+    /// tuning has chosen otherwise. [`Graph::compile`] then loads with [`LoadOptions::share_weights`].
+    pub share_weights: bool,
     /// Measured choices, from [`Graph::tune`] or a tuning file. Layers without one get the device's defaults.
     pub tuning: Tuning,
     /// The application's own entries, which the plan carries.
@@ -57,7 +62,7 @@ pub struct Options {
 impl Graph {
     /// Compiles the graph for a context's device, and loads it.
     pub fn compile(&self, context: &Context, options: &Options) -> Result<Network, Error> {
-        Ok(load_own(context, &Plan::parse(&self.plan(context, options)?)?)?)
+        Ok(load_own(context, &Plan::parse(&self.plan(context, options)?)?, options.share_weights)?)
     }
 
     /// The bytes of a plan for a context's device.
@@ -139,7 +144,7 @@ impl Graph {
     fn tune_replay(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         let bytes = self.plan(tuner.context(), options)?;
         let plan = Plan::parse(&bytes)?;
-        match tuner.tune_replay(&plan, |context| load_own(context, &plan), &mut options.tuning) {
+        match tuner.tune_replay(&plan, |context| load_own(context, &plan, false), &mut options.tuning) {
             // It runs on zeros, for which a loop need not end.
             Err(bamako::Error::TooManyTurns { .. }) => Ok(()),
             outcome => Ok(outcome?),
@@ -148,10 +153,10 @@ impl Graph {
 }
 
 /// Loads a plan that this module has just made.
-fn load_own(context: &Context, plan: &Plan) -> bamako::Result<Network> {
+fn load_own(context: &Context, plan: &Plan, share_weights: bool) -> bamako::Result<Network> {
     // SAFETY: the plan was made from our own kernels, for tensors that they have checked.
     #[expect(unsafe_code)]
     unsafe {
-        Network::load(context, plan)
+        Network::load_with(context, plan, &LoadOptions::default().share_weights(share_weights))
     }
 }

@@ -12,6 +12,7 @@ pub use options::ContextOptions;
 use crate::{
     Allocator, Device, Error, Programs, Result, Scheduler, SchedulerOptions,
     driver::{ClContext, Queue},
+    memory::SharedWeights,
 };
 
 /// Every OpenCL device, the best first. With none, [`Error::NoDevice`] lists each library tried and why it failed.
@@ -38,6 +39,7 @@ struct Shared {
     cl: Arc<ClContext>,
     programs: Programs,
     allocator: Option<Arc<dyn Allocator>>,
+    weights: SharedWeights,
 }
 
 impl Context {
@@ -83,8 +85,12 @@ impl Context {
 
     fn assemble(queue: Arc<Queue>, options: &ContextOptions) -> Result<Self> {
         let cl = queue.context.clone();
-        let shared =
-            Shared { programs: Programs::new(&cl, options.cache.clone()), allocator: options.allocator.clone(), cl };
+        let shared = Shared {
+            programs: Programs::new(&cl, options.cache.clone()),
+            allocator: options.allocator.clone(),
+            weights: SharedWeights::default(),
+            cl,
+        };
         Ok(Self { shared: Arc::new(shared), scheduler: Scheduler::new(queue, &options.scheduler)? })
     }
 
@@ -134,6 +140,10 @@ impl Context {
 
     pub(crate) fn mapping_queue(&self) -> &Arc<Queue> {
         self.scheduler.mapping_queue()
+    }
+
+    pub(crate) fn shared_weights(&self) -> &SharedWeights {
+        &self.shared.weights
     }
 
     pub(crate) fn allocator(&self) -> Option<&dyn Allocator> {

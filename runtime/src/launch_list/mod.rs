@@ -142,6 +142,11 @@ enum RecordedArgument {
 }
 
 impl LaunchList {
+    /// Gives each large constant that follows a buffer of its own, which another network can share.
+    pub fn separate_weights(&mut self) {
+        self.weights.is_shareable = true;
+    }
+
     /// An empty list, for inputs and outputs of these sizes.
     pub fn new(input_bytes: Vec<usize>, output_bytes: Vec<usize>, packing: Packing) -> Self {
         let weights = match packing {

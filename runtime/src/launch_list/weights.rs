@@ -19,6 +19,9 @@ const SAMPLE_BYTES: usize = 256;
 /// So a plan that was compiled without its device does not fail to load merely for the sum of its weights.
 const SHARED_BUFFER_BYTES: usize = 128 << 20;
 
+/// Where networks share weights, a constant of this size has a buffer to itself. Smaller ones would waste their pages.
+const SEPARATE_BYTES: usize = 16 << 10;
+
 pub(super) struct Weights {
     pub bytes: Vec<u8>,
     /// Where each buffer starts in `bytes`.
@@ -27,7 +30,11 @@ pub(super) struct Weights {
     pub requested_bytes: usize,
     /// Set once memory has run out. Nothing is stored after that.
     pub failure: Option<Error>,
+    /// Whether large constants are kept apart, since only whole buffers can be shared with another network.
+    pub is_shareable: bool,
     buffer_limit: usize,
+    /// Whether the last buffer takes no more constants.
+    is_closed: bool,
     /// The bytes that may still be stored, or `None` once more was asked for.
     room: Option<u64>,
     hasher: RandomState,
@@ -41,6 +48,8 @@ impl Weights {
             starts: Vec::new(),
             requested_bytes: 0,
             failure: None,
+            is_shareable: false,
+            is_closed: false,
             buffer_limit: buffer_limit.min(SHARED_BUFFER_BYTES),
             room: Some(total_limit),
             hasher: RandomState::new(),
@@ -91,7 +100,10 @@ impl Weights {
     /// The buffer and the offset for so many more bytes. It starts a buffer if the last one cannot take them.
     fn next_place(&mut self, bytes: usize) -> (usize, usize) {
         let end = self.starts.last().map(|start| (self.bytes.len() - start).next_multiple_of(ALIGNMENT));
-        let offset = end.filter(|&end| end == 0 || end.saturating_add(bytes) <= self.buffer_limit);
+        let is_separate = self.is_shareable && bytes >= SEPARATE_BYTES;
+        let can_join = !is_separate && !self.is_closed;
+        let offset = end.filter(|&end| end == 0 || can_join && end.saturating_add(bytes) <= self.buffer_limit);
+        self.is_closed = is_separate;
         if offset.is_none() {
             self.starts.push(self.bytes.len());
         }

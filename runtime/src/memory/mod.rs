@@ -11,6 +11,7 @@ mod hazards;
 mod host;
 mod import;
 pub(crate) mod packing;
+mod shared_weights;
 mod tensor;
 mod value;
 
@@ -19,5 +20,6 @@ pub(crate) use direct::moves_directly;
 pub use group::MemoryGroup;
 pub(crate) use hazards::Access;
 pub use import::CacheSync;
+pub(crate) use shared_weights::SharedWeights;
 pub use tensor::Tensor;
 pub use value::Value;

@@ -28,6 +28,7 @@ use crate::{
 #[must_use]
 pub struct LoadOptions {
     strict: bool,
+    share_weights: bool,
     memory_budget: Option<u64>,
     memory_group: Option<MemoryGroup>,
     name: Option<String>,
@@ -43,6 +44,14 @@ impl LoadOptions {
     /// Refuses, before anything is allocated, a plan whose [`Network::memory_needed`] is above this many bytes.
     pub fn memory_budget(self, bytes: u64) -> Self {
         Self { memory_budget: Some(bytes), ..self }
+    }
+
+    /// Holds equal buffers of weights once among the context's networks that are loaded with this option.
+    ///
+    /// Two networks of one plan then share all their weights. Those of different plans, such as a language model's prefill
+    /// and decode, share the layers that they have in common if both were compiled with `share_weights` too.
+    pub fn share_weights(self, share_weights: bool) -> Self {
+        Self { share_weights, ..self }
     }
 
     /// Takes the arena from this group.
@@ -96,6 +105,9 @@ impl Network {
             trust,
         };
         let mut pipeline = Pipeline::new(context, &recipe, &mut |buffer| match buffer.kind {
+            BufferKind::Weights if options.share_weights => {
+                context.shared_weights().buffer(context, buffer.contents).map(Some)
+            }
             BufferKind::Weights => Buffer::constant(context, buffer.contents).map(Some),
             _ => Buffer::zeroed(context, buffer.bytes).map(Some),
         })?;

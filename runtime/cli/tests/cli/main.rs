@@ -16,6 +16,7 @@ mod limits;
 mod onnx;
 mod ordinary_files;
 mod random;
+mod signatures;
 mod sizes;
 
 use std::{fs, path::PathBuf, process::Command};

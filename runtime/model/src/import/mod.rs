@@ -81,6 +81,9 @@ impl fmt::Display for Format {
 pub struct ImportOptions {
     /// The first inputs, in the model's order. Their shapes fix its dynamic dimensions, which are otherwise 1.
     pub inputs: Vec<GivenInput>,
+    /// The TFLite signature to import, such as `decode`. The inputs and outputs then have its names and its order.
+    /// Without one, the model is the file's first subgraph.
+    pub signature: Option<String>,
     /// The tensors to give instead of the model's outputs. The nodes that they do not need may be unsupported.
     pub outputs: Vec<String>,
     /// Gives ONNX's `NonMaxSuppression` at most this many rows, and the outputs that follow from it a fixed size.
@@ -182,6 +185,7 @@ impl fmt::Display for UnsupportedNode {
 #[cfg_attr(not(feature = "onnx"), allow(unused_variables))]
 pub(crate) fn import(bytes: Bytes, path: Option<&Path>, options: &ImportOptions) -> Result<Model, Error> {
     match Format::of(&bytes)? {
+        Format::Onnx if options.signature.is_some() => Err(Error::Invalid("an ONNX model has no signatures".into())),
         #[cfg(feature = "onnx")]
         Format::Onnx => settings::in_either_way(options, |options| {
             Conditions::import(|conditions| onnx::import(bytes.clone(), path, options, conditions))

@@ -3,12 +3,14 @@
 //! `placement.rs` gives each tensor a storage and strides, so that views and concatenations need no copy.
 //! `schedule/` lists the tasks that are left to run, and `separable.rs` joins some pairs of them. `writer.rs` lowers
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
-//! `owned.rs` lets it free each constant once that is packed.
+//! `owned.rs` lets it free each constant once that is packed. `sharing.rs` picks kernels whose weights other networks can
+//! use too.
 
 mod owned;
 mod placement;
 mod schedule;
 pub(crate) mod separable;
+mod sharing;
 mod writer;
 
 use bamako::launch_list::{Lifetimes, Storage};

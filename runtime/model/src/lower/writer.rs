@@ -10,7 +10,7 @@ use bamako_core::{
     plan::{Contents, Named, Port, Region, SizeReport, Step},
 };
 
-use super::{OwnedTask, Task};
+use super::{OwnedTask, Task, sharing};
 use crate::{Error, Graph, Options};
 
 /// What the launch list's vectors and maps may allocate for each of its steps when they next grow.
@@ -71,6 +71,9 @@ fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Op
     let packing = Packing::Together { buffer_limit: device.max_allocation, weight_limit: graph.budget.weight_bytes() };
     let mut list =
         LaunchList::new(graph.inputs().map(bytes).collect(), results(graph)?.into_iter().map(bytes).collect(), packing);
+    if options.share_weights {
+        list.separate_weights();
+    }
     for (index, task) in tasks.into_iter().enumerate() {
         if index.is_multiple_of(TASKS_PER_CHECK) {
             host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
@@ -95,6 +98,7 @@ fn record(list: &mut LaunchList, task: &Task, device: &DeviceInfo, options: &Opt
     let storages: Vec<_> = task.operands.iter().map(|place| place.storage).collect();
     let site = Site { layer: &task.layer, tensor: &task.tensor, operands: &storages, output: task.output.storage };
     let choice = options.tuning.get(device, layer.key());
+    let choice = if options.share_weights { sharing::choice(task, &layer, device, choice) } else { choice };
     list.record(&layer, site, device, choice.as_ref()).map_err(|cause| task.error(cause))
 }
 

@@ -130,8 +130,10 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
 
 /// Whether an exact result of this node does without exact inputs.
 fn ends_exactness(node: &Node) -> bool {
-    node.op()
-        .is_some_and(|op| op.operator().has_filter() || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_)))
+    node.op().is_some_and(|op| {
+        op.operator().has_filter()
+            || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_))
+    })
 }
 
 fn squares(graph: &Graph, formula: Formula, inputs: &[TensorId]) -> bool {

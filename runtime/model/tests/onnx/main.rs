@@ -1,10 +1,12 @@
 //! The ONNX importer, on models that the tests write themselves.
 #![cfg(feature = "onnx")]
 
+mod audio;
 #[path = "../common/mod.rs"]
 mod common;
 mod compiled_inputs;
 mod control;
+mod dynamic_quantization;
 mod files;
 mod lengths;
 mod mutation;

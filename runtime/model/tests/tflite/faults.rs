@@ -16,7 +16,9 @@ fn refused(file: Vec<u8>, cause: &str) -> Error {
 
 #[test]
 fn all_unsupported_nodes_are_listed_at_once() {
-    let Error::Unsupported(nodes) = refused(models::exotic().file(), "CONV_3D") else { panic!("another kind of error") };
+    let Error::Unsupported(nodes) = refused(models::exotic().file(), "CONV_3D") else {
+        panic!("another kind of error")
+    };
     let listed: Vec<_> = nodes.iter().map(|node| (&*node.node, &*node.operator)).collect();
     assert_eq!(listed, [("t2", "CONV_3D"), ("t4", "Mystery")]);
 }

@@ -85,6 +85,8 @@ pub struct Subgraph {
     pub operators: Vec<Operator>,
     pub inputs: Vec<i32>,
     pub outputs: Vec<i32>,
+    /// The name of its signature, whose inputs are `in0` and on, and whose outputs are `out0` and on.
+    pub signature: Option<&'static str>,
 }
 
 impl Subgraph {
@@ -141,10 +143,37 @@ fn list<T: flatbuffers::Push<Output: 'static>>(out: &mut FlatBufferBuilder, valu
     out.create_vector(values).as_union_value()
 }
 
+fn signature(out: &mut FlatBufferBuilder, name: &str, subgraph: &Subgraph, index: u32) -> Offset {
+    let [inputs, outputs] = [("in", &subgraph.inputs), ("out", &subgraph.outputs)].map(|(prefix, numbers)| {
+        let port = |(place, &number): (usize, &i32)| {
+            let name = out.create_string(&format!("{prefix}{place}")).as_union_value();
+            table(out, &[(1, number as u32)], &[(0, name)])
+        };
+        let ports: Vec<_> = numbers.iter().enumerate().map(port).collect();
+        list(out, &ports)
+    });
+    let name = out.create_string(name).as_union_value();
+    table(out, &[(4, index)], &[(0, inputs), (1, outputs), (2, name)])
+}
+
+/// A layer of 256 KiB whose weights are 0.5 on the diagonal, for 2048 rows as `prefill` and for one as `decode`.
+pub fn two_signatures() -> Vec<u8> {
+    let weights: Vec<_> = (0..256 * 256).map(|index| if index % 257 == 0 { 0.5 } else { 0.0 }).collect();
+    let [prefill, decode] = [("prefill", 2048), ("decode", 1)].map(|(name, rows)| {
+        let mut layer = Subgraph { signature: Some(name), ..Subgraph::default() };
+        let operands = [layer.input(Tensor::new(F32, &[rows, 256])), layer.tensor(Tensor::floats(&[256; 2], &weights))];
+        layer.then(FULLY_CONNECTED, &operands, &[], Tensor::new(F32, &[rows, 256]));
+        layer
+    });
+    file(&[&prefill, &decode])
+}
+
 pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
     let out = &mut FlatBufferBuilder::new();
     let (mut buffers, mut codes, mut graphs) = (vec![table(out, &[], &[])], Vec::new(), Vec::new());
+    let mut signatures = Vec::new();
     for subgraph in subgraphs {
+        signatures.extend(subgraph.signature.map(|name| signature(out, name, subgraph, graphs.len() as u32)));
         let (mut tensors, mut operators) = (Vec::new(), Vec::new());
         for (number, tensor) in subgraph.tensors.iter().enumerate() {
             let data = list(out, &tensor.data);
@@ -178,7 +207,8 @@ pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
         let fields = [(0, list(out, &tensors)), ports[0], ports[1], (3, list(out, &operators))];
         graphs.push(table(out, &[], &fields));
     }
-    let fields = [(1, list(out, &codes)), (2, list(out, &graphs)), (4, list(out, &buffers))];
+    let fields =
+        [(1, list(out, &codes)), (2, list(out, &graphs)), (4, list(out, &buffers)), (7, list(out, &signatures))];
     let model = table(out, &[(0, 3)], &fields);
     out.finish(model, Some("TFL3"));
     out.finished_data().into()

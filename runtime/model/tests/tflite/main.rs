@@ -7,10 +7,12 @@ mod common;
 mod control;
 mod faults;
 mod file;
+mod fourier;
 mod lengths;
 mod models;
 mod nearest;
 mod schema;
+mod signatures;
 mod unsupported;
 
 use bamako::Context;

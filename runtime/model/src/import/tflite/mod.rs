@@ -10,7 +10,7 @@
 //! | layer | modules | job |
 //! |---|---|---|
 //! | format | `schema`, `names`, `flexbuffer`, `error` | generated accessors, the names of codes, and errors |
-//! | file | `reader`, `sparse`, `tensors` | subgraphs as structs; a tensor's type, quantization and values |
+//! | file | `reader`, `signatures`, `sparse`, `tensors` | subgraphs as structs; which is the model; a tensor's type, quantization and values |
 //! | state | `scope`, `importer` | the values of one subgraph's tensors; the graph, the errors and the budget |
 //! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
 //! | mappings | `operators` | a function for each operator, and their table |
@@ -29,6 +29,7 @@ mod reader;
 mod schema;
 mod scope;
 mod screening;
+mod signatures;
 mod sparse;
 mod subgraph;
 mod tensors;
@@ -54,8 +55,9 @@ pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
 }
 
 pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditions) -> Result<Model, Error> {
-    let subgraphs = reader::read_subgraphs(file)?;
-    let main = subgraphs.first().ok_or_else(|| damaged("it holds no graph"))?;
+    let mut subgraphs = reader::read_subgraphs(file)?;
+    let entry = signatures::choose(file, &mut subgraphs, options.signature.as_deref())?;
+    let main = subgraphs.get(entry.subgraph).ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
     let inputs: Vec<i32> = main.inputs.iter().copied().chain(state()).collect();
     let number_of = |name: &String| {
@@ -85,8 +87,9 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
     }
     importer.model_inputs = importer.graph.inputs.len();
     let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
-    for &number in &outputs {
-        let name = &scope.declared(number)?.name;
+    importer.graph.notes.extend(entry.note);
+    for (index, &number) in outputs.iter().enumerate() {
+        let name = entry.output_names.get(index).filter(|_| cut.is_empty()).unwrap_or(&scope.declared(number)?.name);
         importer.charge_for_name(name)?;
         let output = scope.value(number, &mut importer.graph).and_then(|y| Ok(importer.graph.output(name, y)?));
         if !scope.is_poisoned(number) {

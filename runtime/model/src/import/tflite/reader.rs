@@ -15,7 +15,7 @@ use super::{
     names,
     schema::{
         BufferRef, BuiltinOptionsRef, DimensionMetadataRef, DimensionType, ModelRef, OperatorCodeRef, OperatorRef,
-        SparseIndexVectorRef, SparsityParametersRef, TensorRef,
+        SparseIndexVectorRef, SparsityParametersRef, TensorMapRef, TensorRef,
     },
 };
 
@@ -79,10 +79,30 @@ pub(super) struct Operator<'a> {
     pub custom_options: &'a [u8],
 }
 
-/// The subgraphs of a file. The first is the model.
+/// A subgraph that the file offers under a name, with names of its own for the inputs and outputs.
+pub(super) struct Signature {
+    pub name: String,
+    pub subgraph: usize,
+    pub inputs: Vec<(String, i32)>,
+    pub outputs: Vec<(String, i32)>,
+}
+
+pub(super) fn read_signatures(file: &Bytes) -> Result<Vec<Signature>> {
+    let reader = Reader::new(file);
+    let port = |port: TensorMapRef| Ok((reader.text(port.name()?)?, port.tensor_index()? as i32));
+    reader.tables(ModelRef::read_as_root(file)?.signature_defs()?, |signature| {
+        Ok(Signature {
+            name: reader.text(signature.signature_key()?)?,
+            subgraph: signature.subgraph_index()? as usize,
+            inputs: reader.tables(signature.inputs()?, port)?,
+            outputs: reader.tables(signature.outputs()?, port)?,
+        })
+    })
+}
+
+/// The subgraphs of a file. The first is the model, unless a signature is chosen.
 pub(super) fn read_subgraphs(file: &Bytes) -> Result<Vec<Subgraph<'_>>> {
-    let budget = file.len().saturating_mul(BYTES_PER_FILE_BYTE).saturating_add(FREE_BYTES);
-    let reader = Reader { file, budget: budget.into() };
+    let reader = Reader::new(file);
     let model = ModelRef::read_as_root(file)?;
     let version = model.version()?;
     if version != SCHEMA_VERSION {
@@ -108,6 +128,10 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    fn new(file: &'a Bytes) -> Self {
+        Self { file, budget: file.len().saturating_mul(BYTES_PER_FILE_BYTE).saturating_add(FREE_BYTES).into() }
+    }
+
     fn spend(&self, bytes: usize) -> Result<()> {
         let left = self.budget.get().checked_sub(bytes);
         self.budget.set(left.ok_or_else(|| damaged("it refers to the same data over and over"))?);

@@ -2,7 +2,10 @@
 
 use bamako_kernels::{Activation, Binary, Elementwise, Formula, Gather, Rounding, Unary, Value};
 
-use super::{integer_products::{Integers, integer_product}, matrices::as_column};
+use super::{
+    integer_products::{Integers, integer_product},
+    matrices::as_column,
+};
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, require, tensors, unsupported},

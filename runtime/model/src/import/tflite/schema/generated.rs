@@ -1,5 +1,5 @@
 // @generated from `tflite.fbs` by planus. Do not edit: run `board-tests/scripts/tflite_schema/make_accessors.py`.
-// SHA-256 of `tflite.fbs`: 661e69b98ab0b874e1029094e06e7a8e22548afe2e6549514e50b905490506d1
+// SHA-256 of `tflite.fbs`: d17edfe67ca280fcf37b111575994488ec959e7960198032e62c171012bbc649
 
 const _: () = ::planus::check_version_compatibility("planus-1.3.0");
 
@@ -30,6 +30,13 @@ impl<'a> ModelRef<'a> {
     ) -> ::planus::Result<::core::option::Option<::planus::Vector<'a, ::planus::Result<self::BufferRef<'a>>>>> {
         self.0.access(4, "Model", "buffers")
     }
+    #[inline]
+    pub fn signature_defs(
+        &self,
+    ) -> ::planus::Result<::core::option::Option<::planus::Vector<'a, ::planus::Result<self::SignatureDefRef<'a>>>>>
+    {
+        self.0.access(7, "Model", "signature_defs")
+    }
 }
 
 impl<'a> ::planus::TableRead<'a> for ModelRef<'a> {
@@ -46,6 +53,86 @@ impl<'a> ::planus::ReadAsRoot<'a> for ModelRef<'a> {
     fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
         ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
             .map_err(|error_kind| error_kind.with_error_location("[ModelRef]", "read_as_root", 0))
+    }
+}
+
+#[derive(Copy, Clone)]
+pub struct SignatureDefRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> SignatureDefRef<'a> {
+    #[inline]
+    pub fn inputs(
+        &self,
+    ) -> ::planus::Result<::core::option::Option<::planus::Vector<'a, ::planus::Result<self::TensorMapRef<'a>>>>> {
+        self.0.access(0, "SignatureDef", "inputs")
+    }
+    #[inline]
+    pub fn outputs(
+        &self,
+    ) -> ::planus::Result<::core::option::Option<::planus::Vector<'a, ::planus::Result<self::TensorMapRef<'a>>>>> {
+        self.0.access(1, "SignatureDef", "outputs")
+    }
+    #[inline]
+    pub fn signature_key(&self) -> ::planus::Result<::core::option::Option<&'a [u8]>> {
+        self.0.access(2, "SignatureDef", "signature_key")
+    }
+    #[inline]
+    pub fn subgraph_index(&self) -> ::planus::Result<u32> {
+        ::core::result::Result::Ok(self.0.access(4, "SignatureDef", "subgraph_index")?.unwrap_or(0))
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for SignatureDefRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+impl<'a> ::planus::VectorReadInner<'a> for SignatureDefRef<'a> {
+    type Error = ::planus::Error;
+    const STRIDE: usize = 4;
+
+    unsafe fn from_buffer(buffer: ::planus::SliceWithStartOffset<'a>, offset: usize) -> ::planus::Result<Self> {
+        ::planus::TableRead::from_buffer(buffer, offset)
+            .map_err(|error_kind| error_kind.with_error_location("[SignatureDefRef]", "get", buffer.offset_from_start))
+    }
+}
+
+#[derive(Copy, Clone)]
+pub struct TensorMapRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> TensorMapRef<'a> {
+    #[inline]
+    pub fn name(&self) -> ::planus::Result<::core::option::Option<&'a [u8]>> {
+        self.0.access(0, "TensorMap", "name")
+    }
+    #[inline]
+    pub fn tensor_index(&self) -> ::planus::Result<u32> {
+        ::core::result::Result::Ok(self.0.access(1, "TensorMap", "tensor_index")?.unwrap_or(0))
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for TensorMapRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+impl<'a> ::planus::VectorReadInner<'a> for TensorMapRef<'a> {
+    type Error = ::planus::Error;
+    const STRIDE: usize = 4;
+
+    unsafe fn from_buffer(buffer: ::planus::SliceWithStartOffset<'a>, offset: usize) -> ::planus::Result<Self> {
+        ::planus::TableRead::from_buffer(buffer, offset)
+            .map_err(|error_kind| error_kind.with_error_location("[TensorMapRef]", "get", buffer.offset_from_start))
     }
 }
 
