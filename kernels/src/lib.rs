@@ -35,6 +35,7 @@ mod depthwise;
 mod detection;
 mod elementwise;
 mod error;
+mod fourier;
 mod frame;
 mod gather;
 mod host;
@@ -67,6 +68,7 @@ pub use depthwise::Depthwise;
 pub use detection::Detections;
 pub use elementwise::{Activation, Binary, Elementwise, Expression, Formula, Link, Rounding, Unary};
 pub use error::Error;
+pub use fourier::{Fft, Stft};
 pub use frame::{ColourMatrix, ColourRange, Frame, InputStage, PixelFormat, Plane};
 pub use gather::Gather;
 pub use host::run_host_step;
@@ -81,7 +83,7 @@ pub use pool::{Pool2d, Pooling};
 pub use positions::{LastPosition, Partition};
 pub use random::{Distribution, Random};
 pub use resize::{Coordinates, Resize, Sampling};
-pub use rows::{ArgExtreme, AxisSet, Normalization, Normalize, Reduce, Reduction, Softmax};
+pub use rows::{ArgExtreme, AxisSet, FitQuantization, Normalization, Normalize, Reduce, Reduction, Softmax};
 #[cfg(feature = "test-operator")]
 #[doc(hidden)] // For `bamako-board-tests`.
 pub use running_sum::RunningSum;

@@ -5,6 +5,7 @@
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
 //! `owned.rs` lets it free each constant once that is packed. For run-time lengths, `concat.rs` finds where the parts of
 //! a concatenation go, and `alternatives.rs` gives a layer further kernels for short inputs.
+//! `sharing.rs` picks kernels whose weights other networks can use too.
 
 mod alternatives;
 mod concat;
@@ -12,6 +13,7 @@ mod owned;
 mod placement;
 mod schedule;
 pub(crate) mod separable;
+mod sharing;
 mod writer;
 
 pub(crate) use alternatives::at_tuned_size;

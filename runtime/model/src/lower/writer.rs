@@ -11,7 +11,7 @@ use bamako_core::{
     size::{Operation, SizeId},
 };
 
-use super::{OwnedTask, Place, Task, alternatives::Samples};
+use super::{OwnedTask, Place, Task, alternatives::Samples, sharing};
 use crate::{Error, Graph, Options};
 
 /// What the launch list's vectors and maps may allocate for each of its steps when they next grow.
@@ -104,6 +104,9 @@ fn lower(graph: &Graph, tasks: Vec<OwnedTask>, device: &DeviceInfo, options: &Op
     graph.states().map(bytes).for_each(|bytes| list.add_state(bytes));
     list.sizes = graph.dimensions.terms.clone();
     let samples = Samples::of(graph);
+    if options.share_weights {
+        list.separate_weights();
+    }
     for (index, task) in tasks.into_iter().enumerate() {
         if index.is_multiple_of(TASKS_PER_CHECK) {
             host_memory::check_room(list.step_count() * GROWTH_BYTES_PER_STEP)?;
@@ -146,6 +149,7 @@ fn record(
         alternatives.push(Alternative { layer, choice, shares_constants: smaller.shares_constants });
     }
     let choice = options.tuning.get(device, layer.key());
+    let choice = if options.share_weights { sharing::choice(task, &layer, device, choice) } else { choice };
     list.record_with(&layer, &alternatives, site, device, choice.as_ref()).map_err(|cause| task.error(cause))
 }
 

@@ -66,6 +66,8 @@ fn range(graph: &Graph, node: &Node, ranges: &[Range]) -> Range {
         Some(Op::Softmax(_) | Op::Normalize(_)) => Range::Ordinary,
         // As a half, a uniform value could round to its bound.
         Some(Op::Random(_)) => Range::Statistic,
+        Some(Op::FitQuantization(_)) => Range::Statistic,
+        Some(Op::Fft(_) | Op::Stft(_)) => Range::Unbounded,
         Some(Op::MatMul(_)) => combined,
         Some(op) if op.operator().has_filter() => match widest {
             Range::Unbounded => Range::Weighted,
@@ -108,6 +110,8 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
     let inputs = node.inputs();
     match node.op() {
         Some(Op::NonMaxSuppression(_) | Op::Detections(_)) => inputs,
+        // The rounding of a loud signal would drown its quiet frequencies.
+        Some(Op::Fft(_) | Op::Stft(_)) => inputs,
         // A loop would round the values that it carries once in each turn.
         None => inputs,
         Some(Op::Reduce(reduce)) if matches!(reduce.reduction, Reduction::SumOfSquares | Reduction::L2) => inputs,
@@ -126,8 +130,10 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
 
 /// Whether an exact result of this node does without exact inputs.
 fn ends_exactness(node: &Node) -> bool {
-    node.op()
-        .is_some_and(|op| op.operator().has_filter() || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_)))
+    node.op().is_some_and(|op| {
+        op.operator().has_filter()
+            || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_))
+    })
 }
 
 fn squares(graph: &Graph, formula: Formula, inputs: &[TensorId]) -> bool {

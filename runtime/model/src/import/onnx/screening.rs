@@ -24,7 +24,12 @@ fn settings(operator: &str) -> &'static [usize] {
     match operator {
         "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
         "Conv" | "ConvTranspose" => &[1, 2],
+        "ConvInteger" => &[1],
         "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
+        "BlackmanWindow" | "HammingWindow" | "HannWindow" => &[0],
+        "DFT" => &[1, 2],
+        "MelWeightMatrix" => &[0, 1, 2, 3, 4],
+        "STFT" => &[1, 3],
         "Pad" => &[3],
         "Slice" => &[3, 4],
         "Dropout" => &[2],
@@ -39,7 +44,8 @@ fn settings(operator: &str) -> &'static [usize] {
 impl<'m> Importer<'m> {
     /// The mapping of a node's operator.
     pub(super) fn mapping(&self, node: &proto::Node) -> Result<operators::Mapping, Error> {
-        if !is_standard(&node.domain) {
+        let is_dynamic = matches!(&*node.op_type, "DynamicQuantizeMatMul" | "MatMulIntegerToFloat");
+        if !(is_standard(&node.domain) || is_dynamic && node.domain == "com.microsoft") {
             return Err(unsupported(format!("operators of the domain `{}` are not supported", node.domain)));
         }
         let mapping = operators::find(&node.op_type).ok_or_else(|| unsupported("the operator is not supported"))?;

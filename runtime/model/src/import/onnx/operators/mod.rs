@@ -1,13 +1,16 @@
 //! The ONNX operators that are imported. Adding one takes a line in the table.
 
 mod attention;
+mod audio;
 mod constants;
 mod control;
 mod conv;
 mod detection;
+mod dynamic_quantization;
 mod elementwise;
 mod grid;
 mod indexing;
+mod integer_products;
 mod loops;
 mod matrices;
 mod normalize;
@@ -24,6 +27,7 @@ mod sized;
 
 use bamako_kernels::{Activation, Binary, Pooling, Reduction, Unary};
 
+pub use self::dynamic_quantization::Fitted;
 use self::elementwise::{binary, unary, variadic};
 use super::{Node, proto};
 use crate::{Cell, Coupling, Error, TensorId};
@@ -52,6 +56,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("BitwiseNot", elementwise::bitwise_not),
     ("BitwiseOr", |n| binary(n, Binary::Or)),
     ("BitwiseXor", |n| binary(n, Binary::Xor)),
+    ("BlackmanWindow", |n| audio::window(n, &[0.42, -0.5, 0.08])),
     ("Cast", elementwise::cast),
     ("CastLike", elementwise::cast_like),
     ("Ceil", |n| unary(n, Unary::Ceil)),
@@ -62,16 +67,19 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Constant", constants::constant),
     ("ConstantOfShape", constants::constant_of_shape),
     ("Conv", conv::conv),
+    ("ConvInteger", integer_products::conv),
     ("ConvTranspose", conv::conv_transpose),
     ("Cos", |n| unary(n, Unary::Cos)),
     ("Cosh", |n| unary(n, Unary::Cosh)),
     ("CumProd", |n| reduce::cumulative(n, Binary::Mul)),
     ("CumSum", |n| reduce::cumulative(n, Binary::Add)),
+    ("DFT", audio::dft),
     ("DepthToSpace", shapes::depth_to_space),
     ("DequantizeLinear", quantize::dequantize),
     ("Div", |n| binary(n, Binary::Div)),
     ("Dropout", elementwise::dropout),
-    ("DynamicQuantizeLinear", quantize::dynamic),
+    ("DynamicQuantizeLinear", dynamic_quantization::quantize),
+    ("DynamicQuantizeMatMul", dynamic_quantization::quantize_and_multiply),
     ("Einsum", matrices::einsum),
     ("Elu", elementwise::activation),
     ("Equal", |n| binary(n, Binary::Equal)),
@@ -95,6 +103,8 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("GreaterOrEqual", |n| binary(n, Binary::GreaterOrEqual)),
     ("GridSample", grid::sample),
     ("GroupNormalization", normalize::group),
+    ("HammingWindow", audio::hamming_window),
+    ("HannWindow", |n| audio::window(n, &[0.5, -0.5])),
     ("HardSigmoid", elementwise::activation),
     ("HardSwish", |n| unary(n, Activation::HardSwish)),
     ("Hardmax", reduce::hardmax),
@@ -116,11 +126,13 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("LpNormalization", normalize::lp),
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
-    ("MatMulInteger", matrices::matmul_integer),
+    ("MatMulInteger", integer_products::matmul),
+    ("MatMulIntegerToFloat", dynamic_quantization::multiply_to_floats),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),
     ("MeanVarianceNormalization", normalize::mean_variance),
+    ("MelWeightMatrix", audio::mel_matrix),
     ("Min", |n| variadic(n, Binary::Min)),
     ("Mish", elementwise::mish),
     ("Mod", elementwise::modulo),
@@ -162,6 +174,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("ReverseSequence", indexing::reverse_sequence),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
+    ("STFT", audio::stft),
     ("Scan", scan::scan),
     ("ScatterND", indexing::scatter_nd),
     ("Selu", elementwise::activation),
