@@ -46,6 +46,7 @@ pub mod lowering;
 mod matmul;
 mod operand;
 mod operator;
+mod packed_matrix;
 mod pad;
 mod pool;
 mod positions;
@@ -76,6 +77,8 @@ pub use local_response::LocalResponse;
 pub use matmul::MatMul;
 pub use operand::{Operand, Value};
 pub use operator::{Operator, Sink, Variants};
+#[doc(hidden)] // The importers and the passes make them.
+pub use packed_matrix::{Dequantize, MatrixFormat, PackedGather, PackedMatMul};
 pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
 pub use positions::{LastPosition, Partition};

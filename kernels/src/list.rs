@@ -66,6 +66,9 @@ operators! {
     View,
     LastPosition,
     Partition,
+    Dequantize,
+    PackedGather,
+    PackedMatMul,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

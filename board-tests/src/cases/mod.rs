@@ -7,6 +7,7 @@ mod elementwise;
 mod frames;
 mod lowering;
 mod movement;
+mod packed_matrices;
 mod positions;
 mod random;
 mod rows;
@@ -47,6 +48,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("elementwise", elementwise::cases),
     ("frames", frames::cases),
     ("movement", movement::cases),
+    ("packed_matrices", packed_matrices::cases),
     ("random", random::cases),
     ("positions", positions::cases),
     ("rows", rows::cases),

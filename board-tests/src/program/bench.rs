@@ -24,7 +24,7 @@ const OPERATIONS_PER_ITEM: usize = 256 * 2 * 16 * 2;
 pub struct Ceilings {
     /// In fp32.
     gflops: f64,
-    gigabytes_per_second: f64,
+    pub gigabytes_per_second: f64,
     launch_microseconds: f64,
 }
 
@@ -53,6 +53,7 @@ pub fn tests(tune: Tune) -> Vec<Test> {
             tests.push(Test::new(format!("bench/{name} in {suffix}"), body).alone());
         }
     }
+    tests.extend(crate::weights::tests(mode));
     tests
 }
 
@@ -62,7 +63,7 @@ fn show_ceilings(board: &Board) -> Outcome<Finding> {
     Ok(Finding::passed(summary).with(json!(ceilings)))
 }
 
-fn ceilings(Board { context, ceilings, .. }: &Board) -> Outcome<Ceilings> {
+pub fn ceilings(Board { context, ceilings, .. }: &Board) -> Outcome<Ceilings> {
     if let Some(&known) = ceilings.get() {
         return Ok(known);
     }
@@ -116,7 +117,7 @@ fn measure(board: &Board, graph: &Graph, precision: Precision, mode: TuningMode)
 }
 
 /// The milliseconds of a run by the wall clock, and those of its kernels by the profiler.
-fn time(context: &Context, graph: &Graph, options: &Options) -> Outcome<(f64, f64)> {
+pub fn time(context: &Context, graph: &Graph, options: &Options) -> Outcome<(f64, f64)> {
     let profiler = Profiler::new(1 << 14);
     let run_on = |context: &Context| -> Outcome<Duration> {
         let mut network = graph.compile(context, options)?;

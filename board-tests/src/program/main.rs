@@ -6,6 +6,7 @@ mod probe;
 mod report;
 mod runtime;
 mod suite;
+mod weights;
 mod workers;
 
 use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};

@@ -5,6 +5,7 @@ mod memory;
 mod numbers;
 mod random;
 mod scales;
+mod small_weights;
 mod structure;
 
 use bamako::{Context, DataType};

@@ -7,7 +7,7 @@ use std::{
 };
 
 use bamako::host_memory;
-use bamako_model::{GivenInput, Graph};
+use bamako_model::{GivenInput, Graph, Weights};
 use strum::FromRepr;
 
 use crate::{
@@ -103,8 +103,10 @@ pub struct CompileOptions {
     /// Computes every convolution directly. Winograd's method is faster for most 3x3 layers, but makes their weights up
     /// to four times as large and needs scratch memory.
     pub no_winograd: bool,
+    /// If it is 8 or 4, the large matrices of a float model are quantized to so many bits.
+    pub weight_bits: u8,
     /// Room for later options. It must be zeros.
-    pub reserved: [u8; 7],
+    pub reserved: [u8; 6],
 }
 
 arguments::growable!(CompileOptions first ended with memory_budget: u64);
@@ -246,11 +248,18 @@ pub unsafe extern "C" fn bamako_model_compile(
     create(queue, network, |queue| {
         let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
+        let given: CompileOptions = unsafe { arguments::options(options) }?;
         let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
-            unsafe { arguments::options(options) }?;
+            given;
         arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
         options.no_winograd = no_winograd;
+        options.weights = match given.weight_bits {
+            0 => Weights::Unchanged,
+            8 => Weights::Int8,
+            4 => Weights::Int4,
+            bits => return Err(Status::InvalidArgument.because(format!("weight_bits must be 0, 4 or 8, not {bits}"))),
+        };
         options.precision = match enum_value(Precision::from_repr, precision, "precision")? {
             Precision::F32 => bamako_model::Precision::F32,
             Precision::F16 => bamako_model::Precision::F16,

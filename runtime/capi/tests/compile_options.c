@@ -25,7 +25,11 @@ int main(int count, char **arguments) {
     EXPECT(OUT_OF_MEMORY, compile(&options));
     options.no_winograd = true;
     OK(compile(&options));
-    options.reserved[6] = 1;
+    options.weight_bits = 5;
+    EXPECT(INVALID_ARGUMENT, compile(&options));
+    options.weight_bits = 4;
+    OK(compile(&options));
+    options.reserved[5] = 1;
     EXPECT(UNSUPPORTED, compile(&options));
 
     /* Behind a struct of the first release lies something else, which must not be read. */

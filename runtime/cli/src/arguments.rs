@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use bamako::TuningMode;
-use bamako_model::Precision;
+use bamako_model::{Precision, Weights};
 use clap::{
     Args, Parser, Subcommand,
     builder::{PossibleValuesParser, TypedValueParser},
@@ -56,6 +56,9 @@ pub struct Settings {
     /// Keeps this layer in fp32 within an fp16 network; can be repeated
     #[arg(long, global = true, value_name = "LAYER")]
     pub keep_f32: Vec<String>,
+    /// Quantizes the large matrices of a float model to this many bits
+    #[arg(long, global = true, value_name = "BITS", value_parser = weight_bits())]
+    pub weights: Option<Weights>,
     /// Computes every convolution directly, for smaller weights and less scratch memory
     #[arg(long)]
     pub no_winograd: bool,
@@ -114,6 +117,10 @@ pub struct ModelArguments {
 
 fn precisions() -> impl TypedValueParser<Value = Precision> {
     PossibleValuesParser::new(["f32", "f16"]).map(|name| if name == "f16" { Precision::F16 } else { Precision::F32 })
+}
+
+fn weight_bits() -> impl TypedValueParser<Value = Weights> {
+    PossibleValuesParser::new(["8", "4"]).map(|bits| if bits == "8" { Weights::Int8 } else { Weights::Int4 })
 }
 
 fn tuning_modes() -> impl TypedValueParser<Value = TuningMode> {

@@ -35,6 +35,7 @@ impl Settings {
         let mut options = Options::default();
         options.precision = self.precision;
         options.keep_f32 = self.keep_f32.clone();
+        options.weights = self.weights.unwrap_or_default();
         options.no_winograd = self.no_winograd;
         if let Some(path) = &self.tuning {
             let tuning = if self.is_tuning() { Tuning::load_or_default(path) } else { Tuning::load(path) };

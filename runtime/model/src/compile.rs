@@ -33,6 +33,22 @@ pub enum Precision {
     F16,
 }
 
+/// Whether the large matrices of a float model are quantized while compiling.
+///
+/// That is done to the weights of fully connected layers and to embeddings, from 16,384 values on. Each 32 weights of a
+/// row share a scale. Kernels unpack them as they multiply, so activations and sums stay floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Weights {
+    /// They are not. What the model has quantized itself stays so.
+    #[default]
+    Unchanged,
+    /// To 8 bits.
+    Int8,
+    /// To 4 bits.
+    Int4,
+}
+
 /// How to compile.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -42,6 +58,8 @@ pub struct Options {
     /// The layers, by the name of a node or of its result, that stay in fp32 within an fp16 network. A fused layer also
     /// goes by the name that the profiler shows, such as `conv + relu`.
     pub keep_f32: Vec<String>,
+    /// Quantizes large matrices of floats.
+    pub weights: Weights,
     /// Computes every convolution directly. Winograd's is faster for most 3x3 layers, but makes their weights up to
     /// four times as large and needs scratch memory.
     pub no_winograd: bool,
@@ -85,7 +103,7 @@ impl Graph {
     fn tasks_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<OwnedTask>, Error> {
         self.check_budget(options)?;
         self.check_working_memory()?;
-        let graph = passes::simplify(self)?;
+        let graph = passes::simplify(self, options)?;
         let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
         Ok(OwnedTask::all(&graph, tasks))
     }
@@ -96,7 +114,7 @@ impl Graph {
 
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
     pub fn live_bytes(&self, options: &Options) -> Result<u64, Error> {
-        lower::live_bytes(&lower::schedule(&passes::simplify(self)?, options)?)
+        lower::live_bytes(&lower::schedule(&passes::simplify(self, options)?, options)?)
     }
 
     /// The same for a device's plan, with its tuning and the scratch memory of its kernels.
@@ -110,7 +128,7 @@ impl Graph {
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         self.check_budget(options)?;
         self.check_working_memory()?;
-        let graph = passes::simplify(self)?;
+        let graph = passes::simplify(self, options)?;
         let mut tasks = lower::schedule(&graph, options)?;
         tasks.retain(|task| task.control.is_none());
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };

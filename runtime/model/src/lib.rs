@@ -58,7 +58,7 @@ mod verify;
 
 pub use bamako_core::{Border, DataType, Element, Layout, Shape, TensorInfo};
 pub use bamako_kernels::{self as kernels, Activation, Binary, Op, Pooling, Sweep, Unary};
-pub use compile::{Options, Precision};
+pub use compile::{Options, Precision, Weights};
 pub use coverage::TuningCoverage;
 pub use error::Error;
 pub use graph::{Cell, Coupling, Graph, Recurrent, RecurrentState, TensorId};

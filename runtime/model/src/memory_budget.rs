@@ -8,7 +8,7 @@ use std::collections::HashSet;
 
 use bamako_kernels::Op;
 
-use crate::{Error, Graph, Options, Precision, graph::Node};
+use crate::{Error, Graph, Options, Precision, graph::Node, passes::weights::Census};
 
 /// Constants count as equal, and so as stored once, if they agree in their size and in this many values.
 const SAMPLE_VALUES: usize = 64;
@@ -30,7 +30,10 @@ impl Graph {
         }
         let ports = self.inputs().chain(self.outputs()).map(|(_, info)| info.packed_bytes() as u64).sum::<u64>();
         let running = self.nodes.iter().zip(self.uses()).filter(|(node, uses)| *uses > 0 && node.info.elements() > 0);
-        let distinct: HashSet<_> = running.filter_map(|(node, _)| self.weights_of(node, options)).collect();
+        let census = Census::new(self, options);
+        let packed = |node| census.packed_size(self, node).map(|(bytes, print)| (bytes, vec![print as u32]));
+        let weights = running.filter_map(|(node, _)| packed(node).or_else(|| self.weights_of(node, options)));
+        let distinct: HashSet<_> = weights.collect();
         options.check_budget(ports + distinct.iter().map(|(bytes, _)| bytes).sum::<u64>())
     }
 

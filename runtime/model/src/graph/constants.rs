@@ -95,7 +95,7 @@ impl Graph {
             op,
             Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::LocalResponse(_) | Op::Detections(_)
         );
-        if is_slow || matches!(op, Op::Random(_)) || operands.iter().any(|operand| operand.data.is_none()) {
+        if is_slow || matches!(op, Op::Random(_) | Op::Dequantize(_)) || operands.iter().any(|operand| operand.data.is_none()) {
             return Ok(None);
         }
         if let (Op::View(view), Some(Source::Constant(data))) = (op, inputs.first().map(|id| &self.nodes[id.0].source))

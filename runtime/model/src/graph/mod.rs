@@ -17,6 +17,8 @@ mod detection;
 mod frame;
 mod helpers;
 mod layers;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+mod matrices;
 mod quantized;
 mod random;
 mod rearrange;
@@ -35,6 +37,8 @@ use bamako_kernels::{Op, Operand};
 use bytes::Bytes;
 pub(crate) use constants::joined;
 pub(crate) use control::Flow;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub(crate) use matrices::QuantizedMatrix;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};

@@ -8,14 +8,16 @@ mod affine;
 pub(crate) mod fusion;
 mod norms;
 mod patterns;
+pub(crate) mod weights;
 
 use bamako_kernels::Op;
 
-use crate::{Error, Graph, TensorId, graph::Source};
+use crate::{Error, Graph, Options, TensorId, graph::Source};
 
-/// Drops dead nodes, and replaces the patterns that `affine`, `norms` and `patterns` know.
-pub(crate) fn simplify(old: &Graph) -> Result<Graph, Error> {
-    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new() };
+/// Drops dead nodes, and replaces the patterns that `affine`, `norms`, `patterns` and `weights` know.
+pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
+    let (census, converted) = (weights::Census::new(old, options), Default::default());
+    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new(), census, converted };
     let old_uses = old.uses();
     let mut new_ids = vec![TensorId(usize::MAX); old.nodes.len()];
     for (index, node) in old.nodes.iter().enumerate() {
@@ -49,6 +51,8 @@ struct Rewriter {
     graph: Graph,
     /// How often the old graph reads each of the new tensors.
     uses: Vec<usize>,
+    census: weights::Census,
+    converted: weights::Converted,
 }
 
 impl Rewriter {
@@ -60,7 +64,7 @@ impl Rewriter {
                 return Ok(id);
             }
         }
-        self.graph.add(op.clone(), inputs)
+        self.pack_weights(op, inputs)?.map_or_else(|| self.graph.add(op.clone(), inputs), Ok)
     }
 
     fn producer(&self, id: TensorId) -> Option<(&Op, &[TensorId])> {

@@ -56,7 +56,7 @@ impl Graph {
     ///
     /// A sample has the bytes of each input, as [`Graph::run_on_host`] takes them, and takes as long as that.
     pub fn calibrate(&self, samples: &[&[&[u8]]], options: &mut Options) -> Result<Vec<KeptLayer>, Error> {
-        let graph = passes::simplify(self)?;
+        let graph = passes::simplify(self, options)?;
         let layers = fuse(&graph);
         let (halved, is_normalised) = (halved(&graph, &layers, options)?, normalised(&graph));
         let mut is_stored_half = vec![false; graph.nodes.len()];

@@ -14,8 +14,8 @@ pub use calibrate::{KeptLayer, Misfit};
 
 use crate::{Error, Graph, Options, Precision, TensorId, passes::fusion::Fused};
 
-const LARGEST_HALF: f32 = 65504.0;
-const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
+pub(crate) const LARGEST_HALF: f32 = 65504.0;
+pub(crate) const SMALLEST_NORMAL_HALF: f32 = 1.0 / 16384.0;
 
 /// For each tensor, whether a float is stored as a half.
 pub(crate) fn halved(graph: &Graph, layers: &[Fused], options: &Options) -> Result<Vec<bool>, Error> {

@@ -14,6 +14,7 @@ mod options;
 mod quantized;
 mod random;
 mod random_lengths;
+mod small_weights;
 mod unsupported;
 mod writer;
 

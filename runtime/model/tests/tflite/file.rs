@@ -43,6 +43,8 @@ pub struct Tensor {
     pub scales: Vec<f32>,
     pub zero_point: i64,
     pub axis: i32,
+    /// The number of the tensor with the scales of its blocks, and their size.
+    pub blocks: Option<(i32, u32)>,
     pub is_variable: bool,
 }
 
@@ -151,10 +153,17 @@ pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
             buffers.push(table(out, &[], &[(0, data)]));
             let scales =
                 [(2, list(out, &tensor.scales)), (3, list(out, &vec![tensor.zero_point; tensor.scales.len()]))];
+            let quantization = match tensor.blocks {
+                Some((scales, size)) => {
+                    let details = table(out, &[(0, scales as u32), (1, u32::MAX), (2, size)], &[]);
+                    table(out, &[(4, 2)], &[(5, details)])
+                }
+                None => table(out, &[(6, tensor.axis as u32)], &scales),
+            };
             let fields = [
                 (0, list(out, &tensor.shape)),
                 (3, out.create_string(&format!("t{number}")).as_union_value()),
-                (4, table(out, &[(6, tensor.axis as u32)], &scales)),
+                (4, quantization),
                 (7, list(out, &tensor.signature)),
             ];
             let words = [(1, tensor.kind as u32), (2, buffers.len() as u32 - 1), (5, tensor.is_variable.into())];

@@ -11,6 +11,7 @@ mod lengths;
 mod models;
 mod nearest;
 mod schema;
+mod small_weights;
 mod unsupported;
 
 use bamako::Context;

@@ -35,20 +35,31 @@ impl<'m> Initializers<'m> {
             }
             _ => error.into(),
         })?;
-        let bytes = match info.data_type() {
-            _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes(), graph)?,
-            _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),
-            listed_as => tensor.listed_values((!is_double).then_some(listed_as))?,
-        };
-        if bytes.len() != info.packed_bytes() {
-            let (name, size) = (&tensor.name, bytes.len());
-            return Err(proto::damaged(format!("tensor `{name}` is {info}, but holds {size} bytes")));
-        }
+        let bytes = self.contents(tensor, &info, graph)?;
         if is_double {
             let narrow = |index: usize| Value::Float(f64::from_le_bytes(bytes.as_chunks().0[index]) as f32);
             return graph.generate(&info.shape(), DataType::F32, narrow);
         }
         graph.shared_constant(&info.shape(), info.element(), bytes)
+    }
+
+    /// The bytes of a tensor of 4-bit values, which hold two each.
+    pub fn read_pairs(&mut self, tensor: &proto::Tensor, shape: &[usize], graph: &mut Graph) -> Result<Bytes, Error> {
+        let pairs = TensorInfo::new(shape, DataType::U8)?.elements().div_ceil(2);
+        self.contents(tensor, &TensorInfo::new(&[pairs], DataType::U8)?, graph)
+    }
+
+    fn contents(&mut self, tensor: &proto::Tensor, info: &TensorInfo, graph: &mut Graph) -> Result<Bytes, Error> {
+        let bytes = match info.data_type() {
+            _ if tensor.data_location == EXTERNAL => self.external(tensor, info.packed_bytes(), graph)?,
+            _ if !tensor.raw_data.is_empty() => tensor.raw_data.clone(),
+            listed_as => tensor.listed_values((tensor.data_type != DOUBLE).then_some(listed_as))?,
+        };
+        if bytes.len() != info.packed_bytes() {
+            let (name, size) = (&tensor.name, bytes.len());
+            return Err(proto::damaged(format!("tensor `{name}` is {info}, but holds {size} bytes")));
+        }
+        Ok(bytes)
     }
 
     fn external(&mut self, tensor: &proto::Tensor, size: usize, graph: &mut Graph) -> Result<Bytes, Error> {

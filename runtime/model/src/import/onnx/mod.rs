@@ -19,6 +19,7 @@ mod order;
 mod proto;
 mod qdq;
 mod screening;
+mod small_weights;
 mod subgraphs;
 mod tensors;
 mod values;

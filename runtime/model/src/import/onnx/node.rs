@@ -36,6 +36,9 @@ impl<'i, 'm> Node<'i, 'm> {
     /// An input as ONNX sees it: integers mean themselves.
     pub fn read(&mut self, index: usize) -> Result<Option<TensorId>, Error> {
         let Some(name) = self.source.input.get(index).filter(|name| !name.is_empty()) else { return Ok(None) };
+        if self.is_4bit(index) {
+            return self.read_4bit(index);
+        }
         let Some(tensor) = self.importer.tensor(name)? else { return Ok(None) };
         let data_type = self.info(tensor)?.data_type();
         self.graph().cast(tensor, data_type).map(Some)

@@ -39,7 +39,8 @@ fn settings(operator: &str) -> &'static [usize] {
 impl<'m> Importer<'m> {
     /// The mapping of a node's operator.
     pub(super) fn mapping(&self, node: &proto::Node) -> Result<operators::Mapping, Error> {
-        if !is_standard(&node.domain) {
+        let is_blocked = matches!(&*node.op_type, "GatherBlockQuantized" | "MatMulNBits");
+        if !is_standard(&node.domain) && !(is_blocked && node.domain == "com.microsoft") {
             return Err(unsupported(format!("operators of the domain `{}` are not supported", node.domain)));
         }
         let mapping = operators::find(&node.op_type).ok_or_else(|| unsupported("the operator is not supported"))?;

@@ -34,6 +34,15 @@ pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
     Err(unsupported(format!("{name} tensors are not supported")))
 }
 
+/// The type that holds one value of uint4 or int4, if the code is one of those.
+pub fn holding_4bit(code: i32) -> Option<DataType> {
+    match code {
+        21 => Some(DataType::U8),
+        22 => Some(DataType::I8),
+        _ => None,
+    }
+}
+
 pub fn is_double(value: &proto::ValueInfo) -> bool {
     value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref()).is_some_and(|tensor| tensor.elem_type == DOUBLE)
 }

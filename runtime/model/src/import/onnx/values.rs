@@ -33,7 +33,7 @@ impl<'m> Importer<'m> {
                     (tensor, Value::Tensor(tensor))
                 }
                 Value::Dequantized(quantized, None) => {
-                    let tensor = quantized.dequantize(&mut self.graph)?;
+                    let tensor = self.dequantize(name, quantized)?;
                     (tensor, Value::Dequantized(quantized, Some(tensor)))
                 }
             };

@@ -22,6 +22,7 @@
 mod error;
 mod flexbuffer;
 mod importer;
+mod matrices;
 mod names;
 mod node;
 mod operators;

@@ -15,7 +15,7 @@ use super::{
     names,
     schema::{
         BufferRef, BuiltinOptionsRef, DimensionMetadataRef, DimensionType, ModelRef, OperatorCodeRef, OperatorRef,
-        SparseIndexVectorRef, SparsityParametersRef, TensorRef,
+        SparseIndexVectorRef, QuantizationParametersRef, SparsityParametersRef, TensorRef,
     },
 };
 
@@ -52,8 +52,32 @@ pub(super) struct Tensor {
     pub quantized_axis: i32,
     pub is_variable: bool,
     pub sparsity: Option<Sparsity>,
+    pub blocks: Option<Blocks>,
     /// A way of storing it that the importer cannot read.
     pub unreadable: Option<String>,
+}
+
+/// Quantization in blocks along the last axis, with the numbers of the tensors that hold their scales and zero points.
+#[derive(Clone, Copy)]
+pub(super) struct Blocks {
+    pub size: usize,
+    pub scales: i32,
+    pub zero_points: Option<i32>,
+}
+
+impl Blocks {
+    /// The tag of `BlockwiseQuantization` among the details of a quantization.
+    const TAG: u8 = 2;
+
+    fn read(quantization: QuantizationParametersRef) -> Result<Option<Self>> {
+        if quantization.details_type()? != Self::TAG {
+            return Ok(None);
+        }
+        let Some(details) = quantization.details()? else { return Ok(None) };
+        let (scales, zero_points) = (details.scales()?, Some(details.zero_points()?).filter(|&number| number >= 0));
+        let size = usize::try_from(details.block_size()?).ok().filter(|&size| size > 0);
+        Ok(size.map(|size| Self { size, scales, zero_points }))
+    }
 }
 
 pub(super) struct Sparsity {
@@ -211,8 +235,9 @@ impl<'a> Reader<'a> {
             tensor.scales = self.list(quantization.scale()?)?;
             tensor.zero_points = self.list(quantization.zero_point()?)?;
             tensor.quantized_axis = quantization.quantized_dimension()?;
-            if quantization.details_type()? != 0 {
-                tensor.unreadable = Some("block-wise or custom quantization".into());
+            tensor.blocks = Blocks::read(quantization)?;
+            if quantization.details_type()? != 0 && tensor.blocks.is_none() {
+                tensor.unreadable = Some("custom quantization".into());
             }
         }
         if let Some(sparsity) = source.sparsity()? {

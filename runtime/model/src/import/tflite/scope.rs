@@ -6,6 +6,7 @@ use bamako_kernels::{Value, View};
 
 use super::{
     error::{Result, damaged, invalid},
+    matrices::Matrices,
     reader::{Operator, Subgraph, Tensor},
 };
 use crate::{Error, Graph, TensorId, graph::quantization_of};
@@ -13,6 +14,7 @@ use crate::{Error, Graph, TensorId, graph::quantization_of};
 pub(super) struct Scope<'a> {
     pub subgraph: &'a Subgraph<'a>,
     values: HashMap<i32, TensorId>,
+    pub matrices: Matrices,
     /// What depends on an operator that failed. It is only there so that later operators can be checked too.
     poisoned: HashSet<i32>,
     /// Those of them that would not be constants even if nothing had failed.
@@ -21,7 +23,8 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
-        Self { subgraph, values: HashMap::new(), poisoned: HashSet::new(), from_data: HashSet::new() }
+        let (values, matrices, poisoned, from_data) = Default::default();
+        Self { subgraph, values, matrices, poisoned, from_data }
     }
 
     /// Keeps only the constants, for another pass through a loop.

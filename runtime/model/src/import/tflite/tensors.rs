@@ -16,6 +16,14 @@ use crate::{Graph, TensorId, graph::joined};
 
 impl Tensor {
     pub fn data_type(&self) -> Result<DataType> {
+        match self.blocks {
+            Some(_) => unsupported("block-wise quantization outside an embedding or a fully connected layer of floats"),
+            None => self.stored_type(),
+        }
+    }
+
+    /// The type of its stored values, however they are quantized.
+    pub fn stored_type(&self) -> Result<DataType> {
         if let Some(storage) = &self.unreadable {
             return unsupported(format!("tensors with {storage}"));
         }
@@ -103,7 +111,7 @@ impl Tensor {
 
     /// Every value, in whole bytes and row-major order.
     fn dense_bytes(&self, graph: &mut Graph) -> Result<Bytes> {
-        let info = TensorInfo::new(&self.extents()?, self.data_type()?)?;
+        let info = TensorInfo::new(&self.extents()?, self.stored_type()?)?;
         let needed = info.packed_bytes();
         match &self.sparsity {
             _ if self.type_code == TensorType::Int4 as i8 => {

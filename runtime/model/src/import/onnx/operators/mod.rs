@@ -1,6 +1,7 @@
 //! The ONNX operators that are imported. Adding one takes a line in the table.
 
 mod attention;
+mod blocks;
 mod constants;
 mod control;
 mod conv;
@@ -84,6 +85,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Floor", |n| unary(n, Unary::Floor)),
     ("GRU", |n| recurrent::recurrent(n, Cell::Gru { reset_after: false })),
     ("Gather", indexing::gather),
+    ("GatherBlockQuantized", blocks::gather),
     ("GatherElements", indexing::gather_elements),
     ("GatherND", indexing::gather_nd),
     ("Gelu", elementwise::activation),
@@ -117,6 +119,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
     ("MatMulInteger", matrices::matmul_integer),
+    ("MatMulNBits", blocks::matmul),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),

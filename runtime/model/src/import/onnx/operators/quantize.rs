@@ -27,6 +27,9 @@ pub fn quantize(n: &mut Node) -> Result<TensorId, Error> {
 
 pub fn dequantize(n: &mut Node) -> Result<TensorId, Error> {
     let data_type = output_type(n)?.unwrap_or(n.data_type(n.input(1)?)?);
+    if let Some(matrix) = n.small_matrix(data_type)? {
+        return Ok(matrix);
+    }
     let (x, [scale, zero]) = (n.cast(n.input(0)?, DataType::F32)?, parameters(n)?);
     let steps = n.add(Binary::Sub, &[x, zero])?;
     n.add(Elementwise::giving(Binary::Mul, data_type), &[steps, scale])

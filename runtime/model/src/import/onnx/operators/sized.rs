@@ -21,7 +21,7 @@ const BLIND_TO_SIZES: &str = "
     LogSoftmax MatMul Max Mean Min Mish Mod Mul Neg NonMaxSuppression NonZero Not Or PRelu Pow QuantizeLinear Reciprocal
     ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
     Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu
-    Transpose Unique Unsqueeze Where Xor";
+    Transpose Unique Unsqueeze Where Xor GatherBlockQuantized MatMulNBits";
 
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.

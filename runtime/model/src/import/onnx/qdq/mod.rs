@@ -96,7 +96,8 @@ impl Node<'_, '_> {
 
     /// What a `DequantizeLinear` stands for, if an integer kernel could use it.
     fn deferred_dequantize(&mut self) -> Result<Option<Quantized>, Error> {
-        let (Some(name), Some(scales)) = (self.source.input.first(), self.read(1)?) else { return Ok(None) };
+        let name = self.source.input.first().filter(|_| !self.is_4bit(0));
+        let (Some(name), Some(scales)) = (name, self.read(1)?) else { return Ok(None) };
         let (Some(x), zeros) = (self.importer.tensor(name)?, self.read(2)?) else { return Ok(None) };
         let axis = self.attributes.int("axis").unwrap_or(1);
         if self.attributes.flag("block_size", false) || self.attributes.flag("output_dtype", false) {

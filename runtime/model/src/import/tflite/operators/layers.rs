@@ -144,7 +144,8 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
     }
     let x = node.input(0)?;
     let (info, is_stored) = (node.info(x)?, !node.declared(1)?.data.is_empty());
-    let computed = if is_stored { None } else { Some(node.input(1)?) };
+    let small = if info.data_type().is_float() { node.small_matrix(1, 0)? } else { None };
+    let computed = if is_stored { small } else { Some(node.input(1)?) };
     let matrix = computed.map_or_else(|| node.declared(1)?.extents(), |weights| node.shape(weights))?;
     let [outputs, depth @ 1..=usize::MAX] = matrix[..] else { return invalid("the weights must be a matrix") };
     let rows = node.reshape(x, &[info.elements() / depth, depth])?;
@@ -157,7 +158,7 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
         let operands = operands(node, rows, [1, 2], 0)?;
         node.add(layer, &operands)?
     } else {
-        let weights = node.input(1)?;
+        let weights = computed.map_or_else(|| node.input(1), Ok)?;
         let weights = node.dequantize(weights)?;
         let columns = node.graph().transpose(weights, &[1, 0])?;
         let product = node.graph().matmul(rows, columns)?;
@@ -173,7 +174,9 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
 pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
     let options = options!(node, BatchMatMulOptions)?;
     let mut operand = |index: usize, is_transposed: bool| {
-        let x = node.input(index)?;
+        let is_weights = index == 1 && node.declared(0)?.data_type()?.is_float();
+        let small = if is_weights { node.small_matrix(index, usize::from(!is_transposed))? } else { None };
+        let x = small.map_or_else(|| node.input(index), Ok)?;
         let Some(rows) = node.shape(x)?.rank().checked_sub(2) else { return invalid("a matrix needs 2 dimensions") };
         let swapped: Vec<_> = (0..rows).chain([rows + 1, rows]).collect();
         Ok(if is_transposed { node.graph().transpose(x, &swapped)? } else { x })

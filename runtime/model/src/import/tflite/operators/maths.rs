@@ -30,6 +30,9 @@ pub(super) fn unary_lut(node: &mut Node, formula: impl Into<Formula>) -> Result<
 }
 
 pub(super) fn convert(node: &mut Node) -> Result<TensorId> {
+    if let Some(matrix) = node.small_result()? {
+        return Ok(matrix);
+    }
     let (x, output) = (node.input(0)?, node.output()?);
     if node.info(x)?.element() == output { Ok(x) } else { unary(node, Formula::Convert(Rounding::Away)) }
 }

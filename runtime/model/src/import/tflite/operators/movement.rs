@@ -132,7 +132,8 @@ pub(super) fn gather_nd(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn embedding_lookup(node: &mut Node) -> Result<TensorId> {
-    let operands = [node.input(1)?, node.input(0)?];
+    let small = if node.output()?.data_type() == DataType::F32 { node.small_matrix(1, 0)? } else { None };
+    let operands = [small.map_or_else(|| node.input(1), Ok)?, node.input(0)?];
     let rows = node.add(Gather::along(0), &operands)?;
     if node.output()?.data_type() == DataType::F32 { node.dequantize(rows) } else { Ok(rows) }
 }

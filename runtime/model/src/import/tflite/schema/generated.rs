@@ -1,5 +1,5 @@
 // @generated from `tflite.fbs` by planus. Do not edit: run `board-tests/scripts/tflite_schema/make_accessors.py`.
-// SHA-256 of `tflite.fbs`: 661e69b98ab0b874e1029094e06e7a8e22548afe2e6549514e50b905490506d1
+// SHA-256 of `tflite.fbs`: 39b42d6c101ffd2923fdd7e35da2c23e9e6303db848ea045c9eed7191c7b01de
 
 const _: () = ::planus::check_version_compatibility("planus-1.3.0");
 
@@ -278,6 +278,34 @@ impl<'a> ::planus::VectorReadInner<'a> for TensorRef<'a> {
 }
 
 #[derive(Copy, Clone)]
+pub struct BlockwiseQuantizationRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> BlockwiseQuantizationRef<'a> {
+    #[inline]
+    pub fn scales(&self) -> ::planus::Result<i32> {
+        ::core::result::Result::Ok(self.0.access(0, "BlockwiseQuantization", "scales")?.unwrap_or(0))
+    }
+    #[inline]
+    pub fn zero_points(&self) -> ::planus::Result<i32> {
+        ::core::result::Result::Ok(self.0.access(1, "BlockwiseQuantization", "zero_points")?.unwrap_or(0))
+    }
+    #[inline]
+    pub fn block_size(&self) -> ::planus::Result<i32> {
+        ::core::result::Result::Ok(self.0.access(2, "BlockwiseQuantization", "block_size")?.unwrap_or(0))
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for BlockwiseQuantizationRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+#[derive(Copy, Clone)]
 pub struct QuantizationParametersRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
 
 impl<'a> QuantizationParametersRef<'a> {
@@ -292,6 +320,10 @@ impl<'a> QuantizationParametersRef<'a> {
     #[inline]
     pub fn details_type(&self) -> ::planus::Result<u8> {
         ::core::result::Result::Ok(self.0.access(4, "QuantizationParameters", "details_type")?.unwrap_or(0))
+    }
+    #[inline]
+    pub fn details(&self) -> ::planus::Result<::core::option::Option<self::BlockwiseQuantizationRef<'a>>> {
+        self.0.access(5, "QuantizationParameters", "details")
     }
     #[inline]
     pub fn quantized_dimension(&self) -> ::planus::Result<i32> {
