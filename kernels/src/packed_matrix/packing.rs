@@ -36,7 +36,8 @@ kernel_struct! {
         depth: usize,
         block: usize,
         blocks: usize,
-        /// The runs in a row, and in a block.
+        /// The weights in a run, and the runs in a row and in a block.
+        run: usize,
         runs: usize,
         block_runs: Divisor,
         panel_bytes: usize,
@@ -101,6 +102,7 @@ impl<'a> Packing<'a> {
             depth: matrix.format.depth,
             block: matrix.format.block,
             blocks: matrix.format.blocks(),
+            run: self.run,
             runs: self.runs,
             block_runs: Divisor::new(self.block_runs),
             panel_bytes,

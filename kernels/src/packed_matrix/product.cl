@@ -5,35 +5,42 @@
 // scales each run's sum. Several rows share each weight, and scale that.
 //
 // VECTORS: the input has aligned vectors along the depth, and no run holds padding.
+// UNROLLED: a whole run's loads are in flight at once. Otherwise its length is an argument, or Mesa would unroll it.
 //
-// Registers: 4 sums and 4 inputs for each row, and 4 each of words, weights, scales and zero points.
+// Registers: 4 sums and an offset for each row, 16 weights, and 4 each of words, inputs, scales and zero points.
 
-// Four inputs from depth `k` on. They are 0 from `end` on.
-INLINE float4 TILED(four_inputs)(const PackedProductShape product, Bytes input, int start, int k, int end) {
+// Four inputs from depth `k` on, of the row at byte `start`. They are 0 from `end` on.
+INLINE float4 TILED(four_inputs)(const PackedProductShape product, Bytes input, uint start, int k, int end) {
 #if VECTORS
-    return read4_input(input, start + k);
+    return read4_input(advance(input, start + k * INPUT_BYTES), 0);
 #else
-#define INPUT_AT(depth) (depth < end ? read_input(input, start + (depth) * product.depth_stride) : 0.0f)
+#define INPUT_AT(depth) (depth < end ? read_input(input + start, (depth) * product.depth_stride) : 0.0f)
     return (float4)(INPUT_AT(k), INPUT_AT(k + 1), INPUT_AT(k + 2), INPUT_AT(k + 3));
 #endif
 }
 
-// One of a step's eight depths, whose inputs are in `lane`.
-#define MULTIPLY(depth, lane)                                                                                          \
+// The weights at one of a step's eight depths.
+#define UNPACK(depth)                                                                                                  \
     if ((depth) % PER_WORD == 0) {                                                                                     \
-        words = *(global const uint4 *)line, line = advance(line, LINE_BYTES);                                         \
+        words = *(global const uint4 *)advance(packed, line), line += LINE_BYTES;                                      \
     }                                                                                                                  \
-    weights = unpack(words, (depth) % PER_WORD, zero);                                                                 \
-    if (ROWS == 1) {                                                                                                   \
-        run_sum += x[0].lane * weights;                                                                                \
-    } else {                                                                                                           \
-        weights *= scale;                                                                                              \
-        REPEAT(r, ROWS, sum[r] += x[r].lane * weights)                                                                 \
+    w[(depth) % 4] = unpack(words, (depth) % PER_WORD, zero);                                                          \
+    if (ROWS > 1) {                                                                                                    \
+        w[(depth) % 4] = KEEPS_ZERO ? w[(depth) % 4] * scale + offset : w[(depth) % 4] * scale;                        \
     }
 
-#define MULTIPLY_FOUR(first)                                                                                           \
-    REPEAT(r, ROWS, x[r] = TILED(four_inputs)(product, input, starts[r], k + first, end))                              \
-    MULTIPLY(first, x) MULTIPLY(first + 1, y) MULTIPLY(first + 2, z) MULTIPLY(first + 3, w)
+#define MULTIPLY(total, r, first)                                                                                      \
+    x = TILED(four_inputs)(product, input, starts[r], k + first, end);                                                 \
+    total = total + x.x * w[0] + x.y * w[1] + x.z * w[2] + x.w * w[3];
+
+#define FOUR_DEPTHS(first)                                                                                             \
+    UNPACK(first) UNPACK(first + 1) UNPACK(first + 2) UNPACK(first + 3)                                                \
+    if (ROWS == 1) {                                                                                                   \
+        MULTIPLY(run_sum, 0, first)                                                                                    \
+        input_sum += x.x + x.y + x.z + x.w;                                                                            \
+    } else {                                                                                                           \
+        REPEAT(r, ROWS, MULTIPLY(sum[r], r, first))                                                                    \
+    }
 
 kernel void TILED(packed_product)(PARAMETERS) {
     const PackedProductShape product = SHAPE;
@@ -44,26 +51,33 @@ kernel void TILED(packed_product)(PARAMETERS) {
     float4 sum[ROWS];
     REPEAT(r, ROWS, sum[r] = 0)
     if (exists) {
-        input += input_offset;
         // Rows past the end repeat the last one, and are not stored.
-        int starts[ROWS];
-        REPEAT(r, ROWS, starts[r] = locate_in(product.starts, ROW_AXES, min(row + r, product.rows - 1)))
+        uint starts[ROWS];
+        UNROLL for (int r = 0; r < ROWS; ++r) {
+            starts[r] = input_offset + locate_in(product.starts, ROW_AXES, min(row + r, product.rows - 1)) * INPUT_BYTES;
+        }
         const uint panel = packed_offset + first_word(matrix, column), entries = first_entry(matrix, column);
         for (int run = part; run < matrix.runs; run += parts) {
             const int block = RUN_IS_BLOCK ? run : index_over(run, matrix.block_runs);
             const float4 scale = SCALES(entries + block * 32), zero = ZERO_POINTS(matrix, entries + block * 32);
+            const float4 offset = -zero * scale;
             const int end = min((block + 1) * matrix.block, matrix.depth);
             int k = VECTORS ? run * RUN : block * matrix.block + (run - block * matrix.block_runs.value) * RUN;
-            Bytes line = advance(packed, panel + run * (RUN / PER_WORD * LINE_BYTES));
+            uint line = panel + run * (RUN / PER_WORD * LINE_BYTES);
             float4 run_sum = 0;
+            float input_sum = 0;
+#if UNROLLED
             UNROLL for (int step = 0; step < RUN / 8; ++step, k += 8) {
+#else
+            for (const int stop = k + matrix.run; k < stop; k += 8) {
+#endif
                 uint4 words;
-                float4 x[ROWS], weights;
-                MULTIPLY_FOUR(0)
-                MULTIPLY_FOUR(4)
+                float4 x, w[4];
+                FOUR_DEPTHS(0)
+                FOUR_DEPTHS(4)
             }
             if (ROWS == 1) {
-                sum[0] += run_sum * scale;
+                sum[0] += KEEPS_ZERO ? run_sum * scale + input_sum * offset : run_sum * scale;
             }
         }
     }

@@ -86,6 +86,8 @@ impl Operator for PackedMatMul {
         let files = &[UNPACKING, include_str!("product.cl")];
         let mut launch = LaunchBuilder::new("packed_product", files, tile).with_tail(tail);
         launch.input("input", 0, input).tiled(&[]).define("ROW_AXES", starts.rank);
+        launch.define("INPUT_BYTES", input.data_type().size());
+        launch.flag("UNROLLED", tile.rows == 1 && !lowering.device.target.is_mali());
         launch.flag("VECTORS", packing.is_dense() && is_aligned(input, last, 4));
         launch.flag("RUN_IS_BLOCK", packing.runs == self.format.blocks());
         let shape = PackedProductShape {
@@ -126,14 +128,15 @@ fn wanted_items(device: &DeviceInfo) -> usize {
     device.saturating_items().saturating_mul(if device.target == Target::OtherGpu { 8 } else { 2 })
 }
 
-/// The untuned tile is the tallest that the rows fill by more than half, since each tile unpacks the weights anew.
+/// The untuned tile is the tallest that the rows fill to three quarters, since each tile unpacks the weights anew.
 fn offered(rows: usize, columns: usize, device: &DeviceInfo) -> Variants {
     let heights: &[u8] = match device.target {
         Target::Cpu | Target::OtherGpu => &[8, 4, 2, 1],
         _ if is_midgard(device) => &[1],
-        _ => &[4, 2, 1],
+        // A fourth row spills.
+        _ => &[3, 2, 1],
     };
-    let useful = heights.iter().filter(|&&height| usize::from(height) < 2 * rows.max(1));
+    let useful = heights.iter().filter(|&&height| 3 * usize::from(height) <= 4 * rows.max(1));
     let forms = useful.flat_map(|&height| {
         let whole = Variant::tile(height, COLUMNS);
         let split = whole.with(Features::SPLIT);

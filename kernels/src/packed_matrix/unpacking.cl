@@ -23,7 +23,15 @@ INLINE uint first_entry(const MatrixShape matrix, uint row) { return row / 32 * 
 #define ZERO_POINTS(matrix, entry) (float4)matrix.zero_point
 #endif
 
-// The values at a constant `place` of four words, less their zero points.
+// Whether `unpack` leaves the zero points in. It takes them out only with a subtraction that it needs anyway.
+#define KEEPS_ZERO (BITS <= 8 && !BY_MANTISSA)
+
+INLINE float byte_at(const uint word, const int place) {
+    const uchar4 bytes = as_uchar4(word);
+    return place == 0 ? bytes.x : place == 1 ? bytes.y : place == 2 ? bytes.z : bytes.w;
+}
+
+// The values at a constant `place` of four words.
 INLINE float4 unpack(const uint4 words, const int place, const float4 zero) {
 #if BITS == 32
     return as_float4(words);
@@ -37,8 +45,7 @@ INLINE float4 unpack(const uint4 words, const int place, const float4 zero) {
     return as_float4(bits | exponent) - (zero + as_float(exponent));
 #else
     const uint4 bytes = BITS == 8 ? words : (place % 2 ? words >> 4 : words) & 0x0f0f0f0f;
-    const int byte = place * BITS / 8;
-#define BYTE_OF(word) (byte == 0 ? as_uchar4(word).x : byte == 1 ? as_uchar4(word).y : byte == 2 ? as_uchar4(word).z : as_uchar4(word).w)
-    return (float4)(BYTE_OF(bytes.x), BYTE_OF(bytes.y), BYTE_OF(bytes.z), BYTE_OF(bytes.w)) - zero;
+    const int at = place * BITS / 8;
+    return (float4)(byte_at(bytes.x, at), byte_at(bytes.y, at), byte_at(bytes.z, at), byte_at(bytes.w, at));
 #endif
 }
