@@ -69,6 +69,9 @@ operators! {
     View,
     LastPosition,
     Partition,
+    Dequantize,
+    PackedGather,
+    PackedMatMul,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

@@ -9,6 +9,7 @@ mod frames;
 mod integer_sums;
 mod lowering;
 mod movement;
+mod packed_matrices;
 mod positions;
 mod random;
 mod rows;
@@ -51,6 +52,7 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("integer_sums", integer_sums::cases),
     ("frames", frames::cases),
     ("movement", movement::cases),
+    ("packed_matrices", packed_matrices::cases),
     ("random", random::cases),
     ("positions", positions::cases),
     ("rows", rows::cases),

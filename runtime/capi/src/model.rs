@@ -7,7 +7,7 @@ use std::{
 };
 
 use bamako::host_memory;
-use bamako_model::{GivenInput, Graph};
+use bamako_model::{GivenInput, Graph, Weights};
 use strum::FromRepr;
 
 use crate::{
@@ -109,8 +109,10 @@ pub struct CompileOptions {
     /// Holds the weights of equal layers once among the context's networks that have this option, such as those of a
     /// file's signatures.
     pub share_weights: bool,
+    /// If it is 8 or 4, the large matrices of a float model are quantized to so many bits.
+    pub weight_bits: u8,
     /// Room for later options. It must be zeros.
-    pub reserved: [u8; 6],
+    pub reserved: [u8; 5],
 }
 
 arguments::growable!(CompileOptions first ended with memory_budget: u64);
@@ -253,20 +255,18 @@ pub unsafe extern "C" fn bamako_model_compile(
     create(queue, network, |queue| {
         let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
-        let CompileOptions {
-            precision,
-            keep_f32,
-            keep_f32_count,
-            name,
-            memory_budget,
-            no_winograd,
-            share_weights,
-            reserved,
-            ..
-        } = unsafe { arguments::options(options) }?;
+        let given: CompileOptions = unsafe { arguments::options(options) }?;
+        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
+            given;
         arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
-        (options.no_winograd, options.share_weights) = (no_winograd, share_weights);
+        (options.no_winograd, options.share_weights) = (no_winograd, given.share_weights);
+        options.weights = match given.weight_bits {
+            0 => Weights::Unchanged,
+            8 => Weights::Int8,
+            4 => Weights::Int4,
+            bits => return Err(Status::InvalidArgument.because(format!("weight_bits must be 0, 4 or 8, not {bits}"))),
+        };
         options.precision = match enum_value(Precision::from_repr, precision, "precision")? {
             Precision::F32 => bamako_model::Precision::F32,
             Precision::F16 => bamako_model::Precision::F16,

@@ -25,6 +25,10 @@ int main(int count, char **arguments) {
     EXPECT(OUT_OF_MEMORY, compile(&options));
     options.no_winograd = true;
     OK(compile(&options));
+    options.weight_bits = 5;
+    EXPECT(INVALID_ARGUMENT, compile(&options));
+    options.weight_bits = 4;
+    OK(compile(&options));
     options.reserved[sizeof options.reserved - 1] = 1;
     EXPECT(UNSUPPORTED, compile(&options));
 

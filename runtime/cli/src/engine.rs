@@ -35,6 +35,7 @@ impl Settings {
         let mut options = Options::default();
         options.precision = self.precision;
         options.keep_f32 = self.keep_f32.clone();
+        options.weights = self.weights.unwrap_or_default();
         options.no_winograd = self.no_winograd;
         options.share_weights = self.share_weights;
         if let Some(path) = &self.tuning {

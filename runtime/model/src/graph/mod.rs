@@ -19,6 +19,8 @@ mod detection;
 mod frame;
 mod helpers;
 mod layers;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+mod matrices;
 mod quantized;
 mod random;
 mod rearrange;
@@ -39,6 +41,8 @@ use bamako_kernels::{Follows, Op, Operand};
 use bytes::Bytes;
 pub(crate) use constants::joined;
 pub(crate) use control::Flow;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub(crate) use matrices::QuantizedMatrix;
 #[cfg(feature = "tflite")]
 pub(crate) use quantized::{is_quantized_8bit, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};

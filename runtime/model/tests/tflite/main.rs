@@ -13,6 +13,7 @@ mod models;
 mod nearest;
 mod schema;
 mod signatures;
+mod small_weights;
 mod unsupported;
 
 use bamako::Context;

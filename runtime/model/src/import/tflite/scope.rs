@@ -6,6 +6,7 @@ use bamako_kernels::{Value, View};
 
 use super::{
     error::{Result, damaged, invalid},
+    matrices::Matrices,
     reader::{Operator, Subgraph, Tensor},
 };
 use crate::{Error, Graph, TensorId, graph::quantization_of};
@@ -18,6 +19,7 @@ pub(super) struct Scope<'a> {
     values: HashMap<i32, TensorId>,
     /// The complex tensors, which the graph has no type for.
     pub complex: HashMap<i32, Parts>,
+    pub matrices: Matrices,
     /// What depends on an operator that failed. It is only there so that later operators can be checked too.
     poisoned: HashSet<i32>,
     /// Those of them that would not be constants even if nothing had failed.
@@ -26,8 +28,8 @@ pub(super) struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
-        let (values, complex, poisoned, from_data) = Default::default();
-        Self { subgraph, values, complex, poisoned, from_data }
+        let (values, complex, matrices, poisoned, from_data) = Default::default();
+        Self { subgraph, values, complex, matrices, poisoned, from_data }
     }
 
     /// Keeps only the constants, for another pass through a loop.

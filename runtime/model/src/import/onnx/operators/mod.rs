@@ -2,6 +2,7 @@
 
 mod attention;
 mod audio;
+mod blocks;
 mod constants;
 mod control;
 mod conv;
@@ -92,6 +93,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Floor", |n| unary(n, Unary::Floor)),
     ("GRU", |n| recurrent::recurrent(n, Cell::Gru { reset_after: false })),
     ("Gather", indexing::gather),
+    ("GatherBlockQuantized", blocks::gather),
     ("GatherElements", indexing::gather_elements),
     ("GatherND", indexing::gather_nd),
     ("Gelu", elementwise::activation),
@@ -128,6 +130,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("MatMul", matrices::matmul),
     ("MatMulInteger", integer_products::matmul),
     ("MatMulIntegerToFloat", dynamic_quantization::multiply_to_floats),
+    ("MatMulNBits", blocks::matmul),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),
