@@ -30,6 +30,7 @@
 #![forbid(unsafe_code)]
 #![warn(missing_docs)]
 
+mod attention;
 mod conv;
 mod depthwise;
 mod detection;
@@ -62,6 +63,7 @@ mod sweep;
 mod top_k;
 mod view;
 
+pub use attention::{Attention, Rotary};
 #[doc(hidden)] // Only fusion makes it.
 pub use conv::Separable;
 pub use conv::{Conv2d, FullyConnected, TransposedConv2d};

@@ -72,6 +72,8 @@ operators! {
     Dequantize,
     PackedGather,
     PackedMatMul,
+    Attention,
+    Rotary,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

@@ -1,5 +1,6 @@
 //! Operators on awkward shapes, checked on a device against the host reference.
 
+mod attention;
 mod check;
 mod convolutions;
 mod detection;
@@ -40,6 +41,7 @@ pub type Family = fn(Size) -> Vec<Case>;
 
 /// Every family, by name.
 pub const FAMILIES: &[(&str, Family)] = &[
+    ("attention", attention::cases),
     ("conv_tiles", convolutions::tiles),
     ("conv_products", convolutions::products),
     ("conv_shallow", convolutions::shallow),

@@ -69,6 +69,7 @@ macro_rules! families {
 }
 
 families!(
+    attention,
     conv_tiles,
     conv_products,
     conv_shallow,

@@ -1,7 +1,9 @@
 use bamako_core::{DataType, Target, TensorInfo, WorkGroup};
 
 use super::{AxisSet, Rows, RowsShape};
-use crate::{Error, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly, source::Tail};
+use crate::{
+    Error, Follows, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly, source::Tail,
+};
 
 /// The highest `U8`.
 const STEPS: f32 = 255.0;
@@ -47,11 +49,15 @@ impl Operator for FitQuantization {
             &[include_str!("../elementwise/helpers.cl"), include_str!("rows.cl"), include_str!("quantization.cl")];
         let launch = rows.launch("fit_quantization", files, layer, false, lowering.variant)?;
         let (starts, elements) = rows.axes();
-        let shape = RowsShape { count: 1, length: elements.len(), starts, elements, setting: STEPS };
+        let shape = RowsShape { count: 1.into(), length: elements.count(), starts, elements, setting: STEPS };
         let parts = if device.target == Target::Cpu { 1 } else { GROUP_ITEMS.min(device.group_limits.items) };
         let mut group = WorkGroup([1; 3]);
         group.0[usize::from(rows.part_axis())] = 1 << parts.max(1).ilog2();
         launch.with_tail(Tail::new(layer, &[], Some(0))?).emit(&shape, [1; 3], group, lowering)
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn takes_tail(&self) -> bool {

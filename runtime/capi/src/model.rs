@@ -256,8 +256,17 @@ pub unsafe extern "C" fn bamako_model_compile(
         let graph = lock(&non_null(model, Model::NAME)?.graph);
         // SAFETY: the contract.
         let given: CompileOptions = unsafe { arguments::options(options) }?;
-        let CompileOptions { precision, keep_f32, keep_f32_count, name, memory_budget, no_winograd, reserved, .. } =
-            given;
+        let CompileOptions {
+            precision,
+            keep_f32,
+            keep_f32_count,
+            name,
+            memory_budget,
+            no_winograd,
+            share_weights,
+            reserved,
+            ..
+        } = given;
         arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
         (options.no_winograd, options.share_weights) = (no_winograd, given.share_weights);

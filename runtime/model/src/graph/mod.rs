@@ -8,6 +8,7 @@
 //! layers, quantized functions, rearrangements), once for the builder and all importers. A *layer* is the name of the
 //! source model's node that a tensor belongs to. It survives fusion, for errors and the profiler.
 
+mod attention;
 mod audio;
 mod batches;
 mod branches;

@@ -5,9 +5,13 @@
 //! The nodes that it replaces stay behind, dead. [`fusion`] runs afterwards, and only groups the nodes.
 
 mod affine;
+mod attention;
 pub(crate) mod fusion;
 mod norms;
 mod patterns;
+mod rotary;
+mod siblings;
+mod views;
 pub(crate) mod weights;
 
 use bamako_kernels::{Op, View};
@@ -17,10 +21,20 @@ use crate::{
     graph::{Node, Source, State},
 };
 
-/// Drops dead nodes, and replaces the patterns that `affine`, `norms`, `patterns` and `weights` know.
+/// Drops dead nodes, and replaces the patterns that the modules here know.
 pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
-    let (census, converted) = (weights::Census::new(old, options), Default::default());
-    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new(), census, converted };
+    siblings::merge(rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| {
+        rewriter.add(op, inputs)
+    })?)
+}
+
+/// Copies the live nodes. `add` adds each operator, and gets its old id and its new inputs.
+fn rewrite(
+    old: &Graph,
+    census: weights::Census,
+    mut add: impl FnMut(&mut Rewriter, TensorId, &Op, &[TensorId]) -> Result<TensorId, Error>,
+) -> Result<Graph, Error> {
+    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new(), census, converted: Default::default() };
     let old_uses = old.uses();
     let mut new_ids = vec![TensorId(usize::MAX); old.nodes.len()];
     for (index, node) in old.nodes.iter().enumerate() {
@@ -29,7 +43,8 @@ pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
             Source::Computed(op, inputs) => {
                 rewriter.graph.layer(&node.layer);
                 let first_new = rewriter.graph.nodes.len();
-                let id = rewriter.add(op, &inputs.iter().map(|input| new_ids[input.0]).collect::<Vec<_>>())?;
+                let inputs: Vec<_> = inputs.iter().map(|input| new_ids[input.0]).collect();
+                let id = add(&mut rewriter, TensorId(index), op, &inputs)?;
                 rewriter.carry_lengths(node, first_new, id)?
             }
             _ => {
@@ -65,9 +80,16 @@ struct Rewriter {
 
 impl Rewriter {
     fn add(&mut self, op: &Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
-        for rewrite in
-            [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::fold_norm, Self::quantized_softmax]
-        {
+        for rewrite in [
+            Self::fold_affine,
+            Self::fold_padding,
+            Self::global_pool,
+            Self::fold_norm,
+            Self::quantized_softmax,
+            Self::fold_rotary,
+            Self::fold_attention,
+            Self::turn_queries_inside,
+        ] {
             if let Some(id) = rewrite(self, op, inputs)? {
                 return Ok(id);
             }

@@ -137,7 +137,7 @@ impl Rewriter {
     }
 
     /// The value of a constant with one element, if broadcasting it adds no axis to `beside`.
-    fn scalar(&self, id: TensorId, beside: TensorId) -> Option<f32> {
+    pub(super) fn scalar(&self, id: TensorId, beside: TensorId) -> Option<f32> {
         let [info, beside] = [id, beside].map(|id| self.graph.nodes[id.0].info);
         let first = self.graph.known(id)?.next()?;
         (info.elements() == 1 && info.rank() <= beside.rank()).then(|| first.float())
@@ -159,6 +159,6 @@ impl Rewriter {
 }
 
 /// Matches the operands of a sum or a product in either order.
-fn either<T>(a: TensorId, b: TensorId, matches: impl Fn(TensorId, TensorId) -> Option<T>) -> Option<T> {
+pub(super) fn either<T>(a: TensorId, b: TensorId, matches: impl Fn(TensorId, TensorId) -> Option<T>) -> Option<T> {
     matches(a, b).or_else(|| matches(b, a))
 }

@@ -34,6 +34,11 @@ pub(super) fn fits_half(graph: &Graph) -> Vec<bool> {
     // A variable may hold anything, such as a sum over many turns.
     live().filter(|(_, node)| node.is_control()).for_each(|(index, _)| ranges[index] = Range::Unbounded);
     for (index, node) in live().filter(|(_, node)| node.op().is_some() && node.info.data_type().is_float()) {
+        // Only its values reach the result of attention, however huge its mask is.
+        if let Some(Op::Attention(_)) = node.op() {
+            ranges[index] = ranges[node.inputs()[2].0];
+            continue;
+        }
         let range = if constants.are_huge(node) { Range::Unbounded } else { range(graph, node, &ranges) };
         ranges[index] = if constants.has_tiny_scalar(node) { range.max(Range::Statistic) } else { range };
     }
@@ -132,7 +137,10 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
 fn ends_exactness(node: &Node) -> bool {
     node.op().is_some_and(|op| {
         op.operator().has_filter()
-            || matches!(op, Op::MatMul(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_))
+            || matches!(
+                op,
+                Op::MatMul(_) | Op::Attention(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_)
+            )
     })
 }
 

@@ -52,7 +52,7 @@ impl Graph {
     }
 
     /// Fails each run in which a boolean holds. If it always holds, the model is invalid.
-    pub(in crate::graph) fn fail_if(&mut self, happens: TensorId, what: &str) -> Result<(), Error> {
+    pub(crate) fn fail_if(&mut self, happens: TensorId, what: &str) -> Result<(), Error> {
         match self.exact_value(happens) {
             Some(1) => Err(Error::Invalid(what.into())),
             _ => self.check(happens, what, true),

@@ -23,8 +23,8 @@ pub enum Origin {
 fn settings(operator: &str) -> &'static [usize] {
     match operator {
         "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
-        "Conv" | "ConvTranspose" => &[1, 2],
         "ConvInteger" => &[1],
+        "Conv" | "ConvTranspose" | "FusedConv" => &[1, 2],
         "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
         "BlackmanWindow" | "HammingWindow" | "HannWindow" => &[0],
         "DFT" => &[1, 2],
@@ -44,9 +44,10 @@ fn settings(operator: &str) -> &'static [usize] {
 impl<'m> Importer<'m> {
     /// The mapping of a node's operator.
     pub(super) fn mapping(&self, node: &proto::Node) -> Result<operators::Mapping, Error> {
-        let is_dynamic = matches!(&*node.op_type, "DynamicQuantizeMatMul" | "MatMulIntegerToFloat");
-        let is_blocked = matches!(&*node.op_type, "GatherBlockQuantized" | "MatMulNBits");
-        if !is_standard(&node.domain) && !((is_blocked || is_dynamic) && node.domain == "com.microsoft") {
+        if node.domain == operators::contrib::DOMAIN {
+            return operators::contrib::find(&node.op_type).ok_or_else(|| unsupported("the operator is not supported"));
+        }
+        if !is_standard(&node.domain) {
             return Err(unsupported(format!("operators of the domain `{}` are not supported", node.domain)));
         }
         let mapping = operators::find(&node.op_type).ok_or_else(|| unsupported("the operator is not supported"))?;

@@ -30,6 +30,7 @@ pub(super) enum Treatment {
 }
 
 /// What is known of a graph's matrices, each by its [`fingerprint`].
+#[derive(Default)]
 pub(crate) struct Census {
     tied: HashMap<u64, Treatment>,
     bits: Option<usize>,

@@ -1,8 +1,9 @@
-//! The transformer operators of opset 23, as matrix products and element-wise work.
+//! The transformer operators of opset 23, for the most part as the operators of the same names.
 
 use bamako_core::MAX_RANK;
 use bamako_kernels::{
-    Activation, AxisSet, Binary, Concat, Formula, Gather, MatMul, Pad, Padding, Reduce, Reduction, Softmax, Value, View,
+    Activation, Attention, AxisSet, Binary, Concat, Formula, Gather, MatMul, Pad, Padding, Reduce, Reduction, Rotary,
+    Softmax, Value,
 };
 
 use super::elementwise::or_zero;
@@ -21,19 +22,31 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     let (keys, values) = (with_past(n, 1)?, with_past(n, 2)?);
     let (groups, span) = (n.shape(keys)?[1], n.shape(keys)?[2]);
     require(groups > 0 && heads.is_multiple_of(groups), "the heads of the keys must divide those of the queries")?;
+    let mut fused = Attention::new(n.attributes.float("scale").unwrap_or((depth as f32).sqrt().recip()));
+    fused.softcap = n.attributes.float("softcap").filter(|&cap| cap > 0.0);
+    let stage = n.attributes.int("qk_matmul_output_mode").unwrap_or(0);
+    require((0..4).contains(&stage), "`qk_matmul_output_mode` must be from 0 to 3")?;
+    if !n.is_output_used(3) {
+        // ONNX counts a query's position from the past, and the operator from the last key.
+        let ends_together = n.optional(6).is_none() && past_length(n)? + length == span;
+        fused.causal = ends_together && n.attributes.flag("is_causal", false);
+        let mask = mask(n, [length, span], fused.causal)?;
+        let mixed = n.graph().attention(fused, [queries, keys, values], mask)?;
+        return like_input(n, mixed);
+    }
 
-    // The heads that share keys are more rows of one product.
+    // The scores are an output, so they must be stored. The heads that share keys are more rows of one product.
     let rows = heads / groups * length;
     let (queries, keys) = (n.reshape(queries, &[batch, groups, rows, depth])?, n.transpose(keys, &[0, 1, 3, 2])?);
     let queries = n.cast(queries, DataType::F32)?;
     let products = n.add(MatMul::new(), &[queries, keys])?;
-    let scaled = n.with(Binary::Mul, products, n.attributes.float("scale").unwrap_or((depth as f32).sqrt().recip()))?;
+    let scaled = n.with(Binary::Mul, products, fused.scale)?;
     let scaled = n.reshape(scaled, &[batch, heads, length, span])?;
-    let capped = match n.attributes.float("softcap").filter(|&cap| cap > 0.0) {
+    let capped = match fused.softcap {
         Some(cap) => n.add(Activation::Tanh { alpha: cap, beta: cap.recip() }, &[scaled])?,
         None => scaled,
     };
-    let bias = bias(n, length, span)?;
+    let bias = mask(n, [length, span], false)?.map(|mask| as_addend(n, mask)).transpose()?;
     let biased = bias.map_or(Ok(capped), |bias| n.add(Binary::Add, &[capped, bias]))?;
     let mut weights = n.add(Softmax::along(3), &[biased])?;
     if let Some(bias) = bias {
@@ -43,9 +56,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
         let sees = n.with(Binary::NotEqual, best, MASKED.float())?;
         weights = or_zero(n, sees, weights)?;
     }
-    let stage = usize::try_from(n.attributes.int("qk_matmul_output_mode").unwrap_or(0)).ok();
-    let shown = stage.and_then(|stage| [scaled, capped, biased, weights].get(stage).copied());
-    let shown = n.cast(shown.ok_or_else(|| invalid("`qk_matmul_output_mode` must be from 0 to 3"))?, data_type)?;
+    let shown = n.cast([scaled, capped, biased, weights][stage as usize], data_type)?;
     n.set_output(3, shown)?;
 
     let weights = n.reshape(weights, &[batch, groups, rows, span])?;
@@ -62,19 +73,41 @@ fn with_past(n: &mut Node, index: usize) -> Result<TensorId, Error> {
     n.set_output(index, all).map(|()| all)
 }
 
-/// What is added to the scores: the given mask, and minus infinity for the keys that a query may not see.
-fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Error> {
+fn past_length(n: &Node) -> Result<usize, Error> {
+    n.optional(4).map_or(Ok(0), |past| Ok(n.shape(past)?.extent(2)?))
+}
+
+/// What a mask adds to the scores.
+fn as_addend(n: &mut Node, mask: TensorId) -> Result<TensorId, Error> {
+    if n.data_type(mask)? != DataType::Bool {
+        return n.cast(mask, DataType::F32);
+    }
     let (zero, masked) = (n.graph().floats(&[], &[0.0])?, n.graph().scalar(DataType::F32, MASKED)?);
-    let mut bias = n.optional(3);
-    if let Some(mask) = &mut bias {
+    n.add(Formula::Select, &[mask, zero, masked])
+}
+
+/// A mask that also hides the keys for which the boolean `rule` is false.
+pub fn restricted(n: &mut Node, mask: Option<TensorId>, rule: TensorId) -> Result<TensorId, Error> {
+    let Some(mask) = mask else { return Ok(rule) };
+    if n.data_type(mask)? == DataType::Bool {
+        return n.add(Binary::And, &[mask, rule]);
+    }
+    let masked = n.graph().scalar(DataType::F32, MASKED)?;
+    n.add(Formula::Select, &[rule, mask, masked])
+}
+
+/// The given mask together with the rules for which keys a query sees. It is boolean, or else added to the scores.
+fn mask(n: &mut Node, [length, span]: [usize; 2], is_causal_already: bool) -> Result<Option<TensorId>, Error> {
+    let mut given = n.optional(3);
+    if let Some(mask) = &mut given {
         let shape = n.shape(*mask)?;
-        *mask = match n.data_type(*mask)? {
-            DataType::Bool => n.add(Formula::Select, &[*mask, zero, masked])?,
-            _ => n.cast(*mask, DataType::F32)?,
-        };
-        if let Some(&short) = shape.last().filter(|&&covered| covered < span) {
+        let is_short = shape.last().is_some_and(|&covered| covered < span);
+        if is_short || n.data_type(*mask)? != DataType::Bool {
+            *mask = as_addend(n, *mask)?;
+        }
+        if is_short {
             let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], Padding::Constant(MASKED));
-            pad.after[shape.rank() - 1] = span - short;
+            pad.after[shape.rank() - 1] = span - shape[shape.rank() - 1];
             *mask = n.add(pad, &[*mask])?;
         }
     }
@@ -87,46 +120,39 @@ fn bias(n: &mut Node, length: usize, span: usize) -> Result<Option<TensorId>, Er
         let past = n.with(Binary::Sub, counts, length as f32)?;
         n.add(Binary::Add, &[queries, past])?
     } else {
-        n.with(Binary::Add, queries, n.optional(4).map_or(Ok(0), |past| n.shape(past).map(|shape| shape[2]))? as f32)?
+        n.with(Binary::Add, queries, past_length(n)? as f32)?
     };
-    let ahead = n.add(Binary::Sub, &[keys, positions])?;
     let [left, right] =
         ["left_window_size", "right_window_size"].map(|name| n.attributes.int(name).filter(|&size| size >= 0));
-    let right = if n.attributes.flag("is_causal", false) { Some(0) } else { right };
+    let right = if n.attributes.flag("is_causal", false) { (!is_causal_already).then_some(0) } else { right };
     for (function, limit) in [(Binary::GreaterOrEqual, left.map(|size| -size)), (Binary::LessOrEqual, right)] {
-        rules.extend(limit.map(|limit| n.with(function, ahead, (limit as f32).clamp(-1e9, 1e9))).transpose()?);
+        if let Some(limit) = limit {
+            let furthest = n.with(Binary::Add, positions, (limit as f32).clamp(-1e9, 1e9))?;
+            rules.push(n.add(function, &[keys, furthest])?);
+        }
     }
-    rules
-        .into_iter()
-        .try_fold(bias, |bias, rule| n.add(Formula::Select, &[rule, bias.unwrap_or(zero), masked]).map(Some))
+    rules.into_iter().try_fold(given, |mask, rule| restricted(n, mask, rule).map(Some))
 }
 
 pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, [batch, heads, length, depth]) = split_heads(n, 0, "num_heads")?;
+    let (x, [_, _, length, depth]) = split_heads(n, 0, "num_heads")?;
     let turned = n.attributes.int("rotary_embedding_dim").filter(|&size| size != 0).map_or(Ok(depth), usize::try_from);
     let turned = turned.map_err(|_| invalid("`rotary_embedding_dim` is not a size"))?;
     require(turned <= depth && turned.is_multiple_of(2), "an even part of each head must be rotated")?;
     let mut table = |index| {
         let rows = n.input(index)?;
         let rows = n.optional(3).map_or(Ok(rows), |positions| n.add(Gather::along(0), &[rows, positions]))?;
-        n.reshape(rows, &[n.shape(rows)?.extent(0)?, 1, length, turned / 2, 1])
+        n.reshape(rows, &[n.shape(rows)?.extent(0)?, 1, length, turned / 2])
     };
-    let (cos, sin, interleaved) = (table(1)?, table(2)?, n.attributes.flag("interleaved", false));
-    let mut half = |which: usize| {
-        let (start, step) = if interleaved { (which, 2) } else { (which * turned / 2, 1) };
-        let half = n.add(View::Slice { axis: 3, start, count: turned / 2, step }, &[x])?;
-        n.reshape(half, &[batch, heads, length, turned / 2, 1])
-    };
-    let (real, imaginary) = (half(0)?, half(1)?);
-    let mut mix = |function, first, second| {
-        let terms = [n.add(Binary::Mul, &[real, first])?, n.add(Binary::Mul, &[imaginary, second])?];
-        n.add(function, &terms)
-    };
-    let halves = [mix(Binary::Sub, cos, sin)?, mix(Binary::Add, sin, cos)?];
-    let joined = n.add(Concat::new(if interleaved { 4 } else { 3 }), &halves)?;
-    let parts = [n.reshape(joined, &[batch, heads, length, turned])?, n.graph().narrow(x, 3, turned..depth)?];
-    let whole = if turned == depth { parts[0] } else { n.add(Concat::new(3), &parts)? };
+    let (cosines, sines) = (table(1)?, table(2)?);
+    let rotary = rotary(n, "interleaved", turned);
+    let whole = n.graph().rotary_embedding(rotary, x, cosines, sines)?;
     like_input(n, whole)
+}
+
+/// The embedding that pairs neighbours if the attribute `interleaved` is set.
+pub fn rotary(n: &Node, interleaved: &str, width: usize) -> Rotary {
+    if n.attributes.flag(interleaved, false) { Rotary::neighbours(width) } else { Rotary::halves(width) }
 }
 
 /// An input as (batch, heads, length, depth). One of three dimensions holds its heads side by side.
@@ -137,18 +163,13 @@ fn split_heads(n: &mut Node, index: usize, count: &str) -> Result<(TensorId, [us
         [batch, heads, length, depth] => Ok((x, [batch, heads, length, depth])),
         [batch, length, width] => {
             let heads = n.attributes.positive(count)?;
-            let split = n.reshape(x, &[batch, length, heads, width / heads])?;
-            Ok((n.transpose(split, &[0, 2, 1, 3])?, [batch, heads, length, width / heads]))
+            Ok((n.graph().split_heads(x, heads)?, [batch, heads, length, width / heads]))
         }
         _ => Err(invalid("an input must have 3 or 4 dimensions")),
     }
 }
 
 /// Undoes [`split_heads`], if the first input has three dimensions.
-fn like_input(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
-    if n.input_with_shape(0)?.1.rank() == 4 {
-        return Ok(x);
-    }
-    let (shape, x) = (n.shape(x)?, n.transpose(x, &[0, 2, 1, 3])?);
-    n.reshape(x, &[shape[0], shape[2], shape[1] * shape[3]])
+pub fn like_input(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
+    if n.input_with_shape(0)?.1.rank() == 4 { Ok(x) } else { n.graph().join_heads(x) }
 }

@@ -4,6 +4,7 @@ mod attention;
 mod audio;
 mod blocks;
 mod constants;
+pub mod contrib;
 mod control;
 mod conv;
 mod detection;
@@ -80,7 +81,6 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Div", |n| binary(n, Binary::Div)),
     ("Dropout", elementwise::dropout),
     ("DynamicQuantizeLinear", dynamic_quantization::quantize),
-    ("DynamicQuantizeMatMul", dynamic_quantization::quantize_and_multiply),
     ("Einsum", matrices::einsum),
     ("Elu", elementwise::activation),
     ("Equal", |n| binary(n, Binary::Equal)),
@@ -93,7 +93,6 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Floor", |n| unary(n, Unary::Floor)),
     ("GRU", |n| recurrent::recurrent(n, Cell::Gru { reset_after: false })),
     ("Gather", indexing::gather),
-    ("GatherBlockQuantized", blocks::gather),
     ("GatherElements", indexing::gather_elements),
     ("GatherND", indexing::gather_nd),
     ("Gelu", elementwise::activation),
@@ -129,8 +128,6 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("LpPool", pool::lp),
     ("MatMul", matrices::matmul),
     ("MatMulInteger", integer_products::matmul),
-    ("MatMulIntegerToFloat", dynamic_quantization::multiply_to_floats),
-    ("MatMulNBits", blocks::matmul),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
     ("Mean", elementwise::mean),
@@ -185,6 +182,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Shrink", elementwise::shrink),
     ("Sigmoid", |n| unary(n, Unary::Sigmoid)),
     ("Sign", |n| unary(n, Unary::Sign)),
+    ("SimplifiedLayerNormalization", normalize::root_mean_square),
     ("Sin", |n| unary(n, Unary::Sin)),
     ("Sinh", |n| unary(n, Unary::Sinh)),
     ("Size", constants::size),
@@ -214,7 +212,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
 ];
 
 pub fn names() -> impl Iterator<Item = &'static str> {
-    OPERATORS.iter().map(|&(name, _)| name)
+    OPERATORS.iter().map(|&(name, _)| name).chain(contrib::names())
 }
 
 pub fn find(name: &str) -> Option<Mapping> {

@@ -1,0 +1,57 @@
+//! Normalisations of a sum.
+
+use bamako_kernels::{AxisSet, Binary, Gather, Normalization, Normalize, Reduce, Reduction, Value};
+
+use super::{fused::plus_input, rotary::positions_from};
+use crate::{
+    DataType, Error, TensorId,
+    import::onnx::{Node, require},
+};
+
+/// The inputs are `x`, the residual, the scale, an offset unless it is an RMS norm, and a bias for the sum.
+pub fn skip(n: &mut Node, normalization: Normalization) -> Result<TensorId, Error> {
+    let has_offset = normalization == Normalization::Standard;
+    // The bias comes first, so that it folds into the product before it.
+    let biased = plus_input(n, n.input(0)?, 3 + usize::from(has_offset))?;
+    let sum = n.add(Binary::Add, &[biased, n.input(1)?])?;
+    n.set_output(3, sum)?;
+    let scaled = normalized(n, sum, normalization, 2)?;
+    if has_offset { plus_input(n, scaled, 3) } else { Ok(scaled) }
+}
+
+/// BERT's first layer: the sum of the embeddings of each word, its position and its segment.
+pub fn embed(n: &mut Node) -> Result<TensorId, Error> {
+    n.attributes.ignore(&["mask_index_type"]);
+    let (words, shape) = n.input_with_shape(0)?;
+    require(shape.rank() == 2, "the words must be [batch, positions]")?;
+    let positions = match n.optional(8) {
+        Some(positions) => positions,
+        None => {
+            require(shape[1] <= n.input_with_shape(3)?.1.extent(0)?, "there are more positions than embeddings")?;
+            positions_from(n, None, words, 1)?
+        }
+    };
+    let mut sum = n.add(Gather::along(0), &[n.input(2)?, words])?;
+    for (indices, table) in [(positions, 3)].into_iter().chain(n.optional(1).map(|segments| (segments, 4))) {
+        let rows = n.add(Gather::along(0), &[n.input(table)?, indices])?;
+        sum = n.add(Binary::Add, &[sum, rows])?;
+    }
+    n.set_output(2, sum)?;
+    let counts = match n.optional(7) {
+        Some(mask) => {
+            let counts = n.add(Reduce::new(Reduction::Sum, AxisSet::new([1])), &[mask])?;
+            n.graph().pick(counts, 1, 0)?
+        }
+        None => n.graph().filled(&shape[..1], DataType::I32, Value::Int(0))?,
+    };
+    n.set_output(1, counts)?;
+    let scaled = normalized(n, sum, Normalization::Standard, 5)?;
+    plus_input(n, scaled, 6)
+}
+
+/// The rows of `x`, normalised and multiplied by the input with the index `scale`.
+fn normalized(n: &mut Node, x: TensorId, normalization: Normalization, scale: usize) -> Result<TensorId, Error> {
+    let (row, epsilon) = (AxisSet::new([n.shape(x)?.axis(-1)?]), n.attributes.float("epsilon").unwrap_or(1e-12));
+    let normal = n.add(Normalize::new(normalization, row, epsilon), &[x])?;
+    n.add(Binary::Mul, &[normal, n.input(scale)?])
+}
