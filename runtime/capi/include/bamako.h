@@ -161,6 +161,9 @@ typedef struct BamakoNetwork BamakoNetwork;
 // An in-order queue, on which tensors, functions and networks are made and run.
 typedef struct BamakoQueue BamakoQueue;
 
+// The whole state of one stream of a network, such as one conversation, while it is put aside.
+typedef struct BamakoStream BamakoStream;
+
 // A strided array that the device can reach. It is made on a queue, and can be used on every queue of that context.
 typedef struct BamakoTensor BamakoTensor;
 
@@ -195,6 +198,35 @@ typedef struct {
     // Ends each wait for the device with BAMAKO_STATUS_TIMEOUT after this long. By default, waits have no end.
     uint64_t timeout_ms;
 } BamakoContextOptions;
+
+// A size that may change from run to run.
+typedef struct {
+    // What the model calls it, which lives as long as the network.
+    const char *name;
+    // The most that it can be.
+    size_t bound;
+    // Its size in the next run.
+    size_t size;
+} BamakoBoundedDimension;
+
+// A strided array. Start from zeros.
+typedef struct {
+    // A BamakoDataType.
+    uint32_t data_type;
+    // A BamakoLayout.
+    uint32_t layout;
+    // A stored `q` means `scale * (q - zero_point)`. The scale is 0 where the tensor is not quantized.
+    float scale;
+    int32_t zero_point;
+    // The number of axes, at most 6.
+    size_t rank;
+    // Each axis's extent, the outermost first.
+    size_t shape[8];
+    // The distance between neighbours on each axis, in elements. All zeros mean row-major order with no gaps.
+    ptrdiff_t strides[8];
+    // The elements in the buffer before the first.
+    size_t offset;
+} BamakoTensorInfo;
 
 // A camera's frames, and how each becomes an image. A frame is a tensor of bytes with one axis.
 typedef struct {
@@ -244,25 +276,6 @@ typedef struct {
     const BamakoFrame *frame;
 } BamakoOperator;
 
-// A strided array. Start from zeros.
-typedef struct {
-    // A BamakoDataType.
-    uint32_t data_type;
-    // A BamakoLayout.
-    uint32_t layout;
-    // A stored `q` means `scale * (q - zero_point)`. The scale is 0 where the tensor is not quantized.
-    float scale;
-    int32_t zero_point;
-    // The number of axes, at most 6.
-    size_t rank;
-    // Each axis's extent, the outermost first.
-    size_t shape[8];
-    // The distance between neighbours on each axis, in elements. All zeros mean row-major order with no gaps.
-    ptrdiff_t strides[8];
-    // The elements in the buffer before the first.
-    size_t offset;
-} BamakoTensorInfo;
-
 // An operator's input.
 typedef struct {
     BamakoTensorInfo info;
@@ -296,12 +309,18 @@ typedef struct {
     size_t rank;
 } BamakoInputShape;
 
-// Fixes a model's dynamic dimension.
+// Fixes or bounds a model's dynamic dimension.
 typedef struct {
     // What an ONNX model calls it, or INPUT:AXIS.
     const char *name;
     size_t extent;
 } BamakoDimension;
+
+// An output that feeds an input of the next run.
+typedef struct {
+    const char *output;
+    const char *input;
+} BamakoStatePair;
 
 // What a model is imported for.
 typedef struct {
@@ -330,6 +349,16 @@ typedef struct {
     // The TFLite signature to import, whose names and order the inputs and outputs then have. Null means the file's
     // first subgraph.
     const char *signature;
+    // The dynamic dimensions that may change from run to run, each with the most that it can be.
+    const BamakoDimension *bounds;
+    size_t bound_count;
+    // Each pair becomes state under the input's name, and is no longer among the inputs and outputs.
+    const BamakoStatePair *state;
+    size_t state_count;
+    // Pairs a decoder's `past_key_values.*` inputs with its `present.*` outputs in that way.
+    bool cache;
+    // Room for later options. It must be zeros.
+    uint8_t reserved[7];
 } BamakoImportOptions;
 
 // How to compile a model.
@@ -350,8 +379,10 @@ typedef struct {
     // Holds the weights of equal layers once among the context's networks that have this option, such as those of a
     // file's signatures.
     bool share_weights;
+    // If it is 8 or 4, the large matrices of a float model are quantized to so many bits.
+    uint8_t weight_bits;
     // Room for later options. It must be zeros.
-    uint8_t reserved[6];
+    uint8_t reserved[5];
 } BamakoCompileOptions;
 
 // How to load a plan.
@@ -420,6 +451,25 @@ BamakoStatus bamako_context_cl_device(const BamakoContext *context, struct _cl_d
 
 // What was made from the context goes on working.
 void bamako_context_destroy(BamakoContext *context);
+
+// Gets the number of the sizes that may change from run to run.
+BamakoStatus bamako_network_dimension_count(const BamakoNetwork *network, size_t *count);
+
+// Describes one of them.
+BamakoStatus bamako_network_dimension(const BamakoNetwork *network, size_t index, BamakoBoundedDimension *dimension);
+
+// Sets a dimension for the runs that follow. A size past its bound is an invalid argument. The inputs whose shapes
+// this changes must then be written again.
+BamakoStatus bamako_network_set_dimension(const BamakoNetwork *network, const char *name, size_t size);
+
+// Sets the dimensions that are an input's axes. Set all shapes before writing any input.
+BamakoStatus bamako_network_set_input_shape(const BamakoNetwork *network,
+                                            size_t index,
+                                            const size_t *extents,
+                                            size_t rank);
+
+// Describes an input as the next run takes it. The input's port has its bounds.
+BamakoStatus bamako_network_input_shape(const BamakoNetwork *network, size_t index, BamakoTensorInfo *info);
 
 // Fills in `output` with the operator's result. Start from zeros, or set the type and quantization that you want from
 // a cast, a conversion or a quantized operator. For an "input_stage", describe the whole image.
@@ -665,6 +715,36 @@ BamakoStatus bamako_network_overflowed(const BamakoNetwork *network, bool *overf
 
 // The same for a job's run.
 BamakoStatus bamako_job_overflowed(const BamakoJob *job, bool *overflowed);
+
+// Gets the number of state tensors.
+BamakoStatus bamako_network_state_count(const BamakoNetwork *network, size_t *count);
+
+// Describes a state tensor, with the largest shape that it has room for.
+BamakoStatus bamako_network_state(const BamakoNetwork *network, size_t index, BamakoPort *state);
+
+// Gets the index of the state tensor with this name.
+BamakoStatus bamako_network_find_state(const BamakoNetwork *network, const char *name, size_t *index);
+
+// Describes a state tensor as the next run will find it.
+BamakoStatus bamako_network_state_shape(const BamakoNetwork *network, size_t index, BamakoTensorInfo *info);
+
+// Waits for the queued runs, and gets a state tensor's values in row-major order of its present shape.
+BamakoStatus bamako_network_read_state(const BamakoNetwork *network, size_t index, void *data, size_t bytes);
+
+// Waits for the queued runs, and sets them. bamako_network_set_dimension sets the length of an axis that grows.
+BamakoStatus bamako_network_write_state(const BamakoNetwork *network, size_t index, const void *data, size_t bytes);
+
+// Makes the state what it was after loading: zeros, and empty where it grows.
+BamakoStatus bamako_network_reset_state(const BamakoNetwork *network);
+
+// Allocates the state for one more stream of a network. Streams share everything else.
+BamakoStatus bamako_stream_create(const BamakoNetwork *network, BamakoStream **stream);
+
+// Exchanges the network's state with the stream's, for the runs that follow. Nothing is copied or allocated.
+BamakoStatus bamako_network_swap_stream(const BamakoNetwork *network, const BamakoStream *stream);
+
+// Frees the state that it holds.
+void bamako_stream_destroy(BamakoStream *stream);
 
 // Why this thread's latest failed call failed, or "". The text is valid until the thread's next failure.
 const char *bamako_last_error(void);

@@ -11,6 +11,7 @@
 
 mod arguments;
 mod context;
+mod dimensions;
 #[cfg(feature = "operators")]
 mod frame;
 #[cfg(feature = "operators")]
@@ -28,6 +29,7 @@ mod ports;
 mod profile;
 mod queue;
 mod sizes;
+mod state;
 mod status;
 mod tensor;
 #[cfg(feature = "operators")]

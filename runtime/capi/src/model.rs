@@ -42,12 +42,19 @@ pub struct InputShape {
     pub rank: usize,
 }
 
-/// Fixes a model's dynamic dimension.
+/// Fixes or bounds a model's dynamic dimension.
 #[repr(C)]
 pub struct Dimension {
     /// What an ONNX model calls it, or INPUT:AXIS.
     pub name: *const c_char,
     pub extent: usize,
+}
+
+/// An output that feeds an input of the next run.
+#[repr(C)]
+pub struct StatePair {
+    pub output: *const c_char,
+    pub input: *const c_char,
 }
 
 /// What a model is imported for.
@@ -78,6 +85,16 @@ pub struct ImportOptions {
     /// The TFLite signature to import, whose names and order the inputs and outputs then have. Null means the file's
     /// first subgraph.
     pub signature: *const c_char,
+    /// The dynamic dimensions that may change from run to run, each with the most that it can be.
+    pub bounds: *const Dimension,
+    pub bound_count: usize,
+    /// Each pair becomes state under the input's name, and is no longer among the inputs and outputs.
+    pub state: *const StatePair,
+    pub state_count: usize,
+    /// Pairs a decoder's `past_key_values.*` inputs with its `present.*` outputs in that way.
+    pub cache: bool,
+    /// Room for later options. It must be zeros.
+    pub reserved: [u8; 7],
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -141,6 +158,16 @@ unsafe fn names(start: *const *const c_char, count: usize) -> Result<Vec<String>
 
 /// # Safety
 /// The contract.
+unsafe fn dimensions(start: *const Dimension, count: usize) -> Result<Vec<(String, usize)>> {
+    // SAFETY: the contract.
+    unsafe {
+        let named = |it: &Dimension| Ok((non_null(text(it.name)?, "dimension's name")?.into(), it.extent));
+        array(start, count, "dimensions")?.iter().map(named).collect()
+    }
+}
+
+/// # Safety
+/// The contract.
 unsafe fn import(
     options: *const ImportOptions,
     model: Option<&mut MaybeUninit<*mut Model>>,
@@ -162,9 +189,14 @@ unsafe fn import(
                 let extents = array(shape.extents, shape.rank, "extents")?;
                 wanted.shapes.push((non_null(text(shape.input)?, "input's name")?.into(), extents.into()));
             }
-            for dimension in array(options.dimensions, options.dimension_count, "dimensions")? {
-                wanted.dimensions.push((non_null(text(dimension.name)?, "dimension's name")?.into(), dimension.extent));
+            wanted.dimensions = dimensions(options.dimensions, options.dimension_count)?;
+            wanted.bounds = dimensions(options.bounds, options.bound_count)?;
+            for pair in array(options.state, options.state_count, "state")? {
+                let (output, input) = (non_null(text(pair.output)?, "name")?, non_null(text(pair.input)?, "name")?);
+                wanted.state.push((output.into(), input.into()));
             }
+            wanted.cache = options.cache;
+            arguments::refuse_later_options(&options.reserved)?;
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));
             wanted.max_length = nonzero(options.max_length);
@@ -269,7 +301,7 @@ pub unsafe extern "C" fn bamako_model_compile(
         } = given;
         arguments::refuse_later_options(&reserved)?;
         let mut options = bamako_model::Options::default();
-        (options.no_winograd, options.share_weights) = (no_winograd, given.share_weights);
+        (options.no_winograd, options.share_weights) = (no_winograd, share_weights);
         options.weights = match given.weight_bits {
             0 => Weights::Unchanged,
             8 => Weights::Int8,

@@ -22,6 +22,8 @@ pub struct Network {
     inner: Mutex<bamako::Network>,
     pub inputs: Vec<(CString, bamako::TensorInfo)>,
     pub outputs: Vec<(CString, bamako::TensorInfo)>,
+    pub states: Vec<(CString, bamako::TensorInfo)>,
+    pub dimensions: Vec<CString>,
     log: Log,
 }
 
@@ -69,7 +71,9 @@ impl Network {
         }
         let port = |(name, info): (&str, &bamako::TensorInfo)| (c_string(name), *info);
         let (inputs, outputs) = (inner.inputs().map(port).collect(), inner.outputs().map(port).collect());
-        Ok(Self { inner: inner.into(), inputs, outputs, log: queue.log })
+        let states = inner.states().map(port).collect();
+        let dimensions = inner.dimensions().map(|dimension| c_string(dimension.name)).collect();
+        Ok(Self { inner: inner.into(), inputs, outputs, states, dimensions, log: queue.log })
     }
 
     pub fn lock(&self) -> MutexGuard<'_, bamako::Network> {

@@ -23,13 +23,13 @@ pub struct Port {
     pub info: TensorInfo,
 }
 
-fn port(ports: &[(CString, bamako::TensorInfo)], index: usize, what: &str) -> Result<Port> {
+pub fn port(ports: &[(CString, bamako::TensorInfo)], index: usize, what: &str) -> Result<Port> {
     let (name, info) =
         ports.get(index).ok_or_else(|| Status::NotFound.because(format!("there is no {what} {index}")))?;
     Ok(Port { name: name.as_ptr(), bytes: info.packed_bytes(), info: info.into() })
 }
 
-fn find(ports: &[(CString, bamako::TensorInfo)], wanted: Option<&str>, what: &str) -> Result<usize> {
+pub fn find(ports: &[(CString, bamako::TensorInfo)], wanted: Option<&str>, what: &str) -> Result<usize> {
     let wanted = non_null(wanted, "name")?;
     ports.iter().position(|(name, _)| name.as_bytes() == wanted.as_bytes()).ok_or_else(|| {
         let names: Vec<_> = ports.iter().map(|(name, _)| name.to_string_lossy()).collect();

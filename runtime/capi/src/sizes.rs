@@ -9,9 +9,13 @@ use crate::{
     status::{Status, get},
 };
 
+/// A port's description with its present shape.
+pub fn with_shape(port: &bamako::TensorInfo, shape: &[usize]) -> bamako::Result<TensorInfo> {
+    Ok((&bamako::TensorInfo::new(shape, port.element())?.with_layout(port.layout())).into())
+}
+
 fn present(output: &bamako::Output) -> bamako::Result<TensorInfo> {
-    let info = bamako::TensorInfo::new(&output.shape()?, output.info().element())?;
-    Ok((&info.with_layout(output.info().layout())).into())
+    with_shape(output.info(), &output.shape()?)
 }
 
 /// Gets a bit for each axis of an output whose length each run decides, with axis 0 as the lowest bit. The output's

@@ -104,6 +104,12 @@ pub struct ModelArguments {
     /// The bound of a length that the data decides, where the model gives none
     #[arg(long, value_name = "N")]
     pub max_length: Option<usize>,
+    /// Feeds an output to an input of the next run, on the device; can be repeated
+    #[arg(long, value_name = "OUTPUT=INPUT", value_parser = state_pair)]
+    pub state: Vec<(String, String)>,
+    /// Does that for a decoder's present.* outputs and past_key_values.* inputs
+    #[arg(long)]
+    pub cache: bool,
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,
@@ -119,6 +125,10 @@ pub struct ModelArguments {
     /// Divides a photo's values after that
     #[arg(long, value_name = "R,G,B", value_delimiter = ',')]
     pub std: Vec<f32>,
+}
+
+fn state_pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(output, input)| (output.into(), input.into())).ok_or("expected OUTPUT=INPUT")
 }
 
 fn precisions() -> impl TypedValueParser<Value = Precision> {

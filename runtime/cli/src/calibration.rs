@@ -25,8 +25,9 @@ impl Settings {
             UsageError("each sample needs one --calibrate FILE for each of the model's inputs, in their order")
         );
         let mut inputs = Vec::new();
-        for (path, port) in files.iter().zip(ports.iter().cycle()) {
-            let bytes = Input::read(path).and_then(|input| input.into_bytes(port, arguments));
+        for (path, (port, shape)) in files.iter().zip(ports.iter().zip(graph.input_shapes()).cycle()) {
+            let wanted = port.info.first_part(shape)?;
+            let bytes = Input::read(path).and_then(|input| input.into_bytes(&port.name, &wanted, arguments));
             inputs.push(bytes.with_context(path_context(path))?);
         }
         let inputs: Vec<&[u8]> = inputs.iter().map(Vec::as_slice).collect();

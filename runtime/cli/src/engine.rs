@@ -116,7 +116,7 @@ pub fn load(context: &Context, plan: &Plan) -> Result<Network> {
 
 /// A model that is ready to run on its inputs.
 pub struct Engine<'a> {
-    inputs: Vec<&'a [u8]>,
+    workload: &'a Workload,
     pub backend: Backend<'a>,
     /// The bytes of each output of the latest run. Room for its bound may follow.
     pub outputs: Vec<Vec<u8>>,
@@ -130,7 +130,12 @@ pub struct Engine<'a> {
 
 pub enum Backend<'a> {
     Host(&'a Graph),
-    Device { network: Box<Network>, plan: Cow<'a, [u8]> },
+    Device {
+        network: Box<Network>,
+        plan: Cow<'a, [u8]>,
+        /// Of the network's dimensions, in each run.
+        sizes: Vec<usize>,
+    },
 }
 
 impl<'a> Engine<'a> {
@@ -145,7 +150,7 @@ impl<'a> Engine<'a> {
         }
         let backend = Backend::Host(workload.source.graph("the host device")?);
         let (outputs, shapes, overflow) = Default::default();
-        Ok(Self { inputs: workload.input_slices(), backend, outputs, shapes, overflow, context_ready: Instant::now() })
+        Ok(Self { workload, backend, outputs, shapes, overflow, context_ready: Instant::now() })
     }
 
     pub fn on_device(workload: &'a Workload, context: &Context, plan: Cow<'a, [u8]>) -> Result<Self> {
@@ -153,10 +158,18 @@ impl<'a> Engine<'a> {
         if let Some(seed) = workload.seed {
             network.set_seed(seed);
         }
+        let asked: Vec<_> = network.dimensions().map(|dimension| workload.sizes.size_of(dimension.name)).collect();
+        for (index, size) in asked.into_iter().enumerate() {
+            size.map_or(Ok(()), |size| network.set_dimension(index, size))?;
+        }
+        for (index, shape) in workload.shapes.iter().enumerate() {
+            shape.map_or(Ok(()), |shape| network.input(index)?.set_shape(&shape).map(drop))?;
+        }
+        let sizes = network.dimensions().map(|dimension| dimension.size).collect();
         let outputs = network.outputs().map(|(_, info)| vec![0; info.packed_bytes()]).collect();
         Ok(Self {
-            inputs: workload.input_slices(),
-            backend: Backend::Device { network, plan },
+            workload,
+            backend: Backend::Device { network, plan, sizes },
             outputs,
             shapes: Vec::new(),
             overflow: None,
@@ -175,12 +188,15 @@ impl<'a> Engine<'a> {
     pub fn run(&mut self) -> Result<()> {
         match &mut self.backend {
             Backend::Host(graph) => {
-                let run = graph.run_on_host_with_shapes(&self.inputs)?;
+                let run = graph.run_on_host_with_shapes(&self.workload.first_inputs(graph)?)?;
                 (self.outputs, self.shapes, self.overflow) = (run.outputs, run.shapes, run.overflow);
             }
-            Backend::Device { network, .. } => {
-                for (index, bytes) in self.inputs.iter().enumerate() {
-                    network.input(index)?.write_bytes(bytes)?;
+            Backend::Device { network, sizes, .. } => {
+                // State grows in each run, and the next is to be like this one.
+                sizes.iter().enumerate().try_for_each(|(index, &size)| network.set_dimension(index, size))?;
+                for index in 0..self.workload.shapes.len() {
+                    let mut input = network.input(index)?;
+                    input.write_bytes(self.workload.input(index, input.name(), input.info(), input.shape())?)?;
                 }
                 network.run()?;
                 self.shapes.clear();

@@ -13,6 +13,7 @@ mod calibration;
 mod commands;
 mod engine;
 mod files;
+mod ports;
 mod sizes;
 mod workload;
 
@@ -53,7 +54,6 @@ fn main() -> ExitCode {
     }
     ExitCode::from(match error.downcast_ref::<bamako_model::Error>() {
         Some(error) if error.is_unsupported() => UNSUPPORTED,
-        _ if error.is::<sizes::UnsupportedBound>() => UNSUPPORTED,
         _ if error.is::<UsageError>() => WRONG_USAGE,
         _ => FAILED,
     })

@@ -1,18 +1,19 @@
-//! The options that fix a model's dynamic dimensions.
-
-use std::fmt;
+//! The options that fix or bound a model's dynamic dimensions.
 
 use anyhow::{Result, bail, ensure};
 use bamako::Plan;
 use bamako_model::ImportOptions;
 use clap::Args;
 
-#[derive(Args)]
+use crate::ports::Port;
+
+#[derive(Args, Clone)]
 pub struct Sizes {
     /// Fixes an input's shape, as in images=1x3x640x640; can be repeated
     #[arg(long = "shape", value_name = "INPUT=SHAPE", value_parser = named_shape)]
     shapes: Vec<(String, Vec<usize>)>,
-    /// Fixes the dimension that the model calls NAME, or the axis INPUT:AXIS; can be repeated
+    /// Fixes the dimension that the model calls NAME, or the axis INPUT:AXIS, or with NAME=..N lets it be up to N in
+    /// each run; can be repeated
     #[arg(long = "dim", value_name = "NAME=N", value_parser = named_size)]
     dimensions: Vec<(String, Size)>,
 }
@@ -23,49 +24,46 @@ enum Size {
     AtMost(usize),
 }
 
-/// A dimension was given a bound, which is a valid request that Bamako cannot meet.
-#[derive(Debug)]
-pub struct UnsupportedBound {
-    name: String,
-    bound: usize,
-}
-
-impl fmt::Display for UnsupportedBound {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { name, bound } = self;
-        write!(f, "a dimension that changes from run to run is not supported; fix it, as in --dim '{name}={bound}'")
-    }
-}
-
-impl std::error::Error for UnsupportedBound {}
-
 impl Sizes {
-    pub fn apply(&self, options: &mut ImportOptions) -> Result<()> {
+    pub fn apply(&self, options: &mut ImportOptions) {
         options.shapes = self.shapes.clone();
         for (name, size) in self.dimensions.iter().cloned() {
             match size {
                 Size::Fixed(extent) => options.dimensions.push((name, extent)),
-                Size::AtMost(bound) => bail!(UnsupportedBound { name, bound }),
+                Size::AtMost(bound) => options.bounds.push((name, bound)),
             }
+        }
+    }
+
+    /// A plan's fixed sizes and its bounds are settled, so the options can only agree with them.
+    pub fn check(&self, plan: &Plan, inputs: &[Port]) -> Result<()> {
+        for (name, shape) in &self.shapes {
+            let Some(port) = inputs.iter().find(|port| port.name == *name) else {
+                let names: Vec<_> = inputs.iter().map(|port| &*port.name).collect();
+                bail!("the plan has no input `{name}`; it has `{}`", names.join("`, `"));
+            };
+            let compiled = port.info.shape();
+            ensure!(port.may_have(shape), "the plan was compiled for input `{name}` as {compiled}, not {shape:?}");
+        }
+        let applies = |(name, size): &(String, Size)| {
+            plan.dimensions().any(|it| it.name == name && !matches!(*size, Size::AtMost(bound) if bound != it.bound))
+        };
+        if !self.dimensions.iter().all(applies) {
+            eprintln!("note: a plan keeps the sizes that it was compiled with, whatever --dim says");
         }
         Ok(())
     }
 
-    /// A plan's sizes are settled, so the options can only agree with them.
-    pub fn check(&self, plan: &Plan) -> Result<()> {
-        self.apply(&mut ImportOptions::default())?;
-        for (name, shape) in &self.shapes {
-            let Some(port) = plan.inputs().find(|port| port.name == name) else {
-                let names: Vec<_> = plan.inputs().map(|port| port.name).collect();
-                bail!("the plan has no input `{name}`; it has `{}`", names.join("`, `"));
-            };
-            let compiled = port.region.info.shape();
-            ensure!(*compiled == **shape, "the plan was compiled for input `{name}` as {compiled}, not {shape:?}");
-        }
-        if !self.dimensions.is_empty() {
-            eprintln!("note: a plan keeps the sizes that it was compiled with, whatever --dim says");
-        }
-        Ok(())
+    pub fn shape_of(&self, input: &str) -> Option<&[usize]> {
+        self.shapes.iter().find(|(name, _)| name == input).map(|(_, shape)| &shape[..])
+    }
+
+    /// The size that is asked for, if a plan has this name for a dimension.
+    pub fn size_of(&self, dimension: &str) -> Option<usize> {
+        self.dimensions.iter().find_map(|(name, size)| match size {
+            Size::Fixed(size) if name == dimension => Some(*size),
+            _ => None,
+        })
     }
 }
 
@@ -83,5 +81,7 @@ fn named_size(text: &str) -> Result<(String, Size), &'static str> {
         Some(bound) => Some((name.into(), Size::AtMost(bound.parse().ok()?))),
         None => Some((name.into(), Size::Fixed(size.trim().parse().ok()?))),
     };
-    text.rsplit_once('=').and_then(parse).ok_or("expected a dimension's name and a whole number, as in batch=4")
+    text.rsplit_once('=')
+        .and_then(parse)
+        .ok_or("expected a dimension's name and a whole number or a bound, as in batch=4 or batch=..4")
 }

@@ -4,13 +4,15 @@ use std::{fs::File, io::Read, path::Path};
 
 use anyhow::{Context, Result, bail, ensure};
 use bamako::{DataType, DeviceInfo, Plan, TensorInfo, core::plan, kernels::Value};
-use bamako_model::{GivenInput, Graph, ImportOptions, Model, Options};
+use bamako_model::{GivenInput, Graph, ImportOptions, Model, Options, Shape};
 
 use crate::{
     UsageError,
     arguments::ModelArguments,
     commands::printable,
     files::{self, Array, Input, path_context},
+    ports::Port,
+    sizes::Sizes,
 };
 
 pub enum Source {
@@ -20,12 +22,13 @@ pub enum Source {
 
 pub struct Workload {
     pub source: Source,
-    /// The bytes of each input.
-    pub inputs: Vec<Vec<u8>>,
+    /// The bytes of each input. Seeded data has enough for its bound.
+    inputs: Vec<Vec<u8>>,
+    /// The shape of each, if the user has given one.
+    pub shapes: Vec<Option<Shape>>,
+    pub sizes: Sizes,
     pub seed: Option<u64>,
 }
-
-pub type Ports = Vec<(String, TensorInfo)>;
 
 impl Source {
     /// Opens the model with its dynamic dimensions fixed by the inputs, which are returned too.
@@ -50,7 +53,12 @@ impl Source {
                 UsageError("a plan has no signatures; choose one when compiling it")
             );
             let bytes = files::read(path).with_context(path_context(path))?;
-            arguments.sizes.check(&Plan::parse(&bytes).with_context(path_context(path))?)?;
+            let plan = Plan::parse(&bytes).with_context(path_context(path))?;
+            ensure!(
+                arguments.state.is_empty() && !arguments.cache || plan.states().next().is_some(),
+                UsageError("this plan has no state; give --state or --cache when compiling it")
+            );
+            arguments.sizes.check(&plan, &Port::of_plan(&plan)[0])?;
             return Ok(Self::Plan(bytes));
         }
         let given = |input: &Input| match input {
@@ -58,7 +66,8 @@ impl Source {
             Input::Photo(_) => GivenInput::default(),
         };
         let mut options = ImportOptions::default();
-        arguments.sizes.apply(&mut options)?;
+        arguments.sizes.apply(&mut options);
+        (options.state, options.cache) = (arguments.state.clone(), arguments.cache);
         options.inputs = inputs.iter().map(given).collect();
         options.max_turns = arguments.max_turns;
         options.outputs = arguments.cut.clone();
@@ -90,30 +99,22 @@ impl Source {
         })
     }
 
-    /// The axes of an output whose lengths each run decides.
-    pub fn bounded_axes(&self, output: usize) -> Result<Vec<usize>> {
-        let own = |word| match word {
-            plan::SizeWord::Length { output: index, axis } if index == output => Some(axis),
-            _ => None,
-        };
+    /// The inputs and the outputs.
+    pub fn ports(&self) -> Result<[Vec<Port>; 2]> {
         Ok(match self {
-            Self::Model(model) => model.graph().bounded_axes(output).collect(),
-            Self::Plan(bytes) => Plan::parse(bytes)?.size_words().filter_map(own).collect(),
+            Self::Model(model) => Port::of_graph(model.graph()),
+            Self::Plan(bytes) => Port::of_plan(&Plan::parse(bytes)?),
         })
     }
 
-    /// The inputs and the outputs.
-    pub fn ports(&self) -> Result<[Ports; 2]> {
-        Ok(match self {
-            Self::Model(model) => {
-                let owned = |(name, info): (&str, TensorInfo)| (name.into(), info);
-                [model.graph().inputs().map(owned).collect(), model.graph().outputs().map(owned).collect()]
-            }
-            Self::Plan(bytes) => {
-                let (plan, owned) = (Plan::parse(bytes)?, |port: plan::Port| (port.name.into(), port.region.info));
-                [plan.inputs().map(owned).collect(), plan.outputs().map(owned).collect()]
-            }
-        })
+    /// The shape of each input where no array gives it one.
+    pub fn input_shapes(&self, sizes: &Sizes) -> Result<Vec<Shape>> {
+        if let Self::Model(model) = self {
+            return Ok(model.graph().input_shapes());
+        }
+        let [inputs, _] = self.ports()?;
+        let shape = |port: &Port| sizes.shape_of(&port.name).map_or(Ok(port.info.shape()), Shape::new);
+        Ok(inputs.iter().map(shape).collect::<Result<_, _>>()?)
     }
 }
 
@@ -125,30 +126,45 @@ impl Workload {
             return Self::new(source, given, arguments);
         }
         let ([ports, _], mut random) = (source.ports()?, fastrand::Rng::with_seed(1));
-        let mut inputs: Vec<_> = ports.iter().map(|(_, info)| random_input(info, &mut random)).collect();
+        let mut inputs: Vec<_> = ports.iter().map(|port| random_input(&port.info, &mut random)).collect();
         if let Source::Plan(bytes) = &source {
             Plan::parse(bytes)?.compiled_inputs().for_each(|input| inputs[input.index] = input.values.into());
         }
-        Ok(Self { inputs, source, seed: arguments.seed })
+        let shapes = ports.iter().map(|port| arguments.sizes.shape_of(&port.name).map(Shape::new).transpose());
+        let shapes = shapes.collect::<Result<_, _>>()?;
+        Ok(Self { inputs, shapes, source, sizes: arguments.sizes.clone(), seed: arguments.seed })
     }
 
     /// Checks that `given` is what the model takes.
     pub fn new(source: Source, given: Vec<Input>, arguments: &ModelArguments) -> Result<Self> {
-        let [ports, _] = source.ports()?;
+        let ([ports, _], usual) = (source.ports()?, source.input_shapes(&arguments.sizes)?);
         if given.len() != ports.len() {
-            let list: String = ports.iter().map(|(name, info)| format!("\n  {name}: {info}")).collect();
+            let list: String = ports.iter().map(|port| format!("\n  {}: {}", port.name, port.info)).collect();
             bail!("the model takes {} inputs, but {} were given with --input:{list}", ports.len(), given.len());
         }
-        let fit = |((input, path), port): ((Input, &Path), &(String, TensorInfo))| {
-            input.into_bytes(port, arguments).with_context(path_context(path))
-        };
-        let paths = arguments.inputs.iter().map(AsRef::as_ref);
-        let inputs = given.into_iter().zip(paths).zip(&ports).map(fit).collect::<Result<_>>()?;
-        Ok(Self { inputs, source, seed: arguments.seed })
+        let (mut inputs, mut shapes) = (Vec::new(), Vec::new());
+        for (index, (input, path)) in given.into_iter().zip(&arguments.inputs).enumerate() {
+            let (port, shape) = (&ports[index], input.shape().filter(|shape| ports[index].may_have(shape)));
+            let wanted = TensorInfo::new(&shape.unwrap_or(usual[index]), port.info.element())?;
+            let wanted = wanted.with_layout(port.info.layout());
+            inputs.push(input.into_bytes(&port.name, &wanted, arguments).with_context(path_context(path))?);
+            shapes.push(Some(wanted.shape()));
+        }
+        Ok(Self { inputs, shapes, source, sizes: arguments.sizes.clone(), seed: arguments.seed })
     }
 
-    pub fn input_slices(&self) -> Vec<&[u8]> {
-        self.inputs.iter().map(Vec::as_slice).collect()
+    /// The bytes of each input for a first run of the model's graph.
+    pub fn first_inputs(&self, graph: &Graph) -> Result<Vec<&[u8]>> {
+        let inputs = graph.inputs().zip(graph.input_shapes()).enumerate();
+        inputs.map(|(index, ((name, info), shape))| self.input(index, name, &info, shape)).collect()
+    }
+
+    /// The bytes of an input, which the network needs in this shape.
+    pub fn input(&self, index: usize, name: &str, info: &TensorInfo, shape: Shape) -> Result<&[u8]> {
+        if let Some(given) = self.shapes[index].filter(|&given| given != shape) {
+            bail!("the input `{name}` is given as {given}, but the dimensions make it {shape}");
+        }
+        Ok(&self.inputs[index][..shape.elements() * info.data_type().size()])
     }
 }
 

@@ -58,10 +58,10 @@ impl Bench {
         let [p10, median, p90, p99, max] = [0.1, 0.5, 0.9, 0.99, 1.0]
             .map(|share| milliseconds(times[((times.len() - 1) as f64 * share).round() as usize]));
         let (stats, built) = match &engine.backend {
-            Backend::Device { network, plan } => {
-                (PlanStats::of(&Plan::parse(plan)?), network.context().programs().built_from_source())
+            Backend::Device { network, plan, sizes } => {
+                (PlanStats::at(&Plan::parse(plan)?, sizes), network.context().programs().built_from_source())
             }
-            Backend::Host(graph) => (PlanStats { host_steps: graph.host_steps(), ..PlanStats::default() }, 0),
+            Backend::Host(graph) => (PlanStats::on_host(graph.host_steps()), 0),
         };
         let (megahertz, celsius) = (sensors::gpu_megahertz(), sensors::gpu_celsius());
         let device_time = self.device_time.then(|| self.measure_on_device(&mut engine)).transpose()?;

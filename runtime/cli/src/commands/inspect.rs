@@ -1,7 +1,7 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Result;
-use bamako::{DeviceInfo, Network, Plan, TensorInfo, kernels::Value};
+use bamako::{DeviceInfo, Network, Plan, TensorInfo, core::plan, kernels::Value};
 use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::{Value as Json, json};
@@ -9,6 +9,7 @@ use serde_json::{Value as Json, json};
 use super::{PlanStats, printable};
 use crate::{
     arguments::{ModelArguments, Settings},
+    ports::Port,
     workload::Source,
 };
 
@@ -65,18 +66,21 @@ impl Inspect {
                 plan
             }
         };
-        let (stats, memory) = (PlanStats::of(&plan), Network::memory_needed(&plan));
+        let state = |it: plan::Port| Port { name: it.name.into(), info: it.region.info, bounded_axes: Vec::new() };
+        let states: Vec<_> = plan.states().map(state).collect();
+        let sizes: Vec<_> = plan.dimensions().map(|it| self.model.sizes.size_of(it.name).unwrap_or(it.size)).collect();
+        let dimension = |(it, size): (plan::Dimension, _)| json!({ "name": it.name, "bound": it.bound, "size": size });
+        let (stats, memory) = (PlanStats::at(&plan, &sizes), Network::memory_needed(&plan));
         let operations = plan.steps().map(|step| step.operations).fold(0, u64::saturating_add);
         let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
-        let compiled_in = || plan.compiled_inputs().map(|it| (it.index, numbers(&inputs[it.index].1, it.values)));
-
-        let bounded = (0..outputs.len()).map(|index| source.bounded_axes(index)).collect::<Result<Vec<_>>>()?;
-        let bounded = || bounded.iter().enumerate().filter(|(_, axes)| !axes.is_empty());
+        let compiled_in = || plan.compiled_inputs().map(|it| (it.index, numbers(&inputs[it.index].info, it.values)));
 
         if self.json {
             let mut report = json!({
                 "inputs": inputs.iter().map(port).collect::<Json>(),
                 "outputs": outputs.iter().map(port).collect::<Json>(),
+                "states": states.iter().map(port).collect::<Json>(),
+                "dimensions": plan.dimensions().zip(&sizes).map(dimension).collect::<Json>(),
                 "operators": operators,
                 "unsupported": [],
                 "target": plan.target(),
@@ -85,29 +89,27 @@ impl Inspect {
                 "metadata": metadata().collect::<Json>(),
             });
             compiled_in().for_each(|(index, values)| report["inputs"][index]["compiled_in"] = values.collect());
-            bounded().for_each(|(index, axes)| report["outputs"][index]["bounded_axes"] = json!(axes));
             if let Some(live_bytes) = live_bytes {
                 report["live_bytes"] = json!(live_bytes);
             }
             stats.add_to(&mut report);
             return Ok(writeln!(out, "{report:#}")?);
         }
-        for (title, ports) in [("input", &inputs), ("output", &outputs)] {
-            for (index, (name, info)) in ports.iter().enumerate() {
+        for (title, ports) in [("input", &inputs), ("output", &outputs), ("state", &states)] {
+            for (index, Port { name, info, .. }) in ports.iter().enumerate() {
                 writeln!(out, "{title} {index}: {}  {} {}", printable(name), info.element(), info.shape())?;
             }
         }
-        for (index, axes) in bounded() {
-            writeln!(
-                out,
-                "run-time lengths: axes {axes:?} of {}, up to the sizes above",
-                printable(&outputs[index].0)
-            )?;
+        for Port { name, bounded_axes, .. } in inputs.iter().chain(&outputs).filter(|it| !it.bounded_axes.is_empty()) {
+            writeln!(out, "run-time lengths: axes {bounded_axes:?} of {}, up to the sizes above", printable(name))?;
+        }
+        for (dimension, size) in plan.dimensions().zip(&sizes) {
+            writeln!(out, "dimension {}: up to {}, and {size} here", printable(dimension.name), dimension.bound)?;
         }
         for (index, values) in compiled_in() {
             let more = if values.len() > SHOWN_VALUES { ", ..." } else { "" };
             let shown: Vec<_> = values.take(SHOWN_VALUES).map(|value| value.to_string()).collect();
-            writeln!(out, "compiled in: {} = [{}{more}]", printable(&inputs[index].0), shown.join(", "))?;
+            writeln!(out, "compiled in: {} = [{}{more}]", printable(&inputs[index].name), shown.join(", "))?;
         }
         writeln!(out, "operators:")?;
         operators.iter().try_for_each(|(name, count)| writeln!(out, "{count:6}  {}", printable(name)))?;
@@ -123,9 +125,14 @@ impl Inspect {
     }
 }
 
-fn port((name, info): &(String, TensorInfo)) -> Json {
+fn port(Port { name, info, bounded_axes }: &Port) -> Json {
     let quantization = info.quantization().map(|q| json!({ "scale": q.scale, "zero_point": q.zero_point }));
-    json!({ "name": name, "type": info.data_type().name(), "shape": *info.shape(), "quantization": quantization })
+    let mut port =
+        json!({ "name": name, "type": info.data_type().name(), "shape": *info.shape(), "quantization": quantization });
+    if !bounded_axes.is_empty() {
+        port["bounded_axes"] = json!(bounded_axes);
+    }
+    port
 }
 
 /// A tensor's stored values. JSON has no number for one that is not finite, so that is a string.

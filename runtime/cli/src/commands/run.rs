@@ -35,7 +35,7 @@ impl Run {
         let workload = Workload::new(source, given, &self.model)?;
         let settings = &settings.calibrated(&workload.source, &self.model)?;
         let [_, ports] = workload.source.ports()?;
-        let classes = ports.first().map_or(0, |(_, info)| info.elements());
+        let classes = ports.first().map_or(0, |port| port.info.elements());
         let labels = self
             .labels
             .as_ref()
@@ -47,9 +47,9 @@ impl Run {
         engine.overflow.iter().for_each(|message| eprintln!("warning: {}", printable(message)));
         let outputs = ports.iter().zip(&engine.shapes).zip(&engine.outputs);
         let outputs = outputs
-            .map(|(((_, info), shape), bytes)| Ok(Operand::constant(TensorInfo::new(shape, info.element())?, bytes)));
+            .map(|((port, shape), bytes)| Ok(Operand::constant(TensorInfo::new(shape, port.info.element())?, bytes)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
-        ports.iter().zip(&outputs).for_each(|((name, _), output)| warn_unless_finite(name, output, settings));
+        ports.iter().zip(&outputs).for_each(|(port, output)| warn_unless_finite(&port.name, output, settings));
 
         if let Some(folder) = &self.output_dir {
             fs::create_dir_all(folder).with_context(path_context(folder))?;

@@ -38,7 +38,7 @@ impl Verify {
 
         writeln!(out, "{}\n         error tolerance  operator           layer", context.device().name)?;
         let (mut rows, mut layers, mut first_wrong, mut written) = (0, 0, None, Ok(()));
-        graph.verify_end_to_end(&mut network, &workload.input_slices(), &mut |comparison| {
+        graph.verify_end_to_end(&mut network, &workload.first_inputs(graph)?, &mut |comparison| {
             if comparison.diverges() {
                 first_wrong.get_or_insert_with(|| verdict(comparison));
             }

@@ -8,6 +8,7 @@ use std::{fs, path::Path};
 
 use anyhow::{Result, bail, ensure};
 use bamako::TensorInfo;
+use bamako_model::Shape;
 use image::DynamicImage;
 
 use crate::arguments::ModelArguments;
@@ -35,8 +36,13 @@ impl Input {
         }
     }
 
+    /// An array's own shape. A photo is scaled to any.
+    pub fn shape(&self) -> Option<Shape> {
+        if let Self::Array(array) = self { Some(array.info.shape()) } else { None }
+    }
+
     /// The bytes that the model's input of this name and description takes.
-    pub fn into_bytes(self, (name, wanted): &(String, TensorInfo), arguments: &ModelArguments) -> Result<Vec<u8>> {
+    pub fn into_bytes(self, name: &str, wanted: &TensorInfo, arguments: &ModelArguments) -> Result<Vec<u8>> {
         match self {
             Self::Array(Array { info, bytes }) => {
                 let fits = (info.data_type(), info.shape()) == (wanted.data_type(), wanted.shape());

@@ -51,7 +51,7 @@ pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 pub(crate) use sequences::{Cumulative, column};
 pub use sizes::Extent;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
-pub(crate) use sizes::{Span, no_rule_for_lengths};
+pub(crate) use sizes::{Resized, Span, no_rule_for_lengths};
 
 pub(crate) use state::State;
 

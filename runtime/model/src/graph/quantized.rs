@@ -25,6 +25,9 @@ impl Graph {
                 false => self.in_floats(&[x], output, |graph, x| graph.add(reduce, x)),
             };
         };
+        if self.extents(x)?.iter().enumerate().any(|(axis, extent)| axes.contains(axis) && extent.length.is_some()) {
+            return self.in_floats(&[x], output, |graph, x| graph.add(reduce, x));
+        }
         let count = row_length(&info.shape(), axes);
         let sum = self.add(Reduce::new(Reduction::Sum, axes), &[x])?;
         let centred = self.with_int(Binary::Sub, sum, (count as i32).wrapping_mul(from.zero_point))?;

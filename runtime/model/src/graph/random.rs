@@ -41,6 +41,7 @@ impl Graph {
     /// True with the probability that each element gives.
     pub(crate) fn bernoulli(&mut self, probabilities: TensorId) -> Result<TensorId, Error> {
         let unit = self.random(Distribution::UNIT, &self.info(probabilities)?.shape())?;
+        let unit = self.with_extents(unit, &self.extents(probabilities)?)?;
         let probabilities = self.cast(probabilities, DataType::F32)?;
         self.add(Binary::Less, &[unit, probabilities])
     }

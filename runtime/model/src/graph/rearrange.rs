@@ -1,9 +1,9 @@
 //! Operators that are a few reshapes and transposes, and so cost at most one copy.
 
 use bamako_core::Shape;
-use bamako_kernels::View;
+use bamako_kernels::{Binary, View};
 
-use super::{Graph, TensorId};
+use super::{Extent, Graph, TensorId};
 use crate::Error;
 
 impl Graph {
@@ -32,19 +32,28 @@ impl Graph {
             true => ([n, h, w, c, block, block], [0, 1, 4, 2, 5, 3]),
             false => ([n, h, w, block, block, c], [0, 1, 3, 2, 4, 5]),
         };
-        self.shuffle(x, split, order, [n, h.saturating_mul(block), w.saturating_mul(block), c])
+        let parts = self.reshape(x, &split)?;
+        self.shuffle(parts, order, [n, h.saturating_mul(block), w.saturating_mul(block), c])
     }
 
     /// Gathers squares of `block` pixels into channels that count through (y, x, channel).
     pub fn space_to_depth(&mut self, x: TensorId, block: usize) -> Result<TensorId, Error> {
         let (x, [n, height, width, c]) = self.channels_last(x)?;
-        let (h, w) = (whole_parts(height, block)?, whole_parts(width, block)?);
-        self.shuffle(
-            x,
-            [n, h, block, w, block, c],
-            [0, 1, 3, 2, 4, 5],
-            [n, h, w, c.saturating_mul(block).saturating_mul(block)],
-        )
+        let parts = if self.has_lengths(x) {
+            let own = self.extents(x)?;
+            let [rows, columns] = [self.blocks_along(own[1], block)?, self.blocks_along(own[2], block)?];
+            self.reshape_to(x, &[own[0], rows, block.into(), columns, block.into(), own[3]].map(Some))?
+        } else {
+            self.reshape(x, &[n, whole_parts(height, block)?, block, whole_parts(width, block)?, block, c])?
+        };
+        let split = self.info(parts)?.shape();
+        self.shuffle(parts, [0, 1, 3, 2, 4, 5], [n, split[1], split[3], c.saturating_mul(block).saturating_mul(block)])
+    }
+
+    fn blocks_along(&mut self, extent: Extent, block: usize) -> Result<Extent, Error> {
+        let length = self.length(extent)?;
+        let blocks = self.with_integer(Binary::Div, length, block as i64)?;
+        self.computed_extent(blocks)
     }
 
     fn channels_last(&mut self, x: TensorId) -> Result<(TensorId, [usize; 4]), Error> {
@@ -53,14 +62,7 @@ impl Graph {
         Ok((x, [0, 1, 2, 3].map(|axis| shape[axis])))
     }
 
-    fn shuffle(
-        &mut self,
-        x: TensorId,
-        split: [usize; 6],
-        order: [usize; 6],
-        image: [usize; 4],
-    ) -> Result<TensorId, Error> {
-        let parts = self.reshape(x, &split)?;
+    fn shuffle(&mut self, parts: TensorId, order: [usize; 6], image: [usize; 4]) -> Result<TensorId, Error> {
         let moved = self.transpose(parts, &order)?;
         let joined = self.reshape(moved, &image)?;
         self.transpose(joined, &self.layout.arrange([0, 1, 2, 3]))

@@ -2,11 +2,12 @@
 //!
 //! Both importers work alike. They visit only the nodes that the wanted outputs need, and map each onto [`Graph`]'s
 //! operators through a table sorted by name. They go on past a node that fails, so that `diagnostics` can list every
-//! unsupported one at once. Shapes are static: dynamic dimensions are fixed from [`ImportOptions`], and an input that
-//! an operator needs while compiling is bound to its given values.
+//! unsupported one at once. [`ImportOptions`] fixes or bounds the dynamic dimensions, and an input that an operator
+//! needs while compiling is bound to its given values.
 //!
 //! A file is not trusted. Whatever it can make larger than itself is charged to a budget first.
 
+mod bounds;
 mod conditions;
 mod diagnostics;
 mod files;
@@ -14,6 +15,7 @@ mod files;
 mod onnx;
 mod settings;
 mod sizes;
+mod state;
 #[cfg(feature = "tflite")]
 mod tflite;
 
@@ -107,6 +109,17 @@ pub struct ImportOptions {
     /// The most turns of a loop that is decided at run time, which is otherwise 100,000. A run that needs more fails
     /// with [`bamako::Error::TooManyTurns`].
     pub max_turns: Option<usize>,
+    /// The dynamic dimensions that may change from run to run, each with the most that it can be. They are named as in
+    /// [`dimensions`](Self::dimensions). A size that is given for one is then only that with which a network starts.
+    ///
+    /// An axis that the model names as a sum, such as `past + 1`, follows its bounded parts unless it is named itself.
+    pub bounds: Vec<(String, usize)>,
+    /// Pairs of an output and the input that it feeds in the next run. Each pair becomes [state](Graph::state) under
+    /// the input's name, and is no longer among the inputs and outputs.
+    pub state: Vec<(String, String)>,
+    /// Pairs a decoder's `past_key_values.*` inputs with its `present.*` outputs in that way. The input
+    /// `use_cache_branch` of a merged decoder then follows from whether the cache is empty.
+    pub cache: bool,
 }
 
 impl ImportOptions {

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::ImportOptions;
-use crate::Error;
+use crate::{Error, Extent, Graph};
 
 /// What a model says of one of its inputs.
 pub(super) struct DeclaredInput<'a> {
@@ -26,6 +26,21 @@ pub(super) struct ChosenShape {
     pub extents: Option<Vec<usize>>,
     /// The dynamic axes that nothing has fixed.
     pub assumed: Vec<usize>,
+    /// The axes that are bounded instead.
+    lengths: Vec<(usize, Extent)>,
+}
+
+impl ChosenShape {
+    pub fn set_length(&mut self, axis: usize, extent: Extent) {
+        self.assumed.retain(|&other| other != axis);
+        self.lengths.push((axis, extent));
+    }
+
+    /// `shape` with the bounded axes in their places.
+    pub fn with_lengths(&self, shape: &[usize]) -> Vec<Extent> {
+        let length = |axis| self.lengths.iter().find(|(other, _)| *other == axis).map(|&(_, extent)| extent);
+        shape.iter().enumerate().map(|(axis, &size)| length(axis).unwrap_or(size.into())).collect()
+    }
 }
 
 impl DeclaredInput<'_> {
@@ -33,12 +48,12 @@ impl DeclaredInput<'_> {
         self.axes.iter().flatten().enumerate()
     }
 
-    fn dynamic_axes(&self) -> impl Iterator<Item = (usize, &DeclaredAxis<'_>)> {
+    pub fn dynamic_axes(&self) -> impl Iterator<Item = (usize, &DeclaredAxis<'_>)> {
         self.axes().filter(|(_, axis)| axis.is_dynamic)
     }
 
     /// Every axis goes by `INPUT:AXIS`, whether or not it has a name too.
-    fn position(&self, axis: usize) -> String {
+    pub fn position(&self, axis: usize) -> String {
         format!("{}:{axis}", self.name)
     }
 
@@ -62,9 +77,15 @@ impl DeclaredInput<'_> {
 }
 
 impl ImportOptions {
-    /// The shape of each of the model's inputs. The importer checks those that are given whole.
-    pub(super) fn choose_shapes(&self, inputs: &[DeclaredInput]) -> Result<Vec<ChosenShape>, Error> {
-        self.check_count(inputs.len())?;
+    /// The shape of each of the model's inputs, of which the first `ports` can be given. The importer checks those that
+    /// are given whole.
+    pub(super) fn choose_shapes(
+        &self,
+        graph: &mut Graph,
+        inputs: &[DeclaredInput],
+        ports: usize,
+    ) -> Result<Vec<ChosenShape>, Error> {
+        self.check_count(ports)?;
         self.check_names(inputs)?;
         // A shape also fixes the axes of other inputs that have the same names as its own.
         let mut implied = HashMap::new();
@@ -74,7 +95,12 @@ impl ImportOptions {
                 implied.entry(axis.name).or_insert(shape[index]);
             }
         }
-        inputs.iter().enumerate().map(|(index, input)| self.choose_shape(index, input, &implied)).collect()
+        let shapes = inputs.iter().enumerate().map(|(index, input)| self.choose_shape(index, input, &implied));
+        let mut shapes = shapes.collect::<Result<Vec<_>, _>>()?;
+        if !self.bounds.is_empty() {
+            self.bound_axes(graph, inputs, &mut shapes)?;
+        }
+        Ok(shapes)
     }
 
     fn choose_shape(
@@ -105,7 +131,7 @@ impl ImportOptions {
             assumed.extend((axis.is_dynamic && size.is_none()).then_some(at));
             extents.push(size.unwrap_or(axis.extent));
         }
-        Ok(ChosenShape { extents: whole.or(input.axes.is_some().then_some(extents)), assumed })
+        Ok(ChosenShape { extents: whole.or(input.axes.is_some().then_some(extents)), assumed, lengths: Vec::new() })
     }
 
     /// The entry of `shapes` for an input.
@@ -125,13 +151,15 @@ impl ImportOptions {
         let dynamic = || inputs.iter().flat_map(|input| input.dynamic_axes().map(move |(at, axis)| (input, at, axis)));
         let exists =
             |name: &str| dynamic().any(|(input, at, axis)| name == input.label(at, axis) || name == input.position(at));
-        let Some((name, _)) = self.dimensions.iter().find(|(name, _)| !exists(name)) else { return Ok(()) };
+        let Some((name, _)) = self.dimensions.iter().chain(&self.bounds).find(|(name, _)| !exists(name)) else {
+            return Ok(());
+        };
         let labels: BTreeSet<_> = dynamic().map(|(input, at, axis)| input.label(at, axis)).collect();
         Err(unknown("dynamic dimension", name, labels.into_iter().collect()))
     }
 }
 
-fn unknown(what: &str, name: &str, known: Vec<String>) -> Error {
+pub(super) fn unknown(what: &str, name: &str, known: Vec<String>) -> Error {
     let known = if known.is_empty() { "none".into() } else { format!("`{}`", known.join("`, `")) };
     Error::Invalid(format!("the model has no {what} `{name}`; it has {known}"))
 }

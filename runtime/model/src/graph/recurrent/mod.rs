@@ -11,7 +11,7 @@ use bamako_core::DataType;
 use bamako_kernels::{Activation, Binary::Greater, Concat, Formula, Value};
 
 use self::step::Step;
-use super::{Graph, TensorId};
+use super::{Extent, Graph, TensorId, sizes::no_rule_for_lengths};
 use crate::Error;
 
 /// What one step computes. The rows of the weights and biases hold its gates in the order given here.
@@ -118,6 +118,9 @@ impl Graph {
         x: TensorId,
         first: RecurrentState,
     ) -> Result<(TensorId, RecurrentState), Error> {
+        if self.has_lengths(x) {
+            return self.recurrent_with_lengths(layer, x, first);
+        }
         let (input, weights) = (self.info(x)?, self.info(layer.hidden_weights.0)?.shape());
         let (&[steps @ 1..=usize::MAX, batch, _], &[rows, width]) = (&*input.shape(), &*weights) else {
             return Err(Error::Invalid(format!("a recurrent layer cannot run over {input} with weights of {weights}")));
@@ -150,5 +153,32 @@ impl Graph {
         let last =
             RecurrentState { hidden: Some(state[0]), cell: matches!(layer.cell, Cell::Lstm(_)).then_some(state[1]) };
         Ok((self.add(Concat::new(0), &outputs)?, last))
+    }
+
+    /// Runs all the steps of the bound, of which those past the length leave the state alone.
+    fn recurrent_with_lengths(
+        &mut self,
+        layer: &Recurrent,
+        x: TensorId,
+        first: RecurrentState,
+    ) -> Result<(TensorId, RecurrentState), Error> {
+        let [steps, batch, Extent { length: None, .. }] = self.extents(x)?[..] else {
+            return Err(no_rule_for_lengths());
+        };
+        let mut layer = layer.clone();
+        let all_steps = self.length(steps)?;
+        let lengths = layer.lengths.map_or_else(|| self.expand_to(all_steps, vec![batch]), Ok)?;
+        layer.lengths = Some(self.padded(lengths)?).filter(|_| layer.lengths.or(steps.length).is_some());
+        let mut whole = |state: Option<TensorId>| state.map(|state| self.padded(state)).transpose();
+        let first = RecurrentState { hidden: whole(first.hidden)?, cell: whole(first.cell)? };
+        let x = self.padded(x)?;
+        let (sequence, last) = self.recurrent(&layer, x, first)?;
+        let mut present = |x: TensorId, leading: &[Extent]| {
+            let width = self.extent(x, leading.len())?;
+            self.with_extents(x, &[leading, &[width]].concat())
+        };
+        let sequence = present(sequence, &[steps, batch])?;
+        let [hidden, cell] = [last.hidden, last.cell].map(|state| state.map(|x| present(x, &[batch])).transpose());
+        Ok((sequence, RecurrentState { hidden: hidden?, cell: cell? }))
     }
 }

@@ -12,9 +12,11 @@
 
 mod concat;
 mod dimensions;
+mod pad;
 mod reductions;
 mod report;
 mod reshape;
+mod resize;
 mod rules;
 mod selection;
 mod slices;
@@ -30,7 +32,7 @@ use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
 pub(crate) use dimensions::Dimensions;
 pub(crate) use report::Report;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
-pub(crate) use slices::Span;
+pub(crate) use {resize::Resized, slices::Span};
 
 use self::{
     report::Check,

@@ -51,6 +51,12 @@ impl Graph {
         (0..MAX_RANK).filter(move |&axis| followed.get(axis).is_some() || is_reported(axis))
     }
 
+    /// The axes of the input with this number that may change from run to run. Its description has their bounds.
+    pub fn bounded_input_axes(&self, input: usize) -> impl Iterator<Item = usize> {
+        let lengths = self.inputs.get(input).map(|id| self.nodes[id.0].lengths).unwrap_or_default();
+        lengths.iter().map(|(axis, _)| axis)
+    }
+
     /// Fails each run in which a boolean holds. If it always holds, the model is invalid.
     pub(crate) fn fail_if(&mut self, happens: TensorId, what: &str) -> Result<(), Error> {
         match self.exact_value(happens) {

@@ -1,9 +1,9 @@
 //! Reshaping and repeating to extents that a run decides.
 
-use bamako_core::DataType;
+use bamako_core::{DataType, Shape};
 use bamako_kernels::{Binary, Formula, View};
 
-use super::{Extent, bounds, symbols::Term};
+use super::{Extent, bounds, no_rule_for_lengths, symbols::Term};
 use crate::{Error, Graph, TensorId};
 
 /// The extents with each stretch of fixed axes merged.
@@ -36,11 +36,42 @@ fn cancelled(a: &[Extent], b: &[Extent]) -> [Vec<Extent>; 2] {
 }
 
 impl Graph {
+    /// `x` under a shape at the bounds. That says where a length goes only if its axis stays whole, alone or merged with
+    /// its neighbours.
+    pub(super) fn reshape_with_lengths(&mut self, x: TensorId, shape: Shape) -> Result<TensorId, Error> {
+        let (own, own_shape) = (self.extents(x)?, self.info(x)?.shape());
+        // The products of the axes before an axis, without and with itself.
+        let span = |shape: &Shape, axis: usize| [axis, axis + 1].map(|end| shape[..end].iter().product::<usize>());
+        let mut wanted: Vec<_> = shape.iter().map(|&bound| Extent::fixed(bound)).collect();
+        for axis in (0..own.len()).filter(|&axis| own[axis].length.is_some()) {
+            let [start, end] = span(&own_shape, axis);
+            let is_same = |&at: &usize| shape[at] == own[axis].bound && span(&shape, at)[0] == start;
+            if let Some(at) = (0..shape.rank()).find(is_same) {
+                wanted[at] = own[axis];
+                continue;
+            }
+            let covers = |&at: &usize| span(&shape, at)[0] <= start && end <= span(&shape, at)[1];
+            let at = (0..shape.rank()).find(covers).ok_or_else(no_rule_for_lengths)?;
+            let [first, last] = span(&shape, at);
+            let is_part = |&part: &usize| first <= span(&own_shape, part)[0] && span(&own_shape, part)[1] <= last;
+            let parts: Vec<_> = (0..own.len()).filter(is_part).map(|part| own[part]).collect();
+            if bounds(&parts)?.elements() != shape[at] {
+                return Err(no_rule_for_lengths());
+            }
+            let count = self.element_count(&parts)?;
+            wanted[at] = self.computed_extent(count)?;
+        }
+        if merged(&own) == merged(&wanted) || shape.elements() != own_shape.elements() {
+            return self.add_giving(View::Reshape(shape).into(), &[x], &wanted);
+        }
+        self.reshape_to(x, &wanted.into_iter().map(Some).collect::<Vec<_>>())
+    }
+
     /// Each element of a short vector of fixed size, as a scalar.
     pub(crate) fn elements(&mut self, list: TensorId) -> Result<Vec<TensorId>, Error> {
         let count = self.info(list)?.elements();
         if self.has_lengths(list) || count > super::symbols::MAX_ELEMENTS {
-            return Err(super::no_rule_for_lengths());
+            return Err(no_rule_for_lengths());
         }
         let list = self.reshape(list, &[count])?;
         (0..count).map(|index| self.pick(list, 0, index)).collect()

@@ -24,17 +24,7 @@ impl Graph {
                 let moved: Vec<_> = order.iter().filter_map(|&axis| first.get(axis).copied()).collect();
                 self.add_giving(op, inputs, &moved)
             }
-            (Op::View(View::Reshape(shape)), _) => {
-                // Bounds alone do not say where a length goes, unless its axis stays whole.
-                let mut extents: Vec<_> = shape.iter().map(|&bound| Extent::fixed(bound)).collect();
-                for (axis, &extent) in first.iter().enumerate().filter(|(_, extent)| extent.length.is_some()) {
-                    let before: usize = first[..axis].iter().map(|outer| outer.bound).product();
-                    let is_same =
-                        |&at: &usize| shape[at] == extent.bound && shape[..at].iter().product::<usize>() == before;
-                    extents[(0..shape.rank()).find(is_same).ok_or_else(no_rule_for_lengths)?] = extent;
-                }
-                self.add_giving(op, inputs, &extents)
-            }
+            (&Op::View(View::Reshape(shape)), &[x]) => self.reshape_with_lengths(x, shape),
             (Op::View(View::Broadcast(shape)), _) if shape.rank() >= first.len() => {
                 let added = shape.rank() - first.len();
                 self.add_keeping(op, inputs, &[&vec![Extent::ONE; added], &first[..]].concat())
@@ -46,6 +36,8 @@ impl Graph {
             (Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::Pool2d(_), _) if only_first => {
                 self.window_with_lengths(op, inputs)
             }
+            (&Op::Pad(pad), &[x]) => self.pad_with_lengths(pad, x),
+            (&Op::Resize(resize), &[x]) => self.resize_with_lengths(resize, x),
             (Op::LocalResponse(response), _) if is_fixed(response.axis) => self.add_keeping(op, inputs, &first),
             (&Op::Normalize(normalize), &[x]) => self.normalize_with_lengths(normalize, x),
             (Op::Concat(concat), _) => self.concat_with_lengths(concat.axis, inputs),
@@ -83,7 +75,7 @@ impl Graph {
     }
 
     /// `x` under extents that it must have in every run, though that may not be provable.
-    pub(in crate::graph) fn conform(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
+    pub(crate) fn conform(&mut self, x: TensorId, extents: &[Extent]) -> Result<TensorId, Error> {
         let own = self.extents(x)?;
         if own.len() != extents.len() {
             return Err(Error::Invalid(format!("an input must have {} dimensions", extents.len())));

@@ -1,4 +1,4 @@
-//! Slices, pads and ranges whose ends a run decides.
+//! Slices and ranges whose ends a run decides.
 
 use bamako_core::DataType;
 use bamako_kernels::{Binary, Formula, Unary, Value, View};
@@ -7,7 +7,7 @@ use super::{Extent, LARGEST_BOUND};
 use crate::{Error, Graph, TensorId};
 
 /// Past the end of any axis, and small enough to add a length to.
-const FAR: i64 = 1 << 30;
+pub(super) const FAR: i64 = 1 << 30;
 
 /// A slice along one axis. Its ends are integer scalars, count from the end if they are negative, and are clamped.
 #[derive(Clone, Copy)]
@@ -95,28 +95,28 @@ impl Graph {
         self.take(x, axis, start, 1, extent)
     }
 
-    /// `x` with so many copies of a scalar before and after it along an axis. A negative number cuts.
-    pub(crate) fn pad_by(
+    /// So many parts of `x` along an axis, of these sizes, or else of one size except for the last.
+    #[cfg(feature = "onnx")]
+    pub(crate) fn split_by(
         &mut self,
         x: TensorId,
         axis: usize,
-        widths: [TensorId; 2],
-        fill: TensorId,
-    ) -> Result<TensorId, Error> {
-        if widths.iter().all(|&width| self.exact_value(width) == Some(0)) {
-            return Ok(x);
+        parts: usize,
+        sizes: Option<&[TensorId]>,
+    ) -> Result<Vec<TensorId>, Error> {
+        let (length, count) = (self.length(self.extent(x, axis)?)?, self.int(parts as i64)?);
+        let (even, mut start, mut pieces) = (self.steps_within(length, count)?, self.int(0)?, Vec::new());
+        for part in 0..parts {
+            let rest = self.add(Binary::Sub, &[length, start])?;
+            let size = match sizes {
+                Some(sizes) => self.clamped(sizes[part], 0, FAR)?,
+                None => self.add(Binary::Min, &[even, rest])?,
+            };
+            pieces.push(self.window(x, axis, start, size)?);
+            start = self.add(Binary::Add, &[start, size])?;
         }
-        let (length, rank) = (self.length(self.extent(x, axis)?)?, self.info(x)?.rank());
-        let [before, after] =
-            [self.clamped(widths[0], -FAR / 2, FAR / 2)?, self.clamped(widths[1], -FAR / 2, FAR / 2)?];
-        let end = self.add(Binary::Add, &[length, before])?;
-        let total = self.add(Binary::Add, &[end, after])?;
-        let (extent, start) = (self.computed_extent(total)?, self.add(Unary::Neg, &[before])?);
-        let moved = self.take(x, axis, start, 1, extent)?;
-        let places = self.iota(extent.bound, rank - axis - 1, DataType::I32)?;
-        let sides = [self.add(Binary::GreaterOrEqual, &[places, before])?, self.add(Binary::Less, &[places, end])?];
-        let is_own = self.add(Binary::And, &sides)?;
-        self.add_giving(Formula::Select.into(), &[is_own, moved, fill], &self.extents(moved)?)
+        let differs = self.add(Binary::NotEqual, &[start, length])?;
+        self.fail_if(differs, "the parts must add up to the axis").map(|()| pieces)
     }
 
     /// The positions along an axis: 0, 1, 2 and so on, as a vector of `I32`.

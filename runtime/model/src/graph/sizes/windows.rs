@@ -1,7 +1,7 @@
 //! The rules of convolutions and pools. Their kernels find an image's edge themselves if the host knows it, and
 //! otherwise the padding behind it is first filled with a value that changes nothing.
 
-use bamako_core::DataType;
+use bamako_core::{DataType, Element};
 use bamako_kernels::{AxisSet, Binary, Op, Pool2d, Pooling, Sweep, Value};
 
 use super::{Extent, bounds, no_rule_for_lengths, reductions::worst};
@@ -30,6 +30,14 @@ impl Movement {
     }
 }
 
+/// The stored value that adds nothing to a convolution or a pool.
+fn neutral(element: Element, pooling: Option<Pooling>) -> Value {
+    match pooling {
+        Some(Pooling::Max) => worst(element.data_type(), true),
+        _ => Value::Int(element.quantization().map_or(0, |quantization| quantization.zero_point.into())),
+    }
+}
+
 impl Graph {
     pub(super) fn window_with_lengths(&mut self, op: Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
         let ([_, height, width, channels], mut extents) = (self.layout.axes(), self.extents(inputs[0])?);
@@ -37,11 +45,8 @@ impl Graph {
         if self.extent(inputs[0], channels)?.length.is_some() {
             return Err(no_rule_for_lengths());
         }
-        let element = self.info(inputs[0])?.element();
-        let fill = match op {
-            Op::Pool2d(Pool2d { pooling: Pooling::Max, .. }) => worst(element.data_type(), true),
-            _ => Value::Int(element.quantization().map_or(0, |quantization| quantization.zero_point.into())),
-        };
+        let pooling = if let Op::Pool2d(pool) = op { Some(pool.pooling) } else { None };
+        let fill = neutral(self.info(inputs[0])?.element(), pooling);
         let image = self.masked_where_needed(inputs[0], plane, fill)?;
         let mut result = self.add_at_bounds(op.clone(), &[&[image], &inputs[1..]].concat())?;
         let shape = self.info(result)?.shape();
@@ -64,6 +69,49 @@ impl Graph {
             result = self.without_masked_taps(pool, inputs[0], result)?;
         }
         if shape == bounds(&extents)? { Ok(result) } else { self.with_extents(result, &extents) }
+    }
+
+    /// Makes `sweep`, which has the `SAME` padding of the bounds, keep to that rule at every length of `image`, and gives
+    /// the image to use it on. With a stride, how much goes before the image depends on its length, so that part
+    /// becomes a border of `fill`. An odd pixel goes behind the image if `odd_behind`.
+    #[cfg(any(feature = "onnx", feature = "tflite"))]
+    pub(crate) fn keep_same_padding(
+        &mut self,
+        mut image: TensorId,
+        sweep: &mut Sweep,
+        window: [usize; 2],
+        pooling: Option<Pooling>,
+        odd_behind: bool,
+    ) -> Result<TensorId, Error> {
+        for direction in 0..2 {
+            let axis = self.layout.axes()[1 + direction];
+            let Movement { reach, stride, .. } = Movement::of(sweep, window[direction], direction);
+            let Some(length) = self.extent(image, axis)?.length.filter(|_| stride > 1) else { continue };
+            // The last window starts this far before the last pixel.
+            let last = self.with_integer(Binary::Add, length, stride - 1)?;
+            let lag = self.with_integer(Binary::Rem, last, stride)?;
+            let spare = self.int(reach - 1 + i64::from(!odd_behind))?;
+            let total = self.add(Binary::Sub, &[spare, lag])?;
+            let total = self.with_integer(Binary::Max, total, 0)?;
+            let before = self.with_integer(Binary::Div, total, 2)?;
+            let mut padding = [0, (reach - i64::from(!odd_behind)) as usize / 2];
+            match (self.exact_value(before), pooling) {
+                (Some(fixed), _) => padding[0] = fixed as usize,
+                (None, None | Some(Pooling::Max)) => {
+                    let element = self.info(image)?.element();
+                    let fill = self.values(&[], element, &[neutral(element, pooling)])?;
+                    let widths = [before, self.int(0)?];
+                    image = self.pad_by(image, axis, widths, fill)?;
+                }
+                _ => return Err(no_rule_for_lengths()),
+            }
+            let border = &mut sweep.padding;
+            match direction {
+                0 => [border.top, border.bottom] = padding,
+                _ => [border.left, border.right] = padding,
+            }
+        }
+        Ok(image)
     }
 
     fn output_extent(

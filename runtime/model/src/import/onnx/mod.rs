@@ -16,6 +16,7 @@ mod listed;
 mod node;
 mod operators;
 mod order;
+mod ports;
 mod proto;
 mod qdq;
 mod screening;
@@ -36,7 +37,6 @@ use self::{
 use super::{
     conditions::Conditions,
     diagnostics::{Diagnostics, unsupported},
-    dynamic_note,
 };
 use crate::{Error, Format, Graph, ImportOptions, Model, TensorId};
 
@@ -57,10 +57,6 @@ pub(super) fn import(
     if model.opset_import.is_empty() {
         return Err(damaged("it names no operator set"));
     }
-    let outputs: Vec<&str> = match &options.outputs[..] {
-        [] => source.output.iter().map(|output| output.name.as_str()).collect(),
-        names => names.iter().map(String::as_str).collect(),
-    };
     let mut importer = Importer {
         graph: Graph::new(Layout::Nchw),
         opset: opset.unwrap_or(FIRST_OPSET),
@@ -76,6 +72,7 @@ pub(super) fn import(
         placeholders: HashMap::new(),
         assumed: Vec::new(),
         counts: Vec::new(),
+        states: Vec::new(),
         branch_results: HashMap::new(),
         operators: Vec::new(),
         list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
@@ -83,7 +80,9 @@ pub(super) fn import(
     };
     importer.graph.budget.add_file(file_bytes);
     importer.graph.sizes.max_length = options.max_length;
+    importer.declare_weights(source);
     importer.declare_inputs(source)?;
+    let outputs = importer.wanted_outputs(source);
     for output in source.output.iter().filter(|output| tensors::is_double(output) && outputs.contains(&&*output.name)) {
         importer.diagnostics.record(&output.name, "output", tensors::data_type(tensors::DOUBLE));
     }
@@ -113,6 +112,7 @@ struct Importer<'m> {
     assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
     counts: Vec<(String, TensorId)>,
+    states: Vec<ports::State<'m>>,
     /// While both sides of an `If` are walked, the output of that node that each of their results becomes.
     branch_results: HashMap<&'m str, &'m str>,
     operators: Vec<&'m str>,
@@ -122,25 +122,6 @@ struct Importer<'m> {
 }
 
 impl<'m> Importer<'m> {
-    fn declare_inputs(&mut self, source: &'m proto::Graph) -> Result<(), Error> {
-        self.declare_weights(source);
-        // Old exporters list the weights among the inputs too.
-        let inputs: Vec<_> = source.input.iter().filter(|input| !self.values.contains_key(&*input.name)).collect();
-        let declared: Vec<_> = inputs.iter().map(|input| tensors::declared_input(input)).collect();
-        for (index, (input, chosen)) in inputs.into_iter().zip(self.options.choose_shapes(&declared)?).enumerate() {
-            let info = Declared::of(input).and_then(|declared| {
-                let info = declared.fixed(self.options.given(index), chosen.extents.as_deref())?;
-                self.assumed.extend(dynamic_note(&input.name, &info, &chosen.assumed));
-                Ok(info)
-            });
-            let tensor = info.and_then(|info| self.graph.input(&input.name, &info.shape(), info.element()));
-            let value = self.diagnostics.record(&input.name, "input", tensor);
-            let value = value.map_or(Value::Unknown(Origin::SmallInputs), Value::Tensor);
-            self.values.insert(&input.name, value);
-        }
-        Ok(())
-    }
-
     fn declare_weights(&mut self, source: &'m proto::Graph) {
         self.values.extend(source.initializer.iter().map(|tensor| (tensor.name.as_str(), Value::Stored(tensor))));
     }
@@ -185,9 +166,9 @@ impl<'m> Importer<'m> {
             self.screen_graphs_that_run(source);
             return self.screen(source).map(|()| false);
         }
-        let sized = self.sized_mapping(source, mapping);
-        let (mapping, mut node) = (sized.unwrap_or(mapping), Node::new(self, source));
-        if sized.is_some() || !node.add_quantized(mapping)? {
+        let mapping = self.sized_mapping(source, mapping).unwrap_or(mapping);
+        let mut node = Node::new(self, source);
+        if !node.add_quantized(mapping)? {
             node.read_inputs()?;
             let result = mapping(&mut node)?;
             node.set_output(0, result)?;
@@ -213,13 +194,17 @@ impl<'m> Importer<'m> {
             return Err(damaged("its graph has no outputs"));
         }
         let counts: Vec<_> = self.counts.iter().map(|(_, count)| *count).collect();
-        for (name, tensor) in names.iter().zip(results.into_iter().flatten()) {
+        let mut results = names.iter().zip(results.into_iter().flatten());
+        for (name, tensor) in results.by_ref().take(names.len() - self.states.len()) {
             let tensor = self.graph.layer(name).pad_out(tensor, &counts)?;
-            self.graph.output(name, tensor)?;
+            self.graph.push_output(name, tensor)?;
+        }
+        for (state, (name, next)) in self.states.iter().zip(results) {
+            state.tensor.map_or(Ok(()), |state| self.graph.layer(name).set_next_state(state, next))?;
         }
         for (name, count) in &self.counts {
             let count = self.graph.reshape(*count, &[1])?;
-            self.graph.output(name, count)?;
+            self.graph.push_output(name, count)?;
         }
         Model::new(Format::Onnx, self.graph, self.operators)
     }

@@ -4,7 +4,7 @@ use bamako_core::{DataType, Element, Shape, TensorInfo};
 use bamako_kernels::{self as kernels, Op};
 
 use super::{Importer, Value, attributes::Attributes, invalid, proto, require, unsupported};
-use crate::{Error, Graph, TensorId};
+use crate::{Error, Extent, Graph, TensorId};
 
 /// The longest list of sizes, axes or other settings.
 const MAX_LIST: usize = 1 << 20;
@@ -79,6 +79,10 @@ impl<'i, 'm> Node<'i, 'm> {
 
     pub fn shape(&self, tensor: TensorId) -> Result<Shape, Error> {
         Ok(self.info(tensor)?.shape())
+    }
+
+    pub fn extents(&self, tensor: TensorId) -> Result<Vec<Extent>, Error> {
+        self.importer.graph.extents(tensor)
     }
 
     pub fn data_type(&self, tensor: TensorId) -> Result<DataType, Error> {

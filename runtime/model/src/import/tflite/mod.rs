@@ -49,7 +49,7 @@ use super::{
     conditions::Conditions,
     sizes::{DeclaredAxis, DeclaredInput},
 };
-use crate::{Error, Format, ImportOptions, Model};
+use crate::{Error, Format, Graph, ImportOptions, Model};
 
 pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
     operators::OPERATORS.iter().map(|(name, _)| *name)
@@ -60,39 +60,62 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
     let entry = signatures::choose(file, &mut subgraphs, options.signature.as_deref())?;
     let main = subgraphs.get(entry.subgraph).ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
-    let inputs: Vec<i32> = main.inputs.iter().copied().chain(state()).collect();
+    let name_of = |&number: &i32| main.tensors.get(number as usize).map_or("", |tensor| &*tensor.name);
+    let output_name = |(index, number)| entry.output_names.get(index).map_or(name_of(number), String::as_str);
+    let output_names: Vec<_> = main.outputs.iter().enumerate().map(output_name).collect();
+    let pairs = options.state_pairs(&main.inputs.iter().map(name_of).collect::<Vec<_>>(), &output_names)?;
+
+    // The inputs and outputs that are paired come last.
+    let unpaired = (0..main.inputs.len()).filter(|&index| pairs.iter().all(|pair| pair.input != index));
+    let mut inputs: Vec<i32> = unpaired.map(|index| main.inputs[index]).chain(state()).collect();
+    let input_ports = inputs.len();
+    inputs.extend(pairs.iter().map(|pair| main.inputs[pair.input]));
     let number_of = |name: &String| {
         let found = main.tensors.iter().position(|tensor| tensor.name == *name);
         found.map(|number| number as i32).ok_or_else(|| Error::Invalid(format!("there is no tensor `{name}`")))
     };
     let cut = options.outputs.iter().map(number_of).collect::<Result<Vec<_>, _>>()?;
-    let outputs: Vec<i32> = if cut.is_empty() { &main.outputs } else { &cut }.iter().copied().chain(state()).collect();
+    let own = |index: usize| (main.outputs[index], output_names[index]);
+    let unpaired = (0..main.outputs.len()).filter(|&index| pairs.iter().all(|pair| pair.output != index));
+    let mut outputs: Vec<_> = unpaired.filter(|_| cut.is_empty()).map(own).collect();
+    outputs.extend(cut.into_iter().chain(state()).map(|number| (number, name_of(&number))));
+    let output_ports = outputs.len();
+    outputs.extend(pairs.iter().map(|pair| own(pair.output)));
 
     let (mut importer, mut scope) = (Importer::new(&subgraphs, options, conditions, file.len()), Scope::new(main));
     let declare = |&number: &i32| {
         let tensor = scope.declared(number)?;
         importer.charge(tensor.shape.len()).map(|()| declared_input(tensor))
     };
-    let shapes = options.choose_shapes(&inputs.iter().map(declare).collect::<Result<Vec<_>, Error>>()?)?;
+    let declared = inputs.iter().map(declare).collect::<Result<Vec<_>, Error>>()?;
+    let (shapes, mut paired) = (options.choose_shapes(&mut importer.graph, &declared, input_ports)?, Vec::new());
     for (index, (&number, chosen)) in inputs.iter().zip(shapes).enumerate() {
         let declared = scope.declared(number)?;
         importer.charge_for_name(&declared.name)?;
-        let info = input_info(declared, options.given(index), &chosen.extents.unwrap_or_default());
+        let info = input_info(declared, options.given(index), chosen.extents.as_deref().unwrap_or_default());
         importer
             .graph
             .notes
             .extend(info.iter().filter_map(|info| super::dynamic_note(&declared.name, info, &chosen.assumed)));
-        let input = info.and_then(|info| Ok(importer.graph.input(&declared.name, &info.shape(), info.element())?));
+        let add = if index < input_ports { Graph::sized_input } else { Graph::state };
+        let input = info.and_then(|info| {
+            Ok(add(&mut importer.graph, &declared.name, &chosen.with_lengths(&info.shape()), info.element())?)
+        });
         let input = importer.diagnostics.record(&declared.name, "input", input);
+        paired.extend((index >= input_ports).then_some(input));
         scope.set(number, input);
     }
     importer.model_inputs = importer.graph.inputs.len();
-    let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
-    importer.graph.notes.extend(entry.note);
-    for (index, &number) in outputs.iter().enumerate() {
-        let name = entry.output_names.get(index).filter(|_| cut.is_empty()).unwrap_or(&scope.declared(number)?.name);
+    let numbers: Vec<_> = outputs.iter().map(|&(number, _)| number).collect();
+    let operators = import_subgraph(&mut importer, &mut scope, &numbers)?;
+    importer.graph.notes.extend(entry.note.clone());
+    for (index, &(number, name)) in outputs.iter().enumerate() {
+        scope.declared(number)?;
         importer.charge_for_name(name)?;
-        let output = scope.value(number, &mut importer.graph).and_then(|y| Ok(importer.graph.output(name, y)?));
+        let output = scope.value(number, &mut importer.graph).and_then(|y| match index.checked_sub(output_ports) {
+            Some(pair) => Ok(paired[pair].map_or(Ok(()), |state| importer.graph.set_next_state(state, y))?),
+            None => Ok(importer.graph.push_output(name, y)?),
+        });
         if !scope.is_poisoned(number) {
             importer.diagnostics.record(name, "output", output);
         }

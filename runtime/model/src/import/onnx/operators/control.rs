@@ -15,6 +15,8 @@ pub fn branch(n: &mut Node) -> Result<TensorId, Error> {
         None => {
             n.importer.compute_captured(n.source)?;
             let mut branch = n.graph().begin_branch(condition)?;
+            let state = |&output: &usize| n.importer.state_written_by(n.source, &n.source.output[output]);
+            branch.states = wanted.iter().map(state).collect();
             let first = n.importer.call(then_graph, &[], &wanted);
             let first = first.and_then(|results| n.graph().begin_else(&mut branch, &results));
             // It is walked in any case, so that its unsupported nodes are listed too.

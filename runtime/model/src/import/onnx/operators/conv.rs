@@ -4,6 +4,7 @@ use bamako_kernels::{Conv2d, TransposedConv2d, Value};
 
 use crate::{
     Border, DataType, Error, Sweep, TensorId,
+    graph::no_rule_for_lengths,
     import::onnx::{Node, invalid, require, tensors, unsupported},
 };
 
@@ -16,6 +17,12 @@ pub enum AutoPad {
     Valid,
     SameUpper,
     SameLower,
+}
+
+impl AutoPad {
+    pub fn is_same(self) -> bool {
+        matches!(self, Self::SameUpper | Self::SameLower)
+    }
 }
 
 /// How a window moves along one axis.
@@ -62,7 +69,7 @@ impl WindowAxis {
     /// The window axes of a convolution or a pool, with automatic padding worked out.
     pub fn padded(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
         let (mut window_axes, mode) = Self::all(n, window)?;
-        for window_axis in window_axes.iter_mut().filter(|_| matches!(mode, AutoPad::SameUpper | AutoPad::SameLower)) {
+        for window_axis in window_axes.iter_mut().filter(|_| mode.is_same()) {
             let last_start = window_axis.size.saturating_sub(1) / window_axis.stride * window_axis.stride;
             window_axis.split_padding(
                 last_start.saturating_add(window_axis.dilated_window()).saturating_sub(window_axis.size),
@@ -100,10 +107,14 @@ pub fn list(n: &Node, name: &str, length: usize, default: usize) -> Result<Vec<u
 
 pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
     let (filter, window, groups) = filter(n)?;
-    let (window_axes, _) = WindowAxis::padded(n, &window)?;
+    let (window_axes, mode) = WindowAxis::padded(n, &window)?;
     let mut conv = Conv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
     (conv.groups, conv.output) = (groups, n.quantized_result);
-    let inputs = operands(n, filter)?;
+    let mut inputs = operands(n, filter)?;
+    if mode.is_same() {
+        let (window, odd_behind) = (pair(&window, 1)?, mode == AutoPad::SameUpper);
+        inputs[0] = n.graph().keep_same_padding(inputs[0], &mut conv.sweep, window, None, odd_behind)?;
+    }
     let image = n.graph().conv2d(conv, &inputs)?;
     like_input(n, image)
 }
@@ -113,6 +124,7 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
     let (mut window_axes, mode) = WindowAxis::all(n, &window)?;
     let mut extra = list(n, "output_padding", window_axes.len(), 0)?;
     let wanted = match n.attributes.ints("output_shape").filter(|sizes| !sizes.is_empty()) {
+        Some(_) if has_sized_plane(n)? => return Err(no_rule_for_lengths()),
         // Some exporters list the batch and the channels too.
         Some(sizes) => tensors::extents(&sizes[sizes.len().saturating_sub(window_axes.len())..])?,
         None if matches!(mode, AutoPad::Explicit | AutoPad::Valid) => Vec::new(),
@@ -140,6 +152,11 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
     let inputs = operands(n, filter)?;
     let image = n.add(conv, &inputs)?;
     like_input(n, image)
+}
+
+/// Whether any axis after the channels has a run-time length.
+pub fn has_sized_plane(n: &Node) -> Result<bool, Error> {
+    Ok(n.extents(n.input(0)?)?.iter().skip(2).any(|extent| extent.length.is_some()))
 }
 
 /// The filter, its window and the number of groups.

@@ -179,6 +179,8 @@ pub fn dropout(n: &mut Node) -> Result<TensorId, Error> {
     let (x, shape) = n.input_with_shape(0)?;
     let mask_type = if n.opset() < 10 { n.data_type(x)? } else { DataType::Bool };
     let mask = n.graph().filled(&shape, mask_type, Value::Int(1))?;
+    let extents = n.extents(x)?;
+    let mask = n.graph().with_extents(mask, &extents)?;
     n.set_output(1, mask)?;
     Ok(x)
 }

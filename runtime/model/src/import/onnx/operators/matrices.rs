@@ -43,7 +43,9 @@ fn product(n: &mut Node, a: TensorId, b: TensorId, bias: Option<TensorId>) -> Re
     let (shape, weights) = (n.shape(a)?, n.transpose(b, &[1, 0])?);
     let (&depth, leading) = shape.split_last().ok_or_else(|| invalid("a scalar has no matrix product"))?;
     let outputs = n.shape(weights)?[0];
-    let mut operands = vec![n.reshape(a, &[leading.iter().product(), depth])?, weights];
+    // Axes with run-time lengths could not be parted again.
+    let rows = if n.graph().has_lengths(a) { a } else { n.reshape(a, &[leading.iter().product(), depth])? };
+    let mut operands = vec![rows, weights];
     operands.extend(bias_and_scales(n, bias, outputs)?);
     let mut layer = FullyConnected::default();
     (layer.output, layer.round_once) = (n.quantized_result, true);

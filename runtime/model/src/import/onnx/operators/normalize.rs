@@ -48,11 +48,13 @@ pub fn group(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(&["stash_type"]);
     let ((x, shape), groups) = (n.input_with_shape(0)?, n.attributes.positive("num_groups")?);
     require(shape.extent(1)?.is_multiple_of(groups), "the groups must divide the channels")?;
-    let grouped = n.reshape(x, &[shape[0], groups, shape[1] / groups, shape[2..].iter().product()])?;
-    let standard = standardize(n, grouped, 2..4, epsilon(n))?;
+    // Axes with run-time lengths could not be parted again.
+    let plane = if n.graph().has_lengths(x) { shape[2..].to_vec() } else { vec![shape[2..].iter().product()] };
+    let grouped = n.reshape(x, &[&[shape[0], groups, shape[1] / groups], &plane[..]].concat())?;
+    let standard = standardize(n, grouped, 2..3 + plane.len(), epsilon(n))?;
     // Before opset 21, the scale and the bias have a value for each group.
     if n.input_with_shape(1)?.1 == [groups] {
-        let result = affine(n, standard, 2)?;
+        let result = affine(n, standard, 1 + plane.len())?;
         return n.reshape(result, &shape);
     }
     let standard = n.reshape(standard, &shape)?;
@@ -132,9 +134,11 @@ fn standardize(n: &mut Node, x: TensorId, row: Range<usize>, epsilon: f32) -> Re
 
 /// `1 / sqrt(mean(x^2) + epsilon)`. The squares are summed within one kernel, where they cannot overflow a half.
 fn inverse_rms(n: &mut Node, x: TensorId, row: Range<usize>, epsilon: f32) -> Result<TensorId, Error> {
-    let length: usize = n.shape(x)?[row.clone()].iter().product();
+    let extents = n.extents(x)?;
+    let length = n.graph().element_count(&extents[row.clone()])?;
+    let length = n.cast(length, DataType::F32)?;
     let sum = n.add(Reduce::new(Reduction::SumOfSquares, AxisSet::new(row)), &[x])?;
-    let mean = n.with(Binary::Div, sum, length as f32)?;
+    let mean = n.add(Binary::Div, &[sum, length])?;
     let padded = n.with(Binary::Add, mean, epsilon)?;
     n.add(Unary::Rsqrt, &[padded])
 }

@@ -5,6 +5,7 @@ use bamako_kernels::{AxisSet, Binary, Pool2d, Pooling, Reduce, Reduction, Unary}
 use super::conv::{AutoPad, WindowAxis, as_image, like_input, list, pair, sweep};
 use crate::{
     Error, TensorId,
+    graph::no_rule_for_lengths,
     import::onnx::{Node, require, unsupported},
 };
 
@@ -59,9 +60,16 @@ fn sliding_window(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding
         pool
     };
     if let Ok(window_axes) = pair(&window_axes, WindowAxis::FLAT) {
-        let image = as_image(n, x)?;
-        let pooled = n.add(over(window_axes), &[image])?;
+        let (mut image, mut pool) = (as_image(n, x)?, over(window_axes));
+        if mode.is_same() {
+            let odd_behind = mode == AutoPad::SameUpper;
+            image = n.graph().keep_same_padding(image, &mut pool.sweep, pool.window, Some(pooling), odd_behind)?;
+        }
+        let pooled = n.add(pool, &[image])?;
         return like_input(n, pooled);
+    }
+    if n.graph().has_lengths(x) {
+        return Err(no_rule_for_lengths());
     }
     if ceil && count_padding {
         return Err(unsupported("`ceil_mode` with `count_include_pad` is supported in only one or two dimensions"));

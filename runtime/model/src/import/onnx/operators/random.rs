@@ -3,7 +3,7 @@
 use bamako_kernels::Distribution;
 
 use crate::{
-    DataType, Error, TensorId,
+    DataType, Error, Extent, TensorId,
     import::onnx::{Node, invalid, require, tensors},
 };
 
@@ -33,16 +33,17 @@ pub fn multinomial(n: &mut Node) -> Result<TensorId, Error> {
 
 /// The forms that end in `Like` take their shape and type from an input.
 fn draw(n: &mut Node, distribution: Distribution) -> Result<TensorId, Error> {
-    let (shape, usual_type) = match n.optional(0) {
-        Some(like) => (n.shape(like)?.to_vec(), n.data_type(like)?),
+    let (extents, usual_type) = match n.optional(0) {
+        Some(like) => (n.extents(like)?, n.data_type(like)?),
         None => {
             let shape = n.attributes.ints("shape").ok_or_else(|| invalid("the shape is missing"))?;
-            (tensors::extents(shape)?, DataType::F32)
+            (tensors::extents(shape)?.into_iter().map(Extent::fixed).collect(), DataType::F32)
         }
     };
     let data_type = result_type(n, usual_type)?;
     require(data_type.is_float(), "the result must be of floats")?;
-    let values = n.graph().random(distribution, &shape)?;
+    let values = n.graph().random(distribution, &extents.iter().map(|extent| extent.bound).collect::<Vec<_>>())?;
+    let values = n.graph().with_extents(values, &extents)?;
     n.cast(values, data_type)
 }
 

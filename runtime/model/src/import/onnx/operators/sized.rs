@@ -6,7 +6,7 @@
 
 use bamako_kernels::{Gather, Unary, Value};
 
-use super::{Mapping, constants, indexing};
+use super::{Mapping, constants, control, indexing, resize, shapes};
 use crate::{
     DataType, Error, TensorId,
     graph::{Extent, Span, no_rule_for_lengths},
@@ -15,13 +15,17 @@ use crate::{
 
 /// The operators whose ordinary mappings leave all sizes to the graph's rules.
 const BLIND_TO_SIZES: &str = "
-    Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast CastLike
-    Ceil Celu Clip Compress Concat Cos Cosh CumProd CumSum DequantizeLinear Div Elu Equal Erf Exp Expm1 Floor GatherND
-    Gelu Gemm Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu Less LessOrEqual Log Log1p
-    LogSoftmax MatMul Max Mean Min Mish Mod Mul Neg NonMaxSuppression NonZero Not Or PRelu Pow QuantizeLinear Reciprocal
-    ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare
-    Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu
-    Transpose Unique Unsqueeze Where Xor GatherBlockQuantized MatMulNBits";
+    Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization Bernoulli BitwiseAnd
+    BitwiseNot BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Compress Concat Conv ConvTranspose Cos Cosh CumProd
+    CumSum DepthToSpace DequantizeLinear Div Dropout Einsum Elu Equal Erf Exp Expm1 Floor GRU GatherBlockQuantized
+    GatherND Gelu Gemm GlobalAveragePool GlobalLpPool GlobalMaxPool Greater GreaterOrEqual GroupNormalization
+    HardSigmoid HardSwish Identity InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less
+    LessOrEqual Log Log1p LogSoftmax LpNormalization LpPool MatMul MatMulNBits Max MaxPool Mean
+    MeanVarianceNormalization Min Mish Mod Mul Neg NonMaxSuppression NonZero Not OneHot Or PRelu Pow QLinearConv
+    QLinearMatMul QuantizeLinear RMSNormalization RNN RandomNormalLike RandomUniformLike Reciprocal ReduceL1 ReduceL2
+    ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Round Selu
+    Shrink Sigmoid Sign SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign SpaceToDepth Sqrt Sub Sum
+    Swish Tan Tanh ThresholdedRelu Transpose Unique Unsqueeze Where Xor";
 
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.
@@ -44,11 +48,12 @@ impl<'m> Importer<'m> {
             "Pad" => (pad, is_data(1)),
             "Range" => (range, (0..3).any(varies)),
             "Reshape" => (reshape, is_data(1)),
+            "Resize" | "Upsample" => (resize::resize_with_lengths, is_data(3)),
             "ScatterND" => (scatter_nd, varies(1)),
             "Shape" => (shape, false),
             "Size" => (size, false),
             "Slice" => (slice, varies(1) || varies(2)),
-            "Split" => (split, false),
+            "Split" => (split, is_data(1)),
             "Squeeze" => (squeeze, false),
             "Tile" => (|n| with_second(n, crate::Graph::tile_by), is_data(1)),
             "TopK" => (top_k, varies(1)),
@@ -70,7 +75,7 @@ fn with_second(
 }
 
 fn extents(n: &Node) -> Result<Vec<Extent>, Error> {
-    n.importer.graph.extents(n.input(0)?)
+    n.extents(n.input(0)?)
 }
 
 /// The scalars of a list that is an attribute in older opsets and an input in newer ones.
@@ -137,7 +142,17 @@ fn squeeze(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 fn split(n: &mut Node) -> Result<TensorId, Error> {
-    if extents(n)?[n.axis(0)?].length.is_some() { Err(no_rule_for_lengths()) } else { indexing::split(n) }
+    let (x, axis, parts) = (n.input(0)?, n.axis(0)?, n.source.output.len());
+    let (extent, is_computed) = (extents(n)?[axis], n.optional(1).is_some_and(|sizes| !n.is_constant(sizes)));
+    if extent.length.is_none() && !is_computed {
+        return indexing::split(n);
+    }
+    require(n.attributes.int("num_outputs").is_none_or(|count| count == parts as i64), "`num_outputs` is wrong")?;
+    let has_sizes = n.optional(1).is_some() || n.attributes.ints("split").is_some();
+    let sizes = if has_sizes { Some(scalars(n, "split", 1)?) } else { None };
+    require(sizes.as_ref().is_none_or(|sizes| sizes.len() == parts), "there must be a size for each part")?;
+    let pieces = n.graph().split_by(x, axis, parts, sizes.as_deref())?;
+    control::set_outputs(n, pieces.into_iter().enumerate())
 }
 
 fn gather(n: &mut Node) -> Result<TensorId, Error> {
@@ -167,8 +182,12 @@ fn slice(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 fn pad(n: &mut Node) -> Result<TensorId, Error> {
-    n.attributes.choice("mode", &[("constant", ())])?;
     let ((mut x, shape), widths) = (n.input_with_shape(0)?, scalars(n, "pads", 1)?);
+    let only_adds = widths.iter().all(|&width| n.graph().exact_value(width).is_some_and(|width| width >= 0));
+    if only_adds && n.inputs[1..].iter().flatten().all(|&setting| n.is_constant(setting)) {
+        return shapes::pad(n);
+    }
+    n.attributes.choice("mode", &[("constant", ())])?;
     let padded = n.ints(3)?.map_or(Ok((0..shape.rank()).collect()), |list| axes(&list, shape.rank()))?;
     require(widths.len() == 2 * padded.len(), "there must be two pads for each axis")?;
     let (data_type, value) = (n.data_type(x)?, n.attributes.float("value").unwrap_or(0.0));
@@ -198,9 +217,13 @@ fn trilu(n: &mut Node) -> Result<TensorId, Error> {
     n.graph().with_extents(whole, &extents)
 }
 
-/// A branch on a length, such as PyTorch's test for no boxes. Both sides run, and one result is chosen.
+/// A branch on a length, such as PyTorch's test for no boxes. Unless the host knows the length, both sides run, and one
+/// result is chosen.
 fn branch(n: &mut Node) -> Result<TensorId, Error> {
     let holds = n.reshape(n.input(0)?, &[])?;
+    if n.graph().term_of_value(holds).is_some() {
+        return control::branch(n);
+    }
     let (fails, layer) = (n.add(Unary::Not, &[holds])?, n.graph().current_layer().to_string());
     let mut side = |name, condition| {
         let graph = n.attributes.graph(name).ok_or_else(|| invalid("a branch is missing"))?;

@@ -7,7 +7,8 @@ use bamako_kernels::{
 };
 
 use crate::{
-    TensorId,
+    Extent, TensorId,
+    graph::Resized,
     import::tflite::{
         error::{Result, invalid, unsupported},
         node::{Node, options, size},
@@ -29,20 +30,29 @@ fn height_width(height: i32, width: i32) -> Result<[usize; 2]> {
     Ok([size(height)?, size(width)?])
 }
 
-/// How a window moves over `x`.
-fn sweep(
-    node: &Node,
-    x: TensorId,
+/// `sweep` with the padding for a window over `image`, which gains a border if that depends on a run-time length.
+fn with_padding(
+    node: &mut Node,
+    image: &mut TensorId,
     window: [usize; 2],
     padding: Padding,
-    stride: [usize; 2],
-    dilation: [usize; 2],
+    mut sweep: Sweep,
+    pooling: Option<Pooling>,
 ) -> Result<Sweep> {
-    let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
-    Ok(match padding {
-        Padding::Same => sweep.same(spatial_size(node, x)?, window),
-        Padding::Valid => sweep,
-    })
+    if padding == Padding::Same {
+        sweep = sweep.same(spatial_size(node, *image)?, window);
+        *image = node.graph().keep_same_padding(*image, &mut sweep, window, pooling, true)?;
+    }
+    Ok(sweep)
+}
+
+/// The sizes in an input, which may follow from run-time lengths.
+fn extents_in(node: &mut Node, input: usize) -> Result<Vec<Extent>> {
+    let sizes = node.input(input)?;
+    if node.graph().is_sized_at_run_time(sizes) {
+        return Ok(node.graph().extents_in(sizes)?);
+    }
+    Ok(node.sizes(input)?.into_iter().map(Extent::fixed).collect())
 }
 
 /// `x`, the filter, the bias and the scales, as the convolutions take them. The filter's `axis` holds its outputs.
@@ -78,12 +88,13 @@ fn operands(node: &mut Node, x: TensorId, [filter, bias]: [usize; 2], axis: usiz
 
 pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
-    let operands = operands(node, x, [1, 2], 0)?;
+    let mut operands = operands(node, x, [1, 2], 0)?;
     let options = options!(node, Conv2DOptions)?;
     let window = spatial_size(node, operands[1])?;
     let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
-    let mut conv = Conv2d::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
+    let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
+    let mut conv = Conv2d::new(with_padding(node, &mut operands[0], window, options.padding()?, sweep, None)?);
     conv.groups = node.shape(x)?.extent(3)? / node.shape(operands[1])?[3].max(1);
     conv.output = Some(node.output()?);
     let y = node.graph().conv2d(conv, &operands)?;
@@ -97,7 +108,8 @@ pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
     let window = spatial_size(node, operands[1])?;
     let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
-    let mut depthwise = Depthwise::new(sweep(node, x, window, options.padding()?, stride, dilation)?);
+    let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
+    let mut depthwise = Depthwise::new(with_padding(node, &mut operands[0], window, options.padding()?, sweep, None)?);
     depthwise.output = Some(node.output()?);
     operands[1] = node.graph().transpose(operands[1], &[3, 1, 2, 0])?;
     let y = node.add(depthwise, &operands)?;
@@ -105,11 +117,16 @@ pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
-    let [_, height, width, _] = node.sizes(0)?[..] else { return invalid("the output's shape must have 4 entries") };
+    let [_, height, width, _] = extents_in(node, 0)?[..] else {
+        return invalid("the output's shape must have 4 entries");
+    };
     let x = node.input(2)?;
     let options = options!(node, TransposeConvOptions)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
-    let y = transposed_conv_to_size(node, x, 3, stride, options.padding()? == Padding::Same, [height, width])?;
+    let y =
+        transposed_conv_to_size(node, x, 3, stride, options.padding()? == Padding::Same, [height.bound, width.bound])?;
+    let own = node.graph().extents(y)?;
+    let y = node.graph().conform(y, &[own[0], height, width, own[3]])?;
     node.fused_activation(y, options.fused_activation_function()?)
 }
 
@@ -148,7 +165,9 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
     let computed = if is_stored { small } else { Some(node.input(1)?) };
     let matrix = computed.map_or_else(|| node.declared(1)?.extents(), |weights| node.shape(weights))?;
     let [outputs, depth @ 1..=usize::MAX] = matrix[..] else { return invalid("the weights must be a matrix") };
-    let rows = node.reshape(x, &[info.elements() / depth, depth])?;
+    // Axes with run-time lengths could not be parted again.
+    let keeps_axes = node.graph().has_lengths(x) && options.keep_num_dims()?;
+    let rows = if keeps_axes { x } else { node.reshape(x, &[info.elements() / depth, depth])? };
 
     let bias = node.optional(2)?;
     let y = if computed.into_iter().chain(bias).all(|x| node.graph().known(x).is_some()) || !info.data_type().is_float()
@@ -195,11 +214,12 @@ pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
 }
 
 pub(super) fn pool(node: &mut Node, pooling: Pooling) -> Result<TensorId> {
-    let x = node.input(0)?;
+    let mut x = node.input(0)?;
     let options = options!(node, Pool2DOptions)?;
     let window = height_width(options.filter_height()?, options.filter_width()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
-    let sweep = sweep(node, x, window, options.padding()?, stride, [1, 1])?;
+    let sweep =
+        with_padding(node, &mut x, window, options.padding()?, Sweep::default().with_stride(stride), Some(pooling))?;
     let y = node.add(Pool2d::new(pooling, window, sweep), &[x])?;
     node.fused_activation(y, options.fused_activation_function()?)
 }
@@ -226,13 +246,16 @@ pub(super) fn resize_nearest_neighbor(node: &mut Node) -> Result<TensorId> {
 }
 
 fn resize(node: &mut Node, coordinates: Coordinates, sampling: Sampling) -> Result<TensorId> {
-    let (x, &[height, width]) = (node.input(0)?, &node.sizes(1)?[..]) else {
+    let (x, &[height, width]) = (node.input(0)?, &extents_in(node, 1)?[..]) else {
         return invalid("the size must have 2 entries");
     };
-    if spatial_size(node, x)? == [height, width] {
+    let mut resize = Resize::new([height.bound, width.bound], coordinates, sampling);
+    resize.like_tflite = true;
+    if height.length.or(width.length).is_some() {
+        return Ok(node.graph().resize_to(x, &[(1, Resized::To(height)), (2, Resized::To(width))], resize)?);
+    }
+    if spatial_size(node, x)? == resize.size && node.graph().extents(x)?[1..3] == [height, width] {
         return Ok(x);
     }
-    let mut resize = Resize::new([height, width], coordinates, sampling);
-    resize.like_tflite = true;
     node.add(resize, &[x])
 }

@@ -7,7 +7,10 @@
 use bamako_core::DataType;
 use bamako_kernels::{Gather, Value};
 
-use super::Mapping::{self, Many, One};
+use super::{
+    Mapping::{self, Many, One},
+    shapes,
+};
 use crate::{
     TensorId,
     graph::{Extent, Span, no_rule_for_lengths},
@@ -19,14 +22,14 @@ use crate::{
 
 /// The operators whose ordinary mappings leave all sizes to the graph's rules.
 const BLIND_TO_SIZES: &str = "
-    ABS ADD ADD_N ARG_MAX ARG_MIN BITWISE_XOR CAST CEIL CONCATENATION COS CUMSUM DEQUANTIZE DIV ELU EQUAL EXP
-    EXPAND_DIMS FLOOR FLOOR_DIV FLOOR_MOD GATHER GATHER_ND GELU GREATER GREATER_EQUAL LEAKY_RELU LESS LESS_EQUAL LOG
-    LOGICAL_AND LOGICAL_NOT LOGICAL_OR LOGISTIC MAXIMUM MINIMUM MUL NEG NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5
-    NOT_EQUAL PACK POW QUANTIZE RANK REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1
-    ROUND RSQRT SELECT SELECT_V2 SIGN SIN SQRT SQUARE SQUARED_DIFFERENCE SQUEEZE SUB TANH TRANSPOSE UNIQUE WHERE";
-
-/// The same, except on quantized tensors.
-const BLIND_UNLESS_QUANTIZED: &str = "LOG_SOFTMAX MEAN REDUCE_PROD SOFTMAX SUM";
+    ABS ADD ADD_N ARG_MAX ARG_MIN AVERAGE_POOL_2D BATCH_MATMUL BITWISE_XOR CAST CEIL CONCATENATION CONV_2D COS CUMSUM
+    DEPTHWISE_CONV_2D DEPTH_TO_SPACE DEQUANTIZE DIV ELU EMBEDDING_LOOKUP EQUAL EXP EXPAND_DIMS FLOOR FLOOR_DIV
+    FLOOR_MOD FULLY_CONNECTED GATHER GATHER_ND GELU GREATER GREATER_EQUAL HARD_SWISH L2_NORMALIZATION L2_POOL_2D
+    LEAKY_RELU LESS LESS_EQUAL LOCAL_RESPONSE_NORMALIZATION LOG LOGICAL_AND LOGICAL_NOT LOGICAL_OR LOGISTIC
+    LOG_SOFTMAX MAXIMUM MAX_POOL_2D MEAN MINIMUM MIRROR_PAD MUL NEG NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5
+    NOT_EQUAL ONE_HOT PACK PAD PADV2 POW PRELU QUANTIZE RANK REDUCE_ALL REDUCE_ANY REDUCE_MAX REDUCE_MIN REDUCE_PROD
+    RELU RELU6 RELU_0_TO_1 RELU_N1_TO_1 ROUND RSQRT SELECT SELECT_V2 SIGN SIN SOFTMAX SPACE_TO_DEPTH SPLIT SPLIT_V
+    SQRT SQUARE SQUARED_DIFFERENCE SQUEEZE SUB SUM TANH TRANSPOSE UNIQUE UNPACK WHERE";
 
 /// The mapping of an operator, given the one that it has where all sizes are fixed.
 pub(in crate::import::tflite) fn mapping(node: &Node, ordinary: Mapping) -> Mapping {
@@ -40,24 +43,24 @@ pub(in crate::import::tflite) fn mapping(node: &Node, ordinary: Mapping) -> Mapp
     let varies = |index: usize| {
         is_data(index) || input(index).filter(is_computed).is_some() && importer.options.settings.stay_inputs()
     };
-    let sized: Vec<_> = inputs.iter().flatten().filter(|&&x| importer.graph.has_lengths(x)).collect();
-    let is_quantized = sized.iter().any(|&&x| node.info(x).is_ok_and(|info| info.quantization().is_some()));
-    let is_in = |list: &str| list.split_whitespace().any(|name| name == node.operator.name);
+    let has_lengths = inputs.iter().flatten().any(|&x| importer.graph.has_lengths(x));
     let (mapping, has_computed_size) = match &*node.operator.name {
         "BROADCAST_TO" => (One(|node| broadcast(node, [0, 1])), is_data(1)),
         "FILL" => (One(|node| broadcast(node, [1, 0])), is_data(0)),
         "RANGE" => (One(range), (0..3).any(varies)),
         "RESHAPE" if node.has(1) => (One(reshape), is_data(1)),
+        "RESIZE_BILINEAR" | "RESIZE_NEAREST_NEIGHBOR" | "TRANSPOSE_CONV" => (ordinary, false),
         "SHAPE" => (One(shape), false),
         "SLICE" => (One(slice), varies(1) || varies(2)),
         "STRIDED_SLICE" => (One(strided_slice), varies(1) || varies(2)),
         "TILE" => (One(tile), is_data(1)),
         "TOPK_V2" => (Many(top_k), varies(1)),
-        _ if sized.is_empty() => return ordinary,
-        _ if is_in(BLIND_TO_SIZES) || is_in(BLIND_UNLESS_QUANTIZED) && !is_quantized => (ordinary, false),
+        "ZEROS_LIKE" => (One(zeros_like), false),
+        _ if !has_lengths => return ordinary,
+        name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
         _ => (One(|_| Err(no_rule_for_lengths().into())), false),
     };
-    if has_computed_size || !sized.is_empty() { mapping } else { ordinary }
+    if has_computed_size || has_lengths { mapping } else { ordinary }
 }
 
 pub(super) fn where_true(node: &mut Node) -> Result<TensorId> {
@@ -93,6 +96,12 @@ fn broadcast(node: &mut Node, [x, shape]: [usize; 2]) -> Result<TensorId> {
     let (x, shape) = (node.input(x)?, node.input(shape)?);
     let extents = node.graph().extents_in(shape)?;
     Ok(node.graph().expand_to(x, extents)?)
+}
+
+fn zeros_like(node: &mut Node) -> Result<TensorId> {
+    let (x, zeros) = (node.input(0)?, shapes::zeros_like(node)?);
+    let extents = node.graph().extents(x)?;
+    Ok(node.graph().with_extents(zeros, &extents)?)
 }
 
 fn range(node: &mut Node) -> Result<TensorId> {

@@ -1,10 +1,12 @@
 //! Resize and Upsample. Nearest and bilinear sampling of an image has a kernel; the rest is a filter along each axis.
 
 mod filter;
+mod sized;
 
 use bamako_kernels::{Activation, Coordinates, Resize, Sampling, Unary};
 
 use self::filter::filter;
+pub use self::sized::resize_with_lengths;
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, invalid, node::axes, require, tensors::extents, unsupported},
@@ -128,13 +130,17 @@ fn is_old(n: &Node) -> bool {
     n.opset() < 11 || n.source.op_type == "Upsample"
 }
 
+fn scales(n: &mut Node) -> Result<Vec<f32>, Error> {
+    match n.attributes.floats("scales") {
+        Some(scales) => Ok(scales.to_vec()),
+        None => Ok(n.floats(if is_old(n) { 1 } else { 2 })?.unwrap_or_default()),
+    }
+}
+
 fn resize_axes(n: &mut Node, method: Method) -> Result<Vec<ResizeAxis>, Error> {
     let shape = n.input_with_shape(0)?.1;
     let listed = n.attributes.ints("axes").map_or(Ok((0..shape.rank()).collect()), |list| axes(list, shape.rank()))?;
-    let scales = match n.attributes.floats("scales") {
-        Some(scales) => scales.to_vec(),
-        None => n.floats(if is_old(n) { 1 } else { 2 })?.unwrap_or_default(),
-    };
+    let scales = scales(n)?;
     let sizes = extents(&n.ints(3)?.unwrap_or_default())?;
     let region = if method.coordinates.is_none() { n.floats(1)?.unwrap_or_default() } else { Vec::new() };
     require(scales.len().max(sizes.len()) == listed.len(), "there must be a scale or a size for each axis")?;
