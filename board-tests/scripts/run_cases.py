@@ -3,6 +3,7 @@
 
 A case is a folder with model.onnx or model.tflite, input_N.npy, output_N.npy and case.json, which holds one tolerance:
 rel_l2, max_abs, differing (a share of the elements), rtol with atol, or detections_above.
+An options.txt holds further options for that case.
 """
 
 import argparse
@@ -83,6 +84,7 @@ def mismatch(case: Path, results: Path, tolerance: dict[str, float]) -> str | No
 def run_case(case: Path, args: argparse.Namespace) -> Outcome:
     model = case / ("model.onnx" if (case / "model.onnx").exists() else "model.tflite")
     command = [args.bamako, "run", str(model), *shlex.split(args.options)]
+    command += [word for path in case.glob("options.txt") for word in shlex.split(path.read_text())]
     command += ["--device", args.device] if args.device else []
     command += [word for path in numbered(case, "input") for word in ("--input", str(path))]
     with tempfile.TemporaryDirectory() as results:
