@@ -29,6 +29,11 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         Case::new("first arg-max", arg(1, true, false), [few(DataType::U8)]),
         Case::new("last arg-min", arg(1, false, true), [few(DataType::I64)]),
         Case::new("arg-max of floats", arg(3, true, false), [floats]),
+        Case::new(
+            "arg-max of a vocabulary",
+            arg(1, true, true),
+            [tensor(&size.pick([3, 9001], [1, 4097]), DataType::U8)],
+        ),
         Case::new("softmax", Softmax::along(3), [floats]).in_every_variant(),
         Case::new("quantized softmax", Softmax::along(1), [tensor(&[3, 127], quantized(DataType::I8, 0.05, 9))]),
         Case::new("log-softmax", log_softmax, [floats]).scattered(),

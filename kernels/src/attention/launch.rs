@@ -1,12 +1,12 @@
 //! The tiles and work-groups of `attention.cl`. A tile is the queries by the keys that one work-item scores at once.
 
-use bamako_core::{DeviceInfo, Target, Variant, WorkGroup, kernel_struct};
+use bamako_core::{DeviceInfo, Target, Variant, WorkGroup, kernel_struct, size::Size};
 
 use super::{Attention, Tensors};
 use crate::{
     Error, Layer, Operand, Variants,
     lowering::Lowering,
-    source::{LaunchBuilder, Tail, is_aligned},
+    source::{LaunchBuilder, Tail, is_aligned, planned},
 };
 
 /// For many queries. Both of its products load as little for each multiplication as a matrix product does.
@@ -45,10 +45,10 @@ kernel_struct! {
     /// The shape of `attention.cl`.
     struct AttentionShape {
         /// The heads of all batches.
-        planes: usize,
-        heads: usize,
-        queries: usize,
-        keys: usize,
+        planes: Size,
+        heads: Size,
+        queries: Size,
+        keys: Size,
         depth: usize,
         value_depth: usize,
         heads_per_key: usize,
@@ -83,18 +83,18 @@ pub(super) fn variants(tensors: &Tensors, device: &DeviceInfo) -> Variants {
 
 pub(super) fn lower(op: &Attention, tensors: &Tensors, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
     let [queries, keys, values] = [tensors.queries, tensors.keys, tensors.values].map(|tensor| tensor.info);
-    let (result, tile) = (layer.result.shape(), lowering.variant);
+    let (result, tile) = (&layer.result, lowering.variant);
     let table = |index: usize| tensors.rotation.as_ref().map(|rotation| rotation.tables[index]);
     let shape = AttentionShape {
-        planes: result[0] * result[1],
-        heads: result[1],
-        queries: result[2],
-        keys: keys.shape()[2],
+        planes: result.size(0) * result.size(1),
+        heads: result.size(1),
+        queries: result.size(2),
+        keys: keys.size(2),
         depth: keys.shape()[3],
-        value_depth: result[3],
+        value_depth: result.shape()[3],
         heads_per_key: tensors.heads_per(&tensors.keys),
         heads_per_value: tensors.heads_per(&tensors.values),
-        team_size: result[3].div_ceil(4).next_power_of_two(),
+        team_size: result.shape()[3].div_ceil(4).next_power_of_two(),
         rotary_width: op.rotary.map_or(0, |rotary| rotary.width),
         scale: op.scale,
         softcap: op.softcap.unwrap_or(1.0),
@@ -124,16 +124,17 @@ pub(super) fn lower(op: &Attention, tensors: &Tensors, layer: &Layer, lowering: 
     }
     launch.flag("SOFTCAP", op.softcap.is_some()).define("ROWS", tile.rows).define("COLUMNS", tile.columns);
     launch.share(1, "float4", 16 * (3 + 2 * u32::from(tile.rows)));
-    let grid = [shape.queries.div_ceil(tile.rows.into()), 1, shape.planes];
+    let grid = [shape.queries.div_ceil(usize::from(tile.rows)), 1.into(), shape.planes];
     launch.emit(&shape, grid, work_group(&shape, tile, lowering.device), lowering)
 }
 
 /// One team for each tile, and more while the device has idle lanes and there are keys for them.
 fn work_group(shape: &AttentionShape, tile: Variant, device: &DeviceInfo) -> WorkGroup {
-    let tiles = shape.queries.div_ceil(tile.rows.into()).max(1);
+    let [planes, queries, keys] = planned(&[shape.planes, shape.queries, shape.keys]);
+    let tiles = queries.div_ceil(tile.rows.into()).max(1);
     let budget = if tile == SINGLE { WIDE_GROUP.min(device.group_limits.items) } else { device.default_group_items() };
-    let idle = if device.target == Target::Cpu { 1 } else { device.saturating_items() / (tiles * shape.planes).max(1) };
-    let useful = shape.keys.div_ceil(tile.columns.into()).next_power_of_two();
+    let idle = if device.target == Target::Cpu { 1 } else { device.saturating_items() / (tiles * planes).max(1) };
+    let useful = keys.div_ceil(tile.columns.into()).next_power_of_two();
     let wanted = idle.next_power_of_two().min(useful).min(budget / tiles.min(NEIGHBOURS)).max(shape.team_size);
     let parts = 1 << wanted.min(device.group_limits.items).ilog2();
     WorkGroup([(budget / parts).clamp(1, tiles.next_power_of_two()), parts, 1])

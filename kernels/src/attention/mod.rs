@@ -7,7 +7,7 @@ use bamako_core::{DataType, DeviceInfo, Position, Shape, TensorInfo};
 pub use rotary::Rotary;
 use rotary::Rotation;
 
-use crate::{Error, Layer, Operand, Operator, Sink, Value, Variants, error::require, lowering::Lowering};
+use crate::{Error, Follows, Layer, Operand, Operator, Sink, Value, Variants, error::require, lowering::Lowering};
 
 /// The host reference sums this many columns of the result at once.
 const REFERENCE_COLUMNS: usize = 128;
@@ -174,6 +174,10 @@ impl Operator for Attention {
             }
         }
         Ok(())
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {

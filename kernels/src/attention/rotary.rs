@@ -1,13 +1,13 @@
 //! Rotary position embedding. Attention shares its rules and `rotation.cl`, to turn queries while it reads them.
 
-use bamako_core::{MAX_RANK, Position, TensorInfo, heapless, kernel_struct};
+use bamako_core::{MAX_RANK, Position, TensorInfo, heapless, kernel_struct, size::Size};
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
     error::require,
     lowering::Lowering,
     operand::exactly,
-    source::{Axes, LaunchBuilder, Tail, is_aligned},
+    source::{Axes, LaunchBuilder, Tail, is_aligned, planned},
 };
 
 /// Rotary position embedding: turns each pair `(a, b)` along the last axis into `(a cos - b sin, b cos + a sin)`.
@@ -93,7 +93,7 @@ impl Rotation<'_> {
 kernel_struct! {
     /// The shape of `rotary.cl`. Each array is for the input, the cosines and the sines.
     struct RotaryShape {
-        rows: usize,
+        rows: Size,
         depth: usize,
         width: usize,
         strides: [isize; 3],
@@ -118,12 +118,17 @@ impl Operator for Rotary {
         Ok(())
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Output
+    }
+
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (rotation, last) = (self.rotation(layer.inputs[0], &layer.inputs[1..])?, layer.result.rank() - 1);
-        let tensors = [rotation.x, rotation.tables[0], rotation.tables[1]].map(|tensor| tensor.info);
+        let tensors = [rotation.x, rotation.tables[0], rotation.tables[1]]
+            .map(|tensor| tensor.info.with_lengths(layer.result.lengths()));
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
         let shape = RotaryShape {
-            rows: tail.rows,
+            rows: tail.present[0],
             depth: tail.columns,
             width: self.width,
             strides: tensors.map(|info| info.strides()[last]),
@@ -133,7 +138,7 @@ impl Operator for Rotary {
         let mut launch = LaunchBuilder::new("rotary", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, &tensors[0]).flag("INPUT_VECTORS", is_aligned(&tensors[0], last, 4));
         rotation.pass(1, &mut launch);
-        let grid = [shape.depth.div_ceil(4), shape.rows, 1];
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+        let grid = [shape.depth.div_ceil(4).into(), shape.rows, 1.into()];
+        launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }
 }

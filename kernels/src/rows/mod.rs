@@ -91,13 +91,33 @@ impl Rows {
         variant: Variant,
     ) -> Result<LaunchBuilder<'a>, Error> {
         let counted: AxisList = self.outer.iter().chain(self.inner.iter().filter(|_| whole)).copied().collect();
-        let mut launch = LaunchBuilder::new(entry, files, variant).with_tail(Tail::new(layer, &counted, None)?);
+        Ok(self.launch_without_tail(entry, files, variant).with_tail(Tail::new(layer, &counted, None)?))
+    }
+
+    fn launch_without_tail<'a>(
+        &self,
+        entry: &'static str,
+        files: &'a [&'static str],
+        variant: Variant,
+    ) -> LaunchBuilder<'a> {
+        let mut launch = LaunchBuilder::new(entry, files, variant);
         launch.input("input", 0, &self.input).share(self.part_axis(), "long", 16);
         launch.define("ELEMENT_RANK", self.axes().1.rank).define("PART_AXIS", self.part_axis());
-        Ok(launch)
+        launch
     }
 
     fn emit(&self, launch: &LaunchBuilder, setting: f32, lowering: &mut Lowering) -> Result<(), Error> {
+        self.emit_sections(launch, setting, 1, lowering)
+    }
+
+    /// The same with so many work-groups for each row, which z counts.
+    fn emit_sections(
+        &self,
+        launch: &LaunchBuilder,
+        setting: f32,
+        sections: usize,
+        lowering: &mut Lowering,
+    ) -> Result<(), Error> {
         let (device, (starts, elements)) = (lowering.device, self.axes());
         let shape = RowsShape { count: starts.count(), length: elements.count(), starts, elements, setting };
         let budget = device.default_group_items();
@@ -109,7 +129,7 @@ impl Rows {
         };
         let parts = 1 << wanted.clamp(1, budget).ilog2();
         let rows = (budget / parts).min(starts.len().next_power_of_two());
-        let (mut grid, mut group) = ([1.into(), shape.count, 1.into()], [parts, rows, 1]);
+        let (mut grid, mut group) = ([1.into(), shape.count, sections.into()], [parts, rows, 1]);
         grid.swap(0, self.part_axis().into());
         group.swap(0, self.part_axis().into());
         launch.emit(&shape, grid, WorkGroup(group), lowering)

@@ -1,9 +1,13 @@
-use bamako_core::{DataType, Element, TensorInfo};
+use bamako_core::{DataType, Element, Target, TensorInfo};
 
 use super::{AxisSet, Rows};
 use crate::{
-    Error, Follows, Layer, Operand, Operator, Sink, Value, elementwise::Class, error::require, lowering::Lowering,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
+    elementwise::Class,
+    error::require,
+    lowering::{Access, Declaration, Lowering},
     operand::exactly,
+    source::LaunchBuilder,
 };
 
 /// How a row becomes one value.
@@ -143,6 +147,11 @@ impl Operator for Reduce {
     }
 }
 
+/// One work-group would take long over a row of this many elements, such as a vocabulary's scores. If there are few
+/// rows, a first launch searches so many sections of each.
+const LONG_ROW: usize = 4096;
+const SECTIONS: usize = 64;
+
 /// The index of the largest or smallest value along an axis, which stays with an extent of 1. The result is `I32`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -197,8 +206,22 @@ impl Operator for ArgExtreme {
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let rows = Rows::new(&layer.inputs[0].info, AxisSet::new([self.axis]))?;
         let files = &[include_str!("rows.cl"), include_str!("arg_extreme.cl")];
+        let (starts, elements) = rows.axes();
+        let is_cut = elements.len() >= LONG_ROW && starts.len() < SECTIONS && lowering.device.target != Target::Cpu;
+        let define = |launch: &mut LaunchBuilder, stage: &str| {
+            launch.define("BEATS", if self.largest { ">" } else { "<" }).flag("LAST", self.last);
+            launch.flag(stage, is_cut).define("SECTIONS", SECTIONS);
+        };
         let mut launch = rows.launch("arg_extreme", files, layer, false, lowering.variant)?;
-        launch.define("BEATS", if self.largest { ">" } else { "<" }).flag("LAST", self.last);
+        define(&mut launch, "JOINS_SECTIONS");
+        if is_cut {
+            let winners =
+                lowering.declare(Declaration::Scratch { bytes: starts.len() * SECTIONS * size_of::<i32>() })?;
+            let mut first = rows.launch_without_tail("arg_extreme", files, lowering.variant);
+            define(first.memory("winners", winners, Access::Write), "SEARCHES_SECTION");
+            rows.emit_sections(&first, 0.0, SECTIONS, lowering)?;
+            launch.memory("winners", winners, Access::Read);
+        }
         rows.emit(&launch, 0.0, lowering)
     }
 }

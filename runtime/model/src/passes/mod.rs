@@ -34,7 +34,8 @@ fn rewrite(
     census: weights::Census,
     mut add: impl FnMut(&mut Rewriter, TensorId, &Op, &[TensorId]) -> Result<TensorId, Error>,
 ) -> Result<Graph, Error> {
-    let mut rewriter = Rewriter { graph: old.emptied(), uses: Vec::new(), census, converted: Default::default() };
+    let mut rewriter =
+        Rewriter { graph: old.emptied(), uses: Vec::new(), census, converted: Default::default(), settled: 0 };
     let old_uses = old.uses();
     let mut new_ids = vec![TensorId(usize::MAX); old.nodes.len()];
     for (index, node) in old.nodes.iter().enumerate() {
@@ -76,6 +77,8 @@ struct Rewriter {
     uses: Vec<usize>,
     census: weights::Census,
     converted: weights::Converted,
+    /// The nodes below this index have their lengths, since a rewrite has given them.
+    settled: usize,
 }
 
 impl Rewriter {
@@ -102,7 +105,9 @@ impl Rewriter {
         if id.0 < first_new && self.graph.nodes[id.0].lengths != old.lengths {
             id = self.graph.add(View::Reshape(old.info.shape()), &[id])?;
         }
-        let alike = self.graph.nodes[first_new..].iter_mut().filter(|new| new.info.shape() == old.info.shape());
+        let alike = self.graph.nodes[first_new.max(self.settled)..]
+            .iter_mut()
+            .filter(|new| new.info.shape() == old.info.shape());
         alike.filter(|new| new.op().is_some()).for_each(|new| new.lengths = old.lengths);
         self.graph.nodes[id.0].lengths = old.lengths;
         Ok(id)

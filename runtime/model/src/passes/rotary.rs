@@ -19,7 +19,9 @@ impl Rewriter {
             })?;
             let operands = either(a, b, |x, cosines| (self.unaliased(x) == source).then_some([x, cosines, sines]))?;
             let keeps_shape = [straight, crossed].iter().all(|&product| self.shape(product) == self.shape(source));
-            let fits = |&id: &TensorId| self.is_float(id) && self.shape(id).last() == Some(&rotary.width);
+            let is_whole = |id: TensorId| self.lengths(id).get(self.shape(id).rank() - 1).is_none();
+            let fits =
+                |&id: &TensorId| self.is_float(id) && self.shape(id).last() == Some(&rotary.width) && is_whole(id);
             (keeps_shape && operands.iter().all(fits)).then_some((rotary, operands))
         });
         let Some((rotary, operands)) = found else { return Ok(None) };
@@ -62,15 +64,16 @@ impl Rewriter {
         mut attention: Attention,
         mut inputs: Vec<TensorId>,
     ) -> Result<TensorId, Error> {
-        let queries = self.unaliased(inputs[0]);
+        let (queries, shape, lengths) = (self.unaliased(inputs[0]), self.shape(inputs[0]), self.lengths(inputs[0]));
         if let Some((&Op::Rotary(rotary), &[x, cosines, sines])) = self.producer(queries)
             && attention.rotary.is_none()
             && self.uses.get(queries.0) == Some(&1)
         {
-            (attention.rotary, inputs[0]) = (Some(rotary), x);
-            inputs.extend([cosines, sines]);
             self.inherit_layer_name(queries);
+            (attention.rotary, inputs[0]) = (Some(rotary), self.fitted(x, &shape, lengths)?);
+            inputs.extend([self.fitted(cosines, &shape, lengths)?, self.fitted(sines, &shape, lengths)?]);
         }
-        self.graph.add(attention, &inputs)
+        let mixed = self.graph.add(attention, &inputs)?;
+        Ok(self.settle(mixed, lengths))
     }
 }

@@ -1,11 +1,12 @@
 //! Merges the projections of one input into queries, keys and values, by joining their weights.
 //!
 //! Each of them becomes a slice of one product. That saves a launch only if the slice is read where it lies, so a
-//! product takes part only if attention or a rotary embedding is all that reads it. One that writes into a cache, or
-//! has element-wise work behind it, stays by itself.
+//! product takes part only if attention or a rotary embedding is all that reads it, or the join with a cache, which
+//! copies its heads anyway. One with element-wise work behind it stays by itself.
 
 use std::collections::BTreeMap;
 
+use bamako_core::Shape;
 use bamako_kernels::{Concat, Op, Value, View};
 
 use super::{Rewriter, join_layers, rewrite, views::unaliased, weights::Census};
@@ -15,9 +16,9 @@ use crate::{Error, Graph, TensorId, graph::Node};
 const ALIGNMENT: usize = 4;
 
 /// Whether a node is a product of floats that can be merged. Its inputs after the first must be constants whose first
-/// axis counts the outputs. Where one sibling has an input that another lacks, zeros stand in, as suits a bias.
+/// axis counts the outputs or broadcasts to them. Where one sibling lacks the bias of another, zeros stand in.
 fn can_merge(node: &Node) -> bool {
-    matches!(node.op(), Some(Op::FullyConnected(_))) && node.info.data_type().is_float()
+    matches!(node.op(), Some(Op::FullyConnected(_) | Op::PackedMatMul(_))) && node.info.data_type().is_float()
 }
 
 pub(super) fn merge(old: Graph) -> Result<Graph, Error> {
@@ -51,9 +52,9 @@ fn families(graph: &Graph) -> Vec<Vec<TensorId>> {
     let mut by_input = BTreeMap::<_, Vec<TensorId>>::new();
     for (node, _) in graph.nodes.iter().zip(&uses).filter(|&(_, &uses)| uses > 0) {
         let read_in_place = match node.op() {
-            Some(Op::Attention(_)) => &node.inputs()[..3],
-            Some(Op::Rotary(_)) => &node.inputs()[..1],
-            _ => &[],
+            Some(Op::Attention(_)) => node.inputs()[..3].iter().flat_map(|&heads| parts(graph, heads)).collect(),
+            Some(Op::Rotary(_)) => node.inputs()[..1].to_vec(),
+            _ => Vec::new(),
         };
         for product in read_in_place.iter().filter_map(|&id| projection(graph, id, &uses)) {
             // Products in different branches or loops do not run together.
@@ -64,11 +65,18 @@ fn families(graph: &Graph) -> Vec<Vec<TensorId>> {
     let mut families: Vec<_> = by_input.into_values().collect();
     for family in &mut families {
         family.sort_unstable();
+        family.dedup();
         let first = family[0];
         family.retain(|&other| are_alike(graph, first, other));
     }
     families.retain(|family| family.len() > 1);
     families
+}
+
+/// What is joined to make these heads, or else they themselves.
+fn parts(graph: &Graph, heads: TensorId) -> Vec<TensorId> {
+    let node = &graph.nodes[unaliased(graph, heads).0];
+    if matches!(node.op(), Some(Op::Concat(_))) { node.inputs().to_vec() } else { vec![heads] }
 }
 
 /// The product that `id` is a view of, if nothing else reads it.
@@ -87,7 +95,9 @@ fn projection(graph: &Graph, mut id: TensorId, uses: &[usize]) -> Option<TensorI
 fn are_alike(graph: &Graph, a: TensorId, b: TensorId) -> bool {
     let [a, b] = [a, b].map(|id| &graph.nodes[id.0]);
     let element = |id: &TensorId| graph.nodes[id.0].info.element();
-    a.op() == b.op() && a.inputs().iter().zip(b.inputs()).all(|(a, b)| element(a) == element(b))
+    let lacks_only_bias = a.inputs().len() == b.inputs().len() || matches!(a.op(), Some(Op::FullyConnected(_)));
+    let have_like_inputs = a.inputs().iter().zip(b.inputs()).all(|(a, b)| element(a) == element(b));
+    a.op() == b.op() && a.lengths == b.lengths && lacks_only_bias && have_like_inputs
 }
 
 impl Rewriter {
@@ -105,16 +115,18 @@ impl Rewriter {
         for (index, model) in fullest.iter().enumerate().skip(1) {
             let (model, mut parts) = (old.nodes[model.0].info, Vec::new());
             for &member in family {
+                let rows = outputs(old, member);
+                let shape = match op {
+                    Op::PackedMatMul(product) if index > 1 => Shape::new(&[rows, product.format.blocks()])?,
+                    _ => model.shape().with_extent(0, rows)?,
+                };
                 parts.push(match old.nodes[member.0].inputs().get(index) {
                     // A later member's constants may not have been copied yet.
                     Some(constant) => {
                         self.graph.nodes.push(old.nodes[constant.0].clone());
-                        TensorId(self.graph.nodes.len() - 1)
+                        self.graph.add(View::Broadcast(shape), &[TensorId(self.graph.nodes.len() - 1)])?
                     }
-                    None => {
-                        let shape = model.shape().with_extent(0, outputs(old, member))?;
-                        self.graph.filled(&shape, model.data_type(), Value::Int(0))?
-                    }
+                    None => self.graph.filled(&shape, model.data_type(), Value::Int(0))?,
                 });
             }
             inputs.push(self.graph.add(Concat::new(0), &parts)?);
@@ -123,6 +135,7 @@ impl Rewriter {
             return Ok(None);
         }
         self.graph.layer(&join_layers(members().map(|member| &*member.layer)));
-        self.graph.add(op.clone(), &inputs).map(Some)
+        let product = self.graph.add(op.clone(), &inputs)?;
+        Ok(Some(self.settle(product, old.nodes[family[0].0].lengths)))
     }
 }

@@ -1,6 +1,6 @@
 //! Looking through nodes that change no value, or only scale them all.
 
-use bamako_core::Shape;
+use bamako_core::{Shape, size::Lengths};
 use bamako_kernels::{Binary, Formula, Op, View};
 
 use super::{Rewriter, norms::either};
@@ -58,6 +58,37 @@ impl Rewriter {
 
     pub(super) fn is_float(&self, id: TensorId) -> bool {
         self.graph.nodes[id.0].info.data_type().is_float()
+    }
+
+    pub(super) fn lengths(&self, id: TensorId) -> Lengths {
+        self.graph.nodes[id.0].lengths
+    }
+
+    /// Gives a new node its lengths. They stay, as do those of all earlier nodes.
+    pub(super) fn settle(&mut self, id: TensorId, lengths: Lengths) -> TensorId {
+        (self.graph.nodes[id.0].lengths, self.settled) = (lengths, self.graph.nodes.len());
+        id
+    }
+
+    /// The part of `x` that broadcasts to `shape`, with the lengths of the axes that it fills.
+    pub(super) fn fitted(&mut self, mut x: TensorId, shape: &[usize], lengths: Lengths) -> Result<TensorId, Error> {
+        let added = shape.len().saturating_sub(self.shape(x).rank());
+        for (axis, &bound) in shape[added..].iter().enumerate() {
+            if self.shape(x)[axis] > bound {
+                x = self.graph.narrow(x, axis, 0..bound)?;
+            }
+        }
+        let own = self.shape(x);
+        let lengths =
+            Lengths::from_fn(|axis| lengths.get(added + axis).filter(|_| own.get(axis) == shape.get(added + axis)));
+        let x = if self.lengths(x) == lengths { x } else { self.graph.reshape(x, &own)? };
+        Ok(self.settle(x, lengths))
+    }
+
+    /// The matrices that those of `id` are the first rows or columns of, as where two bounds of one length differ.
+    pub(super) fn uncut(&self, id: TensorId) -> Option<TensorId> {
+        let (&Op::View(View::Slice { axis, start: 0, step: 1, .. }), &[x]) = self.producer(id)? else { return None };
+        (axis + 2 >= self.shape(x).rank()).then_some(x)
     }
 
     /// `x` in a shape, with no new node if it has that one.

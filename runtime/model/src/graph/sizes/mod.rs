@@ -10,6 +10,7 @@
 //! lengths and the checks of a run into one last output. The other files hold the operators that make or change
 //! lengths.
 
+mod attention;
 mod concat;
 mod dimensions;
 mod reductions;

@@ -55,6 +55,8 @@ impl Graph {
             (&Op::Softmax(softmax), &[x]) => self.softmax_with_lengths(softmax, x),
             (Op::TopK(top), &[x]) => self.best_positions(x, top.axis, Extent::fixed(top.k), top.largest),
             (Op::MatMul(_), &[a, b]) => self.matmul_with_lengths(a, b),
+            (&Op::Attention(attention), _) => self.attention_with_lengths(attention, inputs),
+            (&Op::Rotary(rotary), &[x, cosines, sines]) => self.rotary_with_lengths(rotary, [x, cosines, sines]),
             (Op::NonMaxSuppression(_), &[boxes, scores]) => {
                 let [batch, classes, count] = self.extents(scores)?[..] else { return Err(no_rule_for_lengths()) };
                 let boxes = self.conform(boxes, &[batch, count, Extent::fixed(4)])?;

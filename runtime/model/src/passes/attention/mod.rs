@@ -5,7 +5,10 @@
 
 mod scores;
 
-use bamako_core::Shape;
+use bamako_core::{
+    Shape,
+    size::{Lengths, SizeId},
+};
 use bamako_kernels::{Op, View};
 
 use super::{Rewriter, join_layers};
@@ -27,20 +30,28 @@ impl Rewriter {
     pub(super) fn fold_attention(&mut self, op: &Op, inputs: &[TensorId]) -> Result<Option<TensorId>, Error> {
         let (Op::MatMul(_), &[weights, values]) = (op, inputs) else { return Ok(None) };
         let Some(scores) = self.softmax_scores(weights) else { return Ok(None) };
-        let (operands, product) = (self.graph.nodes[scores.product.0].inputs(), self.shape(scores.product));
-        let factors = [(operands[0], product), (operands[1], product), (values, self.shape(weights))];
+        let &[left, right] = self.graph.nodes[scores.product.0].inputs() else { return Ok(None) };
+        let product = self.shape(scores.product);
+        let factors = [(left, product), (right, product), (values, self.shape(weights))];
         let [Some(queries), Some(mut keys), Some(values)] = [0, 1, 2].map(|i| self.factor(factors[i], i < 2)) else {
             return Ok(None);
         };
         keys.is_transposed ^= true;
-        let own_heads = Some(self.shape(queries.tensor)).filter(|shape| shape.rank() == 4 && queries.repeats == 1);
-        let [batch, heads] = match scores.masked_shape.or(own_heads).as_deref() {
-            Some(&[batch, heads, _, _]) => [batch, heads],
-            _ => [1, matrices(&product)],
+        let own_heads = Some(queries.tensor).filter(|&id| self.shape(id).rank() == 4 && queries.repeats == 1);
+        let model = scores.masked.or(own_heads).unwrap_or(scores.product);
+        let is_shared = keys.repeats > 1 || values.repeats > 1;
+        // The lengths of the leading axes only save work, so they can be left out.
+        let ([batch, heads], [batch_length, heads_length]) = match *leading(&self.shape(model)) {
+            [batch, heads] if model != scores.product => ([batch, heads], [self.lengths(model).get(0), None]),
+            [heads] if !is_shared => ([1, heads], [None, self.lengths(model).get(0)]),
+            _ => ([1, matrices(&product)], [None; 2]),
         };
-        let result = self.shape(weights).with_extent(self.shape(weights).rank() - 1, last(&self.shape(inputs[1])))?;
+        let [(rows, row_length), (span, span_length)] = self.matrix_axes(weights);
+        let [(depth, depth_length), (columns, column_length)] = [left, inputs[1]].map(|id| self.matrix_axes(id)[1]);
         let is_grouped = [&keys, &values].iter().all(|factor| heads.is_multiple_of(factor.repeats));
-        if queries.repeats > 1 || !is_grouped || last(&result) > MAX_VALUE_DEPTH {
+        let has_fixed_depths = depth_length.or(column_length).is_none();
+        let keeps_matrices = matrices(&self.shape(weights)) == matrices(&product);
+        if queries.repeats > 1 || !is_grouped || !has_fixed_depths || !keeps_matrices || columns > MAX_VALUE_DEPTH {
             return Ok(None);
         }
 
@@ -49,14 +60,24 @@ impl Rewriter {
         self.graph.layer(&layer);
         let mut attention = scores.attention;
         attention.scale *= queries.scale * keys.scale;
-        let mut operands = Vec::new();
-        for factor in [queries, keys, values] {
-            operands.push(self.as_heads(&factor, [batch, heads])?);
-        }
-        operands.extend(self.one_mask(&scores.masks, &mut attention)?);
+        let lengths =
+            |third, fourth| Lengths::from_fn(|axis| *[batch_length, heads_length, third, fourth].get(axis)?);
+        let mut operands = vec![
+            self.as_heads(&queries, [batch, heads, rows, depth], lengths(row_length, None))?,
+            self.as_heads(&keys, [batch, heads, span, depth], lengths(span_length, None))?,
+            self.as_heads(&values, [batch, heads, span, columns], lengths(span_length, None))?,
+        ];
+        let whole = (&[batch, heads, rows, span][..], lengths(row_length, span_length));
+        operands.extend(self.one_mask(&scores.masks, whole, &mut attention)?);
         let mixed = self.add_attention(attention, operands)?;
-        let mixed = self.reshaped(mixed, &result)?;
+        let mixed = self.reshaped(mixed, &[leading(&self.shape(weights)), &[rows, columns]].concat())?;
         self.graph.cast(mixed, self.graph.info(weights)?.data_type()).map(Some)
+    }
+
+    /// The bound and the length of the last two axes.
+    fn matrix_axes(&self, id: TensorId) -> [(usize, Option<SizeId>); 2] {
+        let shape = self.shape(id);
+        [2, 1].map(|from_end| shape.rank() - from_end).map(|axis| (shape[axis], self.lengths(id).get(axis)))
     }
 
     /// The operand `tensor` of a product whose result has the leading axes of `product`. Unless it `may_scale`, a
@@ -71,6 +92,7 @@ impl Rewriter {
                     factor.scale *= scale;
                     x
                 }
+                (Some((_, &[x])), _) if self.uncut(id).is_some() => x,
                 (Some((Op::View(View::Transpose(order)), &[x])), _) if **order == swapping(order.len()) => {
                     factor.is_transposed ^= true;
                     x
@@ -91,11 +113,12 @@ impl Rewriter {
         }
     }
 
-    /// The factor as `[batch, heads, positions, depth]`.
-    fn as_heads(&mut self, factor: &Factor, [batch, heads]: [usize; 2]) -> Result<TensorId, Error> {
-        let shape = [&[batch, heads / factor.repeats], matrix(&self.shape(factor.tensor))].concat();
-        let x = self.reshaped(factor.tensor, &shape)?;
-        if factor.is_transposed { self.graph.transpose(x, &swapping(4)) } else { Ok(x) }
+    /// The factor as `[batch, heads, positions, depth]`, with each head once.
+    fn as_heads(&mut self, factor: &Factor, mut shape: [usize; 4], lengths: Lengths) -> Result<TensorId, Error> {
+        shape[1] /= factor.repeats;
+        let x = self.reshaped(factor.tensor, &[&shape[..2], matrix(&self.shape(factor.tensor))].concat())?;
+        let x = if factor.is_transposed { self.graph.transpose(x, &swapping(4))? } else { x };
+        self.fitted(x, &shape, lengths)
     }
 }
 
@@ -104,13 +127,14 @@ fn matrix(shape: &Shape) -> &[usize] {
     &shape[shape.rank().saturating_sub(2)..]
 }
 
-fn last(shape: &Shape) -> usize {
-    shape.last().copied().unwrap_or(1)
+/// The others.
+fn leading(shape: &Shape) -> &[usize] {
+    &shape[..shape.rank().saturating_sub(2)]
 }
 
 /// How many matrices the leading axes count.
 fn matrices(shape: &Shape) -> usize {
-    shape[..shape.rank().saturating_sub(2)].iter().product()
+    leading(shape).iter().product()
 }
 
 /// How often each matrix of `own` is repeated when it is broadcast to the leading axes of `whole`, if its copies are

@@ -1,8 +1,9 @@
 //! What lies between attention's two products: a scale, a softcap, masks, the softmax, and a guard against NaN.
 
-use bamako_core::{DataType, Shape};
+use bamako_core::{DataType, size::Lengths};
 use bamako_kernels::{Attention, AxisSet, Binary, Elementwise, Formula, Op, Unary};
 
+use super::leading;
 use crate::{
     Error, TensorId,
     passes::{Rewriter, norms::either},
@@ -18,8 +19,8 @@ pub(super) struct Scores {
     pub product: TensorId,
     pub attention: Attention,
     pub masks: Vec<Mask>,
-    /// The shape of the scores where they are masked.
-    pub masked_shape: Option<Shape>,
+    /// The scores where they are masked, which tells their leading axes.
+    pub masked: Option<TensorId>,
     /// The nodes after the product.
     pub steps: Vec<TensorId>,
 }
@@ -45,6 +46,10 @@ impl Rewriter {
         let (Op::Softmax(settings), &[x]) = self.producer(softmax)? else { return None };
         let is_plain = settings.axes == AxisSet::new(self.shape(x).rank().checked_sub(1)) && !settings.logarithm;
         let readers = if guarded.is_some() { 3 } else { 1 };
+        let key_length = |id: TensorId| self.lengths(id).get(self.shape(id).rank().wrapping_sub(1));
+        if key_length(x) != key_length(weights) {
+            return None;
+        }
         if !is_plain || settings.beta != 1.0 || self.uses[weights.0] > 1 || self.uses[softmax.0] > readers {
             return None;
         }
@@ -68,15 +73,19 @@ impl Rewriter {
         let (op, inputs) = self.producer(id).filter(|_| self.graph.nodes[id.0].info.data_type().is_float())?;
         if matches!(op, Op::MatMul(_)) {
             let (masks, steps) = Default::default();
-            return Some(Scores { product: id, attention: Attention::new(1.0), masks, masked_shape: None, steps });
+            return Some(Scores { product: id, attention: Attention::new(1.0), masks, masked: None, steps });
+        }
+        if let Some(whole) = self.uncut(id) {
+            return self.scores(whole, steps_left.checked_sub(1)?);
         }
         let shape = self.shape(id);
         let before = |x: TensorId| self.scores(x, steps_left.checked_sub(1).filter(|_| self.shape(x) == shape)?);
         let unmasked = |x: TensorId| before(x).filter(|scores| scores.masks.is_empty());
         let masked = |x: TensorId, mask: Mask| {
-            let mut scores = before(x).filter(|scores| scores.masked_shape.is_none_or(|earlier| earlier == shape))?;
+            let is_alike = |earlier: TensorId| leading(&self.shape(earlier)) == leading(&shape);
+            let mut scores = before(x).filter(|scores| scores.masked.is_none_or(is_alike))?;
             scores.masks.push(mask);
-            (shape.rank() <= 4).then_some(Scores { masked_shape: Some(shape), ..scores })
+            (shape.rank() <= 4).then_some(Scores { masked: Some(id), ..scores })
         };
         let mut scores = if let Some((x, factor)) = self.scaling(id) {
             let mut scores = unmasked(x).filter(|scores| factor > 0.0 || scores.attention.softcap.is_none())?;
@@ -112,11 +121,17 @@ impl Rewriter {
         self.graph.nodes[addend.0].info.data_type().is_float().then(|| hiding().unwrap_or(Mask::Added(addend)))
     }
 
-    /// The mask to pass, with its meaning set in `attention`. Several masks become one sum.
-    pub(super) fn one_mask(&mut self, masks: &[Mask], attention: &mut Attention) -> Result<Option<TensorId>, Error> {
+    /// The mask to pass for scores of this shape and these lengths, with its meaning set in `attention`. Several masks
+    /// become one sum.
+    pub(super) fn one_mask(
+        &mut self,
+        masks: &[Mask],
+        (shape, lengths): (&[usize], Lengths),
+        attention: &mut Attention,
+    ) -> Result<Option<TensorId>, Error> {
         if let &[Mask::Hiding { flags, when, score, adds }] = masks {
             (attention.hides_where, attention.hidden_score, attention.adds_hidden_score) = (when, score, adds);
-            return Ok(Some(flags));
+            return self.fitted(flags, shape, lengths).map(Some);
         }
         let mut sum = None;
         for &mask in masks {
@@ -127,8 +142,10 @@ impl Rewriter {
                     self.graph.add(Formula::Select, &[flags, a?, b?])?
                 }
             };
-            let total = Elementwise::giving(Binary::Add, DataType::F32);
-            sum = Some(sum.map_or(Ok(addend), |sum| self.graph.add(total, &[sum, addend]))?);
+            let (addend, total) =
+                (self.fitted(addend, shape, lengths)?, Elementwise::giving(Binary::Add, DataType::F32));
+            let total = sum.map_or(Ok(addend), |sum| self.graph.add(total, &[sum, addend]))?;
+            sum = Some(self.fitted(total, shape, lengths)?);
         }
         Ok(sum)
     }

@@ -9,6 +9,7 @@ use bamako_kernels::{
 use super::elementwise::or_zero;
 use crate::{
     DataType, Error, TensorId,
+    graph::{Extent, no_rule_for_lengths},
     import::onnx::{Node, invalid, require},
 };
 
@@ -19,7 +20,9 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(&["softmax_precision"]);
     let data_type = n.data_type(n.input(0)?)?;
     let (queries, [batch, heads, length, depth]) = split_heads(n, 0, "q_num_heads")?;
-    let (keys, values) = (with_past(n, 1)?, with_past(n, 2)?);
+    let (new_keys, new_values) = (split_heads(n, 1, "kv_num_heads")?.0, split_heads(n, 2, "kv_num_heads")?.0);
+    let (keys, values) = (with_past(n, 1, new_keys)?, with_past(n, 2, new_values)?);
+    let extents = [n.graph().extent(queries, 2)?, n.graph().extent(keys, 2)?];
     let (groups, span) = (n.shape(keys)?[1], n.shape(keys)?[2]);
     require(groups > 0 && heads.is_multiple_of(groups), "the heads of the keys must divide those of the queries")?;
     let mut fused = Attention::new(n.attributes.float("scale").unwrap_or((depth as f32).sqrt().recip()));
@@ -28,14 +31,17 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     require((0..4).contains(&stage), "`qk_matmul_output_mode` must be from 0 to 3")?;
     if !n.is_output_used(3) {
         // ONNX counts a query's position from the past, and the operator from the last key.
-        let ends_together = n.optional(6).is_none() && past_length(n)? + length == span;
+        let ends_together = n.optional(6).is_none() && n.graph().extent(new_keys, 2)? == extents[0];
         fused.causal = ends_together && n.attributes.flag("is_causal", false);
-        let mask = mask(n, [length, span], fused.causal)?;
+        let mask = mask(n, extents, fused.causal)?;
         let mixed = n.graph().attention(fused, [queries, keys, values], mask)?;
         return like_input(n, mixed);
     }
 
     // The scores are an output, so they must be stored. The heads that share keys are more rows of one product.
+    if [queries, keys, values].into_iter().any(|x| n.graph().has_lengths(x)) {
+        return Err(no_rule_for_lengths());
+    }
     let rows = heads / groups * length;
     let (queries, keys) = (n.reshape(queries, &[batch, groups, rows, depth])?, n.transpose(keys, &[0, 1, 3, 2])?);
     let queries = n.cast(queries, DataType::F32)?;
@@ -46,7 +52,7 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
         Some(cap) => n.add(Activation::Tanh { alpha: cap, beta: cap.recip() }, &[scaled])?,
         None => scaled,
     };
-    let bias = mask(n, [length, span], false)?.map(|mask| as_addend(n, mask)).transpose()?;
+    let bias = mask(n, extents, false)?.map(|mask| as_addend(n, mask)).transpose()?;
     let biased = bias.map_or(Ok(capped), |bias| n.add(Binary::Add, &[capped, bias]))?;
     let mut weights = n.add(Softmax::along(3), &[biased])?;
     if let Some(bias) = bias {
@@ -67,14 +73,9 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 /// The keys or the values behind those of the past. They are also an output.
-fn with_past(n: &mut Node, index: usize) -> Result<TensorId, Error> {
-    let (new, _) = split_heads(n, index, "kv_num_heads")?;
+fn with_past(n: &mut Node, index: usize, new: TensorId) -> Result<TensorId, Error> {
     let all = n.optional(index + 3).map_or(Ok(new), |past| n.add(Concat::new(2), &[past, new]))?;
     n.set_output(index, all).map(|()| all)
-}
-
-fn past_length(n: &Node) -> Result<usize, Error> {
-    n.optional(4).map_or(Ok(0), |past| Ok(n.shape(past)?.extent(2)?))
 }
 
 /// What a mask adds to the scores.
@@ -97,31 +98,35 @@ pub fn restricted(n: &mut Node, mask: Option<TensorId>, rule: TensorId) -> Resul
 }
 
 /// The given mask together with the rules for which keys a query sees. It is boolean, or else added to the scores.
-fn mask(n: &mut Node, [length, span]: [usize; 2], is_causal_already: bool) -> Result<Option<TensorId>, Error> {
+fn mask(n: &mut Node, [length, span]: [Extent; 2], is_causal_already: bool) -> Result<Option<TensorId>, Error> {
     let mut given = n.optional(3);
     if let Some(mask) = &mut given {
         let shape = n.shape(*mask)?;
-        let is_short = shape.last().is_some_and(|&covered| covered < span);
+        let covered = n.graph().extents(*mask)?.pop().filter(|covered| covered.length.or(span.length).is_none());
+        let is_short = covered.is_some_and(|covered| covered.bound < span.bound);
         if is_short || n.data_type(*mask)? != DataType::Bool {
             *mask = as_addend(n, *mask)?;
         }
         if is_short {
             let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], Padding::Constant(MASKED));
-            pad.after[shape.rank() - 1] = span - shape[shape.rank() - 1];
+            pad.after[shape.rank() - 1] = span.bound - shape[shape.rank() - 1];
             *mask = n.add(pad, &[*mask])?;
         }
     }
-    let (keys, queries) = (n.graph().iota(span, 0, DataType::I32)?, n.graph().iota(length, 1, DataType::I32)?);
+    let (keys, queries) = (n.graph().places(span)?, n.graph().places(length)?);
+    let queries = n.graph().regroup(queries, &[length, Extent::ONE])?;
     let mut rules = Vec::new();
-    let positions = if let Some(counts) = n.optional(6) {
+    let past = if let Some(counts) = n.optional(6) {
         let counts = n.reshape(counts, &[n.shape(counts)?.elements(), 1, 1, 1])?;
         let counts = n.cast(counts, DataType::I32)?;
         rules.push(n.add(Binary::Less, &[keys, counts])?);
-        let past = n.with(Binary::Sub, counts, length as f32)?;
-        n.add(Binary::Add, &[queries, past])?
+        let length = n.graph().length(length)?;
+        n.add(Binary::Sub, &[counts, length])?
     } else {
-        n.with(Binary::Add, queries, past_length(n)? as f32)?
+        let past = n.optional(4).map_or(Ok(Extent::fixed(0)), |past| n.graph().extent(past, 2))?;
+        n.graph().length(past)?
     };
+    let positions = n.add(Binary::Add, &[queries, past])?;
     let [left, right] =
         ["left_window_size", "right_window_size"].map(|name| n.attributes.int(name).filter(|&size| size >= 0));
     let right = if n.attributes.flag("is_causal", false) { (!is_causal_already).then_some(0) } else { right };
@@ -135,19 +140,28 @@ fn mask(n: &mut Node, [length, span]: [usize; 2], is_causal_already: bool) -> Re
 }
 
 pub fn rotary_embedding(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, [_, _, length, depth]) = split_heads(n, 0, "num_heads")?;
+    let (x, [.., depth]) = split_heads(n, 0, "num_heads")?;
     let turned = n.attributes.int("rotary_embedding_dim").filter(|&size| size != 0).map_or(Ok(depth), usize::try_from);
     let turned = turned.map_err(|_| invalid("`rotary_embedding_dim` is not a size"))?;
     require(turned <= depth && turned.is_multiple_of(2), "an even part of each head must be rotated")?;
     let mut table = |index| {
         let rows = n.input(index)?;
         let rows = n.optional(3).map_or(Ok(rows), |positions| n.add(Gather::along(0), &[rows, positions]))?;
-        n.reshape(rows, &[n.shape(rows)?.extent(0)?, 1, length, turned / 2])
+        require(n.shape(rows)?.last() == Some(&(turned / 2)), "the tables must have an entry for each turned pair")?;
+        for_all_heads(n, rows)
     };
     let (cosines, sines) = (table(1)?, table(2)?);
     let rotary = rotary(n, "interleaved", turned);
     let whole = n.graph().rotary_embedding(rotary, x, cosines, sines)?;
     like_input(n, whole)
+}
+
+/// Cosines or sines of `[batch, positions, pairs]`, with an axis that broadcasts over the heads.
+pub fn for_all_heads(n: &mut Node, rows: TensorId) -> Result<TensorId, Error> {
+    let [batch, length, pairs] = n.graph().extents(rows)?[..] else {
+        return Err(invalid("there must be cosines and sines for each batch and position"));
+    };
+    n.graph().regroup(rows, &[batch, Extent::ONE, length, pairs])
 }
 
 /// The embedding that pairs neighbours if the attribute `interleaved` is set.

@@ -23,6 +23,12 @@ const BLIND_TO_SIZES: &str = "
     Relu Round Selu Shrink Sigmoid Sign Sin Sinh Softmax Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu
     Transpose Unique Unsqueeze Where Xor GatherBlockQuantized MatMulNBits";
 
+/// The layers of transformers, whose ordinary mappings work with extents.
+const FOLLOWING_LENGTHS: &str = "
+    Attention BiasGelu EmbedLayerNormalization FastGelu FusedGemm FusedMatMul GroupQueryAttention MultiHeadAttention
+    QuickGelu RMSNormalization RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization
+    SkipSimplifiedLayerNormalization";
+
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.
     pub(in crate::import::onnx) fn sized_mapping(&self, node: &proto::Node, ordinary: Mapping) -> Option<Mapping> {
@@ -55,6 +61,7 @@ impl<'m> Importer<'m> {
             "Trilu" => (trilu, false),
             _ if !has_lengths => return None,
             name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
+            name if FOLLOWING_LENGTHS.split_whitespace().any(|known| known == name) => (ordinary, false),
             _ => (|_| Err(no_rule_for_lengths()), false),
         };
         (has_lengths || has_computed_size).then_some(mapping)

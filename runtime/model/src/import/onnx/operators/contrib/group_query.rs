@@ -34,8 +34,10 @@ const BIAS: usize = 10;
 enum Cache {
     /// Behind the whole past.
     Appended,
-    /// At each sequence's own start, in a result of this length.
-    Inserted(usize),
+    /// At each sequence's own start, in a result that is as long as the past and the new ones together.
+    Inserted,
+    /// The same in a result that is as long as the past, which has room for them.
+    Overwritten,
 }
 
 pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
@@ -50,10 +52,11 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     }
     n.attributes.ignore(&["rotary_interleaved"]);
     let mut with_past = |index: usize, new: TensorId| {
-        let mut all = n.optional(PAST + index).map_or(Ok(new), |past| n.add(Concat::new(2), &[past, new]))?;
-        if let Cache::Inserted(span) = cache {
-            all = inserted(n, all, starts, [n.shape(new)?[2], span])?;
-        }
+        let all = match (n.optional(PAST + index), cache) {
+            (None, _) => new,
+            (Some(past), Cache::Appended) => n.add(Concat::new(2), &[past, new])?,
+            (Some(past), _) => inserted(n, [past, new], starts, cache)?,
+        };
         n.set_output(1 + index, all).map(|()| all)
     };
     let (keys, values) = (with_past(0, keys)?, with_past(1, values)?);
@@ -103,16 +106,17 @@ fn cache(n: &mut Node, queries: TensorId) -> Result<(Cache, TensorId), Error> {
     }
     let last_keys = n.cast(n.input(LAST_KEYS)?, DataType::I32)?;
     require(n.shape(last_keys)?.elements() == n.shape(queries)?[0], "each sequence must have one length")?;
+    let last_keys = n.reshape(last_keys, &[n.shape(queries)?[0]])?;
     let totals = n.with(Binary::Add, last_keys, 1.0)?;
     let starts = n.add(Binary::Sub, &[totals, new_length])?;
     // A prompt that is padded on the right has fewer keys than queries.
     let starts = n.with(Binary::Max, starts, 0.0)?;
     let total = n.short_list(n.input(TOTAL_LENGTH)?).and_then(|values| usize::try_from(values.first()?.int()).ok());
     if past.length.is_none() && total.is_some_and(|total| total <= past.bound) {
-        return Ok((Cache::Inserted(past.bound), starts));
+        return Ok((Cache::Overwritten, starts));
     }
     if n.shape(queries)?[0] > 1 {
-        return Ok((Cache::Inserted(past.bound + new.bound), starts));
+        return Ok((Cache::Inserted, starts));
     }
     if is_first_to_read(n, LAST_KEYS) {
         let has_gap = n.add(Binary::NotEqual, &[starts, past_length])?;
@@ -128,19 +132,21 @@ fn is_first_to_read(n: &Node, index: usize) -> bool {
     first.is_none_or(|&first| std::ptr::eq(first, n.source))
 }
 
-/// `span` positions: those of `joined` before each sequence's start, then its last `new` ones, and then zeros.
-fn inserted(n: &mut Node, joined: TensorId, starts: TensorId, [new, span]: [usize; 2]) -> Result<TensorId, Error> {
-    let (shape, places) = (n.shape(joined)?, n.graph().iota(span, 0, DataType::I32)?);
-    let starts = n.reshape(starts, &[shape[0], 1])?;
+/// The past up to each sequence's start, then the new positions, and then zeros.
+fn inserted(n: &mut Node, [past, new]: [TensorId; 2], starts: TensorId, cache: Cache) -> Result<TensorId, Error> {
+    let joined = n.add(Concat::new(2), &[past, new])?;
+    let span = n.graph().extent(if matches!(cache, Cache::Overwritten) { past } else { joined }, 2)?;
+    let [past_length, new_length] = [past, new].map(|x| n.graph().extent(x, 2).and_then(|it| n.graph().length(it)));
+    let (batch, places) = (n.graph().extent(starts, 0)?, n.graph().places(span)?);
+    let starts = n.graph().regroup(starts, &[batch, Extent::ONE])?;
     let among_new = n.add(Binary::Sub, &[places, starts])?;
-    let (is_past, moved) =
-        (n.with(Binary::Less, among_new, 0.0)?, n.with(Binary::Add, among_new, (shape[2] - new) as f32)?);
+    let (is_past, moved) = (n.with(Binary::Less, among_new, 0.0)?, n.add(Binary::Add, &[among_new, past_length?])?);
     let sources = n.add(Formula::Select, &[is_past, places, moved])?;
     let mut gather = Gather::along(2);
     gather.batch_axes = 1;
     let picked = n.add(gather, &[joined, sources])?;
-    let is_valid = n.with(Binary::Less, among_new, new as f32)?;
-    let is_valid = n.reshape(is_valid, &[shape[0], 1, span, 1])?;
+    let is_valid = n.add(Binary::Less, &[among_new, new_length?])?;
+    let is_valid = n.graph().regroup(is_valid, &[batch, Extent::ONE, span, Extent::ONE])?;
     let zero = n.graph().scalar(DataType::F32, Value::Float(0.0))?;
     n.add(Formula::Select, &[is_valid, picked, zero])
 }

@@ -40,12 +40,12 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
         }
         operands.push(n.graph().split_heads(x, heads)?);
     }
-    let new_keys = n.shape(operands[1])?[2];
+    let new_keys = n.graph().extent(operands[1], 2)?;
     for (index, all) in operands.iter_mut().enumerate().skip(1) {
         *all = n.optional(5 + index).map_or(Ok(*all), |past| n.add(Concat::new(2), &[past, *all]))?;
         n.set_output(index, *all)?;
     }
-    if n.attributes.flag("unidirectional", false) && new_keys != n.shape(operands[0])?[2] {
+    if n.attributes.flag("unidirectional", false) && new_keys != n.graph().extent(operands[0], 2)? {
         return Err(unsupported("`unidirectional` is supported only with a new key for each query"));
     }
     attend(n, [operands[0], operands[1], operands[2]], n.optional(4))

@@ -42,7 +42,11 @@ pub fn embed(n: &mut Node) -> Result<TensorId, Error> {
             let counts = n.add(Reduce::new(Reduction::Sum, AxisSet::new([1])), &[mask])?;
             n.graph().pick(counts, 1, 0)?
         }
-        None => n.graph().filled(&shape[..1], DataType::I32, Value::Int(0))?,
+        None => {
+            let (zeros, batch) =
+                (n.graph().filled(&shape[..1], DataType::I32, Value::Int(0))?, n.graph().extent(words, 0)?);
+            n.graph().with_extents(zeros, &[batch])?
+        }
     };
     n.set_output(1, counts)?;
     let scaled = normalized(n, sum, Normalization::Standard, 5)?;

@@ -8,7 +8,7 @@ use crate::{
     graph::Extent,
     import::onnx::{
         Node, invalid,
-        operators::attention::{like_input, rotary},
+        operators::attention::{for_all_heads, like_input, rotary},
         require, unsupported,
     },
 };
@@ -48,9 +48,8 @@ pub fn table_width(n: &Node, index: usize) -> Result<usize, Error> {
 /// for each batch.
 pub fn positions_from(n: &mut Node, first: Option<TensorId>, x: TensorId, axis: usize) -> Result<TensorId, Error> {
     let extent = n.graph().extent(x, axis)?;
-    let steps = n.graph().iota(extent.bound, 0, DataType::I32)?;
-    let steps = n.reshape(steps, &[1, extent.bound])?;
-    let steps = n.graph().with_extents(steps, &[Extent::ONE, extent])?;
+    let steps = n.graph().places(extent)?;
+    let steps = n.graph().regroup(steps, &[Extent::ONE, extent])?;
     let Some(first) = first else { return Ok(steps) };
     let first = n.reshape(first, &[n.shape(first)?.elements(), 1])?;
     let first = n.cast(first, DataType::I32)?;
@@ -67,10 +66,7 @@ pub fn turned<const N: usize>(
 ) -> Result<[TensorId; N], Error> {
     let mut rows = |index: usize| {
         let rows = n.add(Gather::along(0), &[n.input(index)?, positions])?;
-        let [batch, length, pairs] = n.graph().extents(rows)?[..] else {
-            return Err(invalid("the positions must be [batch, positions]"));
-        };
-        n.graph().regroup(rows, &[batch, Extent::ONE, length, pairs])
+        for_all_heads(n, rows)
     };
     let (cosines, sines) = (rows(tables)?, rows(tables + 1)?);
     for x in &mut heads {
