@@ -17,3 +17,7 @@ conform() {
 }
 conform "$CORPUS/onnx-node" 626
 conform "$SCRATCH/onnx-newest" 954
+
+# ONNX Runtime's own operators against its results, at fixed sizes and within bounds.
+"$python" board-tests/scripts/onnx_runtime_cases/generate.py "$SCRATCH/onnx-runtime"
+conform "$SCRATCH/onnx-runtime" 68

@@ -2,7 +2,8 @@
 """Runs case folders through `bamako run`, and fails on any wrong answer or failure. Exit status 3 is only counted.
 
 A case is a folder with model.onnx or model.tflite, input_N.npy, output_N.npy and case.json, which holds one tolerance:
-rel_l2, max_abs, differing (a share of the elements), rtol with atol, or detections_above.
+rel_l2, max_abs, differing (a share of the elements), rtol with atol, or detections_above. It may have more options for
+the command in options.txt.
 """
 
 import argparse
@@ -83,6 +84,7 @@ def mismatch(case: Path, results: Path, tolerance: dict[str, float]) -> str | No
 def run_case(case: Path, args: argparse.Namespace) -> Outcome:
     model = case / ("model.onnx" if (case / "model.onnx").exists() else "model.tflite")
     command = [args.bamako, "run", str(model), *shlex.split(args.options)]
+    command += shlex.split((case / "options.txt").read_text()) if (case / "options.txt").exists() else []
     command += ["--device", args.device] if args.device else []
     command += [word for path in numbered(case, "input") for word in ("--input", str(path))]
     with tempfile.TemporaryDirectory() as results:
