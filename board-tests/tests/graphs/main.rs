@@ -1,5 +1,6 @@
 //! Whole graphs: the optimised plan on the device against the graph as it was built, on the host.
 
+mod attention;
 mod halves;
 mod memory;
 mod numbers;
