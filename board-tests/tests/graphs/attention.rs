@@ -224,10 +224,11 @@ fn the_projections_are_one_product_in_floats_and_when_packed() {
         assert!(operators(&graph, &options).ends_with(&expected), "{:?}", operators(&graph, &options));
         let mut network = graph.compile(&context, &options).unwrap();
         network.set_dimension("new", 1).unwrap();
-        let before = fake.count("clEnqueueNDRangeKernel");
+        let launches = || fake.stats().calls.get("clEnqueueNDRangeKernel").copied().unwrap_or(0) as usize;
+        let before = launches();
         network.run().unwrap();
         // The positions, their angles, and the cosines and sines of those come first.
-        assert_eq!(fake.count("clEnqueueNDRangeKernel") - before, 4 + expected.len());
+        assert_eq!(launches() - before, 4 + expected.len());
         check(&Context::new().unwrap(), &graph, &options, 0.02);
     }
 }
