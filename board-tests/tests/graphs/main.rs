@@ -5,6 +5,7 @@ mod memory;
 mod numbers;
 mod random;
 mod scales;
+mod signals;
 mod small_weights;
 mod structure;
 

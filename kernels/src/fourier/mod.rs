@@ -9,7 +9,7 @@ mod transform;
 use bamako_core::{MAX_RANK, Shape, TensorInfo, heapless};
 use transform::Transform;
 
-use crate::{Error, Layer, Operand, Operator, Sink, error::require, lowering::Lowering, operand::exactly};
+use crate::{Error, Follows, Layer, Operand, Operator, Sink, error::require, lowering::Lowering, operand::exactly};
 
 /// The discrete Fourier transform of floats along one axis.
 ///
@@ -112,6 +112,10 @@ macro_rules! fourier_operator {
 
             fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
                 passes::lower(&self.transform(layer.inputs)?, layer, lowering)
+            }
+
+            fn follows(&self) -> Follows {
+                Follows::Inputs
             }
 
             fn operations(&self, inputs: &[Operand], _: &TensorInfo) -> u64 {

@@ -3,13 +3,13 @@
 //! The passes go back and forth between two blocks of scratch, since a Mali has no local memory on the chip. Stockham's
 //! form needs no pass to sort the result. The first pass reads the input, and the last stores through the tail.
 
-use bamako_core::{DataType, MAX_RANK, heapless, kernel_struct};
+use bamako_core::{DataType, MAX_RANK, heapless, kernel_struct, size::Size};
 
 use super::Transform;
 use crate::{
     Error, Layer, Value,
     lowering::{Access, Declaration, Lowering},
-    source::{Axes, Divisor, LaunchBuilder, Tail},
+    source::{Axes, Divisor, LaunchBuilder, Tail, planned},
 };
 
 /// Up to this radix, a work-item holds a whole butterfly in its registers.
@@ -21,10 +21,10 @@ const MAX_PASSES: usize = 32;
 kernel_struct! {
     /// The shape of `fourier.cl`.
     struct FourierShape {
-        signals: usize,
+        signals: Size,
         length: usize,
         /// The values of a signal that the input has, and that the output has.
-        given: usize,
+        given: Size,
         kept: usize,
         /// Where each signal starts in the input, and the steps to its next value and to a value's imaginary part.
         starts: Axes,
@@ -66,7 +66,7 @@ pub(super) fn operations(transform: &Transform) -> u64 {
 pub(super) fn lower(transform: &Transform, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
     let (input, length, part_axis) = (&transform.input.info, transform.length, transform.part_axis());
     let mut axes: heapless::Vec<_, MAX_RANK> = (0..part_axis).filter(|&axis| axis != transform.axis).collect();
-    let starts = Axes::new(input, axes.iter().copied());
+    let starts = Axes::new(&input.with_lengths(layer.result.lengths()), axes.iter().copied());
     axes.extend([transform.axis]);
 
     let roots = lowering.constant(length * size_of::<[f32; 2]>(), &mut |buffer| {
@@ -99,9 +99,9 @@ pub(super) fn lower(transform: &Transform, layer: &Layer, lowering: &mut Lowerin
         }
         let root_parts = |part: usize| core::array::from_fn(|step| transform.root(step, radix)[part] as f32);
         let shape = FourierShape {
-            signals: starts.len(),
+            signals: starts.count(),
             length,
-            given: transform.given(),
+            given: input.size(transform.axis),
             kept: transform.kept(),
             starts,
             stride: input.strides()[transform.axis],
@@ -115,8 +115,8 @@ pub(super) fn lower(transform: &Transform, layer: &Layer, lowering: &mut Lowerin
             cosines: root_parts(0),
             sines: root_parts(1),
         };
-        let grid = [if is_butterfly { length / radix } else { length }, shape.signals, 1];
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)?;
+        let grid = [Size::fixed(if is_butterfly { length / radix } else { length }), shape.signals, 1.into()];
+        launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)?;
         span *= radix;
     }
     Ok(())

@@ -2,17 +2,17 @@
 
 use core::fmt;
 
-use bamako_core::{DataType, Element, MAX_RANK, Shape, TensorInfo, heapless, kernel_struct};
+use bamako_core::{DataType, Element, MAX_RANK, Shape, TensorInfo, heapless, kernel_struct, size::Size};
 
 use super::{
     matrix::{Matrix, MatrixFormat},
     packing::{MatrixShape, Packing, UNPACKING},
 };
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
     error::require,
     lowering::Lowering,
-    source::{Axes, Divisor, LaunchBuilder, Tail},
+    source::{Axes, Divisor, LaunchBuilder, Tail, planned},
 };
 
 /// The rows that the integers of the first input pick from the [matrix](MatrixFormat) that follows it.
@@ -54,7 +54,7 @@ impl Dequantize {
 kernel_struct! {
     /// The shape of `lookup.cl`.
     struct PackedLookupShape {
-        picks: usize,
+        picks: Size,
         rows: usize,
         block: Divisor,
         indices: Axes,
@@ -90,6 +90,10 @@ impl Operator for PackedGather {
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
         self.format.describe(out)
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Inputs
     }
 
     fn operations(&self, _: &[Operand], result: &TensorInfo) -> u64 {
@@ -131,7 +135,7 @@ fn result(matrix: &Matrix, picks: &[usize], output: Element) -> Result<TensorInf
 fn lower(matrix: &Matrix, indices: Option<&TensorInfo>, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
     let last = layer.result.rank() - 1;
     let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
-    let (picks, files) = (tail.rows, &[UNPACKING, include_str!("lookup.cl")]);
+    let (picks, files) = (tail.present[0], &[UNPACKING, include_str!("lookup.cl")]);
     let mut launch = LaunchBuilder::new("packed_lookup", files, lowering.variant).with_tail(tail);
     launch.flag("INDEXED", indices.is_some());
     if let Some(indices) = indices {
@@ -141,9 +145,10 @@ fn lower(matrix: &Matrix, indices: Option<&TensorInfo>, layer: &Layer, lowering:
         picks,
         rows: matrix.rows,
         block: Divisor::new(matrix.format.block),
-        indices: indices.map_or(Axes::SCALAR, |indices| Axes::new(indices, 0..last)),
+        indices: indices
+            .map_or(Axes::SCALAR, |indices| Axes::new(&indices.with_lengths(layer.result.lengths()), 0..last)),
         matrix: Packing::new(matrix).pass(&mut launch, lowering)?,
     };
-    let grid = [matrix.format.depth, picks, 1];
-    launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+    let grid = [matrix.format.depth.into(), picks, 1.into()];
+    launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
 }

@@ -123,11 +123,18 @@ impl<'a> Packing<'a> {
         let Some([_, zeros]) = &self.matrix.quantization else { return ZeroPoints::Common(self.unsigned_offset()) };
         let at = |position: &[usize]| zeros.get(position).float() + self.unsigned_offset();
         let (first, mut is_common) = (at(&[0, 0]), true);
-        for zero in zeros.info.shape().positions().map(|position| at(&position)) {
+        // A layer is lowered several times, so this looks at no more of a large table than it must.
+        let is_single = zeros.info.strides().iter().all(|&stride| stride == 0);
+        let are_bytes = zeros.info.data_type() == self.matrix.stored.info.data_type();
+        let count = if is_single { 1 } else { usize::MAX };
+        for zero in zeros.info.shape().positions().take(count).map(|position| at(&position)) {
             if f32::from(zero as u8) != zero {
                 return ZeroPoints::Table(DataType::F32);
             }
             is_common &= zero == first;
+            if are_bytes && !is_common {
+                break;
+            }
         }
         if is_common { ZeroPoints::Common(first) } else { ZeroPoints::Table(DataType::U8) }
     }

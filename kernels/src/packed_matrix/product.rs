@@ -2,17 +2,19 @@
 
 use core::fmt;
 
-use bamako_core::{DeviceInfo, Features, MAX_RANK, Target, TensorInfo, Variant, WorkGroup, heapless, kernel_struct};
+use bamako_core::{
+    DeviceInfo, Features, MAX_RANK, Target, TensorInfo, Variant, WorkGroup, heapless, kernel_struct, size::Size,
+};
 
 use super::{
     matrix::{Matrix, MatrixFormat},
     packing::{MatrixShape, Packing, UNPACKING},
 };
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value, Variants,
+    Error, Follows, Layer, Operand, Operator, Sink, Value, Variants,
     error::require,
     lowering::Lowering,
-    source::{Axes, LaunchBuilder, Tail, is_aligned, is_midgard},
+    source::{Axes, LaunchBuilder, Tail, is_aligned, is_midgard, planned},
 };
 
 /// The columns of every tile: one word of each in a 16-byte load.
@@ -39,7 +41,7 @@ impl PackedMatMul {
 kernel_struct! {
     /// The shape of `product.cl`.
     struct PackedProductShape {
-        rows: usize,
+        rows: Size,
         columns: usize,
         depth_stride: isize,
         /// Where each row of the input starts.
@@ -80,7 +82,7 @@ impl Operator for PackedMatMul {
         let (matrix, input) = (Matrix::new(self.format, layer.inputs, 1)?, &layer.inputs[0].info);
         let (packing, last, tile) = (Packing::new(&matrix), input.rank() - 1, lowering.variant);
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
-        let (rows, starts) = (tail.rows, Axes::new(input, 0..last));
+        let (rows, starts) = (tail.present[0], Axes::new(&input.with_lengths(layer.result.lengths()), 0..last));
         // With the shapes baked in, Mesa's compiler for Mali only needs more registers.
         let tile = if lowering.device.target.is_mali() { tile.without(Features::BAKED) } else { tile };
         let files = &[UNPACKING, include_str!("product.cl")];
@@ -98,7 +100,7 @@ impl Operator for PackedMatMul {
             matrix: packing.pass(&mut launch, lowering)?,
         };
         let grid = grid(tile, rows, matrix.rows);
-        launch.emit(&shape, grid, work_group(tile, grid, packing.runs, lowering.device), lowering)
+        launch.emit(&shape, grid, work_group(tile, planned(&grid), packing.runs, lowering.device), lowering)
     }
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
@@ -114,13 +116,17 @@ impl Operator for PackedMatMul {
         2 * result.elements() as u64 * self.format.depth as u64
     }
 
+    fn follows(&self) -> Follows {
+        Follows::Inputs
+    }
+
     fn has_filter(&self) -> bool {
         true
     }
 }
 
-fn grid(tile: Variant, rows: usize, columns: usize) -> [usize; 3] {
-    [columns.div_ceil(COLUMNS.into()), rows.div_ceil(tile.rows.into()), 1]
+fn grid(tile: Variant, rows: Size, columns: usize) -> [Size; 3] {
+    [columns.div_ceil(COLUMNS.into()).into(), rows.div_ceil(usize::from(tile.rows)), 1.into()]
 }
 
 /// The work-items that keep enough loads in flight. A large GPU's memory is far away, so it needs more than fill it.
@@ -140,7 +146,7 @@ fn offered(rows: usize, columns: usize, device: &DeviceInfo) -> Variants {
     let forms = useful.flat_map(|&height| {
         let whole = Variant::tile(height, COLUMNS);
         let split = whole.with(Features::SPLIT);
-        let is_starved = 2 * WorkGroup(grid(whole, rows, columns)).items() <= wanted_items(device);
+        let is_starved = 2 * WorkGroup(planned(&grid(whole, rows.into(), columns))).items() <= wanted_items(device);
         if is_starved && device.target != Target::Cpu { [split, whole] } else { [whole, split] }
     });
     forms.collect()

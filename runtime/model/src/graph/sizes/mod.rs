@@ -17,6 +17,7 @@ mod report;
 mod reshape;
 mod rules;
 mod selection;
+mod signals;
 mod slices;
 mod symbols;
 mod terms;

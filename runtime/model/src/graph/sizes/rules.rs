@@ -46,6 +46,11 @@ impl Graph {
             (Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::Pool2d(_), _) if only_first => {
                 self.window_with_lengths(op, inputs)
             }
+            (Op::PackedMatMul(_), _) if only_first && is_fixed(first.len() - 1) => self.add_keeping(op, inputs, &first),
+            (Op::PackedGather(_), _) if only_first => self.add_keeping(op, inputs, &first),
+            (Op::FitQuantization(_), &[x]) => self.fit_quantization_with_lengths(x),
+            (&Op::Fft(fft), &[x]) => self.fft_with_lengths(fft, x),
+            (&Op::Stft(stft), _) if only_first => self.stft_with_lengths(stft, inputs),
             (Op::LocalResponse(response), _) if is_fixed(response.axis) => self.add_keeping(op, inputs, &first),
             (&Op::Normalize(normalize), &[x]) => self.normalize_with_lengths(normalize, x),
             (Op::Concat(concat), _) => self.concat_with_lengths(concat.axis, inputs),

@@ -4,7 +4,7 @@ use bamako_kernels::{Fft, Stft, Value};
 
 use crate::{
     DataType, Error, MelScale, TensorId,
-    import::onnx::{Node, invalid, require, tensors},
+    import::onnx::{Node, invalid, require, tensors, unsupported},
 };
 
 pub fn dft(n: &mut Node) -> Result<TensorId, Error> {
@@ -26,6 +26,9 @@ pub fn stft(n: &mut Node) -> Result<TensorId, Error> {
         signal = n.reshape(signal, &[batch, samples, 1])?;
     }
     let (window, samples) = (n.optional(2), n.shape(signal)?.extent(1)?);
+    if window.or(n.optional(3)).is_none() && n.graph().extent(signal, 1)?.length.is_some() {
+        return Err(unsupported("a frame's length must be known while compiling"));
+    }
     let unless_given = window.map_or(Ok(samples), |window| n.shape(window).map(|shape| shape.elements()))?;
     let mut stft = Stft::new(optional_size(n, 3)?.unwrap_or(unless_given), size(n, 1)?);
     stft.one_sided = n.attributes.flag("onesided", true);
