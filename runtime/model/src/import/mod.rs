@@ -100,6 +100,9 @@ pub struct ImportOptions {
     ///
     /// Feeding each run's state to the next carries it on as TFLite does. Otherwise each run starts from zeros.
     pub state_ports: bool,
+    /// Keeps the state of TFLite's recurrent layers on the device from run to run, as TFLite does, until
+    /// [`bamako::Network::reset_state`]. A model's resource variables are always kept.
+    pub keep_state: bool,
     /// The shapes of inputs, by name. Each also fixes the dimensions of other inputs that have the same names as its own.
     pub shapes: Vec<(String, Vec<usize>)>,
     /// The extents of dynamic dimensions, by the names that an ONNX model gives them, or as `INPUT:AXIS`.

@@ -7,6 +7,7 @@ pub const I32: i8 = 2;
 pub const U8: i8 = 3;
 pub const BOOL: i8 = 6;
 pub const I8: i8 = 9;
+const RESOURCE: i8 = 13;
 
 pub const ADD: i32 = 0;
 pub const DEPTHWISE_CONV_2D: i32 = 4;
@@ -18,6 +19,8 @@ pub const STRIDED_SLICE: i32 = 45;
 pub const RESIZE_NEAREST_NEIGHBOR: i32 = 97;
 pub const IF: i32 = 118;
 pub const WHILE: i32 = 119;
+pub const CALL_ONCE: i32 = 129;
+const VAR_HANDLE: i32 = 142;
 
 /// The tag of an operator's options, for those that the tests give any.
 fn options_type(code: i32) -> u8 {
@@ -30,6 +33,8 @@ fn options_type(code: i32) -> u8 {
         RESIZE_NEAREST_NEIGHBOR => 74,
         IF => 92,
         WHILE => 93,
+        CALL_ONCE => 103,
+        VAR_HANDLE => 111,
         _ => 0,
     }
 }
@@ -74,6 +79,8 @@ pub struct Operator {
     pub outputs: Vec<i32>,
     /// Each option as one word; a narrower one is its first bytes.
     options: Vec<u32>,
+    /// The second option, if that is a name.
+    shared_name: Option<&'static str>,
     /// The tag of the options' table in their union.
     pub options_type: u8,
     /// Writes that tag, and no field after it.
@@ -106,7 +113,25 @@ impl Subgraph {
     /// Adds an operator, whose result is the output until another follows.
     pub fn then(&mut self, code: i32, inputs: &[i32], options: &[u32], result: Tensor) -> i32 {
         self.outputs = vec![self.tensor(result)];
-        let (inputs, outputs, options) = (inputs.into(), self.outputs.clone(), options.into());
+        self.push(code, inputs, options, self.outputs.clone());
+        self.outputs[0]
+    }
+
+    /// Adds an operator with no result.
+    pub fn effect(&mut self, code: i32, inputs: &[i32], options: &[u32]) {
+        self.push(code, inputs, options, Vec::new());
+    }
+
+    /// Adds the handle of a variable.
+    pub fn handle(&mut self, name: &'static str) -> i32 {
+        let handle = self.tensor(Tensor::new(RESOURCE, &[]));
+        self.push(VAR_HANDLE, &[], &[], vec![handle]);
+        self.operators.last_mut().unwrap().shared_name = Some(name);
+        handle
+    }
+
+    fn push(&mut self, code: i32, inputs: &[i32], options: &[u32], outputs: Vec<i32>) {
+        let (inputs, options) = (inputs.into(), options.into());
         assert!(Vec::is_empty(&options) || options_type(code) != 0, "`options_type` lacks operator {code}");
         self.operators.push(Operator {
             code,
@@ -117,7 +142,6 @@ impl Subgraph {
             options_type: options_type(code),
             ..Operator::default()
         });
-        self.outputs[0]
     }
 
     pub fn custom(&mut self, name: &'static str, inputs: &[i32], options: Vec<u8>, results: Vec<Tensor>) -> i32 {
@@ -202,7 +226,8 @@ pub fn file(subgraphs: &[&Subgraph]) -> Vec<u8> {
             let (name, custom) = operator.custom.clone().unwrap_or_default();
             let name = out.create_string(name).as_union_value();
             codes.push(table(out, &[(3, operator.code as u32)], &[(1, name)]));
-            let options = table(out, &(0..).zip(operator.options.clone()).collect::<Vec<_>>(), &[]);
+            let shared_name = operator.shared_name.map(|name| (1, out.create_string(name).as_union_value()));
+            let options = table(out, &(0..).zip(operator.options.clone()).collect::<Vec<_>>(), shared_name.as_slice());
             let fields = [
                 (1, list(out, &operator.inputs)),
                 (2, list(out, &operator.outputs)),

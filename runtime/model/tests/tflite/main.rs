@@ -15,6 +15,7 @@ mod schema;
 mod signatures;
 mod small_weights;
 mod unsupported;
+mod variables;
 
 use bamako::Context;
 use bamako_model::{DataType, Format, GivenInput, ImportOptions, Model, Options, TensorInfo};

@@ -2,7 +2,7 @@
 
 use bamako_core::Layout;
 
-use super::{error::Result, reader::Subgraph};
+use super::{error::Result, reader::Subgraph, variables::Variables};
 use crate::{
     Error, Graph, ImportOptions, TensorId,
     import::{conditions::Conditions, diagnostics::Diagnostics},
@@ -21,6 +21,7 @@ pub(super) struct Importer<'a> {
     pub model_inputs: usize,
     pub options: &'a ImportOptions,
     pub conditions: &'a Conditions,
+    pub variables: Variables,
     steps_left: usize,
     pub diagnostics: Diagnostics,
 }
@@ -42,6 +43,7 @@ impl<'a> Importer<'a> {
             model_inputs: 0,
             options,
             conditions,
+            variables: Variables::default(),
             steps_left,
             diagnostics: Diagnostics::default(),
         }

@@ -11,7 +11,7 @@
 //! |---|---|---|
 //! | format | `schema`, `names`, `flexbuffer`, `error` | generated accessors, the names of codes, and errors |
 //! | file | `reader`, `signatures`, `sparse`, `tensors` | subgraphs as structs; which is the model; a tensor's type, quantization and values |
-//! | state | `scope`, `importer` | the values of one subgraph's tensors; the graph, the errors and the budget |
+//! | state | `scope`, `variables`, `importer` | the values of one subgraph's tensors, and of resource variables; the graph, the errors and the budget |
 //! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
 //! | mappings | `operators` | a function for each operator, and their table |
 //! | walk | `screening`, `subgraph` | calls the mappings, and collects their errors |
@@ -34,6 +34,7 @@ mod signatures;
 mod sparse;
 mod subgraph;
 mod tensors;
+mod variables;
 
 use bamako_core::TensorInfo;
 use bytes::Bytes;
@@ -44,6 +45,7 @@ use self::{
     reader::Tensor,
     scope::Scope,
     subgraph::import_subgraph,
+    variables::Variables,
 };
 use super::{
     conditions::Conditions,
@@ -58,6 +60,10 @@ pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
 pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditions) -> Result<Model, Error> {
     let mut subgraphs = reader::read_subgraphs(file)?;
     let entry = signatures::choose(file, &mut subgraphs, options.signature.as_deref())?;
+    let variables = Variables::number(&mut subgraphs);
+    if options.state_ports && options.keep_state {
+        return Err(Error::Invalid("recurrent state can be ports or be kept on the device, but not both".into()));
+    }
     let main = subgraphs.get(entry.subgraph).ok_or_else(|| damaged("it holds no graph"))?;
     let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
     let inputs: Vec<i32> = main.inputs.iter().copied().chain(state()).collect();
@@ -87,7 +93,11 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
         scope.set(number, input);
     }
     importer.model_inputs = importer.graph.inputs.len();
-    let operators = import_subgraph(&mut importer, &mut scope, &outputs)?;
+    (importer.variables, scope.states) = (variables, options.keep_state.then(Vec::new));
+    let kept = (0..).zip(&main.tensors).filter(|(_, it)| options.keep_state && it.is_variable).map(|(at, _)| at);
+    let wanted: Vec<i32> = outputs.iter().copied().chain(kept.filter(|_| cut.is_empty())).collect();
+    importer.find_live_variables(&scope, &wanted)?;
+    let operators = import_subgraph(&mut importer, &mut scope, &wanted)?;
     importer.graph.notes.extend(entry.note);
     for (index, &number) in outputs.iter().enumerate() {
         let name = entry.output_names.get(index).filter(|_| cut.is_empty()).unwrap_or(&scope.declared(number)?.name);
@@ -97,7 +107,13 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
             importer.diagnostics.record(name, "output", output);
         }
     }
-    importer.diagnostics.finish()?;
+    std::mem::take(&mut importer.diagnostics).finish()?;
+    importer.keep_variables()?;
+    for &(number, state) in scope.states.iter().flatten() {
+        let last =
+            importer.graph.reshape(scope.computed(number).unwrap_or(state), &importer.graph.info(state)?.shape())?;
+        importer.graph.set_next_state(state, last)?;
+    }
     if outputs.is_empty() {
         return Err(damaged("its graph has no outputs"));
     }

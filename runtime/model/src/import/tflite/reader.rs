@@ -101,6 +101,21 @@ pub(super) struct Operator<'a> {
     /// `None` if it has none, or only of a kind that the schema does not list.
     pub options: Option<BuiltinOptionsRef<'a>>,
     pub custom_options: &'a [u8],
+    /// The number of the variable whose handle it gives, or takes first, where `variables.rs` can tell.
+    pub variable: Option<usize>,
+}
+
+impl Operator<'_> {
+    /// The indices of the subgraphs that it may run.
+    pub fn subgraphs(&self) -> impl Iterator<Item = usize> + use<> {
+        let indices = match self.options {
+            Some(BuiltinOptionsRef::IfOptions(it)) => [it.then_subgraph_index().ok(), it.else_subgraph_index().ok()],
+            Some(BuiltinOptionsRef::WhileOptions(it)) => [it.cond_subgraph_index().ok(), it.body_subgraph_index().ok()],
+            Some(BuiltinOptionsRef::CallOnceOptions(it)) => [it.init_subgraph_index().ok(), None],
+            _ => [None; 2],
+        };
+        indices.into_iter().flatten().filter_map(|index| index.try_into().ok())
+    }
 }
 
 /// A subgraph that the file offers under a name, with names of its own for the inputs and outputs.
@@ -228,6 +243,7 @@ impl<'a> Reader<'a> {
             outputs: self.list(operator.outputs()?)?,
             options: builtin_options(operator)?,
             custom_options: self.custom_options(operator)?,
+            variable: None,
         })
     }
 

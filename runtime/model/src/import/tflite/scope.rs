@@ -1,6 +1,6 @@
 //! What the tensor numbers of one subgraph stand for.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{HashMap, HashSet, hash_map::Entry};
 
 use bamako_kernels::{Value, View};
 
@@ -24,12 +24,14 @@ pub(super) struct Scope<'a> {
     poisoned: HashSet<i32>,
     /// Those of them that would not be constants even if nothing had failed.
     from_data: HashSet<i32>,
+    /// The graph's state for each variable tensor, if those keep their values from run to run.
+    pub states: Option<Vec<(i32, TensorId)>>,
 }
 
 impl<'a> Scope<'a> {
     pub fn new(subgraph: &'a Subgraph<'a>) -> Self {
         let (values, complex, matrices, poisoned, from_data) = Default::default();
-        Self { subgraph, values, complex, matrices, poisoned, from_data }
+        Self { subgraph, values, complex, matrices, poisoned, from_data, states: None }
     }
 
     /// Keeps only the constants, for another pass through a loop.
@@ -81,12 +83,27 @@ impl<'a> Scope<'a> {
         self.values.get(&number).copied()
     }
 
+    /// Makes a variable tensor a state of this shape, unless it has a value already.
+    pub fn begin_state(&mut self, number: i32, shape: &[usize], graph: &mut Graph) -> Result<()> {
+        let tensor = self.declared(number)?;
+        if let (Some(states), Entry::Vacant(value)) = (&mut self.states, self.values.entry(number)) {
+            let extents: Vec<_> = shape.iter().map(|&extent| extent.into()).collect();
+            states.push((number, *value.insert(graph.state(&tensor.name, &extents, tensor.element()?)?)));
+        }
+        Ok(())
+    }
+
     /// Constants join the graph when they are first read.
     pub fn value(&mut self, number: i32, graph: &mut Graph) -> Result<TensorId> {
         if let Some(&known) = self.values.get(&number) {
             return Ok(known);
         }
         let tensor = self.declared(number)?;
+        // Only layers of floats write their variables.
+        if tensor.is_variable && self.states.is_some() && tensor.data_type()?.is_float() {
+            self.begin_state(number, &tensor.extents()?, graph)?;
+            return Ok(self.values[&number]);
+        }
         let value = if tensor.is_variable && tensor.data.is_empty() {
             let element = tensor.element()?;
             let zero = graph.values(&[], element, &[Value::Int(quantization_of(element).zero_point.into())])?;
@@ -103,13 +120,13 @@ impl<'a> Scope<'a> {
         Ok(value)
     }
 
-    /// The operators that `outputs` depend on, with their indices. A file lists them in the order in which they run.
-    pub fn needed(&self, outputs: &[i32]) -> Vec<(usize, &'a Operator<'a>)> {
+    /// The operators that `outputs` and the `forced` ones depend on, with their indices, in the order in which they run.
+    pub fn needed(&self, outputs: &[i32], forced: &HashSet<usize>) -> Vec<(usize, &'a Operator<'a>)> {
         let (mut wanted, mut needed): (HashSet<i32>, _) = (outputs.iter().copied().collect(), Vec::new());
         let is_state = |number: &&i32| self.declared(**number).is_ok_and(|tensor| tensor.is_variable);
         for (index, operator) in self.subgraph.operators.iter().enumerate().rev() {
             let mut written = operator.outputs.iter().chain(operator.inputs.iter().filter(is_state));
-            if written.any(|number| wanted.contains(number)) {
+            if forced.contains(&index) || written.any(|number| wanted.contains(number)) {
                 wanted.extend(&operator.inputs);
                 needed.push((index, operator));
             }

@@ -6,7 +6,6 @@ use super::{
     importer::Importer,
     operators::{self, Mapping},
     reader::{Operator, Subgraph},
-    schema::BuiltinOptionsRef,
 };
 
 pub(super) fn mapping(operator: &Operator) -> Result<Mapping> {
@@ -31,21 +30,12 @@ pub(super) fn screen_operator(importer: &mut Importer, subgraph: &Subgraph, inde
 
 /// Does that for each subgraph that `operator` leads to, unless it has been looked at before.
 pub(super) fn screen_subgraphs(importer: &mut Importer, operator: &Operator) {
-    let mut pending: Vec<usize> = subgraphs_of(operator).collect();
+    let mut pending: Vec<usize> = operator.subgraphs().collect();
     while let Some(next) = pending.pop() {
         let Some(subgraph) = importer.subgraphs.get(next).filter(|subgraph| !subgraph.is_seen.replace(true)) else {
             continue;
         };
         (0..subgraph.operators.len()).for_each(|index| screen_operator(importer, subgraph, index));
-        pending.extend(subgraph.operators.iter().flat_map(subgraphs_of));
+        pending.extend(subgraph.operators.iter().flat_map(Operator::subgraphs));
     }
-}
-
-fn subgraphs_of(operator: &Operator) -> impl Iterator<Item = usize> + use<> {
-    let indices = match operator.options {
-        Some(BuiltinOptionsRef::IfOptions(it)) => [it.then_subgraph_index().ok(), it.else_subgraph_index().ok()],
-        Some(BuiltinOptionsRef::WhileOptions(it)) => [it.cond_subgraph_index().ok(), it.body_subgraph_index().ok()],
-        _ => [None; 2],
-    };
-    indices.into_iter().flatten().filter_map(|index| index.try_into().ok())
 }

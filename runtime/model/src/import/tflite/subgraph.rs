@@ -22,7 +22,8 @@ pub(super) fn import_subgraph<'a>(
     scope: &mut Scope<'a>,
     outputs: &[i32],
 ) -> Result<Vec<&'a str>, Error> {
-    let (needed, subgraph) = (scope.needed(outputs), scope.subgraph);
+    let (subgraph, assignments) = (scope.subgraph, importer.live_assignments(scope.subgraph)?);
+    let needed = scope.needed(outputs, &assignments);
     let links = subgraph.operators.iter().map(|operator| 1 + operator.inputs.len() + operator.outputs.len());
     importer.charge(1 + subgraph.inputs.len() + outputs.len() + links.sum::<usize>())?;
     subgraph.is_seen.set(true);
@@ -96,6 +97,10 @@ fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, opera
     }
     for (&number, result) in operator.outputs.iter().zip(results) {
         let (declared, computed) = (scope.declared(number)?, importer.graph.info(result)?.data_type());
+        if declared.is_resource() {
+            scope.set(number, Some(result));
+            continue;
+        }
         let element = declared.element()?;
         if computed != element.data_type() && !(computed.is_float() && element.data_type().is_float()) {
             return invalid(format!("it gives {computed}, but `{}` is {}", declared.name, element.data_type()));

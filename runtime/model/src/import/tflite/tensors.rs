@@ -22,6 +22,11 @@ impl Tensor {
         }
     }
 
+    /// Whether it is the handle of a variable.
+    pub fn is_resource(&self) -> bool {
+        TensorType::try_from(self.type_code).is_ok_and(|kind| kind == TensorType::Resource)
+    }
+
     /// The type of its stored values, however they are quantized.
     pub fn stored_type(&self) -> Result<DataType> {
         if let Some(storage) = &self.unreadable {

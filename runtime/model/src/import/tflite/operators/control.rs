@@ -1,5 +1,6 @@
 //! Loops and branches. Those whose conditions are known while compiling are resolved, such as the loop of a Keras GRU.
 
+use super::variables::Carried;
 use crate::{
     Error, TensorId,
     import::tflite::{
@@ -17,13 +18,13 @@ const MAX_UNROLLED_PASSES: u32 = 4096;
 pub(in crate::import::tflite) type ImportSubgraph =
     for<'a> fn(&mut Importer<'a>, &mut Scope<'a>, &[i32]) -> Result<Vec<&'a str>, Error>;
 
-fn subgraph<'a>(node: &Node<'_, 'a>, index: i32) -> Result<Scope<'a>> {
+pub(super) fn subgraph<'a>(node: &Node<'_, 'a>, index: i32) -> Result<Scope<'a>> {
     let found = usize::try_from(index).ok().and_then(|index| node.importer.subgraphs.get(index));
     Ok(Scope::new(found.ok_or_else(|| damaged("a loop or a branch names a subgraph that does not exist"))?))
 }
 
 /// Adds one run of a subgraph to the graph, and gives its outputs.
-fn call<'a>(
+pub(super) fn call<'a>(
     node: &mut Node<'_, 'a>,
     import_subgraph: ImportSubgraph,
     scope: &mut Scope<'a>,
@@ -68,11 +69,18 @@ pub(super) fn branch(node: &mut Node, import_subgraph: ImportSubgraph) -> Result
     if let Some(holds) = holds {
         return run(node, if holds { then_index } else { else_index });
     }
+    let carried = Carried::by(node)?;
+    let before = carried.behind(node, Vec::new());
+    let side = |node: &mut Node, index| {
+        carried.take(node, before.clone());
+        run(node, index).map(|results| carried.behind(node, results))
+    };
     let mut branch = node.graph().begin_branch(condition)?;
-    let first = run(node, then_index).and_then(|results| Ok(node.graph().begin_else(&mut branch, &results)?));
+    let first = side(node, then_index).and_then(|results| Ok(node.graph().begin_else(&mut branch, &results)?));
     // It is walked in any case, so that its unsupported operators are listed too.
-    let second = run(node, else_index);
-    Ok(node.graph().end_branch(branch, &first.and(second)?)?)
+    let second = side(node, else_index);
+    let results = node.graph().end_branch(branch, &first.and(second)?)?;
+    Ok(carried.take(node, results))
 }
 
 /// Unrolls the passes that are known to run, and makes the rest a loop of the plan.
@@ -80,6 +88,9 @@ pub(super) fn repeat(node: &mut Node, import_subgraph: ImportSubgraph) -> Result
     let options = options!(node, WhileOptions)?;
     let mut test = subgraph(node, options.cond_subgraph_index()?)?;
     let mut body = subgraph(node, options.body_subgraph_index()?)?;
+    if !node.importer.live_assignments(test.subgraph)?.is_empty() {
+        return unsupported("a loop whose condition assigns a variable");
+    }
     let (mut state, first_node, mut passes) = (node.inputs()?, node.graph().nodes.len(), 0);
     loop {
         let results = call(node, import_subgraph, &mut test, &state)?;
@@ -92,14 +103,19 @@ pub(super) fn repeat(node: &mut Node, import_subgraph: ImportSubgraph) -> Result
     }
     node.graph().forget_names(first_node);
     let (ports, limit) = (body.subgraph, node.importer.options.turn_limit());
-    let is_changed = |index: usize| ports.inputs.get(index) != ports.outputs.get(index);
-    let mut open = node.graph().begin_loop(&state, is_changed, passes, limit)?;
-    let results = call(node, import_subgraph, &mut test, &open.state)?;
+    let (carried, count) = (Carried::by(node)?, state.len());
+    let is_changed = |index: usize| index >= count || ports.inputs.get(index) != ports.outputs.get(index);
+    let first = carried.behind(node, state);
+    let mut open = node.graph().begin_loop(&first, is_changed, passes, limit)?;
+    let state = carried.take(node, open.state.clone());
+    let results = call(node, import_subgraph, &mut test, &state)?;
     let (goes_on, holds) = condition(node, &results)?;
     if holds == Some(true) {
         return unsupported("a loop that never ends");
     }
     node.graph().leave_unless(&mut open, goes_on)?;
-    let next = call(node, import_subgraph, &mut body, &open.state)?;
-    Ok(node.graph().end_loop(open, &next)?)
+    let next = call(node, import_subgraph, &mut body, &state)?;
+    let next = carried.behind(node, next);
+    let last = node.graph().end_loop(open, &next)?;
+    Ok(carried.take(node, last))
 }

@@ -16,6 +16,7 @@ mod recurrent;
 mod shapes;
 pub(super) mod sized;
 mod slices;
+mod variables;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
@@ -49,6 +50,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("ADD_N", One(maths::add_n)),
     ("ARG_MAX", One(|node| maths::arg_extreme(node, true))),
     ("ARG_MIN", One(|node| maths::arg_extreme(node, false))),
+    ("ASSIGN_VARIABLE", Many(variables::assign)),
     ("AVERAGE_POOL_2D", One(|node| layers::pool(node, Pooling::Average))),
     ("BATCH_MATMUL", One(layers::batch_matmul)),
     ("BATCH_TO_SPACE_ND", One(|node| movement::batch_and_space(node, true))),
@@ -57,6 +59,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("BITWISE_XOR", One(|node| maths::binary(node, Binary::Xor))),
     ("BROADCAST_ARGS", One(shapes::broadcast_args)),
     ("BROADCAST_TO", One(|node| shapes::broadcast(node, [0, 1]))),
+    ("CALL_ONCE", ControlFlow(variables::call_once)),
     ("CAST", One(|node| maths::unary(node, Formula::Cast))),
     ("CEIL", One(|node| maths::unary_lut(node, Unary::Ceil))),
     ("COMPLEX_ABS", One(complex::magnitude)),
@@ -124,6 +127,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("RANDOM_UNIFORM", One(random::uniform)),
     ("RANGE", One(shapes::range)),
     ("RANK", One(shapes::rank)),
+    ("READ_VARIABLE", One(variables::read)),
     ("REAL", One(|node| complex::part(node, 0))),
     ("REDUCE_ALL", One(|node| maths::reduce(node, Reduction::Min))),
     ("REDUCE_ANY", One(|node| maths::reduce(node, Reduction::Max))),
@@ -171,6 +175,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("UNIDIRECTIONAL_SEQUENCE_RNN", One(recurrent::rnn)),
     ("UNIQUE", Many(sized::unique)),
     ("UNPACK", Many(movement::unpack)),
+    ("VAR_HANDLE", One(variables::handle)),
     ("WHERE", One(sized::where_true)),
     ("WHILE", ControlFlow(control::repeat)),
     ("ZEROS_LIKE", One(shapes::zeros_like)),

@@ -1,4 +1,4 @@
-//! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, starts as zeros or as an input.
+//! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, starts as zeros, is an input or is kept.
 
 use bamako_core::DataType;
 use bamako_kernels::{Activation, Concat, Value};
@@ -70,11 +70,20 @@ fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) ->
     let batch = node.shape(x)?[1];
     let mut initial = |input: Option<&usize>| {
         let Some(&input) = input else { return Ok(None) };
+        let declared = node.declared(input)?;
+        if declared.is_variable && node.importer.options.keep_state {
+            if node.scope.states.is_none() {
+                return unsupported("keeping the state of a recurrent layer inside a loop or a branch");
+            }
+            if let [_, width] = declared.extents()?[..] {
+                node.scope.begin_state(node.operator.inputs[input], &[batch, width], &mut node.importer.graph)?;
+            }
+        }
         let value = node.input(input)?;
         let shape = node.shape(value)?;
         // A variable is declared for the batch that the model was converted with.
         match shape[..] {
-            [rows, width] if rows != batch && node.declared(input)?.is_variable && node.graph().is_constant(value) => {
+            [rows, width] if rows != batch && declared.is_variable && node.graph().is_constant(value) => {
                 Ok(Some(node.graph().filled(&[batch, width], DataType::F32, Value::Int(0))?))
             }
             _ => node.reshape(value, &[batch, shape.elements() / batch.max(1)]).map(Some),

@@ -1,5 +1,5 @@
 // @generated from `tflite.fbs` by planus. Do not edit: run `board-tests/scripts/tflite_schema/make_accessors.py`.
-// SHA-256 of `tflite.fbs`: aae798b284cac3e5ec62f518c622b84032a12725aa61bdd957a473b88ed3c709
+// SHA-256 of `tflite.fbs`: 78830d32372b8f59c8c6f398c3dc99f4806ad7df4cdb3da7434764e508d0dc40
 
 const _: () = ::planus::check_version_compatibility("planus-1.3.0");
 
@@ -268,6 +268,7 @@ pub enum TensorType {
     Int64 = 4,
     Bool = 6,
     Int8 = 9,
+    Resource = 13,
     Int4 = 17,
 }
 
@@ -284,6 +285,7 @@ impl ::core::convert::TryFrom<i8> for TensorType {
             4 => ::core::result::Result::Ok(TensorType::Int64),
             6 => ::core::result::Result::Ok(TensorType::Bool),
             9 => ::core::result::Result::Ok(TensorType::Int8),
+            13 => ::core::result::Result::Ok(TensorType::Resource),
             17 => ::core::result::Result::Ok(TensorType::Int4),
 
             _ => ::core::result::Result::Err(::planus::errors::UnknownEnumTagKind { tag: value as i128 }),
@@ -793,7 +795,7 @@ pub enum BuiltinOptionsRef<'a> {
     SegmentSumOptions(self::UnreadRef<'a>),
     BatchMatMulOptions(self::BatchMatMulOptionsRef<'a>),
     CumsumOptions(self::CumsumOptionsRef<'a>),
-    CallOnceOptions(self::UnreadRef<'a>),
+    CallOnceOptions(self::CallOnceOptionsRef<'a>),
     BroadcastToOptions(self::UnreadRef<'a>),
     Rfft2dOptions(self::UnreadRef<'a>),
     Conv3DOptions(self::UnreadRef<'a>),
@@ -801,7 +803,7 @@ pub enum BuiltinOptionsRef<'a> {
     HashtableFindOptions(self::UnreadRef<'a>),
     HashtableImportOptions(self::UnreadRef<'a>),
     HashtableSizeOptions(self::UnreadRef<'a>),
-    VarHandleOptions(self::UnreadRef<'a>),
+    VarHandleOptions(self::VarHandleOptionsRef<'a>),
     ReadVariableOptions(self::UnreadRef<'a>),
     AssignVariableOptions(self::UnreadRef<'a>),
     RandomOptions(self::UnreadRef<'a>),
@@ -2684,6 +2686,64 @@ impl<'a> ::planus::ReadAsRoot<'a> for UnpackOptionsRef<'a> {
     fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
         ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
             .map_err(|error_kind| error_kind.with_error_location("[UnpackOptionsRef]", "read_as_root", 0))
+    }
+}
+
+#[derive(Copy, Clone)]
+pub struct CallOnceOptionsRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> CallOnceOptionsRef<'a> {
+    #[inline]
+    pub fn init_subgraph_index(&self) -> ::planus::Result<i32> {
+        ::core::result::Result::Ok(self.0.access(0, "CallOnceOptions", "init_subgraph_index")?.unwrap_or(0))
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for CallOnceOptionsRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+impl<'a> ::planus::ReadAsRoot<'a> for CallOnceOptionsRef<'a> {
+    fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
+        ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
+            .map_err(|error_kind| error_kind.with_error_location("[CallOnceOptionsRef]", "read_as_root", 0))
+    }
+}
+
+#[derive(Copy, Clone)]
+pub struct VarHandleOptionsRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> VarHandleOptionsRef<'a> {
+    #[inline]
+    pub fn container(&self) -> ::planus::Result<::core::option::Option<&'a [u8]>> {
+        self.0.access(0, "VarHandleOptions", "container")
+    }
+    #[inline]
+    pub fn shared_name(&self) -> ::planus::Result<::core::option::Option<&'a [u8]>> {
+        self.0.access(1, "VarHandleOptions", "shared_name")
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for VarHandleOptionsRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+impl<'a> ::planus::ReadAsRoot<'a> for VarHandleOptionsRef<'a> {
+    fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
+        ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
+            .map_err(|error_kind| error_kind.with_error_location("[VarHandleOptionsRef]", "read_as_root", 0))
     }
 }
 
