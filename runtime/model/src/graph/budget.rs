@@ -33,6 +33,11 @@ impl Budget {
         (self.given, self.has_file) = (self.given + bytes as u64, true);
     }
 
+    /// Grows with a graph that becomes a part of this one.
+    pub(super) fn join(&mut self, other: &Self) {
+        self.given = self.given.saturating_add(other.given);
+    }
+
     /// A caller's own constant adds to the budget. One that an importer makes is paid for.
     pub(super) fn add_constant(&mut self, bytes: usize) -> Result<(), Error> {
         if self.has_file {

@@ -19,6 +19,7 @@ mod control;
 mod detection;
 mod frame;
 mod helpers;
+mod inline;
 mod layers;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 mod matrices;

@@ -13,12 +13,19 @@ pub(super) struct Generator {
     stream: u32,
 }
 
+impl Generator {
+    /// Gives an operator the graph's seed, and a stream of its own.
+    pub fn assign(&mut self, random: &mut Random) {
+        (random.seed, random.stream) = (self.seed, self.stream);
+        self.stream += 1;
+    }
+}
+
 impl Graph {
     /// Random floats, which are independent of all others in the graph. A seed always gives the same ones.
     pub fn random(&mut self, distribution: Distribution, shape: &[usize]) -> Result<TensorId, Error> {
         let mut random = Random::new(distribution, Shape::new(shape)?);
-        (random.seed, random.stream) = (self.generator.seed, self.generator.stream);
-        self.generator.stream += 1;
+        self.generator.assign(&mut random);
         let turns = match self.nesting.turns.clone()[..] {
             [] => self.values(&[1], DataType::I32, &[Value::Int(0)])?,
             [turn] => turn,
