@@ -10,14 +10,15 @@ use ureq::{
 };
 
 pub fn fetch(model: &str, file: &str) -> Result<Vec<u8>> {
-    let folder = dirs::cache_dir().context("there is no cache folder; set HOME")?.join("bamako/models").join(model);
-    let path = folder.join(file);
+    let models = dirs::cache_dir().context("there is no cache folder; set HOME")?.join("bamako/models");
+    let path = models.join(model).join(file);
     if let Ok(bytes) = fs::read(&path) {
         return Ok(bytes);
     }
     let url = format!("https://huggingface.co/{model}/resolve/main/{file}");
     let bytes = download(&url, file).with_context(|| format!("cannot download {url} to {}", path.display()))?;
-    fs::create_dir_all(&folder).with_context(|| folder.display().to_string())?;
+    let folder = path.parent().unwrap_or(&models);
+    fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
     bamako::write_atomically(path, &bytes)?;
     Ok(bytes)
 }
