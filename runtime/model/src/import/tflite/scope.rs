@@ -93,6 +93,15 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
+    /// Keeps the last value of each such state for the next run.
+    pub fn keep_states(&self, graph: &mut Graph) -> Result<(), Error> {
+        for &(number, state) in self.states.iter().flatten() {
+            let last = graph.reshape(self.values[&number], &graph.info(state)?.shape())?;
+            graph.set_next_state(state, last)?;
+        }
+        Ok(())
+    }
+
     /// Constants join the graph when they are first read.
     pub fn value(&mut self, number: i32, graph: &mut Graph) -> Result<TensorId> {
         if let Some(&known) = self.values.get(&number) {
