@@ -357,8 +357,10 @@ typedef struct {
     size_t state_count;
     // Pairs a decoder's `past_key_values.*` inputs with its `present.*` outputs in that way.
     bool cache;
+    // Keeps the state of TFLite's recurrent layers from run to run, as TFLite does. Otherwise it starts as zeros.
+    bool keep_state;
     // Room for later options. It must be zeros.
-    uint8_t reserved[7];
+    uint8_t reserved[6];
 } BamakoImportOptions;
 
 // How to compile a model.

@@ -1,10 +1,10 @@
 //! Products of activations that each run quantizes. The same graphs in floats give the expected values.
 
 use bamako::{
-    Plan,
+    Context, Plan,
     core::{DeviceInfo, plan::BufferKind},
 };
-use bamako_model::{Model, Options};
+use bamako_model::{ImportOptions, Model, Options};
 
 use crate::{
     check, on_host,
@@ -136,4 +136,30 @@ fn zero_points_that_fit_no_axis_are_refused() {
     let file = quantizing(&[2, 4]).tensor("w", I8, &[4, 3], &bytes(12)).tensor("wz", I8, &[2], &[1, 2]);
     let refusal = file.node("y = MatMulInteger q w zero wz", &[]).output("y").refusal();
     assert!(refusal.contains("one for each output channel"), "{refusal}");
+}
+
+#[test]
+fn a_bounded_length_gives_the_sums_of_that_fixed_size_from_as_few_weights() {
+    let file = quantizing(&[1, 32, -1]).tensor("filter", I8, &[DEPTH as i64, 32, 3], &bytes(DEPTH * 96));
+    let file = (file.node("sums = ConvInteger q filter zero", &[("pads", Ints(vec![1, 1]))]))
+        .node("floats = Cast sums", &[("to", Int(F32))])
+        .node("rows = Transpose floats", &[("perm", Ints(vec![0, 2, 1]))])
+        .node("r step r_zero = DynamicQuantizeLinear rows", &[]);
+    let file = with_layer(file).node("y = MatMulInteger r w r_zero", &[]).output("y").bytes();
+    let import = |size: usize, is_bound: bool| {
+        let mut options = ImportOptions::default();
+        *if is_bound { &mut options.bounds } else { &mut options.dimensions } = vec![("x:2".into(), size)];
+        Model::parse(file.clone(), &options).unwrap()
+    };
+    let bounded = import(20, true);
+    assert!(cost(&bounded).1 <= cost(&import(20, false)).1);
+
+    let mut network = bounded.compile(&Context::new().unwrap(), &Options::default()).unwrap();
+    for length in [20, 7] {
+        let x: Vec<_> = wave(32 * length).iter().map(|value| value * length as f32).collect();
+        network.input(0).unwrap().set_shape(&[1, 32, length]).unwrap().write(&x).unwrap();
+        network.run().unwrap();
+        let sums: Vec<_> = network.output(0).unwrap().to_vec::<i32>().unwrap().iter().map(|&sum| sum as f32).collect();
+        assert_eq!(sums, on_host(&import(length, false), &[&x])[0]);
+    }
 }

@@ -20,6 +20,7 @@ mod reshape;
 mod resize;
 mod rules;
 mod selection;
+mod signals;
 mod slices;
 mod symbols;
 mod terms;

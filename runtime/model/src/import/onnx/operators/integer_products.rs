@@ -10,13 +10,13 @@ use bamako_core::{Border, Element};
 use bamako_kernels::{AxisSet, Binary, Conv2d, FullyConnected, Gather, Pad, Padding, Reduce, Reduction, Value};
 
 use super::{
-    conv::{WindowAxis, as_image, filter, like_input, pair, sweep},
+    conv::{WindowAxis, as_image, filter, has_sized_plane, like_input, pair, sweep},
     matrices::as_column,
 };
 use crate::{
     DataType, Error, TensorId,
     graph::column,
-    import::onnx::{Node, require},
+    import::onnx::{Node, require, unsupported},
 };
 
 /// One side of a product.
@@ -78,7 +78,10 @@ pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
         require(n.shape(zero)?.elements() == 1, "the image must have one zero point")?;
         x.zero = Some(if n.importer.fitted.contains_key(&zero) { zero } else { n.reshape(zero, &[])? });
     }
-    let (window_axes, _) = WindowAxis::padded(n, &window)?;
+    let (window_axes, mode) = WindowAxis::padded(n, &window)?;
+    if mode.is_same() && has_sized_plane(n)? && window_axes.iter().any(|axis| axis.stride > 1) {
+        return Err(unsupported("`auto_pad` with a stride needs an image whose size is known while compiling"));
+    }
     let mut conv = Conv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
     (conv.groups, conv.output) = (groups, Some(DataType::I32.into()));
 
@@ -179,10 +182,8 @@ fn padded_with(n: &mut Node, x: TensorId, zero: TensorId, window_axes: &[WindowA
 ///
 /// No other layout can be seen as a vector, so placement has the producer write this one.
 fn row_major(n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
-    if n.importer.graph.has_lengths(x) {
-        return Ok(x);
-    }
-    let shape = n.shape(x)?;
-    let vector = n.reshape(x, &[shape.elements()])?;
-    n.reshape(vector, &shape)
+    let (shape, extents, whole) = (n.shape(x)?, n.extents(x)?, n.graph().padded(x)?);
+    let vector = n.reshape(whole, &[shape.elements()])?;
+    let whole = n.reshape(vector, &shape)?;
+    n.graph().with_extents(whole, &extents)
 }
