@@ -1,10 +1,12 @@
 //! Whole graphs: the optimised plan on the device against the graph as it was built, on the host.
 
+mod attention;
 mod halves;
 mod memory;
 mod numbers;
 mod random;
 mod scales;
+mod signals;
 mod small_weights;
 mod structure;
 

@@ -93,8 +93,10 @@ pub struct ImportOptions {
     pub state_count: usize,
     /// Pairs a decoder's `past_key_values.*` inputs with its `present.*` outputs in that way.
     pub cache: bool,
+    /// Keeps the state of TFLite's recurrent layers from run to run, as TFLite does. Otherwise it starts as zeros.
+    pub keep_state: bool,
     /// Room for later options. It must be zeros.
-    pub reserved: [u8; 7],
+    pub reserved: [u8; 6],
 }
 
 arguments::growable!(ImportOptions first ended with max_rows: usize);
@@ -195,7 +197,7 @@ unsafe fn import(
                 let (output, input) = (non_null(text(pair.output)?, "name")?, non_null(text(pair.input)?, "name")?);
                 wanted.state.push((output.into(), input.into()));
             }
-            wanted.cache = options.cache;
+            (wanted.cache, wanted.keep_state) = (options.cache, options.keep_state);
             arguments::refuse_later_options(&options.reserved)?;
             (wanted.outputs, wanted.max_rows) =
                 (names(options.outputs, options.output_count)?, nonzero(options.max_rows));

@@ -113,6 +113,9 @@ pub struct ModelArguments {
     /// Makes the state of TFLite's recurrent layers further inputs and outputs
     #[arg(long)]
     pub state_ports: bool,
+    /// Keeps that state on the device from run to run instead
+    #[arg(long, conflicts_with = "state_ports")]
+    pub keep_state: bool,
     /// The most turns of a loop that is decided at run time; needing more is an error [default: 100000]
     #[arg(long, value_name = "N")]
     pub max_turns: Option<usize>,

@@ -55,8 +55,8 @@ impl Source {
             let bytes = files::read(path).with_context(path_context(path))?;
             let plan = Plan::parse(&bytes).with_context(path_context(path))?;
             ensure!(
-                arguments.state.is_empty() && !arguments.cache || plan.states().next().is_some(),
-                UsageError("this plan has no state; give --state or --cache when compiling it")
+                arguments.state.is_empty() && !arguments.cache && !arguments.keep_state || plan.states().next().is_some(),
+                UsageError("this plan has no state; give --state, --cache or --keep-state when compiling it")
             );
             arguments.sizes.check(&plan, &Port::of_plan(&plan)[0])?;
             return Ok(Self::Plan(bytes));
@@ -67,6 +67,7 @@ impl Source {
         };
         let mut options = ImportOptions::default();
         arguments.sizes.apply(&mut options);
+        options.keep_state = arguments.keep_state;
         (options.state, options.cache) = (arguments.state.clone(), arguments.cache);
         options.inputs = inputs.iter().map(given).collect();
         options.max_turns = arguments.max_turns;

@@ -10,6 +10,7 @@
 //! lengths and the checks of a run into one last output. The other files hold the operators that make or change
 //! lengths.
 
+mod attention;
 mod concat;
 mod dimensions;
 mod pad;
@@ -19,6 +20,7 @@ mod reshape;
 mod resize;
 mod rules;
 mod selection;
+mod signals;
 mod slices;
 mod symbols;
 mod terms;

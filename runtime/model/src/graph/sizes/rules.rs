@@ -36,6 +36,11 @@ impl Graph {
             (Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::Pool2d(_), _) if only_first => {
                 self.window_with_lengths(op, inputs)
             }
+            (Op::PackedMatMul(_), _) if only_first && is_fixed(first.len() - 1) => self.add_keeping(op, inputs, &first),
+            (Op::PackedGather(_), _) if only_first => self.add_keeping(op, inputs, &first),
+            (Op::FitQuantization(_), &[x]) => self.fit_quantization_with_lengths(x),
+            (&Op::Fft(fft), &[x]) => self.fft_with_lengths(fft, x),
+            (&Op::Stft(stft), _) if only_first => self.stft_with_lengths(stft, inputs),
             (&Op::Pad(pad), &[x]) => self.pad_with_lengths(pad, x),
             (&Op::Resize(resize), &[x]) => self.resize_with_lengths(resize, x),
             (Op::LocalResponse(response), _) if is_fixed(response.axis) => self.add_keeping(op, inputs, &first),
@@ -47,6 +52,8 @@ impl Graph {
             (&Op::Softmax(softmax), &[x]) => self.softmax_with_lengths(softmax, x),
             (Op::TopK(top), &[x]) => self.best_positions(x, top.axis, Extent::fixed(top.k), top.largest),
             (Op::MatMul(_), &[a, b]) => self.matmul_with_lengths(a, b),
+            (&Op::Attention(attention), _) => self.attention_with_lengths(attention, inputs),
+            (&Op::Rotary(rotary), &[x, cosines, sines]) => self.rotary_with_lengths(rotary, [x, cosines, sines]),
             (Op::NonMaxSuppression(_), &[boxes, scores]) => {
                 let [batch, classes, count] = self.extents(scores)?[..] else { return Err(no_rule_for_lengths()) };
                 let boxes = self.conform(boxes, &[batch, count, Extent::fixed(4)])?;

@@ -11,7 +11,7 @@
 //! |---|---|---|
 //! | format | `schema`, `names`, `flexbuffer`, `error` | generated accessors, the names of codes, and errors |
 //! | file | `reader`, `signatures`, `sparse`, `tensors` | subgraphs as structs; which is the model; a tensor's type, quantization and values |
-//! | state | `scope`, `importer` | the values of one subgraph's tensors; the graph, the errors and the budget |
+//! | state | `scope`, `variables`, `importer` | the values of one subgraph's tensors, and of resource variables; the graph, the errors and the budget |
 //! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
 //! | mappings | `operators` | a function for each operator, and their table |
 //! | walk | `screening`, `subgraph` | calls the mappings, and collects their errors |
@@ -34,6 +34,7 @@ mod signatures;
 mod sparse;
 mod subgraph;
 mod tensors;
+mod variables;
 
 use bamako_core::TensorInfo;
 use bytes::Bytes;
@@ -44,6 +45,7 @@ use self::{
     reader::Tensor,
     scope::Scope,
     subgraph::import_subgraph,
+    variables::Variables,
 };
 use super::{
     conditions::Conditions,
@@ -58,8 +60,13 @@ pub(super) fn operator_names() -> impl Iterator<Item = &'static str> {
 pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditions) -> Result<Model, Error> {
     let mut subgraphs = reader::read_subgraphs(file)?;
     let entry = signatures::choose(file, &mut subgraphs, options.signature.as_deref())?;
+    let variables = Variables::number(&mut subgraphs);
+    if options.state_ports && options.keep_state {
+        return Err(Error::Invalid("recurrent state can be ports or be kept on the device, but not both".into()));
+    }
     let main = subgraphs.get(entry.subgraph).ok_or_else(|| damaged("it holds no graph"))?;
-    let state = || (0..).zip(&main.tensors).filter(|(_, it)| options.state_ports && it.is_variable).map(|(at, _)| at);
+    let variable_tensors = || (0..).zip(&main.tensors).filter(|(_, it)| it.is_variable).map(|(at, _)| at);
+    let state = || variable_tensors().filter(|_| options.state_ports);
     let name_of = |&number: &i32| main.tensors.get(number as usize).map_or("", |tensor| &*tensor.name);
     let output_name = |(index, number)| entry.output_names.get(index).map_or(name_of(number), String::as_str);
     let output_names: Vec<_> = main.outputs.iter().enumerate().map(output_name).collect();
@@ -106,7 +113,10 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
         scope.set(number, input);
     }
     importer.model_inputs = importer.graph.inputs.len();
-    let numbers: Vec<_> = outputs.iter().map(|&(number, _)| number).collect();
+    (importer.variables, scope.states) = (variables, options.keep_state.then(Vec::new));
+    let kept = variable_tensors().filter(|_| options.keep_state && options.outputs.is_empty());
+    let numbers: Vec<_> = outputs.iter().map(|&(number, _)| number).chain(kept).collect();
+    importer.find_live_variables(&scope, &numbers)?;
     let operators = import_subgraph(&mut importer, &mut scope, &numbers)?;
     importer.graph.notes.extend(entry.note.clone());
     for (index, &(number, name)) in outputs.iter().enumerate() {
@@ -120,7 +130,9 @@ pub(super) fn import(file: &Bytes, options: &ImportOptions, conditions: &Conditi
             importer.diagnostics.record(name, "output", output);
         }
     }
-    importer.diagnostics.finish()?;
+    std::mem::take(&mut importer.diagnostics).finish()?;
+    importer.keep_variables()?;
+    scope.keep_states(&mut importer.graph)?;
     if outputs.is_empty() {
         return Err(damaged("its graph has no outputs"));
     }

@@ -16,16 +16,23 @@ use crate::{
 /// The operators whose ordinary mappings leave all sizes to the graph's rules.
 const BLIND_TO_SIZES: &str = "
     Abs Acos Acosh Add And ArgMax ArgMin Asin Asinh Atan Atanh AveragePool BatchNormalization Bernoulli BitwiseAnd
-    BitwiseNot BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Compress Concat Conv ConvTranspose Cos Cosh CumProd
-    CumSum DepthToSpace DequantizeLinear Div Dropout Einsum Elu Equal Erf Exp Expm1 Floor GRU GatherBlockQuantized
-    GatherND Gelu Gemm GlobalAveragePool GlobalLpPool GlobalMaxPool Greater GreaterOrEqual GroupNormalization
-    HardSigmoid HardSwish Identity InstanceNormalization IsInf IsNaN LRN LSTM LayerNormalization LeakyRelu Less
-    LessOrEqual Log Log1p LogSoftmax LpNormalization LpPool MatMul MatMulNBits Max MaxPool Mean
-    MeanVarianceNormalization Min Mish Mod Mul Neg NonMaxSuppression NonZero Not OneHot Or PRelu Pow QLinearConv
-    QLinearMatMul QuantizeLinear RMSNormalization RNN RandomNormalLike RandomUniformLike Reciprocal ReduceL1 ReduceL2
-    ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Round Selu
-    Shrink Sigmoid Sign SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign SpaceToDepth Sqrt Sub Sum
-    Swish Tan Tanh ThresholdedRelu Transpose Unique Unsqueeze Where Xor";
+    BitwiseNot BitwiseOr BitwiseXor Cast CastLike Ceil Celu Clip Compress Concat Conv ConvInteger ConvTranspose Cos
+    Cosh CumProd CumSum DFT DepthToSpace DequantizeLinear Div Dropout DynamicQuantizeLinear DynamicQuantizeMatMul
+    Einsum Elu Equal Erf Exp Expm1 Floor GRU GatherBlockQuantized GatherND Gelu Gemm GlobalAveragePool GlobalLpPool
+    GlobalMaxPool Greater GreaterOrEqual GroupNormalization HardSigmoid HardSwish Identity InstanceNormalization IsInf
+    IsNaN LRN LSTM LayerNormalization LeakyRelu Less LessOrEqual Log Log1p LogSoftmax LpNormalization LpPool MatMul
+    MatMulInteger MatMulIntegerToFloat MatMulNBits Max MaxPool Mean MeanVarianceNormalization Min Mish Mod Mul Neg
+    NonMaxSuppression NonZero Not OneHot Or PRelu Pow QLinearConv QLinearMatMul QuantizeLinear RMSNormalization RNN
+    RandomNormalLike RandomUniformLike Reciprocal ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean
+    ReduceMin ReduceProd ReduceSum ReduceSumSquare Relu Round STFT Selu Shrink Sigmoid Sign
+    SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign SpaceToDepth Sqrt Sub Sum Swish Tan Tanh
+    ThresholdedRelu Transpose Unique Unsqueeze Where Xor";
+
+/// The layers of transformers, whose ordinary mappings work with extents.
+const FOLLOWING_LENGTHS: &str = "
+    Attention BiasGelu EmbedLayerNormalization FastGelu FusedGemm FusedMatMul GroupQueryAttention MultiHeadAttention
+    QuickGelu RMSNormalization RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization
+    SkipSimplifiedLayerNormalization";
 
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.
@@ -60,6 +67,7 @@ impl<'m> Importer<'m> {
             "Trilu" => (trilu, false),
             _ if !has_lengths => return None,
             name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
+            name if FOLLOWING_LENGTHS.split_whitespace().any(|known| known == name) => (ordinary, false),
             _ => (|_| Err(no_rule_for_lengths()), false),
         };
         (has_lengths || has_computed_size).then_some(mapping)
