@@ -116,6 +116,16 @@ fn outputs_tell_their_bounds_and_present_shapes() {
 }
 
 #[test]
+fn dimensions_are_bounded_and_state_is_kept() {
+    let model = onnx::File::new(13).named_input("past", onnx::F32, &["old"]).named_input("x", onnx::F32, &["new"]);
+    let model =
+        model.node("present = Concat past x", &[("axis", onnx::Attribute::Int(0))]).node("y = Neg present", &[]);
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("append.onnx"), model.output("y").output("present").bytes()).unwrap();
+    run_in(scratch, "state", None);
+}
+
+#[test]
 fn signatures_share_their_weights() {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join("two.tflite"), tflite::two_signatures()).unwrap();

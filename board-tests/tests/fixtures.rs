@@ -43,6 +43,19 @@ fn a_plan_of_format_2_reports_its_lengths() {
     assert_eq!((plan.version(), network.output("y").unwrap().to_vec::<i64>().unwrap()), (2, vec![0, 1, 2, 1]));
 }
 
+/// It appends `x`, of up to 2 values, to the state `past`, and gives the negative of the whole.
+#[test]
+fn a_plan_of_format_2_follows_its_dimensions_and_keeps_its_state() {
+    let plan = Plan::parse(include_bytes!("fixtures/format-2-state.plan")).unwrap();
+    // SAFETY: Bamako made the plan.
+    let mut network = unsafe { Network::load(&Context::new().unwrap(), &plan) }.unwrap();
+    for x in [&[1f32][..], &[2.0, 3.0]] {
+        network.input("x").unwrap().set_shape(&[x.len()]).unwrap().write(x).unwrap();
+        network.run().unwrap();
+    }
+    assert_eq!((plan.version(), network.output("y").unwrap().to_vec::<f32>().unwrap()), (2, vec![-1.0, -2.0, -3.0]));
+}
+
 #[test]
 fn a_tuning_file_of_format_1_chooses_the_launch() {
     let mut options = Options::default();

@@ -158,7 +158,10 @@ fn a_softmax_over_the_queries_or_one_that_is_also_read_stays_apart() {
         graph.matmul(weights, values)
     };
     for form in [over_queries, also_read] {
-        assert_eq!(operators(&graph_of(form, [None; 2]).unwrap(), &Options::default()), ["matmul", "softmax", "matmul"]);
+        assert_eq!(
+            operators(&graph_of(form, [None; 2]).unwrap(), &Options::default()),
+            ["matmul", "softmax", "matmul"]
+        );
     }
 }
 

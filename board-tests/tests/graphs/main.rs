@@ -1,6 +1,7 @@
 //! Whole graphs: the optimised plan on the device against the graph as it was built, on the host.
 
 mod attention;
+mod dimensions;
 mod halves;
 mod memory;
 mod numbers;
@@ -8,6 +9,7 @@ mod random;
 mod scales;
 mod signals;
 mod small_weights;
+mod state;
 mod structure;
 
 use bamako::{Context, DataType};

@@ -106,3 +106,20 @@ fn nor_do_frames_whose_lengths_the_data_decides() {
     });
     assert_eq!(count, 0);
 }
+
+#[test]
+fn nor_do_changes_of_size_and_of_stream() {
+    let mut network =
+        load(&Context::new().unwrap(), include_bytes!("../fixtures/format-2-state.plan"), &replaying()).unwrap();
+    let (mut other, mut values) = (network.new_stream().unwrap(), [0f32; 6]);
+    let count = allocations_of(|frame| {
+        if frame % 5 < 2 {
+            network.reset_state().unwrap();
+        }
+        network.input(0).unwrap().set_shape(&[frame % 3]).unwrap().write(&values[..frame % 3]).unwrap();
+        network.run().unwrap();
+        network.output(0).unwrap().read(&mut values).unwrap();
+        network.swap_stream(&mut other).unwrap();
+    });
+    assert_eq!(count, 0);
+}

@@ -17,6 +17,7 @@ mod quantized;
 mod random;
 mod random_lengths;
 mod small_weights;
+mod state;
 mod unsupported;
 mod writer;
 

@@ -73,6 +73,11 @@ impl File {
         self.field(11, declared(name, code, shape))
     }
 
+    /// An input whose dimensions are all dynamic, and have these names.
+    pub fn named_input(self, name: &str, code: i64, axes: &[&str]) -> Self {
+        self.field(11, with_dimensions(name, code, axes.iter().map(|axis| Message::default().bytes(2, axis))))
+    }
+
     pub fn output(self, name: &str) -> Self {
         self.field(12, Message::default().bytes(1, name))
     }
@@ -135,7 +140,11 @@ pub fn header(name: &str, code: i64, shape: &[i64]) -> Message {
 pub fn declared(name: &str, code: i64, shape: &[i64]) -> Message {
     let dimension =
         |&extent: &i64| if extent == -1 { Message::default().bytes(2, "n") } else { Message::default().int(1, extent) };
-    let shape = shape.iter().map(dimension).fold(Message::default(), |shape, dimension| shape.bytes(1, dimension));
+    with_dimensions(name, code, shape.iter().map(dimension))
+}
+
+fn with_dimensions(name: &str, code: i64, dimensions: impl Iterator<Item = Message>) -> Message {
+    let shape = dimensions.fold(Message::default(), |shape, dimension| shape.bytes(1, dimension));
     let tensor = Message::default().int(1, code).bytes(2, shape);
     Message::default().bytes(1, name).bytes(2, Message::default().bytes(1, tensor))
 }

@@ -126,7 +126,12 @@ fn range(n: &mut Node) -> Result<TensorId, Error> {
 
 fn reshape(n: &mut Node) -> Result<TensorId, Error> {
     let copies_zeros = !n.attributes.flag("allowzero", false);
-    with_second(n, |graph, x, shape| graph.reshape_by(x, shape, copies_zeros))
+    let (x, mut shape) = (n.input(0)?, n.input(1)?);
+    // What -1 and 0 stand for must be known now.
+    if n.importer.steps_to(shape).is_some() {
+        shape = n.constant(1)?;
+    }
+    n.graph().reshape_by(x, shape, copies_zeros)
 }
 
 fn flatten(n: &mut Node) -> Result<TensorId, Error> {

@@ -8,7 +8,7 @@ use bamako_kernels::{
 
 use crate::{
     Extent, TensorId,
-    graph::Resized,
+    graph::{Resized, no_rule_for_lengths},
     import::tflite::{
         error::{Result, invalid, unsupported},
         node::{Node, options, size},
@@ -121,6 +121,10 @@ pub(super) fn transposed_conv(node: &mut Node) -> Result<TensorId> {
         return invalid("the output's shape must have 4 entries");
     };
     let x = node.input(2)?;
+    let plane = node.graph().extents(x)?.into_iter().skip(1).zip([height, width]);
+    if plane.into_iter().any(|(from, to)| from.length.is_some() && to.length.is_none()) {
+        return Err(no_rule_for_lengths().into());
+    }
     let options = options!(node, TransposeConvOptions)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
     let y =

@@ -20,14 +20,19 @@ fn list_option(list: Option<Vector<i32>>) -> Vec<i64> {
     list.into_iter().flatten().take(MAX_LIST_OPTION).map(i64::from).collect()
 }
 
-pub(super) fn reshape(node: &mut Node) -> Result<TensorId> {
-    let x = node.input(0)?;
+/// What a `RESHAPE` asks for, in its second input or its options.
+pub(super) fn new_shape(node: &mut Node) -> Result<Vec<i64>> {
     let is_given = node.optional(1)?.map(|shape| node.shape(shape)).transpose()?.is_some_and(|shape| shape.rank() == 1);
     let mut wanted = if is_given { node.ints(1)? } else { list_option(options!(node, ReshapeOptions)?.new_shape()?) };
     // Old converters spell the shape of a scalar so.
     if !is_given && wanted == [0] {
         wanted.clear();
     }
+    Ok(wanted)
+}
+
+pub(super) fn reshape(node: &mut Node) -> Result<TensorId> {
+    let (x, wanted) = (node.input(0)?, new_shape(node)?);
     let fixed = wanted.iter().filter(|&&extent| extent != -1).map(|&extent| size(extent));
     let rest = node.info(x)?.elements().checked_div(Shape::new(&fixed.collect::<Result<Vec<_>>>()?)?.elements());
     let shape: Vec<_> = wanted.iter().map(|&extent| size(extent).unwrap_or(rest.unwrap_or(0))).collect();

@@ -48,8 +48,9 @@ pub(in crate::import::tflite) fn mapping(node: &Node, ordinary: Mapping) -> Mapp
         "BROADCAST_TO" => (One(|node| broadcast(node, [0, 1])), is_data(1)),
         "FILL" => (One(|node| broadcast(node, [1, 0])), is_data(0)),
         "RANGE" => (One(range), (0..3).any(varies)),
-        "RESHAPE" if node.has(1) => (One(reshape), is_data(1)),
+        "RESHAPE" => (One(reshape), is_data(1)),
         "RESIZE_BILINEAR" | "RESIZE_NEAREST_NEIGHBOR" | "TRANSPOSE_CONV" => (ordinary, false),
+        "REVERSE_V2" => (One(reverse), false),
         "SHAPE" => (One(shape), false),
         "SLICE" => (One(slice), varies(1) || varies(2)),
         "STRIDED_SLICE" => (One(strided_slice), varies(1) || varies(2)),
@@ -110,8 +111,26 @@ fn range(node: &mut Node) -> Result<TensorId> {
 }
 
 fn reshape(node: &mut Node) -> Result<TensorId> {
-    let (x, shape) = (node.input(0)?, node.input(1)?);
+    let (x, given) = (node.input(0)?, node.optional(1)?);
+    let shape = match given.filter(|&shape| !node.importer.is_model_input(shape) && !node.graph().is_constant(shape)) {
+        Some(computed) => computed,
+        None => {
+            let wanted = shapes::new_shape(node)?;
+            node.graph().generate(&[wanted.len()], DataType::I64, |axis| Value::Int(wanted[axis]))?
+        }
+    };
     Ok(node.graph().reshape_by(x, shape, false)?)
+}
+
+fn reverse(node: &mut Node) -> Result<TensorId> {
+    let mut x = node.input(0)?;
+    let [start, end] = [-1, i32::MIN].map(|place| node.graph().scalar(DataType::I32, Value::Int(place.into())));
+    let span = Span { start: start?, end: end?, step: -1, starts_inside: false };
+    for axis in node.ints(1)? {
+        let axis = node.shape(x)?.axis(axis)?;
+        x = node.graph().slice_by(x, axis, span)?;
+    }
+    Ok(x)
 }
 
 fn tile(node: &mut Node) -> Result<TensorId> {
