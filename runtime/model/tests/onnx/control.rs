@@ -130,14 +130,19 @@ fn an_input_is_compiled_in_as_a_condition_only_where_it_must_be() {
 
 #[test]
 fn sizes_that_data_decides_are_refused_by_name() {
-    let data = || start().input("big", F32, &[99]).node("peak = ReduceMax big", &[]).node("on = Less peak sum", &[]);
+    let data = || {
+        start()
+            .input("big", F32, &[99])
+            .node("peak = ReduceMax big", &[("keepdims", Int(0))])
+            .node("on = Less peak sum", &[])
+    };
     let refusal = |file: File| {
         let error = file.output("y").import().unwrap_err();
         assert!(error.is_unsupported(), "{error}");
         error.to_string()
     };
-    let uneven = data().node("y = If on", &branches(graph("", &[], "x"), graph("", &[], "big")));
-    assert!(refusal(uneven).contains("`y` (If): the branches give f32[2] and f32[99]"));
+    let uneven = data().node("y = If on", &branches(graph("", &[], "x"), graph("", &[], "peak")));
+    assert!(refusal(uneven).contains("`y` (If): the branches give f32[2] and f32[], and a rank"));
     let growing = graph("i go v", &[], "go w").node("w = Concat v v", &[("axis", Int(0))]);
     let growing = data().node("y = Loop _ on x", &[("body", Graph(growing))]);
     assert!(refusal(growing).contains("a turn starts and ends with f32[2] and f32[4]"));
@@ -158,15 +163,24 @@ fn verify_looks_into_a_loop() {
 }
 
 #[test]
-fn a_run_time_length_does_not_cross_a_branch() {
-    let count_within = graph("", &["places = NonZero x", "a = Size places"], "a");
-    let sum_of_outer = graph("", &["a = ReduceSum outer"], "a");
-    for then_graph in [count_within, sum_of_outer] {
+fn run_time_lengths_enter_and_leave_a_branch() {
+    let count_within = graph("", &["places = NonZero x", "count = Size places", "a = Range none count step"], "a");
+    for (then_graph, taken) in
+        [(count_within, [0.0, 1.0]), (graph("", &["a = Reshape outer flat"], "a"), [7.0, 4000.0])]
+    {
         // The input is too large to be compiled in.
         let file = File::new(17).input("x", F32, &[5000]).floats("zero", &[], &[0.0]).node("sum = ReduceSum x", &[]);
+        let file = file.longs("none", &[], &[0]).longs("step", &[], &[1]).longs("flat", &[1], &[-1]);
         let file = file.node("positive = Greater sum zero", &[]).node("outer = NonZero x", &[]);
-        let file = file.node("y = If positive", &branches(then_graph, graph("", &["b = Size x"], "b"))).output("y");
-        let error = file.import().unwrap_err();
-        assert!(error.is_unsupported() && error.to_string().contains("run-time lengths"), "{error}");
+        let file = file.node("y = If positive", &branches(then_graph, graph("", &["b = Shape x"], "b"))).output("y");
+        let mut network = crate::compiled(&file.import().unwrap());
+        for (value, expected) in [(1f32, &taken[..]), (-1.0, &[5000.0])] {
+            let mut x = vec![0.0; 5000];
+            (x[7], x[4000]) = (value, value);
+            network.input(0).unwrap().write(&x).unwrap();
+            network.run().unwrap();
+            let y = network.output(0).unwrap().to_vec::<i64>().unwrap();
+            assert!(y.iter().map(|&place| place as f32).eq(expected.iter().copied()), "{y:?}");
+        }
     }
 }

@@ -1,7 +1,7 @@
 //! Bounded dimensions and state, as the import options name them.
 
-use bamako::Network;
-use bamako_model::{ImportOptions, Model};
+use bamako::{DeviceInfo, Network, Plan};
+use bamako_model::{ImportOptions, Model, Options};
 
 use crate::{
     compiled,
@@ -58,7 +58,9 @@ fn a_merged_decoder_takes_the_branch_for_its_cache_without_a_wait() {
     let file = file
         .node("y present.own present.cross = If use_cache_branch", &[("then_branch", later), ("else_branch", first)]);
     let model = import(&file.output("y").output("present.own").output("present.cross"), with_cache).unwrap();
-    assert_eq!((model.graph().inputs().len(), model.graph().host_steps()), (1, 0));
+    let plan = model.graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default()).unwrap();
+    assert!(Plan::parse(&plan).unwrap().steps().filter_map(|step| step.control()).all(|control| !control.waits()));
+    assert_eq!(model.graph().inputs().len(), 1);
     let mut network = compiled(&model);
     assert_eq!(step(&mut network, &[1.0, 2.0]), [3.0, 6.0]);
     assert_eq!(step(&mut network, &[4.0]), [3.0, 6.0, 12.0]);
