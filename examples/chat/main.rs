@@ -36,7 +36,7 @@ struct Arguments {
     context: usize,
     /// Computes in fp16.
     #[arg(long)]
-    half: bool,
+    f16: bool,
     /// Quantizes the weights to so many bits.
     #[arg(long, value_parser = clap::builder::PossibleValuesParser::new(["4", "8"]).map(weights))]
     bits: Option<Weights>,
@@ -97,7 +97,7 @@ impl Chat {
         let graph = llama::build(&config, &file("model.safetensors")?, arguments.context)?;
 
         let mut options = Options::default();
-        options.precision = if arguments.half { Precision::F16 } else { Precision::F32 };
+        options.precision = if arguments.f16 { Precision::F16 } else { Precision::F32 };
         options.weights = arguments.bits.unwrap_or_default();
         let network = graph.compile(&context, &options)?;
         eprintln!("Ready on {}.", context.device().name);

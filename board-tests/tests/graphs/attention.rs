@@ -132,7 +132,10 @@ fn each_spelled_out_form_is_one_launch_behind_its_mask() {
             let graph = graph_of(form, lengths).unwrap();
             let operators = operators(&graph, &options);
             assert_eq!(operators[launches - 1..], ["attention"], "{operators:?} at {lengths:?}");
-            check(&context, &graph, &options, 1e-5);
+            // Fixed sizes would only build the same kernels again.
+            if lengths[0].is_some() {
+                check(&context, &graph, &options, 1e-5);
+            }
         }
     }
 }
@@ -158,7 +161,10 @@ fn a_softmax_over_the_queries_or_one_that_is_also_read_stays_apart() {
         graph.matmul(weights, values)
     };
     for form in [over_queries, also_read] {
-        assert_eq!(operators(&graph_of(form, [None; 2]).unwrap(), &Options::default()), ["matmul", "softmax", "matmul"]);
+        assert_eq!(
+            operators(&graph_of(form, [None; 2]).unwrap(), &Options::default()),
+            ["matmul", "softmax", "matmul"]
+        );
     }
 }
 

@@ -32,9 +32,9 @@ INLINE float4 turn4(Bytes input, Bytes cosines, Bytes sines, int3 starts, int3 s
 #define TURN(lane) turn1(input, cosines, sines, starts, strides, width, at + lane, x.s##lane)
     return (float4)(TURN(0), TURN(1), TURN(2), TURN(3));
 #else
-    if (at >= width) {
-        return x;
-    }
+    // With no branch around them, the loads of an unrolled loop can all be in flight at once.
+    const bool is_turned = at < width;
+    at = min(at, width - 4);
 #if INTERLEAVED
     const float4 partner = (float4)(-x.y, x.x, -x.w, x.z);
     const int entry = PER_PAIR ? at / 2 : at;
@@ -45,10 +45,11 @@ INLINE float4 turn4(Bytes input, Bytes cosines, Bytes sines, int3 starts, int3 s
 #endif
 #if INTERLEAVED && PER_PAIR
     const int4 entries = entry + (int4)(0, 0, 1, 1);
-    return x * READ_FOUR(cosines, starts.y + entries) + partner * READ_FOUR(sines, starts.z + entries);
+    const float4 turned = x * READ_FOUR(cosines, starts.y + entries) + partner * READ_FOUR(sines, starts.z + entries);
 #else
-    return x * read4_cosines(cosines, starts.y + entry) + partner * read4_sines(sines, starts.z + entry);
+    const float4 turned = x * read4_cosines(cosines, starts.y + entry) + partner * read4_sines(sines, starts.z + entry);
 #endif
+    return is_turned ? turned : x;
 #endif
 }
 #endif

@@ -257,6 +257,10 @@ pub(super) fn items(problem: &Convolution, recipe: Recipe) -> usize {
     WorkGroup(planned(&grid(problem, recipe))).items()
 }
 
+/// A matrix-vector product leaves most of a large GPU idle, and takes as long as one item's chain of loads. So its
+/// work-groups may have this many items.
+const VECTOR_GROUP: usize = 512;
+
 /// Neighbours in a group share their pixels along x and their weights along y.
 pub(super) fn work_group(problem: &Convolution, recipe: Recipe, device: &DeviceInfo) -> WorkGroup {
     let (grid, steps) = (planned(&grid(problem, recipe)), recipe.steps(problem));
@@ -267,7 +271,13 @@ pub(super) fn work_group(problem: &Convolution, recipe: Recipe, device: &DeviceI
     }
     let wanted = (2 * device.saturating_items()).div_ceil(grid[0].saturating_mul(grid[1]).max(1));
     let wanted = if is_long_sum(steps * problem.taps(), device) { wanted.max(LONG_SUM_PARTS) } else { wanted };
-    let parts = 1 << wanted.min(steps / 2).min(budget / 4).max(1).ilog2();
-    let [x, y, _] = device.snug_work_group(grid, budget / parts, widest).0;
+    let is_vector = device.target == Target::OtherGpu && recipe.tile.rows == 1 && grid[1] == 1;
+    let most = if is_vector {
+        (VECTOR_GROUP.min(device.group_limits.items) / 4).min(device.group_limits.extents[2])
+    } else {
+        budget / 4
+    };
+    let parts = 1 << wanted.min(steps / 2).min(most).max(1).ilog2();
+    let [x, y, _] = device.snug_work_group(grid, (budget / parts).max(budget.min(4)), widest).0;
     WorkGroup([x, y, parts])
 }

@@ -34,6 +34,9 @@ impl AxisSet {
     }
 }
 
+/// The most items that share a row.
+const WIDE_GROUP: usize = 512;
+
 type AxisList = heapless::Vec<usize, MAX_RANK>;
 
 kernel_struct! {
@@ -120,11 +123,16 @@ impl Rows {
     ) -> Result<(), Error> {
         let (device, (starts, elements)) = (lowering.device, self.axes());
         let shape = RowsShape { count: starts.count(), length: elements.count(), starts, elements, setting };
-        let budget = device.default_group_items();
+        let mut budget = device.default_group_items();
         // Sharing a row pays while the device has idle lanes, or where it makes neighbours read adjacent memory.
         let idle = device.saturating_items().div_ceil(starts.len().max(1));
         let wanted = match device.target {
             Target::Cpu => 1,
+            // With so few rows, a large GPU takes as long as one item's chain of loads.
+            Target::OtherGpu if self.part_axis() == 0 && idle >= WIDE_GROUP * sections => {
+                budget = WIDE_GROUP.min(device.group_limits.items);
+                elements.len()
+            }
             _ => if self.part_axis() == 0 { idle.max(16) } else { idle }.min(elements.len().div_ceil(4)),
         };
         let parts = 1 << wanted.clamp(1, budget).ilog2();

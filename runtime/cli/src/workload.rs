@@ -55,7 +55,8 @@ impl Source {
             let bytes = files::read(path).with_context(path_context(path))?;
             let plan = Plan::parse(&bytes).with_context(path_context(path))?;
             ensure!(
-                arguments.state.is_empty() && !arguments.cache && !arguments.keep_state || plan.states().next().is_some(),
+                arguments.state.is_empty() && !arguments.cache && !arguments.keep_state
+                    || plan.states().next().is_some(),
                 UsageError("this plan has no state; give --state, --cache or --keep-state when compiling it")
             );
             arguments.sizes.check(&plan, &Port::of_plan(&plan)[0])?;
