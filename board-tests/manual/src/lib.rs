@@ -22,6 +22,7 @@ pages! {
     audio: "docs/audio.md",
     camera: "docs/camera.md",
     contexts: "docs/contexts.md",
+    decoding: "docs/decoding.md",
     functions: "docs/functions.md",
     importing: "docs/importing.md",
     networks: "docs/networks.md",

@@ -157,7 +157,10 @@ fn a_softmax_over_the_queries_or_one_that_is_also_read_stays_apart() {
     let also_read: Form = |graph, [queries, keys, values, _]| {
         let products = scores(graph, queries, keys)?;
         let weights = graph.add(Softmax::along(3), &[products])?;
-        graph.output("weights", weights)?;
+        // Whisper's exports give them out between two reshapes.
+        let shown = graph.reshape(weights, &[HEADS, BOUND, BOUND])?;
+        graph.output("weights", shown)?;
+        let weights = graph.reshape(shown, &[1, HEADS, BOUND, BOUND])?;
         graph.matmul(weights, values)
     };
     for form in [over_queries, also_read] {

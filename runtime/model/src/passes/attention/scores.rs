@@ -40,7 +40,7 @@ pub(super) enum Mask {
 impl Rewriter {
     /// The scores whose softmax is `weights`, unless something else reads that too.
     pub(super) fn softmax_scores(&self, weights: TensorId) -> Option<Scores> {
-        let outer = self.ungrouped(weights);
+        let outer = self.ungrouped_if_unshared(weights)?;
         let guarded = self.without_nans(outer);
         let softmax = guarded.unwrap_or(outer);
         let (Op::Softmax(settings), &[x]) = self.producer(softmax)? else { return None };
@@ -50,7 +50,7 @@ impl Rewriter {
         if key_length(x) != key_length(weights) {
             return None;
         }
-        if !is_plain || settings.beta != 1.0 || self.uses[weights.0] > 1 || self.uses[softmax.0] > readers {
+        if !is_plain || settings.beta != 1.0 || self.uses[softmax.0] > readers {
             return None;
         }
         let mut scores = self.scores(x, MAX_STEPS)?;
@@ -58,6 +58,14 @@ impl Rewriter {
         scores.attention.zeroes_blind_queries = guarded.is_some();
         scores.steps.push(softmax);
         (scores.masks.len() < 2 || scores.masks.iter().all(is_additive)).then_some(scores)
+    }
+
+    /// What [`ungrouped`](Self::ungrouped) gives, if nothing else reads a tensor on the way there. Scores that are stored
+    /// anyway would be computed twice.
+    fn ungrouped_if_unshared(&self, id: TensorId) -> Option<TensorId> {
+        let source = self.ungrouped(id);
+        let mut way = std::iter::successors(Some(id), |&id| (id != source).then(|| self.graph.nodes[id.0].inputs()[0]));
+        way.all(|id| self.uses[id.0] <= 1).then_some(source)
     }
 
     /// `x`, if `id` is `where(isnan(x), 0, x)`.
@@ -69,7 +77,7 @@ impl Rewriter {
     }
 
     fn scores(&self, id: TensorId, steps_left: usize) -> Option<Scores> {
-        let id = self.ungrouped(id);
+        let id = self.ungrouped_if_unshared(id)?;
         let (op, inputs) = self.producer(id).filter(|_| self.graph.nodes[id.0].info.data_type().is_float())?;
         if matches!(op, Op::MatMul(_)) {
             let (masks, steps) = Default::default();
