@@ -11,6 +11,7 @@ mod norms;
 mod patterns;
 mod rotary;
 mod siblings;
+mod tables;
 mod views;
 pub(crate) mod weights;
 
@@ -90,6 +91,7 @@ impl Rewriter {
             Self::fold_norm,
             Self::quantized_softmax,
             Self::fold_rotary,
+            Self::share_tables,
             Self::fold_attention,
             Self::turn_queries_inside,
         ] {

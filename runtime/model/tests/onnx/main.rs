@@ -1,6 +1,7 @@
 //! The ONNX importer, on models that the tests write themselves.
 #![cfg(feature = "onnx")]
 
+mod attention;
 mod audio;
 #[path = "../common/mod.rs"]
 mod common;

@@ -94,11 +94,16 @@ impl File {
         self.field(5, header(name, I64, shape).ints(7, values))
     }
 
-    /// A node that is written as `outputs = Operator inputs`, with `_` for an input that is left out.
+    /// A node that is written as `outputs = Operator inputs`, with `_` for an input that is left out. The operator
+    /// may follow its domain and a dot.
     pub fn node(self, text: &str, attributes: &[(&str, Attribute)]) -> Self {
         let (outputs, call) = text.split_once(" = ").unwrap();
         let mut words = call.split_whitespace();
-        let mut node = Message::default().bytes(4, words.next().unwrap());
+        let operator = words.next().unwrap();
+        let mut node = match operator.rsplit_once('.') {
+            Some((domain, name)) => Message::default().bytes(4, name).bytes(7, domain),
+            None => Message::default().bytes(4, operator),
+        };
         node = words.fold(node, |node, input| node.bytes(1, input.trim_matches('_')));
         node = outputs.split(' ').fold(node, |node, output| node.bytes(2, output));
         for (name, value) in attributes {
