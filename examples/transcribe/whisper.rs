@@ -62,20 +62,27 @@ impl Whisper {
         self.encoder.run()?;
 
         self.decoder.reset_state()?;
-        let (mut next, mut tokens) = (self.likeliest_after(&self.prompt.clone(), true)?, Vec::new());
-        while next != self.end && tokens.len() < MAX_TOKENS {
+        self.prompt.into_iter().try_for_each(|token| self.feed(token))?;
+        let mut tokens = Vec::new();
+        while tokens.len() < MAX_TOKENS {
+            let next = self.likeliest(tokens.is_empty())?;
+            if next == self.end {
+                break;
+            }
             tokens.push(next as u32);
-            next = self.likeliest_after(&[next], false)?;
+            self.feed(next)?;
         }
         self.tokenizer.decode(&tokens, true).map_err(|error| anyhow!(error))
     }
 
-    /// Adds these tokens to the decoder's cache, and picks the next.
-    fn likeliest_after(&mut self, tokens: &[i64], is_first: bool) -> Result<i64> {
-        self.decoder.input("input_ids")?.set_shape(&[1, tokens.len()])?.write(tokens)?;
-        self.decoder.run()?;
+    /// Adds a token to the decoder's cache, and scores those that may follow it.
+    fn feed(&mut self, token: i64) -> bamako::Result<()> {
+        self.decoder.input("input_ids")?.write(&[token])?;
+        self.decoder.run()
+    }
+
+    fn likeliest(&self, is_first: bool) -> Result<i64> {
         let mut logits: Vec<f32> = self.decoder.output("logits")?.to_vec()?;
-        let mut logits = logits.split_off(logits.len() / tokens.len() * (tokens.len() - 1));
         // Past the end of the text there are only tokens for languages, tasks and timestamps.
         logits.truncate(self.end as usize + 1);
         for &token in self.banned.iter().chain(self.banned_first.iter().filter(|_| is_first)) {
@@ -101,13 +108,12 @@ fn encoder() -> Result<Graph> {
     Ok(graph)
 }
 
-/// The first run takes the prompt, and fills the cache with the keys and values of the sound. Each later one takes a token.
+/// A run takes one token. The first after a reset also fills the cache with the keys and values of the sound.
 fn decoder() -> Result<Model> {
     let mut import = ImportOptions::default();
     import.cache = true;
     import.outputs = vec!["logits".into()];
-    import.bounds =
-        vec![("decoder_sequence_length".into(), 2), ("past_decoder_sequence_length".into(), 2 + MAX_TOKENS)];
+    import.bounds = vec![("past_decoder_sequence_length".into(), 2 + MAX_TOKENS)];
     import.dimensions =
         vec![("encoder_sequence_length / 2".into(), STEPS), ("encoder_sequence_length_out".into(), STEPS)];
     Ok(Model::parse(hub::fetch(MODEL, "onnx/decoder_model_merged.onnx")?, &import)?)
