@@ -8,3 +8,7 @@ python=$CORPUS/venv/bin/python
 run=("$python" board-tests/scripts/run_cases.py "$SCRATCH/tflite" --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako")
 "${run[@]}" --device host --at-least 1335
 "$(lab intel)/run" "${run[@]}" --filter='-0$' --at-least 267 --options="--cache-dir $SCRATCH/programs"
+
+# Models with state, over several runs.
+cargo build -q --locked --workspace --lib
+"$(lab intel)/run" "$python" board-tests/scripts/tflite_cases/streams.py "${CARGO_TARGET_DIR:-target}/debug/libbamako.so"

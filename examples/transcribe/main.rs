@@ -8,7 +8,7 @@ mod hub;
 mod sound;
 mod whisper;
 
-use std::{path::PathBuf, time::Instant};
+use std::{fs, path::PathBuf, time::Instant};
 
 use anyhow::{Context as _, Result};
 use bamako::Context;
@@ -29,7 +29,8 @@ struct Arguments {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let samples = sound::read(&arguments.wav, RATE).with_context(|| arguments.wav.display().to_string())?;
+    let file = fs::read(&arguments.wav).map_err(Into::into);
+    let samples = file.and_then(|file| sound::read(file, RATE)).with_context(|| arguments.wav.display().to_string())?;
     let (context, mut options) = (Context::new()?, Options::default());
     options.precision = if arguments.f16 { Precision::F16 } else { Precision::F32 };
     let mut whisper = Whisper::new(&context, &options)?;
