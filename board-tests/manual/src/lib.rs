@@ -28,6 +28,7 @@ pages! {
     networks: "docs/networks.md",
     profiler: "docs/profiler.md",
     program_cache: "docs/program-cache.md",
+    sizes: "docs/sizes.md",
     testing: "docs/testing.md",
     tflite: "docs/tflite.md",
     tuning: "docs/tuning.md",
