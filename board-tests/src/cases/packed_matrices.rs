@@ -49,7 +49,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         product("8 bits", tensor(&[96], F32), bytes, &matrix(33, bytes, U8, Some((F32, F16, true)))),
         product("8 bits by channel", tensor(&[5, depth], F32), whole, &channels),
         product("floats", tensor(&[1, depth], F32), whole, &floats),
-        product("halves", tensor(&[3, depth], F16), whole, &halves),
+        product("halves", tensor(&[3, depth], F16), whole, &halves).in_every_variant(),
         lookup("look-up of 4 bits", I64, short, F16, &with_zeros),
         lookup("look-up of stored bytes", I32, whole, I8, &channels[..1]),
         lookup("look-up of floats", I32, whole, F32, &floats).scattered(),

@@ -82,6 +82,7 @@ families!(
     integer_sums,
     frames,
     movement,
+    packed_matrices,
     random,
     positions,
     rows
