@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares TFLite models that have state with LiteRT, over several runs and again after a reset, through the C library."""
+"""Compares TFLite models that have state with LiteRT, over several runs and after a reset, through the C library."""
 
 import argparse
 import ctypes
@@ -89,7 +89,9 @@ def delay_line(b: Builder) -> None:
     x = b.input([1, 1, 3])
     window = b.tensor([1, history[1] + 1, 3], like=x)
     b.then("CONCATENATION", [read(b, "history", history, x), x], window, "Concatenation", axis=1)
-    assign(b, "history", b.then("SLICE", [window, b.constant([0, 1, 0]), b.constant(history)], b.tensor(history, like=x)))
+    assign(
+        b, "history", b.then("SLICE", [window, b.constant([0, 1, 0]), b.constant(history)], b.tensor(history, like=x))
+    )
     b.graph.outputs = [window]
 
 

@@ -70,9 +70,10 @@ pub unsafe extern "C" fn bamako_network_read_state(
     data: *mut c_void,
     bytes: usize,
 ) -> Status {
-    // SAFETY: the contract.
     with(network, |network| {
-        Ok(network.lock().state(index)?.tensor()?.read_bytes(unsafe { bytes_mut(data, bytes) }?)?)
+        // SAFETY: the contract.
+        let data = unsafe { bytes_mut(data, bytes) }?;
+        Ok(network.lock().state(index)?.tensor()?.read_bytes(data)?)
     })
 }
 

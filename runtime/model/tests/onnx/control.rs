@@ -115,7 +115,7 @@ fn scans_and_loops_stack_their_rows() {
 #[test]
 fn an_input_is_compiled_in_as_a_condition_only_where_it_must_be() {
     let import = |other: &str, last: &str| {
-        let file = File::new(17).input("flag", BOOL, &[]).input("x", F32, &[2]).longs("two", &[1], &[2]);
+        let file = File::new(17).input("flag", BOOL, &[]).input("x", F32, &[2; 3]).longs("two", &[1], &[2]);
         let file = file.node("a = If flag", &branches(graph("", &[], "two"), graph("", &[other], "b")));
         let mut options = ImportOptions::default();
         options.inputs.push(GivenInput::new(TensorInfo::new(&[], DataType::Bool).unwrap()).with_data(vec![1]));
@@ -123,9 +123,10 @@ fn an_input_is_compiled_in_as_a_condition_only_where_it_must_be() {
         (controls(&model).len(), model.notes().count())
     };
     assert_eq!(import("b = Neg two", "y = Neg a"), (3, 0));
-    assert_eq!(import("b = Neg two", "y = Split x a"), (0, 1));
+    assert_eq!(import("b = Neg two", "y = ReduceSum x a"), (0, 1));
     assert_eq!(import("b = Det x", "y = Neg a"), (0, 1));
-    assert_eq!(import("b = Tile two two", "y = Neg a"), (0, 1));
+    assert_eq!(import("b = Tile two two", "y = Neg a"), (3, 0));
+    assert_eq!(import("b = Squeeze two", "y = Neg a"), (0, 1));
 }
 
 #[test]

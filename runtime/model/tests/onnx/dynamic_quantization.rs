@@ -152,7 +152,8 @@ fn a_bounded_length_gives_the_sums_of_that_fixed_size_from_as_few_weights() {
         Model::parse(file.clone(), &options).unwrap()
     };
     let bounded = import(20, true);
-    assert!(cost(&bounded).1 <= cost(&import(20, false)).1);
+    // Padding a run-time length adds a few short constants, of 128 bytes each. The matrices take 4,096 and 6,144.
+    assert_eq!(cost(&bounded).1, cost(&import(20, false)).1 + 3 * 128);
 
     let mut network = bounded.compile(&Context::new().unwrap(), &Options::default()).unwrap();
     for length in [20, 7] {

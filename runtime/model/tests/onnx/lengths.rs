@@ -227,7 +227,7 @@ fn lengths_that_differ_broadcast_from_1_or_fail() {
 
 #[test]
 fn an_operator_without_a_rule_is_refused_by_name() {
-    for (node, operator) in [("y = Hardmax kept", "Hardmax"), ("y z = Split kept", "Split")] {
+    for (node, operator) in [("y = Hardmax kept", "Hardmax"), ("y = ReverseSequence kept x", "ReverseSequence")] {
         let error = positive(4).node(node, &[]).output("y").import().unwrap_err();
         assert!(error.is_unsupported(), "{error}");
         assert!(error.to_string().contains(&format!("`y` ({operator}): an input has a run-time length")), "{error}");

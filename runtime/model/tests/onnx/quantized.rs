@@ -51,9 +51,9 @@ fn integer_products(model: &Model) -> Vec<bool> {
 fn layers_between_dequantize_and_quantize_run_on_integers() {
     let integers = network([0; 3]).import().unwrap();
     assert_eq!(integer_products(&integers), [true, true]);
-    // A result that is also read as floats must be computed in floats.
+    // A result that is also read as floats must be computed in floats. Gemm then unpacks its weights as it goes.
     let floats = network([0; 3]).output("conv").output("gemm").import().unwrap();
-    assert_eq!(integer_products(&floats), [false, false]);
+    assert_eq!(integer_products(&floats), [false]);
 
     let x = wave(32);
     let (exact, rounded) = (&on_host(&floats, &[&x])[0], &on_host(&integers, &[&x])[0]);

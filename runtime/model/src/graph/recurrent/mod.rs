@@ -165,7 +165,7 @@ impl Graph {
         let [steps, batch, Extent { length: None, .. }] = self.extents(x)?[..] else {
             return Err(no_rule_for_lengths());
         };
-        let mut layer = layer.clone();
+        let mut layer = *layer;
         let all_steps = self.length(steps)?;
         let lengths = layer.lengths.map_or_else(|| self.expand_to(all_steps, vec![batch]), Ok)?;
         layer.lengths = Some(self.padded(lengths)?).filter(|_| layer.lengths.or(steps.length).is_some());

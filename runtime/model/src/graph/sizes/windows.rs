@@ -83,9 +83,9 @@ impl Graph {
         pooling: Option<Pooling>,
         odd_behind: bool,
     ) -> Result<TensorId, Error> {
-        for direction in 0..2 {
+        for (direction, taps) in window.into_iter().enumerate() {
             let axis = self.layout.axes()[1 + direction];
-            let Movement { reach, stride, .. } = Movement::of(sweep, window[direction], direction);
+            let Movement { reach, stride, .. } = Movement::of(sweep, taps, direction);
             let Some(length) = self.extent(image, axis)?.length.filter(|_| stride > 1) else { continue };
             // The last window starts this far before the last pixel.
             let last = self.with_integer(Binary::Add, length, stride - 1)?;
