@@ -97,6 +97,24 @@ fn a_bounded_plan_has_kernels_for_one_row_and_for_many_over_one_copy_of_the_weig
 }
 
 #[test]
+fn a_product_with_a_residual_has_a_kernel_for_one_row_too() {
+    let residual: Layers = &|graph, x| {
+        let matrix = weights(graph, &mut fastrand::Rng::with_seed(0), &[DEPTH, DEPTH]);
+        let change = graph.fully_connected(x, matrix, None)?;
+        graph.add(Binary::Add, &[x, change])
+    };
+    let entries = |length, is_bound| -> Vec<String> {
+        let graph = graph(&[0, DEPTH], length, is_bound, residual).unwrap();
+        let bytes = graph.plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default()).unwrap();
+        let entry = |action| if let Action::Launch(_, kernel) = action { Some(kernel.entry.into()) } else { None };
+        Plan::parse(&bytes).unwrap().steps().filter_map(|step| entry(step.action)).collect()
+    };
+    let (bounded, single) = (entries(2048, true), entries(1, false));
+    assert!(bounded.contains(&single[0]) && bounded.len() > 1, "{bounded:?} lacks {single:?}");
+    check(&[0, DEPTH], &[40, 1, 16, 3], residual);
+}
+
+#[test]
 fn a_quantization_is_fitted_to_the_present_values() {
     check(&[3, 0, 5], &[200, 1, 0, 77], &|graph, x| graph.add(FitQuantization::default(), &[x]));
 }

@@ -5,7 +5,7 @@
 //! and a run takes the first that its lengths fit.
 
 use bamako::Tuning;
-use bamako_core::{Choice, DeviceInfo, Grouping};
+use bamako_core::{Choice, DeviceInfo, Grouping, TensorInfo};
 use bamako_kernels::lowering::{Declaration, Emitter, Launch};
 
 use super::{Place, Task};
@@ -103,7 +103,12 @@ impl<'g> Task<'g> {
 
     fn present(&self, values: &[i64]) -> Self {
         let present = |place: &Place<'g>| place.with_info(place.info.present(values));
-        Self { operands: self.operands.iter().map(present).collect(), output: present(&self.output), ..self.clone() }
+        let (mut operands, output): (Vec<_>, _) = (self.operands.iter().map(present).collect(), present(&self.output));
+        // A side input has no lengths of its own, since it is read wherever the output is written.
+        for (_, side) in (1..).zip(&mut operands[self.arity..]).filter(|&(input, _)| !self.tail.looks_up(input)) {
+            side.info = part_under(side.info, &output.info).unwrap_or(side.info);
+        }
+        Self { operands, output, ..self.clone() }
     }
 
     fn elements(&self) -> usize {
@@ -117,6 +122,12 @@ impl<'g> Task<'g> {
         };
         self.places().zip(other.places()).all(covers)
     }
+}
+
+/// The part of a tensor that is broadcast to `output`.
+fn part_under(side: TensorInfo, output: &TensorInfo) -> Option<TensorInfo> {
+    let mut axes = (0..side.rank()).rev().zip(output.shape().to_vec().into_iter().rev());
+    axes.try_fold(side, |part, (axis, extent)| part.narrowed(axis, 0..extent.min(part.shape()[axis])).ok())
 }
 
 /// What tells two ways to run a layer apart: the name of each kernel, and how many items share one of its tasks.
