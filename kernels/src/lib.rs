@@ -53,15 +53,18 @@ mod pad;
 mod pool;
 mod positions;
 mod random;
+mod regions;
 mod resize;
 mod rows;
 #[cfg(feature = "test-operator")]
 mod running_sum;
+mod scatter;
 mod source;
 mod suppression;
 mod sweep;
 mod top_k;
 mod view;
+mod volume;
 
 pub use attention::{Attention, Rotary};
 #[doc(hidden)] // Only fusion makes it.
@@ -87,12 +90,15 @@ pub use pad::{FillBorder, Pad, Padding};
 pub use pool::{Pool2d, Pooling};
 pub use positions::{LastPosition, Partition};
 pub use random::{Distribution, Random};
+pub use regions::{CropAndResize, RoiAlign, RoiPool};
 pub use resize::{Coordinates, Resize, Sampling};
 pub use rows::{ArgExtreme, AxisSet, FitQuantization, Normalization, Normalize, Reduce, Reduction, Softmax};
 #[cfg(feature = "test-operator")]
 #[doc(hidden)] // For `bamako-board-tests`.
 pub use running_sum::RunningSum;
+pub use scatter::{Combine, MaxUnpool, Scatter};
 pub use suppression::NonMaxSuppression;
 pub use sweep::Sweep;
 pub use top_k::TopK;
 pub use view::{Concat, View};
+pub use volume::{Conv3d, MaxPoolIndices, Pool3d, Sweep3d};

@@ -74,6 +74,14 @@ operators! {
     PackedMatMul,
     Attention,
     Rotary,
+    Conv3d,
+    CropAndResize,
+    MaxPoolIndices,
+    MaxUnpool,
+    Pool3d,
+    RoiAlign,
+    RoiPool,
+    Scatter,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

@@ -50,6 +50,20 @@ def transposed_conv(b: Builder) -> None:
     b.then("TRANSPOSE_CONV", operands, None, "TransposeConv", **options)
 
 
+def conv3d(b: Builder, transposed: bool) -> None:
+    options = window(b) | {"strideD": b.between(1, 3)} | {f"dilation{axis}Factor": b.between(1, 2) for axis in "DHW"}
+    volume, size, channels = b.shape(3, 5, 7), b.shape(3, 1, 3), b.shape(2, 1, 4)
+    weights = b.weights([*size, *channels], span=0.5)
+    if transposed:
+        reach = [(n - 1) * options[f"dilation{axis}Factor"] * options["padding"] for n, axis in zip(size, "DHW", strict=True)]
+        shrunk = [(volume[i] - reach[i] - 1) // options[f"stride{axis}"] + 1 for i, axis in enumerate("DHW")]
+        operands = [b.constant([2, *volume, channels[0]]), weights, b.input([2, *shrunk, channels[1]])]
+    else:
+        operands = [b.input([2, *volume, channels[0]]), weights]
+    operands += [b.weights([channels[0 if transposed else 1]])] if b.flip() else []
+    b.then("CONV_3D_TRANSPOSE" if transposed else "CONV_3D", operands, None, "Conv3D", **options)
+
+
 def fully_connected(b: Builder) -> None:
     shape = b.shape(b.between(1, 4), 1, 7)
     x, options = b.input(shape), {"fusedActivationFunction": b.between(0, 3), "keepNumDims": b.flip()}
@@ -172,6 +186,8 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("depthwise", REAL, partial(conv, depthwise=True)),
     ("transposed_conv", REAL, transposed_conv),
     ("fully_connected", REAL, fully_connected),
+    ("conv3d", FLOAT, partial(conv3d, transposed=False)),
+    ("transposed_conv3d", FLOAT, partial(conv3d, transposed=True)),
     ("half_weights", FLOAT, partial(stored_weights, kind="float16")),
     ("channel_weights", FLOAT, partial(stored_weights, kind="int8")),
     ("sparse_weights", FLOAT, sparse_weights),

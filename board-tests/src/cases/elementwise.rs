@@ -45,7 +45,7 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
         };
         let pair = [tensor(SHAPE, integer).within(-9.0, 9.0), tensor(&[5, 1], integer).within(-2.0, 3.0)];
         cases.push(Case::new(format!("{function:?} {integer}"), function, pair));
-        if !matches!(function, Binary::And | Binary::Or | Binary::Xor) {
+        if !matches!(function, Binary::And | Binary::Or | Binary::Xor | Binary::ShiftLeft | Binary::ShiftRight) {
             cases.push(Case::new(
                 format!("{function:?} f32"),
                 function,

@@ -13,8 +13,11 @@ mod movement;
 mod packed_matrices;
 mod positions;
 mod random;
+mod regions;
 mod rows;
+mod scatter;
 mod tensors;
+mod volumes;
 
 use bamako::kernels::{Elementwise, Op};
 use bamako_core::{DataType, Element, Features, Layout, TensorInfo};
@@ -57,7 +60,10 @@ pub const FAMILIES: &[(&str, Family)] = &[
     ("packed_matrices", packed_matrices::cases),
     ("random", random::cases),
     ("positions", positions::cases),
+    ("regions", regions::cases),
     ("rows", rows::cases),
+    ("scatter", scatter::cases),
+    ("volumes", volumes::cases),
 ];
 
 /// One operator with the description of its inputs. Their contents are seeded.

@@ -84,7 +84,10 @@ families!(
     movement,
     random,
     positions,
-    rows
+    regions,
+    rows,
+    scatter,
+    volumes
 );
 
 #[test]

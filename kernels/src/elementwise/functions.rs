@@ -114,6 +114,10 @@ functions! {
         "Logical or bitwise and." And int("A & B", |a, b| a & b),
         "Logical or bitwise or." Or int("A | B", |a, b| a | b),
         "Logical or bitwise exclusive or." Xor int("A ^ B", |a, b| a ^ b),
+        "`a << b`, or 0 if `b` is negative or leaves no bit." ShiftLeft
+            int("(uT)B < 8 * sizeof(A) ? (T)((uT)A << B) : 0", |a, b| if (0..64).contains(&b) { a << b } else { 0 }),
+        "`a >> b`, which keeps the sign. A negative `b` shifts every bit out." ShiftRight
+            int("A >> (T)min((uT)B, (uT)(8 * sizeof(A) - 1))", |a, b| a >> (b as u64).min(63)),
     }
 }
 

@@ -46,19 +46,42 @@ impl Pool2d {
         Self { pooling, window, sweep, ceil: false, count_padding: false }
     }
 
+    pub(crate) fn check_type(&self, data_type: DataType) -> Result<(), Error> {
+        let in_integers = self.pooling == Pooling::Max || self.pooling == Pooling::Average && !self.count_padding;
+        if !(data_type.is_float() || in_integers && data_type.size() == 1) {
+            return Err(Error::Type(data_type));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn output_size(&self, [height, width]: [usize; 2]) -> Result<[usize; 2], Error> {
+        self.sweep.check(self.window)?;
+        let mut sweep = self.sweep;
+        if self.ceil {
+            sweep.padding.bottom += sweep.stride[0] - 1;
+            sweep.padding.right += sweep.stride[1] - 1;
+        }
+        let mut size = sweep.output_size([height, width], self.window)?;
+        for (axis, extent) in [height, width].into_iter().enumerate() {
+            let starts_outside = (size[axis] - 1) * sweep.stride[axis] >= extent + sweep.before()[axis];
+            size[axis] -= usize::from(self.ceil && starts_outside);
+        }
+        Ok(size)
+    }
+
     /// The pixels along an axis that a mean counts.
-    fn counted(&self, axis: usize, size: usize) -> Range<i64> {
+    pub(crate) fn counted(&self, axis: usize, size: usize) -> Range<i64> {
         let padding = |pixels: [usize; 2]| if self.count_padding { pixels[axis] as i64 } else { 0 };
         -padding(self.sweep.before())..size as i64 + padding(self.sweep.after())
     }
 
-    fn count(&self, axis: usize, output: usize, size: usize) -> usize {
+    pub(crate) fn count(&self, axis: usize, output: usize, size: usize) -> usize {
         let first = (output * self.sweep.stride[axis]) as i64 - self.sweep.before()[axis] as i64;
         let taps = (0..self.window[axis]).map(|tap| first + (tap * self.sweep.dilation[axis]) as i64);
         taps.filter(|at| self.counted(axis, size).contains(at)).count()
     }
 
-    fn reduce(&self, values: impl Iterator<Item = Value>, count: usize, data_type: DataType) -> Value {
+    pub(crate) fn reduce(&self, values: impl Iterator<Item = Value>, count: usize, data_type: DataType) -> Value {
         match (self.pooling, data_type.range()) {
             (Pooling::Max, Some(range)) => Value::Int(values.map(Value::int).fold(*range.start(), i64::max)),
             (Pooling::Max, None) => Value::Float(values.map(Value::float).fold(f32::NEG_INFINITY, f32::max)),
@@ -111,21 +134,8 @@ impl Operator for Pool2d {
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
         let [Operand { info, .. }] = exactly(inputs)?;
         let (_, [batch, height, width, channels]) = image(info)?;
-        let in_integers = self.pooling == Pooling::Max || self.pooling == Pooling::Average && !self.count_padding;
-        if !(info.data_type().is_float() || in_integers && info.data_type().size() == 1) {
-            return Err(Error::Type(info.data_type()));
-        }
-        self.sweep.check(self.window)?;
-        let mut sweep = self.sweep;
-        if self.ceil {
-            sweep.padding.bottom += sweep.stride[0] - 1;
-            sweep.padding.right += sweep.stride[1] - 1;
-        }
-        let mut size = sweep.output_size([height, width], self.window)?;
-        for (axis, extent) in [height, width].into_iter().enumerate() {
-            let starts_outside = (size[axis] - 1) * sweep.stride[axis] >= extent + sweep.before()[axis];
-            size[axis] -= usize::from(self.ceil && starts_outside);
-        }
+        self.check_type(info.data_type())?;
+        let size = self.output_size([height, width])?;
         new_image([batch, size[0], size[1], channels], info.element(), info.layout())
     }
 

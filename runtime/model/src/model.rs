@@ -1,6 +1,9 @@
 //! A network that was read from a file.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use bamako::{Context, Network};
 use bytes::Bytes;
@@ -24,6 +27,8 @@ pub struct Model {
     format: Format,
     graph: Graph,
     operators: BTreeMap<String, usize>,
+    /// The names of the outputs that the source model gives in float64.
+    pub(crate) float64_outputs: BTreeSet<String>,
 }
 
 impl Model {
@@ -62,7 +67,7 @@ impl Model {
         graph.check_memory()?;
         let mut counts = BTreeMap::new();
         operators.into_iter().for_each(|operator| *counts.entry(operator.into()).or_default() += 1);
-        Ok(Self { format, graph, operators: counts })
+        Ok(Self { format, graph, operators: counts, float64_outputs: BTreeSet::new() })
     }
 
     /// The format that it came from.
@@ -90,7 +95,13 @@ impl Model {
         self.operators.iter().map(|(name, &count)| (name.as_str(), count))
     }
 
-    /// What the importer had to assume, for people to read: dynamic dimensions, and inputs that are compiled in.
+    /// Whether the source model gives the output of this name in float64. A network computes and stores it as `F32`.
+    pub fn is_float64_output(&self, name: &str) -> bool {
+        self.float64_outputs.contains(name)
+    }
+
+    /// What the importer had to assume, for people to read: dynamic dimensions, inputs that are compiled in, and float64
+    /// that is computed in fp32.
     pub fn notes(&self) -> impl Iterator<Item = &str> {
         self.graph.notes.iter().map(String::as_str)
     }

@@ -54,7 +54,9 @@ impl Run {
         if let Some(folder) = &self.output_dir {
             fs::create_dir_all(folder).with_context(path_context(folder))?;
             for (index, &output) in outputs.iter().enumerate() {
-                Array::save(output, &folder.join(format!("output_{index}.npy")))?;
+                let name = &ports[index].name;
+                let is_double = matches!(&workload.source, Source::Model(model) if model.is_float64_output(name));
+                Array::save(output, is_double, &folder.join(format!("output_{index}.npy")))?;
             }
         }
         if let Some((labels, scores)) = labels.zip(outputs.first()) {

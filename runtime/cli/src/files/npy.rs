@@ -66,9 +66,10 @@ impl Array {
         Ok(Self { info, bytes })
     }
 
-    /// Replaces the file atomically.
-    pub fn save(tensor: Operand, path: &Path) -> Result<()> {
+    /// Replaces the file atomically. With `as_doubles`, floats are widened.
+    pub fn save(tensor: Operand, as_doubles: bool, path: &Path) -> Result<()> {
         let file = match tensor.info.data_type() {
+            DataType::F32 if as_doubles => encode(tensor, |value| f64::from(value.float())),
             DataType::F32 => encode(tensor, Value::float),
             DataType::F16 => encode(tensor, |value| f16::from_f32(value.float())),
             DataType::I8 => encode(tensor, |value| value.int() as i8),

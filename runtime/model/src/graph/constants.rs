@@ -8,6 +8,9 @@ use bytes::Bytes;
 use super::{Graph, Source, TensorId};
 use crate::Error;
 
+/// The host passes over all of a scatter's updates for each thousand or so of its slots.
+const MAX_FOLDED_SLOTS: usize = 1 << 14;
+
 /// A constant, and what making it takes from the budget.
 type Folded = (TensorInfo, Bytes, u64);
 
@@ -94,7 +97,8 @@ impl Graph {
         let is_slow = matches!(
             op,
             Op::Conv2d(_) | Op::Depthwise(_) | Op::TransposedConv2d(_) | Op::LocalResponse(_) | Op::Detections(_)
-        ) || matches!(op, Op::Fft(_) | Op::Stft(_));
+        ) || matches!(op, Op::Fft(_) | Op::Stft(_) | Op::Conv3d(_) | Op::RoiAlign(_) | Op::RoiPool(_))
+            || matches!(op, Op::Scatter(_) | Op::MaxUnpool(_)) && result.elements() > MAX_FOLDED_SLOTS;
         if is_slow
             || matches!(op, Op::Random(_) | Op::Dequantize(_))
             || operands.iter().any(|operand| operand.data.is_none())

@@ -30,6 +30,7 @@ mod recurrent;
 mod sequences;
 mod sizes;
 mod state;
+mod volumes;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -73,7 +73,9 @@ fn range(graph: &Graph, node: &Node, ranges: &[Range]) -> Range {
         Some(Op::Random(_)) => Range::Statistic,
         Some(Op::FitQuantization(_)) => Range::Statistic,
         Some(Op::Fft(_) | Op::Stft(_)) => Range::Unbounded,
-        Some(Op::MatMul(_)) => combined,
+        Some(Op::MatMul(_) | Op::Conv3d(_)) => combined,
+        // Boxes only say where to look.
+        Some(Op::RoiAlign(_) | Op::RoiPool(_) | Op::CropAndResize(_)) => ranges[node.inputs()[0].0],
         Some(op) if op.operator().has_filter() => match widest {
             Range::Unbounded => Range::Weighted,
             _ => Range::Ordinary,
@@ -115,6 +117,7 @@ fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
     let inputs = node.inputs();
     match node.op() {
         Some(Op::NonMaxSuppression(_) | Op::Detections(_)) => inputs,
+        Some(Op::RoiAlign(_) | Op::RoiPool(_) | Op::CropAndResize(_)) => &inputs[1..],
         // The rounding of a loud signal would drown its quiet frequencies.
         Some(Op::Fft(_) | Op::Stft(_)) => inputs,
         // A loop would round the values that it carries once in each turn.
@@ -139,7 +142,12 @@ fn ends_exactness(node: &Node) -> bool {
         op.operator().has_filter()
             || matches!(
                 op,
-                Op::MatMul(_) | Op::Attention(_) | Op::Softmax(_) | Op::Normalize(_) | Op::FitQuantization(_)
+                Op::MatMul(_)
+                    | Op::Conv3d(_)
+                    | Op::Attention(_)
+                    | Op::Softmax(_)
+                    | Op::Normalize(_)
+                    | Op::FitQuantization(_)
             )
     })
 }

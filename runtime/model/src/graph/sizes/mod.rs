@@ -19,6 +19,7 @@ mod report;
 mod reshape;
 mod resize;
 mod rules;
+mod scatter;
 mod selection;
 mod signals;
 mod slices;

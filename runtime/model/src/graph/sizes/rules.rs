@@ -3,7 +3,7 @@
 use bamako_core::DataType;
 use bamako_kernels::{AxisSet, Binary, Formula, Gather, Op, Value, View};
 
-use super::{Extent, no_rule_for_lengths};
+use super::{Extent, no_rule_for_lengths, slices::FAR};
 use crate::{Error, Graph, TensorId};
 
 const MISMATCH: &str = "the lengths of its inputs do not agree";
@@ -54,6 +54,12 @@ impl Graph {
             (Op::MatMul(_), &[a, b]) => self.matmul_with_lengths(a, b),
             (&Op::Attention(attention), _) => self.attention_with_lengths(attention, inputs),
             (&Op::Rotary(rotary), &[x, cosines, sines]) => self.rotary_with_lengths(rotary, [x, cosines, sines]),
+            (Op::Conv3d(_) | Op::Pool3d(_), _) if only_first && (1..first.len()).all(is_fixed) => {
+                self.add_keeping(op, inputs, &first)
+            }
+            (Op::RoiAlign(_) | Op::RoiPool(_) | Op::CropAndResize(_), &[images, boxes, numbers]) => {
+                self.regions_with_lengths(op, [images, boxes, numbers])
+            }
             (Op::NonMaxSuppression(_), &[boxes, scores]) => {
                 let [batch, classes, count] = self.extents(scores)?[..] else { return Err(no_rule_for_lengths()) };
                 let boxes = self.conform(boxes, &[batch, count, Extent::fixed(4)])?;
@@ -183,6 +189,18 @@ impl Graph {
         let last = self.with_integer(Binary::Sub, length, 1)?;
         let below = self.add(Binary::Min, &[positions, last])?;
         self.with_integer(Binary::Max, below, 0)
+    }
+
+    /// The number of boxes and that of the images may be lengths. Padding becomes empty boxes, which take little work.
+    fn regions_with_lengths(&mut self, op: Op, [images, boxes, numbers]: [TensorId; 3]) -> Result<TensorId, Error> {
+        if self.extents(images)?.iter().skip(1).any(|extent| extent.length.is_some()) {
+            return Err(no_rule_for_lengths());
+        }
+        let (count, batch) = (self.extent(boxes, 0)?, self.length(self.extent(images, 0)?)?);
+        let (boxes, numbers) = (self.conform(boxes, &[count, Extent::fixed(4)])?, self.conform(numbers, &[count])?);
+        let (boxes, numbers) = (self.masked(boxes, AxisSet::new([0]), Value::Int(0))?, self.clamped(numbers, 0, FAR)?);
+        let numbers = self.inside(numbers, batch)?;
+        self.add_keeping(op, &[images, boxes, numbers], &[count])
     }
 
     fn gather_with_lengths(&mut self, gather: Gather, x: TensorId, mut indices: TensorId) -> Result<TensorId, Error> {

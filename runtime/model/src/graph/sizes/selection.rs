@@ -1,11 +1,11 @@
-//! Selecting by a mask, suppressing boxes, and scattering to indices that are data.
+//! Selecting by a mask, and suppressing boxes.
 
 use bamako_core::{DataType, MAX_RANK};
 use bamako_kernels::{
     AxisSet, Binary, Concat, Formula, Gather, LastPosition, NonMaxSuppression, Partition, Reduce, Reduction, Value,
 };
 
-use super::{Extent, bounds, no_rule_for_lengths};
+use super::Extent;
 use crate::{Error, Graph, TensorId};
 
 /// The most boxes that the kernel keeps for one class.
@@ -126,48 +126,8 @@ impl Graph {
     }
 
     /// Whether any true element of a boolean tensor is set, as a scalar.
-    fn any(&mut self, x: TensorId) -> Result<TensorId, Error> {
+    pub(super) fn any(&mut self, x: TensorId) -> Result<TensorId, Error> {
         let any = self.add(Reduce::new(Reduction::Max, AxisSet::new(0..self.info(x)?.rank())), &[x])?;
         self.reshape(any, &[])
-    }
-
-    /// `x` with the slice at each tuple of `indices` replaced. Of updates to one place the last wins.
-    pub(crate) fn scatter(&mut self, [x, indices, updates]: [TensorId; 3]) -> Result<TensorId, Error> {
-        let (extents, mut picks) = (self.extents(x)?, self.extents(indices)?);
-        let depth = picks.pop().filter(|depth| depth.length.is_none()).ok_or_else(no_rule_for_lengths)?.bound;
-        if !(1..=extents.len()).contains(&depth) {
-            return Err(Error::Invalid("an index must have from one coordinate to one for each axis".into()));
-        }
-        let (indexed, slice) = extents.split_at(depth);
-        let updates = self.conform(updates, &[&picks, slice].concat())?;
-        let [slots, count, width] = [bounds(indexed)?, bounds(&picks)?, bounds(slice)?].map(|shape| shape.elements());
-
-        let (indices, lengths) = (self.clamped(indices, -(1 << 30), 1 << 30)?, self.lengths(indexed)?);
-        let indices = self.count_from_end(indices, lengths)?;
-        let inside = self.inside(indices, lengths)?;
-        let sides =
-            [self.add(Binary::Less, &[indices, inside])?, self.add(Binary::GreaterOrEqual, &[indices, lengths])?];
-        let is_outside = self.add(Binary::Or, &sides)?;
-        let is_outside = self.any(is_outside)?;
-        self.fail_if(is_outside, "an index is outside its axis")?;
-        if slots == 0 || count == 0 {
-            return Ok(x);
-        }
-
-        let stride = |axis: usize| indexed[axis + 1..].iter().map(|extent| extent.bound as i64).product();
-        let strides = self.generate(&[depth], DataType::I32, |axis| Value::Int(stride(axis)))?;
-        let offsets = self.add(Binary::Mul, &[inside, strides])?;
-        let targets = self.add(Reduce::new(Reduction::Sum, AxisSet::new([picks.len()])), &[offsets])?;
-        let targets = self.masked(targets, AxisSet::new(0..MAX_RANK), Value::Int(-1))?;
-        let targets = self.reshape(targets, &[count])?;
-        let winners = self.add(LastPosition::new(slots), &[targets])?;
-
-        let (old, updates) = (self.padded(x)?, self.padded(updates)?);
-        let (old, updates) = (self.reshape(old, &[slots, width])?, self.reshape(updates, &[count, width])?);
-        let (new, column) = (self.add(Gather::along(0), &[updates, winners])?, self.reshape(winners, &[slots, 1])?);
-        let is_updated = self.with_integer(Binary::GreaterOrEqual, column, 0)?;
-        let rows = self.add(Formula::Select, &[is_updated, new, old])?;
-        let whole = self.reshape(rows, &bounds(&extents)?)?;
-        self.with_extents(whole, &extents)
     }
 }

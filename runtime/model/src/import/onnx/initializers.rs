@@ -9,7 +9,7 @@ use bytes::Bytes;
 use super::{
     external::ExternalFiles,
     proto,
-    tensors::{DOUBLE, data_type, extents},
+    tensors::{DOUBLE, data_type},
 };
 use crate::{Error, Graph, TensorId};
 
@@ -24,11 +24,11 @@ impl<'m> Initializers<'m> {
         Self { files: ExternalFiles::new(model) }
     }
 
-    pub fn read(&mut self, tensor: &proto::Tensor, graph: &mut Graph) -> Result<TensorId, Error> {
+    pub fn read(&mut self, tensor: &proto::Tensor, shape: &[usize], graph: &mut Graph) -> Result<TensorId, Error> {
         // Until it is narrowed, a float64 stands in an integer of its size.
         let is_double = tensor.data_type == DOUBLE;
         let stored_as = if is_double { DataType::I64 } else { data_type(tensor.data_type)? };
-        let info = TensorInfo::new(&extents(&tensor.dims)?, stored_as).map_err(|error| match error {
+        let info = TensorInfo::new(shape, stored_as).map_err(|error| match error {
             // No model's own file can hold it.
             TensorError::TooLarge if tensor.data_location != EXTERNAL => {
                 proto::damaged(format!("`{}` cannot be stored in it: {error}", tensor.name))

@@ -21,7 +21,7 @@ const INT32_DATA: u32 = 5;
 const INT64_DATA: u32 = 7;
 const DOUBLE_DATA: u32 = 10;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tensor {
     fields: TensorFields,
     /// The field that the values are in.
@@ -53,6 +53,16 @@ impl Tensor {
             values.extend_from_slice(&encoding::decode_varint(&mut encoded).map_err(damaged)?.to_le_bytes()[..size]);
         }
         Ok(values.into())
+    }
+
+    pub fn name_mut(&mut self) -> &mut String {
+        &mut self.fields.name
+    }
+
+    /// About the memory that a copy takes.
+    pub fn footprint(&self) -> usize {
+        let entries = self.external_data.iter().map(|entry| size_of_val(entry) + entry.key.len() + entry.value.len());
+        size_of::<Self>() + self.name.len() + size_of_val(&self.dims[..]) + self.pieces.len() + entries.sum::<usize>()
     }
 
     fn append(&mut self, piece: &[u8]) {

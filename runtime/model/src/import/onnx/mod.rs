@@ -1,8 +1,8 @@
 //! The ONNX importer.
 //!
-//! `proto` decodes the file, and `order` sorts the nodes that the outputs need. The walk here then gives each node to
-//! its mapping in `operators`, which sees it as a `node::Node`. An attribute that the mapping never asked for makes the
-//! node unsupported, so one from a newer opset cannot be ignored in silence.
+//! `proto` decodes the file, `functions` inlines its own functions, and `order` sorts the nodes that the outputs need.
+//! The walk here then gives each node to its mapping in `operators`, which sees it as a `node::Node`. An attribute that
+//! the mapping never asked for makes the node unsupported, so one from a newer opset cannot be ignored in silence.
 //!
 //! A tensor's name stands for a lazy `values::Value`: an initializer is read when it is first used, and a
 //! `DequantizeLinear` is put off so that `qdq` can run its consumers on the integers. When a node fails, its outputs
@@ -11,6 +11,7 @@
 
 mod attributes;
 mod external;
+mod functions;
 mod initializers;
 mod listed;
 mod node;
@@ -21,6 +22,7 @@ mod proto;
 mod qdq;
 mod screening;
 mod small_weights;
+mod structures;
 mod subgraphs;
 mod tensors;
 mod values;
@@ -44,6 +46,7 @@ use crate::{Error, Format, Graph, ImportOptions, Model, TensorId};
 const FIRST_OPSET: i64 = 7;
 /// The values of long lists that nodes may read in all, and one more for each byte of the file.
 const FREE_LIST_VALUES: usize = 4 << 20;
+const FLOAT64_NOTE: &str = "the model's float64 tensors are computed in fp32, which keeps about 7 digits";
 
 pub(super) fn import(
     bytes: Bytes,
@@ -51,9 +54,13 @@ pub(super) fn import(
     options: &ImportOptions,
     conditions: &Conditions,
 ) -> Result<Model, Error> {
-    let (file_bytes, model) = (bytes.len(), proto::decode(bytes)?);
-    let source = model.graph.as_ref().ok_or_else(|| damaged("it holds no graph"))?;
-    let opset = model.opset_import.iter().find(|set| is_standard(&set.domain)).map(|set| set.version);
+    let (file_bytes, mut model) = (bytes.len(), proto::decode(bytes)?);
+    let source = model.graph.as_mut().ok_or_else(|| damaged("it holds no graph"))?;
+    functions::inline(source, &model.functions)?;
+    let source = &*source;
+    // A model whose standard operators are all within functions need not name their set itself.
+    let mut sets = model.opset_import.iter().chain(model.functions.iter().flat_map(|function| &function.opset_import));
+    let opset = sets.find(|set| is_standard(&set.domain)).map(|set| set.version);
     if model.opset_import.is_empty() {
         return Err(damaged("it names no operator set"));
     }
@@ -70,6 +77,8 @@ pub(super) fn import(
         bound: HashMap::new(),
         fitted: HashMap::new(),
         placeholders: HashMap::new(),
+        structures: HashMap::new(),
+        sequence_elements: 0,
         assumed: Vec::new(),
         counts: Vec::new(),
         states: Vec::new(),
@@ -83,11 +92,18 @@ pub(super) fn import(
     importer.declare_weights(source);
     importer.declare_inputs(source)?;
     let outputs = importer.wanted_outputs(source);
-    for output in source.output.iter().filter(|output| tensors::is_double(output) && outputs.contains(&&*output.name)) {
-        importer.diagnostics.record(&output.name, "output", tensors::data_type(tensors::DOUBLE));
-    }
     let results = importer.walk(source, &outputs)?;
-    importer.finish(&outputs, results)
+    for (name, result) in outputs.iter().zip(&results) {
+        let is_tensor = importer.require_tensors(result.as_slice(), "as an output of the model");
+        importer.diagnostics.record(name, "output", is_tensor);
+    }
+    if source.input.iter().chain(&source.output).any(tensors::is_double) {
+        importer.graph.notes.insert(FLOAT64_NOTE.into());
+    }
+    let mut model = importer.finish(&outputs, results)?;
+    model.float64_outputs =
+        source.output.iter().filter(|it| tensors::is_double(it)).map(|it| it.name.clone()).collect();
+    Ok(model)
 }
 
 struct Importer<'m> {
@@ -108,6 +124,10 @@ struct Importer<'m> {
     fitted: HashMap<TensorId, operators::Fitted>,
     /// The inputs of the graph that only stand in for the result of a failed node.
     placeholders: HashMap<TensorId, Origin>,
+    /// What each handle stands for.
+    structures: HashMap<TensorId, structures::Structure>,
+    /// How many elements all sequences have.
+    sequence_elements: usize,
     /// A note for each input whose size is a guess.
     assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
@@ -166,11 +186,15 @@ impl<'m> Importer<'m> {
             self.screen_graphs_that_run(source);
             return self.screen(source).map(|()| false);
         }
-        let mapping = self.sized_mapping(source, mapping).unwrap_or(mapping);
+        let structured = self.structured_mapping(source, mapping)?;
+        let mapping = structured.or_else(|| self.sized_mapping(source, mapping)).unwrap_or(mapping);
         let mut node = Node::new(self, source);
-        if !node.add_quantized(mapping)? {
+        if structured.is_some() || !node.add_quantized(mapping)? {
             node.read_inputs()?;
             let result = mapping(&mut node)?;
+            if tensors::asks_for_double(source) && !node.is_constant(result) {
+                node.graph().notes.insert(FLOAT64_NOTE.into());
+            }
             node.set_output(0, result)?;
         }
         node.finish().map(|()| true)

@@ -1,9 +1,9 @@
 //! One node while it is mapped: its inputs, attributes and outputs.
 
-use bamako_core::{DataType, Element, Shape, TensorInfo};
+use bamako_core::{DataType, Element, Shape, TensorError, TensorInfo};
 use bamako_kernels::{self as kernels, Op};
 
-use super::{Importer, Value, attributes::Attributes, invalid, proto, require, unsupported};
+use super::{Importer, Value, attributes::Attributes, invalid, proto, require, structures::MAX_VIEW_RANK, unsupported};
 use crate::{Error, Extent, Graph, TensorId};
 
 /// The longest list of sizes, axes or other settings.
@@ -20,12 +20,22 @@ pub struct Node<'i, 'm> {
     pub quantized_result: Option<Element>,
     /// Where it does, its filter's scale for each output channel.
     pub filter_scales: Option<TensorId>,
+    /// Where the inputs' axes have been merged, the one that the attribute `axis` now means.
+    pub merged_axis: Option<usize>,
 }
 
 impl<'i, 'm> Node<'i, 'm> {
     pub(super) fn new(importer: &'i mut Importer<'m>, source: &'m proto::Node) -> Self {
         let attributes = Attributes::of(source);
-        Self { importer, source, attributes, inputs: Vec::new(), quantized_result: None, filter_scales: None }
+        Self {
+            importer,
+            source,
+            attributes,
+            inputs: Vec::new(),
+            quantized_result: None,
+            filter_scales: None,
+            merged_axis: None,
+        }
     }
 
     pub fn read_inputs(&mut self) -> Result<(), Error> {
@@ -162,7 +172,8 @@ impl<'i, 'm> Node<'i, 'm> {
 
     /// The attribute `axis`, as an axis of the first input.
     pub fn axis(&self, default: i64) -> Result<usize, Error> {
-        Ok(self.input_with_shape(0)?.1.axis(self.attributes.int("axis").unwrap_or(default))?)
+        let (shape, axis) = (self.input_with_shape(0)?.1, self.attributes.int("axis").unwrap_or(default));
+        Ok(self.merged_axis.map_or_else(|| shape.axis(axis), Ok)?)
     }
 
     /// Whether anything reads this output.
@@ -197,8 +208,16 @@ fn missing(index: usize) -> Error {
 
 /// Axes that may count from the end, each at most once.
 pub fn axes(list: &[i64], rank: usize) -> Result<Vec<usize>, Error> {
-    let shape = Shape::collect(std::iter::repeat_n(1, rank))?;
-    let axes = list.iter().map(|&axis| shape.axis(axis)).collect::<Result<Vec<_>, _>>()?;
+    if rank > MAX_VIEW_RANK {
+        return Err(TensorError::Rank(rank).into());
+    }
+    let from_start = |&axis: &i64| usize::try_from(if axis < 0 { axis + rank as i64 } else { axis }).ok();
+    let axis = |given| {
+        from_start(given)
+            .filter(|&axis| axis < rank)
+            .ok_or_else(|| invalid(format!("there is no axis {given} among {rank}")))
+    };
+    let axes = list.iter().map(axis).collect::<Result<Vec<_>, _>>()?;
     require((0..axes.len()).all(|index| !axes[..index].contains(&axes[index])), "an axis is named twice")?;
     Ok(axes)
 }

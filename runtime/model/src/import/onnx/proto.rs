@@ -26,9 +26,32 @@ pub struct Model {
     pub graph: Option<Graph>,
     #[prost(message, repeated, tag = "8")]
     pub opset_import: Vec<OperatorSet>,
+    #[prost(message, repeated, tag = "25")]
+    pub functions: Vec<Function>,
 }
 
 #[derive(Message)]
+pub struct Function {
+    #[prost(string, tag = "1")]
+    pub name: String,
+    #[prost(string, repeated, tag = "4")]
+    pub input: Vec<String>,
+    #[prost(string, repeated, tag = "5")]
+    pub output: Vec<String>,
+    #[prost(message, repeated, tag = "7")]
+    pub node: Vec<Node>,
+    #[prost(message, repeated, tag = "9")]
+    pub opset_import: Vec<OperatorSet>,
+    #[prost(string, tag = "10")]
+    pub domain: String,
+    /// The attributes that have defaults.
+    #[prost(message, repeated, tag = "11")]
+    pub attribute_proto: Vec<Attribute>,
+    #[prost(string, tag = "13")]
+    pub overload: String,
+}
+
+#[derive(Clone, Message)]
 pub struct OperatorSet {
     #[prost(string, tag = "1")]
     pub domain: String,
@@ -36,7 +59,7 @@ pub struct OperatorSet {
     pub version: i64,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Graph {
     #[prost(message, repeated, tag = "1")]
     pub node: Vec<Node>,
@@ -52,7 +75,7 @@ pub struct Graph {
     pub sparse_initializer: Vec<()>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Node {
     #[prost(string, repeated, tag = "1")]
     pub input: Vec<String>,
@@ -66,9 +89,11 @@ pub struct Node {
     pub attribute: Vec<Attribute>,
     #[prost(string, tag = "7")]
     pub domain: String,
+    #[prost(string, tag = "8")]
+    pub overload: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Attribute {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -90,10 +115,13 @@ pub struct Attribute {
     pub strings: Vec<Vec<u8>>,
     #[prost(int32, tag = "20")]
     pub kind: i32,
+    /// Within a function, the attribute of the call that gives this one its value.
+    #[prost(string, tag = "21")]
+    pub reference: String,
 }
 
 /// All of a [`Tensor`] but its lists of values.
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct TensorFields {
     #[prost(int64, repeated, tag = "1")]
     pub dims: Vec<i64>,
@@ -109,7 +137,7 @@ pub struct TensorFields {
     pub data_location: i32,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Entry {
     #[prost(string, tag = "1")]
     pub key: String,
@@ -117,7 +145,7 @@ pub struct Entry {
     pub value: String,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct ValueInfo {
     #[prost(string, tag = "1")]
     pub name: String,
@@ -125,13 +153,13 @@ pub struct ValueInfo {
     pub kind: Option<Type>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Type {
     #[prost(message, optional, tag = "1")]
     pub tensor_type: Option<TensorType>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct TensorType {
     #[prost(int32, tag = "1")]
     pub elem_type: i32,
@@ -139,13 +167,13 @@ pub struct TensorType {
     pub shape: Option<Dimensions>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Dimensions {
     #[prost(message, repeated, tag = "1")]
     pub dim: Vec<Dimension>,
 }
 
-#[derive(Message)]
+#[derive(Clone, Message)]
 pub struct Dimension {
     #[prost(int64, optional, tag = "1")]
     pub value: Option<i64>,
@@ -167,6 +195,7 @@ pub fn damaged(cause: impl ToString) -> Error {
 #[derive(Clone, Copy)]
 enum MessageKind {
     Model,
+    Function,
     Graph,
     Node,
     Attribute,
@@ -206,10 +235,13 @@ fn check_decoded_size(
         bytes.advance(length);
         let (size, inner) = match (part, tag) {
             (MessageKind::Model, 7) | (MessageKind::Attribute, 6) => (size_of::<Graph>(), Some(MessageKind::Graph)),
-            (MessageKind::Graph, 1) => (size_of::<Node>(), Some(MessageKind::Node)),
+            (MessageKind::Model, 25) => (size_of::<Function>(), Some(MessageKind::Function)),
+            (MessageKind::Graph, 1) | (MessageKind::Function, 7) => (size_of::<Node>(), Some(MessageKind::Node)),
             (MessageKind::Graph, 5) | (MessageKind::Attribute, 5) => (size_of::<Tensor>(), Some(MessageKind::Tensor)),
             (MessageKind::Graph, 11..=13) => (size_of::<ValueInfo>(), Some(MessageKind::ValueInfo)),
-            (MessageKind::Node, 5) => (size_of::<Attribute>(), Some(MessageKind::Attribute)),
+            (MessageKind::Node, 5) | (MessageKind::Function, 11) => {
+                (size_of::<Attribute>(), Some(MessageKind::Attribute))
+            }
             (MessageKind::ValueInfo, 2) => (0, Some(MessageKind::Type)),
             (MessageKind::Type, 1) => (0, Some(MessageKind::TensorType)),
             (MessageKind::TensorType, 2) => (0, Some(MessageKind::Dimensions)),
@@ -219,8 +251,11 @@ fn check_decoded_size(
         if total.structure > MAX_STRUCTURE_BYTES {
             return Err("it has more nodes, tensors and attributes than the limit".into());
         }
-        let is_copied =
-            inner.is_none() && matches!(part, MessageKind::Node | MessageKind::Attribute | MessageKind::ValueInfo);
+        let is_copied = inner.is_none()
+            && matches!(
+                part,
+                MessageKind::Function | MessageKind::Node | MessageKind::Attribute | MessageKind::ValueInfo
+            );
         total.copied = total.copied.saturating_add(if is_copied { length } else { 0 });
         inner.map_or(Ok(()), |inner| check_decoded_size(field, inner, depth + 1, total))?;
     }

@@ -24,7 +24,9 @@ fn settings(operator: &str) -> &'static [usize] {
     match operator {
         "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
         "ConvInteger" => &[1],
-        "Conv" | "ConvTranspose" | "FusedConv" => &[1, 2],
+        "AffineGrid" | "CenterCropPad" | "SplitToSequence" => &[1],
+        "Col2Im" => &[1, 2],
+        "MaxUnpool" => &[2],
         "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
         "BlackmanWindow" | "HammingWindow" | "HannWindow" => &[0],
         "DFT" => &[1, 2],
@@ -59,10 +61,8 @@ impl<'m> Importer<'m> {
 
     /// Fails if a node with hidden inputs is unsupported whatever their shapes are.
     pub(super) fn screen(&self, node: &'m proto::Node) -> Result<(), Error> {
-        let is_constant = self.input_origin(node, 0) == Origin::Constants;
-        match (&*node.op_type, Attributes::of(node).int("to")) {
-            ("Cast", Some(to)) if !(is_constant && to == i64::from(tensors::DOUBLE)) => _ = tensors::data_type(to)?,
-            _ => {}
+        if let ("Cast", Some(to)) = (&*node.op_type, Attributes::of(node).int("to")) {
+            tensors::data_type(to)?;
         }
         let is_data = |&index: &usize| self.setting_is_data(node, index);
         if settings(&node.op_type).iter().any(is_data) { Err(computed_at_run_time()) } else { Ok(()) }

@@ -8,12 +8,12 @@ use crate::{
     import::sizes::{DeclaredAxis, DeclaredInput},
 };
 
-/// The code of float64, in which exporters write some constants. Those are read as fp32.
+/// The code of float64, which is read and computed as fp32.
 pub const DOUBLE: i32 = 11;
 
 pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
     let name = match code.into() {
-        1 => return Ok(DataType::F32),
+        1 | 11 => return Ok(DataType::F32),
         2 => return Ok(DataType::U8),
         3 => return Ok(DataType::I8),
         6 => return Ok(DataType::I32),
@@ -24,7 +24,6 @@ pub fn data_type(code: impl Into<i64>) -> Result<DataType, Error> {
         4 => "uint16",
         5 => "int16",
         8 => "string",
-        11 => "float64",
         12 => "uint32",
         13 => "uint64",
         14 | 15 => "complex",
@@ -45,6 +44,11 @@ pub fn holding_4bit(code: i32) -> Option<DataType> {
 
 pub fn is_double(value: &proto::ValueInfo) -> bool {
     value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref()).is_some_and(|tensor| tensor.elem_type == DOUBLE)
+}
+
+/// Whether a node names float64 as the type of its result.
+pub fn asks_for_double(node: &proto::Node) -> bool {
+    node.attribute.iter().any(|attribute| matches!(&*attribute.name, "to" | "dtype") && attribute.i == DOUBLE.into())
 }
 
 pub fn extents(values: &[i64]) -> Result<Vec<usize>, Error> {
@@ -77,7 +81,8 @@ pub struct Declared {
 impl Declared {
     pub fn of(value: &proto::ValueInfo) -> Result<Self, Error> {
         let tensor = value.kind.as_ref().and_then(|kind| kind.tensor_type.as_ref());
-        let tensor = tensor.ok_or_else(|| unsupported("sequences, maps and optional values are not supported"))?;
+        let tensor = tensor
+            .ok_or_else(|| unsupported("sequences, maps and optionals are not supported as inputs of the model"))?;
         let shape = tensor.shape.as_ref().map(|shape| shape.dim.iter().map(fixed_extent).collect());
         Ok(Self { data_type: data_type(tensor.elem_type)?, shape })
     }

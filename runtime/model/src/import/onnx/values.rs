@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use super::{Importer, invalid, proto, qdq::Quantized, screening::Origin, unsupported};
+use bamako_core::MAX_RANK;
+
+use super::{
+    Importer, invalid, proto, qdq::Quantized, screening::Origin, structures::element_count, tensors, unsupported,
+};
 use crate::{Error, Op, TensorId, graph::Source};
 
 /// An input with more elements is data. Nothing is computed from it while compiling.
@@ -43,7 +47,12 @@ impl<'m> Importer<'m> {
     }
 
     pub(super) fn stored(&mut self, tensor: &proto::Tensor) -> Result<TensorId, Error> {
-        self.initializers.read(tensor, &mut self.graph)
+        let extents = tensors::extents(&tensor.dims)?;
+        if extents.len() <= MAX_RANK {
+            return self.initializers.read(tensor, &extents, &mut self.graph);
+        }
+        let flat = self.initializers.read(tensor, &[element_count(&extents)?], &mut self.graph)?;
+        self.view(flat, &extents)
     }
 
     /// `tensor` as a constant. If it is an input, or a setting computed from small inputs, their given data is bound.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use bamako_kernels::{Value, View};
+use bamako_kernels::Value;
 
 use crate::{
-    DataType, Error, Shape, TensorId,
+    DataType, Error, TensorId,
     graph::joined,
     import::onnx::{Node, invalid, require, tensors, unsupported},
 };
@@ -28,9 +28,8 @@ pub fn constant(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn constant_of_shape(n: &mut Node) -> Result<TensorId, Error> {
-    let shape = Shape::new(&tensors::extents(&n.required_ints(0)?)?)?;
-    let value = fill_value(n)?;
-    n.add(View::Broadcast(shape), &[value])
+    let (shape, value) = (tensors::extents(&n.required_ints(0)?)?, fill_value(n)?);
+    super::shapes::broadcast(n, value, shape)
 }
 
 /// The scalar that `ConstantOfShape` repeats.
@@ -51,13 +50,13 @@ pub fn shape_axes(n: &Node, rank: usize) -> Range<usize> {
 }
 
 pub fn shape(n: &mut Node) -> Result<TensorId, Error> {
-    let (_, shape) = n.input_with_shape(0)?;
-    let extents = shape.get(shape_axes(n, shape.rank())).unwrap_or_default();
+    let shape = n.dimensions(n.input(0)?)?;
+    let extents = shape.get(shape_axes(n, shape.len())).unwrap_or_default();
     n.graph().generate(&[extents.len()], DataType::I64, |axis| Value::Int(extents[axis] as i64))
 }
 
 pub fn size(n: &mut Node) -> Result<TensorId, Error> {
-    let elements = n.input_with_shape(0)?.1.elements();
+    let elements: usize = n.dimensions(n.input(0)?)?.iter().product();
     n.graph().scalar(DataType::I64, Value::Int(elements as i64))
 }
 

@@ -6,7 +6,7 @@ use crate::{
 };
 
 /// Imports only the branch that is taken, if that is known.
-pub fn branch(n: &mut Node) -> Result<TensorId, Error> {
+pub fn branch<'m>(n: &mut Node<'_, 'm>) -> Result<TensorId, Error> {
     let (then_graph, else_graph) = (graph(n, "then_branch")?, graph(n, "else_branch")?);
     let wanted: Vec<_> = (0..n.source.output.len()).filter(|&output| n.is_output_used(output)).collect();
     let condition = n.importer.settle(n.input(0)?, false)?;
@@ -17,10 +17,14 @@ pub fn branch(n: &mut Node) -> Result<TensorId, Error> {
             let mut branch = n.graph().begin_branch(condition)?;
             let state = |&output: &usize| n.importer.state_written_by(n.source, &n.source.output[output]);
             branch.states = wanted.iter().map(state).collect();
-            let first = n.importer.call(then_graph, &[], &wanted);
+            let side = |n: &mut Node<'_, 'm>, graph| {
+                let results = n.importer.call(graph, &[], &wanted)?;
+                n.importer.require_tensors(&results, "as the result of a branch on data").map(|()| results)
+            };
+            let first = side(n, then_graph);
             let first = first.and_then(|results| n.graph().begin_else(&mut branch, &results));
             // It is walked in any case, so that its unsupported nodes are listed too.
-            let second = n.importer.call(else_graph, &[], &wanted);
+            let second = side(n, else_graph);
             n.graph().end_branch(branch, &first.and(second)?)?
         }
     };

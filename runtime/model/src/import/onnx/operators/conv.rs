@@ -1,9 +1,9 @@
-//! Convolutions in one and two dimensions, and the window settings that they share with pooling.
+//! Convolutions, and the window settings that they share with pooling.
 
-use bamako_kernels::{Conv2d, TransposedConv2d, Value};
+use bamako_kernels::{Conv2d, Conv3d, Sweep3d, TransposedConv2d, Value};
 
 use crate::{
-    Border, DataType, Error, Sweep, TensorId,
+    Border, DataType, Error, Shape, Sweep, TensorId,
     graph::no_rule_for_lengths,
     import::onnx::{Node, invalid, require, tensors, unsupported},
 };
@@ -41,7 +41,11 @@ impl WindowAxis {
 
     /// The window axes of a node whose window has this size, with only explicit padding.
     pub fn all(n: &Node, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
-        let (_, shape) = n.input_with_shape(0)?;
+        Self::over(n, &n.input_with_shape(0)?.1, window)
+    }
+
+    /// The same over an image of this shape.
+    pub fn over(n: &Node, shape: &Shape, window: &[usize]) -> Result<(Vec<Self>, AutoPad), Error> {
         let rank = window.len();
         require(
             rank > 0 && shape.rank() == rank + 2,
@@ -79,7 +83,14 @@ impl WindowAxis {
         Ok((window_axes, mode))
     }
 
-    fn dilated_window(&self) -> usize {
+    /// How many windows fit.
+    pub fn count(&self) -> Result<usize, Error> {
+        require(self.dilation > 0, "dilations must be positive")?;
+        let room = (self.size + self.padding[0] + self.padding[1]).checked_sub(self.dilated_window());
+        room.map(|room| room / self.stride + 1).ok_or_else(|| invalid("the window must fit in the padded input"))
+    }
+
+    pub fn dilated_window(&self) -> usize {
         (self.window - 1).saturating_mul(self.dilation).saturating_add(1)
     }
 
@@ -97,6 +108,13 @@ pub fn sweep([rows, columns]: [WindowAxis; 2]) -> Sweep {
         .with_padding(Border { top, bottom, left, right })
 }
 
+pub fn sweep3d(axes: [WindowAxis; 3]) -> Sweep3d {
+    let mut sweep = Sweep3d::default();
+    (sweep.stride, sweep.dilation) = (axes.map(|axis| axis.stride), axes.map(|axis| axis.dilation));
+    (sweep.before, sweep.after) = (axes.map(|axis| axis.padding[0]), axes.map(|axis| axis.padding[1]));
+    sweep
+}
+
 /// An attribute with `length` small sizes.
 pub fn list(n: &Node, name: &str, length: usize, default: usize) -> Result<Vec<usize>, Error> {
     let values = n.attributes.ints(name).filter(|values| !values.is_empty());
@@ -106,8 +124,13 @@ pub fn list(n: &Node, name: &str, length: usize, default: usize) -> Result<Vec<u
 }
 
 pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
-    let (filter, window, groups) = filter(n)?;
+    let (window, groups) = window_and_groups(n)?;
     let (window_axes, mode) = WindowAxis::padded(n, &window)?;
+    if !has_packed_filter(n, &window)? {
+        let conv = Conv3d::new(sweep3d(triple(&window_axes, WindowAxis::FLAT)?));
+        return conv3d(n, conv, n.input(1)?, groups);
+    }
+    let filter = n.constant(1)?;
     let mut conv = Conv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
     (conv.groups, conv.output) = (groups, n.quantized_result);
     let mut inputs = operands(n, filter)?;
@@ -120,7 +143,9 @@ pub fn conv(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
-    let (filter, window, groups) = filter(n)?;
+    let (window, groups) = window_and_groups(n)?;
+    let is_packed = has_packed_filter(n, &window)?;
+    let filter = if is_packed { n.constant(1)? } else { n.input(1)? };
     let (mut window_axes, mode) = WindowAxis::all(n, &window)?;
     let mut extra = list(n, "output_padding", window_axes.len(), 0)?;
     let wanted = match n.attributes.ints("output_shape").filter(|sizes| !sizes.is_empty()) {
@@ -140,8 +165,6 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
         window_axis.split_padding(whole.saturating_sub(wanted), mode);
         *extra += wanted.saturating_sub(whole);
     }
-    let mut conv = TransposedConv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
-    (conv.groups, conv.extra) = (groups, pair(&extra, 0)?);
 
     // ONNX has (inputs, outputs of a group, ..), and the kernel (outputs, inputs of a group, ..).
     let shape = n.shape(filter)?;
@@ -149,9 +172,33 @@ pub fn conv_transpose(n: &mut Node) -> Result<TensorId, Error> {
     let grouped = n.reshape(filter, &[groups, depth, shape[1], taps])?;
     let swapped = n.transpose(grouped, &[0, 2, 1, 3])?;
     let filter = n.reshape(swapped, &[&[groups * shape[1], depth], &window[..]].concat())?;
+    if !is_packed {
+        let mut conv = Conv3d::transposed(sweep3d(triple(&window_axes, WindowAxis::FLAT)?));
+        conv.transposed = Some(triple(&extra, 0)?);
+        return conv3d(n, conv, filter, groups);
+    }
+    let mut conv = TransposedConv2d::new(sweep(pair(&window_axes, WindowAxis::FLAT)?));
+    (conv.groups, conv.extra) = (groups, pair(&extra, 0)?);
     let inputs = operands(n, filter)?;
     let image = n.add(conv, &inputs)?;
     like_input(n, image)
+}
+
+/// Whether the layer is one of the convolutions of images, which pack their weights while compiling.
+///
+/// Weights that are inputs of the model are compiled in, if they are given and settings are no longer kept as inputs.
+fn has_packed_filter(n: &Node, window: &[usize]) -> Result<bool, Error> {
+    let can_be_bound = |&x: &TensorId| {
+        n.importer.steps_to(x).is_some_and(|steps| steps.is_empty() || !n.importer.options.settings.stay_inputs())
+    };
+    let is_float = n.data_type(n.input(0)?)?.is_float();
+    Ok(!is_float || window.len() <= 2 && n.inputs.iter().skip(1).flatten().all(can_be_bound))
+}
+
+fn conv3d(n: &mut Node, mut conv: Conv3d, filter: TensorId, groups: usize) -> Result<TensorId, Error> {
+    conv.groups = groups;
+    let inputs: Vec<_> = [n.input(0)?, filter].into_iter().chain(n.optional(2)).collect();
+    n.graph().conv3d(conv, &inputs)
 }
 
 /// Whether any axis after the channels has a run-time length.
@@ -159,14 +206,27 @@ pub fn has_sized_plane(n: &Node) -> Result<bool, Error> {
     Ok(n.extents(n.input(0)?)?.iter().skip(2).any(|extent| extent.length.is_some()))
 }
 
-/// The filter, its window and the number of groups.
+/// A constant filter of at most two dimensions, its window and the number of groups.
 pub fn filter(n: &mut Node) -> Result<(TensorId, Vec<usize>, usize), Error> {
-    let window = n.input_with_shape(1)?.1.get(2..).unwrap_or_default().to_vec();
+    let (window, groups) = window_and_groups(n)?;
     pair(&window, 1)?;
+    Ok((n.constant(1)?, window, groups))
+}
+
+pub fn window_and_groups(n: &Node) -> Result<(Vec<usize>, usize), Error> {
+    let window = n.input_with_shape(1)?.1.get(2..).unwrap_or_default().to_vec();
     let declared = n.attributes.ints("kernel_shape").map(tensors::extents).transpose()?;
     require(declared.is_none_or(|declared| declared == window), "`kernel_shape` must match the filter")?;
-    let groups = n.attributes.int("group").map_or(Ok(1), |_| n.attributes.positive("group"))?;
-    Ok((n.constant(1)?, window, groups))
+    Ok((window, n.attributes.int("group").map_or(Ok(1), |_| n.attributes.positive("group"))?))
+}
+
+/// Values for (depth, height, width), of which the first may be missing.
+pub fn triple<T: Copy>(values: &[T], flat: T) -> Result<[T; 3], Error> {
+    match *values {
+        [depth, height, width] => Ok([depth, height, width]),
+        [_, _, _, _, ..] => Err(unsupported("windows of more than three dimensions are not supported")),
+        _ => pair(values, flat).map(|[height, width]| [flat, height, width]),
+    }
 }
 
 /// Values for (height, width). A line is an image of one row.
@@ -175,7 +235,7 @@ pub fn pair<T: Copy>(values: &[T], flat: T) -> Result<[T; 2], Error> {
         [] => Err(invalid("there must be an axis after the channels")),
         [width] => Ok([flat, width]),
         [height, width] => Ok([height, width]),
-        _ => Err(unsupported("windows of more than two dimensions are not supported")),
+        _ => Err(unsupported("integers are not supported under a window of more than two dimensions")),
     }
 }
 

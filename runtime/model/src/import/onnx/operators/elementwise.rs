@@ -48,6 +48,11 @@ pub fn bitwise_not(n: &mut Node) -> Result<TensorId, Error> {
     n.with(Binary::Xor, n.input(0)?, -1.0)
 }
 
+pub fn bit_shift(n: &mut Node) -> Result<TensorId, Error> {
+    let directions = [("", None), ("LEFT", Some(Binary::ShiftLeft)), ("RIGHT", Some(Binary::ShiftRight))];
+    binary(n, n.attributes.choice("direction", &directions)?.ok_or_else(|| invalid("`direction` is missing"))?)
+}
+
 pub fn select(n: &mut Node) -> Result<TensorId, Error> {
     n.add(Formula::Select, &n.all_inputs()?)
 }
@@ -161,8 +166,7 @@ const CAST_SETTINGS: &[&str] = &["saturate", "round_mode"];
 pub fn cast(n: &mut Node) -> Result<TensorId, Error> {
     n.attributes.ignore(CAST_SETTINGS);
     let (x, to) = (n.input(0)?, n.attributes.int("to").ok_or_else(|| invalid("`to` is missing"))?);
-    let is_wide_constant = to == i64::from(tensors::DOUBLE) && n.is_constant(x);
-    n.cast(x, if is_wide_constant { DataType::F32 } else { tensors::data_type(to)? })
+    n.cast(x, tensors::data_type(to)?)
 }
 
 pub fn cast_like(n: &mut Node) -> Result<TensorId, Error> {

@@ -1,76 +1,58 @@
-//! Sampling an image at positions that are data, as gathers of the pixels around each.
+//! Grids of places in an image, whose coordinates run from -1 to 1 and name the innermost axis first.
 
-use bamako_kernels::{Activation, Binary, Concat, Gather, Unary};
+use bamako_kernels::{Activation, Binary, Value};
 
-use super::elementwise::or_zero;
+use super::sampling::{Interpolation, Outside, Sampler};
 use crate::{
     DataType, Error, TensorId,
-    import::onnx::{Node, require, unsupported},
+    graph::column,
+    import::onnx::{Node, require, tensors::extents},
 };
 
-#[derive(Clone, Copy, PartialEq)]
-enum Outside {
-    Zeros,
-    Border,
-    Reflection,
-}
-
-/// A line of pixels that is read: its index, and its weight, which is 0 outside the image.
-type Tap = (TensorId, TensorId);
-
 pub fn sample(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let ([_, _, height, width], [_, _, _, 2]) = (&*shape, &*n.input_with_shape(1)?.1) else {
-        return Err(unsupported("only images of two dimensions are supported"));
+    use Interpolation::*;
+    let ((x, shape), (grid, grid_shape)) = (n.input_with_shape(0)?, n.input_with_shape(1)?);
+    let (last, rank) = (shape.rank().saturating_sub(1), shape.rank().saturating_sub(2));
+    let fits = rank > 0 && grid_shape.rank() == shape.rank() && grid_shape[last] == rank;
+    require(fits, "the grid must have a coordinate for each axis after the channels")?;
+    // The grid's -1 and 1 are the centres of the outer pixels, or their outer edges.
+    let margin = if n.attributes.flag("align_corners", false) { 0.0 } else { 0.5 };
+    let modes = [("linear", Linear), ("bilinear", Linear), ("nearest", Nearest), ("cubic", Cubic), ("bicubic", Cubic)];
+    let edges =
+        [("zeros", Outside::Zeros), ("border", Outside::Border), ("reflection", Outside::Reflection { margin })];
+    let sampler = Sampler {
+        interpolation: n.attributes.choice("mode", &modes)?,
+        outside: n.attributes.choice("padding_mode", &edges)?,
     };
-    require(*height > 0 && *width > 0, "the image must not be empty")?;
-    if !n.data_type(x)?.is_float() {
-        return Err(unsupported("only floats are supported"));
+
+    let (grid, mut places) = (n.cast(grid, DataType::F32)?, Vec::new());
+    for (coordinate, &extent) in (0..rank).rev().zip(&shape[2..]) {
+        let (given, centre) = (n.graph().narrow(grid, last, coordinate..coordinate + 1)?, (extent as f32 - 1.0) / 2.0);
+        places.push(n.add(Activation::Linear { alpha: centre + margin, beta: centre }, &[given])?);
     }
-    let (rows, columns, pixels) = (taps(n, 1, *height)?, taps(n, 0, *width)?, n.transpose(x, &[0, 2, 3, 1])?);
-    let mut total = None;
-    for (&(row, down), &(column, across)) in rows.iter().flat_map(|row| columns.iter().map(move |column| (row, column)))
-    {
-        let place = n.add(Concat::new(3), &[row, column])?;
-        let (pixel, weight) = (n.add(Gather::tuples(1), &[pixels, place])?, n.add(Binary::Mul, &[down, across])?);
-        let term = n.add(Binary::Mul, &[pixel, weight])?;
-        total = Some(total.map_or(Ok(term), |total| n.add(Binary::Add, &[total, term]))?);
-    }
-    n.transpose(total.unwrap_or(pixels), &[0, 3, 1, 2])
+    let samples = sampler.sample(n, x, &places)?;
+    n.transpose(samples, &[0, last].into_iter().chain(1..last).collect::<Vec<_>>())
 }
 
-/// The lines that one coordinate of the grid falls between.
-fn taps(n: &mut Node, coordinate: usize, extent: usize) -> Result<Vec<Tap>, Error> {
-    let blends = n.attributes.choice("mode", &[("linear", true), ("bilinear", true), ("nearest", false)])?;
-    let modes = [("zeros", Outside::Zeros), ("border", Outside::Border), ("reflection", Outside::Reflection)];
-    let (outside, last) = (n.attributes.choice("padding_mode", &modes)?, extent as f32 - 1.0);
-    // The grid's -1 and 1 are the centres of the outer pixels, or their outer edges.
-    let span = if n.attributes.flag("align_corners", false) { last } else { extent as f32 };
-    let grid = n.cast(n.input(1)?, DataType::F32)?;
-    let mut at = n.graph().narrow(grid, 3, coordinate..coordinate + 1)?;
-    if outside == Outside::Reflection {
-        let shifted = n.with(Binary::Sub, at, 1.0)?;
-        let phase = n.with(Binary::FloorRem, shifted, 4.0)?;
-        let centred = n.with(Binary::Sub, phase, 2.0)?;
-        let folded = n.add(Unary::Abs, &[centred])?;
-        at = n.with(Binary::Sub, folded, 1.0)?;
-    }
-    let inside = Activation::Clamp { min: 0.0, max: last };
-    at = n.add(Activation::Linear { alpha: span / 2.0, beta: last / 2.0 }, &[at])?;
-    if outside != Outside::Zeros {
-        at = n.add(inside, &[at])?;
-    }
-    let first = n.add(if blends { Unary::Floor } else { Unary::Round }, &[at])?;
-    let mut lines = vec![(first, n.graph().floats(&[], &[1.0])?)];
-    if blends {
-        let past = n.add(Binary::Sub, &[at, first])?;
-        lines[0].1 = n.add(Binary::Sub, &[lines[0].1, past])?;
-        lines.push((n.with(Binary::Add, first, 1.0)?, past));
-    }
-    let tap = |(line, weight)| {
-        let clamped = n.add(inside, &[line])?;
-        let exists = n.add(Binary::Equal, &[clamped, line])?;
-        Ok((n.cast(clamped, DataType::I32)?, or_zero(n, exists, weight)?))
+/// Each axis adds its coordinates times a column of the matrix, so fusion makes the whole grid in one launch.
+pub fn affine(n: &mut Node) -> Result<TensorId, Error> {
+    let ((theta, shape), size) = (n.input_with_shape(0)?, extents(&n.required_ints(1)?)?);
+    let (rank, has_corners) = (size.len().saturating_sub(2), n.attributes.flag("align_corners", false));
+    require(rank > 0 && shape == [size[0], rank, rank + 1], "there must be an affine matrix for each image")?;
+    let (data_type, theta) = (n.data_type(theta)?, n.cast(theta, DataType::F32)?);
+    let matrix_column = |n: &mut Node, index: usize| {
+        let numbers = n.graph().pick(theta, 2, index)?;
+        n.reshape(numbers, &[&column(size[0], rank)[..], &[rank]].concat())
     };
-    lines.into_iter().map(tap).collect()
+    let mut grid = matrix_column(n, rank)?;
+    for (coordinate, &extent) in size[2..].iter().rev().enumerate() {
+        let places = n.graph().generate(&column(extent, coordinate + 1), DataType::F32, |at| {
+            let (at, extent) = (at as f32, extent as f32);
+            Value::Float(if has_corners { 2.0 * at / (extent - 1.0).max(1.0) } else { (2.0 * at + 1.0) / extent } - 1.0)
+        })?;
+        let factors = matrix_column(n, coordinate)?;
+        let term = n.add(Binary::Mul, &[places, factors])?;
+        grid = n.add(Binary::Add, &[term, grid])?;
+    }
+    n.cast(grid, data_type)
 }

@@ -1,27 +1,32 @@
 //! Operators that pick or place elements.
 
-use bamako_kernels::{Binary, Concat, Formula, Gather, Value, View};
+use bamako_kernels::{Binary, Formula, Gather, Value, View};
 
-use super::elementwise::or_zero;
+use super::{elementwise::or_zero, high_rank};
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, invalid, node::axes, require, tensors::extents},
 };
 
 pub fn slice(n: &mut Node) -> Result<TensorId, Error> {
-    let (mut x, shape) = n.input_with_shape(0)?;
+    let (mut x, shape) = (n.input(0)?, n.dimensions(n.input(0)?)?);
     let (Some(starts), Some(ends)) = (n.setting("starts", 1)?, n.setting("ends", 2)?) else {
         return Err(invalid("the starts or the ends are missing"));
     };
     let (list, steps) = slice_axes_and_steps(n, [starts.len(), ends.len()])?;
-    for (index, axis) in axes(&list, shape.rank())?.into_iter().enumerate().filter(|&(_, axis)| shape[axis] > 0) {
+    for (index, axis) in axes(&list, shape.len())?.into_iter().enumerate().filter(|&(_, axis)| shape[axis] > 0) {
         let extent = shape[axis] as i64;
         let (step, from_end) = (steps[index].clamp(-extent, extent), |at: i64| if at < 0 { at + extent } else { at });
         let shift = i64::from(step < 0);
         let start = from_end(starts[index]).clamp(0, extent - shift);
         let end = from_end(ends[index]).clamp(-shift, extent - shift);
         let count = (((end - start) * step.signum()).max(0) as usize).div_ceil(step.unsigned_abs() as usize);
-        x = n.add(View::Slice { axis, start: start as usize, count, step: step as isize }, &[x])?;
+        x = high_rank::slice(n, x, axis, |axis| View::Slice {
+            axis,
+            start: start as usize,
+            count,
+            step: step as isize,
+        })?;
     }
     Ok(x)
 }
@@ -64,7 +69,7 @@ pub fn gather(n: &mut Node) -> Result<TensorId, Error> {
     n.reshape(slice, &[&shape[..axis], &picks, &shape[axis + 1..]].concat())
 }
 
-fn position(index: i64, extent: usize) -> Result<usize, Error> {
+pub fn position(index: i64, extent: usize) -> Result<usize, Error> {
     let at = usize::try_from(if index < 0 { index + extent as i64 } else { index }).ok().filter(|&at| at < extent);
     at.ok_or_else(|| invalid(format!("index {index} is outside an axis of {extent}")))
 }
@@ -81,28 +86,6 @@ pub fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
         x = n.graph().narrow(x, other, 0..picks[other])?;
     }
     n.graph().gather_elements(x, indices, axis)
-}
-
-/// With indices that are known, scattering is gathering from the data and the updates together.
-pub fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
-    n.attributes.choice("reduction", &[("none", ())])?;
-    let ((x, shape), depth) = (n.input_with_shape(0)?, n.input_with_shape(1)?.1.last().copied().unwrap_or(0));
-    require((1..=shape.rank()).contains(&depth), "an index must have from one coordinate to one for each axis")?;
-    let (slots, length) = (shape[..depth].iter().product(), shape[depth..].iter().product());
-    let indices = n.required_ints(1)?;
-    let mut updated = std::collections::HashMap::new();
-    for (update, tuple) in indices.chunks(depth).enumerate() {
-        let mut coordinates = tuple.iter().zip(shape.iter());
-        let slot =
-            coordinates.try_fold(0, |slot, (&index, &extent)| position(index, extent).map(|at| slot * extent + at))?;
-        updated.insert(slot, slots + update);
-    }
-    let sources =
-        n.graph().generate(&[slots], DataType::I32, |slot| Value::Int(*updated.get(&slot).unwrap_or(&slot) as i64))?;
-    let parts = [n.reshape(x, &[slots, length])?, n.reshape(n.input(2)?, &[indices.len() / depth, length])?];
-    let both = n.add(Concat::new(0), &parts)?;
-    let rows = n.add(Gather::along(0), &[both, sources])?;
-    n.reshape(rows, &shape)
 }
 
 pub fn one_hot(n: &mut Node) -> Result<TensorId, Error> {

@@ -1,18 +1,24 @@
 //! `Loop`, and the body that `Scan` has too.
 //!
 //! Turns are unrolled for as long as it is known that they run, which lets shapes and constants change from one to the
-//! next. The rest become a loop of the plan. A *scan output* has a row for each turn, so its turns must all be known.
+//! next. The rest become a loop of the plan. A *scan output* has a row for each turn, so its turns must all be known,
+//! or else have a bound, as `bounded_loop.rs` describes.
 
-use bamako_kernels::{Binary, Concat, Value};
+use bamako_kernels::{Binary, Value};
 
-use super::control::{graph, set_outputs};
+use super::{
+    bounded_loop,
+    control::{graph, set_outputs},
+    sequences::stack,
+};
 use crate::{
     DataType, Error, TensorId,
-    import::onnx::{Node, node::axes, proto, require, tensors::Declared, unsupported},
+    import::onnx::{Node, attributes::Attributes, node::axes, order, proto, require, tensors::Declared, unsupported},
 };
 
 /// Past so many nodes, the rest of a loop is not unrolled even if it could be.
 const MAX_UNROLLED_NODES: usize = 256;
+pub const IN_LOOP_ON_DATA: &str = "in a loop whose turns depend on data";
 
 /// The graph that a loop repeats.
 pub struct Body<'m> {
@@ -43,6 +49,7 @@ impl<'m> Body<'m> {
             n.importer.operators.truncate(counted);
         }
         self.turns += 1;
+        n.importer.require_tensors(&results[self.carried..], "as a scan output")?;
         self.rows.iter_mut().zip(results.drain(self.carried..)).for_each(|(rows, row)| rows.push(row));
         Ok(results)
     }
@@ -62,13 +69,26 @@ impl<'m> Body<'m> {
             return n.graph().filled(&shape, info.data_type(), Value::Int(0));
         };
         let axis = axes(&[axis], n.shape(first)?.rank() + 1)?[0];
-        let mut slices = Vec::new();
         for &row in rows {
             require(n.shape(row)? == n.shape(first)?, "each turn must give a scan output the same shape")?;
-            let shape = n.shape(row)?;
-            slices.push(n.reshape(row, &[&shape[..axis], &[1], &shape[axis..]].concat())?);
         }
-        n.add(Concat::new(axis), &slices)
+        stack(n, rows, axis)
+    }
+
+    /// The number of the next turn, as the body takes it.
+    pub fn turn_number(&self, n: &mut Node) -> Result<TensorId, Error> {
+        n.graph().scalar(DataType::I64, Value::Int(self.turns as i64))
+    }
+
+    /// The axis along which each turn of a `Loop` appends to a carried value, if that is all that it does with it.
+    pub fn appends_along(&self, carried: usize) -> Option<i64> {
+        let (input, output) = (&self.graph.input.get(carried + 1)?.name, &self.graph.output.get(carried)?.name);
+        let reads = self.graph.node.iter().flat_map(order::reads).chain(self.graph.output.iter().map(|it| &*it.name));
+        let is_otherwise_unused = reads.filter(|name| name == input || name == output).count() == 2;
+        let joins = |node: &&proto::Node| {
+            node.op_type == "Concat" && node.input.first() == Some(input) && node.output == [&**output]
+        };
+        Attributes::of(self.graph.node.iter().find(joins).filter(|_| is_otherwise_unused)?).int("axis")
     }
 
     /// Whether an output is just an input, as it is for weights that an exporter hands from turn to turn.
@@ -90,10 +110,20 @@ pub fn repeat(n: &mut Node) -> Result<TensorId, Error> {
     state.extend((2..n.inputs.len()).map(|index| n.input(index)).collect::<Result<Vec<_>, _>>()?);
     let (mut body, first_node) = (Body::new(n, state.len(), 1)?, n.graph().nodes.len());
     let has_rows = !body.rows.is_empty();
-    let count = n.optional(0).map(|count| n.importer.settle(count, has_rows)).transpose()?;
+    // Neither rows nor a structure can pass through a loop of the plan.
+    let must_unroll = has_rows || state.iter().any(|&value| n.structure(value).is_some());
+    let count = n.optional(0).map(|count| n.importer.settle(count, must_unroll)).transpose()?;
     let known_count = count.map_or(Some(i64::MAX), |count| Some(n.graph().known(count)?.next()?.int()));
+    let collects = has_rows || (1..state.len()).any(|carried| body.appends_along(carried).is_some());
+    if let Some(count) = count.filter(|_| known_count.is_none() && collects)
+        && n.importer.steps_to(count).is_none()
+        && n.graph().known_truth(state[0]) == Some(true)
+    {
+        let results = bounded_loop::repeat(n, &mut body, &state, count)?;
+        return set_outputs(n, results.into_iter());
+    }
     while known_count.is_none_or(|count| (body.turns as i64) < count) {
-        state[0] = n.importer.settle(state[0], has_rows)?;
+        state[0] = n.importer.settle(state[0], must_unroll)?;
         let holds = n.graph().known_truth(state[0]);
         if holds == Some(false) {
             break;
@@ -104,7 +134,7 @@ pub fn repeat(n: &mut Node) -> Result<TensorId, Error> {
         let is_known = holds.is_some() && known_count.is_some();
         // Unrolling could not help a loop that is sure to pass the limit.
         let is_endless = turns == 0 && body.passes_through(1, 0);
-        if !is_known || is_long && body.turns > 0 && !has_rows && (is_endless || n.importer.conditions.defers()) {
+        if !is_known || is_long && body.turns > 0 && !must_unroll && (is_endless || n.importer.conditions.defers()) {
             if has_rows {
                 return Err(unsupported("a scan output of a loop whose turns depend on data is not supported"));
             }
@@ -112,7 +142,7 @@ pub fn repeat(n: &mut Node) -> Result<TensorId, Error> {
             state = roll(n, &mut body, &state, count, known_count)?;
             break;
         }
-        let turn = n.graph().scalar(DataType::I64, Value::Int(body.turns as i64))?;
+        let turn = body.turn_number(n)?;
         state = body.turn(n, &[&[turn], &state[..]].concat())?;
     }
     let mut results: Vec<_> = state.into_iter().skip(1).enumerate().collect();
@@ -130,6 +160,7 @@ fn roll<'m>(
     count: Option<TensorId>,
     known_count: Option<i64>,
 ) -> Result<Vec<TensorId>, Error> {
+    n.importer.require_tensors(state, IN_LOOP_ON_DATA)?;
     n.importer.compute_captured(n.source)?;
     let (first_turn, limit) = (body.turns as u32, n.importer.options.turn_limit());
     let mut state = state.to_vec();
@@ -148,6 +179,7 @@ fn roll<'m>(
     // Within a turn, the condition holds.
     let holds = n.graph().scalar(DataType::Bool, Value::Int(1))?;
     let mut next = body.turn(n, &[&[turn, holds], &open.state[1..]].concat())?;
+    n.importer.require_tensors(&next, IN_LOOP_ON_DATA)?;
     next[0] = as_flag(n, next[0])?;
     let always_holds = [state[0], next[0]].iter().all(|&flag| n.graph().known_truth(flag) == Some(true));
     if let Some(count) = known_count.filter(|_| always_holds) {

@@ -3,6 +3,8 @@
 mod attention;
 mod audio;
 mod blocks;
+mod bounded_loop;
+mod columns;
 mod constants;
 pub mod contrib;
 mod control;
@@ -11,6 +13,7 @@ mod detection;
 mod dynamic_quantization;
 mod elementwise;
 mod grid;
+pub mod high_rank;
 mod indexing;
 mod integer_products;
 mod loops;
@@ -21,9 +24,13 @@ mod quantize;
 mod random;
 mod recurrent;
 mod reduce;
+mod regions;
 mod resize;
+mod sampling;
 mod scan;
+mod scatter;
 mod selection;
+mod sequences;
 mod shapes;
 mod sized;
 
@@ -43,6 +50,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Acos", |n| unary(n, Unary::Acos)),
     ("Acosh", |n| unary(n, Unary::Acosh)),
     ("Add", |n| binary(n, Binary::Add)),
+    ("AffineGrid", grid::affine),
     ("And", |n| binary(n, Binary::And)),
     ("ArgMax", |n| reduce::arg_extreme(n, true)),
     ("ArgMin", |n| reduce::arg_extreme(n, false)),
@@ -54,6 +62,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("AveragePool", |n| pool::pool(n, Pooling::Average)),
     ("BatchNormalization", normalize::batch),
     ("Bernoulli", random::bernoulli),
+    ("BitShift", elementwise::bit_shift),
     ("BitwiseAnd", |n| binary(n, Binary::And)),
     ("BitwiseNot", elementwise::bitwise_not),
     ("BitwiseOr", |n| binary(n, Binary::Or)),
@@ -63,9 +72,12 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("CastLike", elementwise::cast_like),
     ("Ceil", |n| unary(n, Unary::Ceil)),
     ("Celu", elementwise::celu),
+    ("CenterCropPad", shapes::center_crop_pad),
     ("Clip", elementwise::clip),
+    ("Col2Im", columns::col2im),
     ("Compress", selection::compress),
     ("Concat", shapes::concat),
+    ("ConcatFromSequence", sequences::concat),
     ("Constant", constants::constant),
     ("ConstantOfShape", constants::constant_of_shape),
     ("Conv", conv::conv),
@@ -76,6 +88,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("CumProd", |n| reduce::cumulative(n, Binary::Mul)),
     ("CumSum", |n| reduce::cumulative(n, Binary::Add)),
     ("DFT", audio::dft),
+    ("DeformConv", columns::deform_conv),
     ("DepthToSpace", shapes::depth_to_space),
     ("DequantizeLinear", quantize::dequantize),
     ("Div", |n| binary(n, Binary::Div)),
@@ -130,6 +143,8 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("MatMulInteger", integer_products::matmul),
     ("Max", |n| variadic(n, Binary::Max)),
     ("MaxPool", |n| pool::pool(n, Pooling::Max)),
+    ("MaxRoiPool", regions::max_pool),
+    ("MaxUnpool", scatter::max_unpool),
     ("Mean", elementwise::mean),
     ("MeanVarianceNormalization", normalize::mean_variance),
     ("MelWeightMatrix", audio::mel_matrix),
@@ -143,6 +158,9 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("NonZero", constants::non_zero),
     ("Not", |n| unary(n, Unary::Not)),
     ("OneHot", indexing::one_hot),
+    ("Optional", sequences::optional),
+    ("OptionalGetElement", sequences::get_element),
+    ("OptionalHasElement", sequences::has_element),
     ("Or", |n| binary(n, Binary::Or)),
     ("PRelu", |n| binary(n, Binary::PRelu)),
     ("Pad", shapes::pad),
@@ -172,12 +190,22 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Reshape", shapes::reshape),
     ("Resize", resize::resize),
     ("ReverseSequence", indexing::reverse_sequence),
+    ("RoiAlign", regions::align),
     ("RotaryEmbedding", attention::rotary_embedding),
     ("Round", |n| unary(n, Unary::Round)),
     ("STFT", audio::stft),
     ("Scan", scan::scan),
-    ("ScatterND", indexing::scatter_nd),
+    ("Scatter", scatter::elements),
+    ("ScatterElements", scatter::elements),
+    ("ScatterND", scatter::known_tuples),
     ("Selu", elementwise::activation),
+    ("SequenceAt", sequences::at),
+    ("SequenceConstruct", sequences::construct),
+    ("SequenceEmpty", sequences::empty),
+    ("SequenceErase", sequences::erase),
+    ("SequenceInsert", sequences::insert),
+    ("SequenceLength", sequences::length),
+    ("SequenceMap", sequences::map),
     ("Shape", constants::shape),
     ("Shrink", elementwise::shrink),
     ("Sigmoid", |n| unary(n, Unary::Sigmoid)),
@@ -192,6 +220,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Softsign", elementwise::softsign),
     ("SpaceToDepth", shapes::space_to_depth),
     ("Split", indexing::split),
+    ("SplitToSequence", sequences::split),
     ("Sqrt", |n| unary(n, Unary::Sqrt)),
     ("Squeeze", shapes::squeeze),
     ("Sub", |n| binary(n, Binary::Sub)),

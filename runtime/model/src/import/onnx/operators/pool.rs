@@ -1,18 +1,26 @@
 //! Pooling over windows and over whole images.
 
-use bamako_kernels::{AxisSet, Binary, Pool2d, Pooling, Reduce, Reduction, Unary};
+use bamako_kernels::{AxisSet, Binary, MaxPoolIndices, Pool2d, Pool3d, Pooling, Reduce, Reduction, Unary};
 
-use super::conv::{AutoPad, WindowAxis, as_image, like_input, list, pair, sweep};
+use super::conv::{AutoPad, WindowAxis, as_image, like_input, list, pair, sweep, sweep3d, triple};
 use crate::{
-    Error, TensorId,
+    DataType, Error, TensorId,
     graph::no_rule_for_lengths,
     import::onnx::{Node, require, unsupported},
 };
 
 pub fn pool(n: &mut Node, pooling: Pooling) -> Result<TensorId, Error> {
-    // The order bears only on the indices, which are refused.
-    n.attributes.ignore(&["storage_order"]);
-    sliding_window(n, n.input(0)?, pooling, n.attributes.flag("count_include_pad", false))
+    let (x, is_column_major) = (n.input(0)?, n.attributes.flag("storage_order", false));
+    if pooling == Pooling::Max && n.is_output_used(1) {
+        let (window_axes, mode) = WindowAxis::padded(n, &window(n)?)?;
+        let mut indices =
+            MaxPoolIndices::new(pool3d(pooling, triple(&window_axes, WindowAxis::FLAT)?, rounds_up(n, mode)));
+        indices.column_major = is_column_major;
+        let indices = n.add(indices, &[x])?;
+        let indices = n.cast(indices, DataType::I64)?;
+        n.set_output(1, indices)?;
+    }
+    sliding_window(n, x, pooling, n.attributes.flag("count_include_pad", false))
 }
 
 pub fn lp(n: &mut Node) -> Result<TensorId, Error> {
@@ -51,9 +59,19 @@ fn window(n: &Node) -> Result<Vec<usize>, Error> {
     list(n, "kernel_shape", n.input_with_shape(0)?.1.rank().saturating_sub(2), 0)
 }
 
+fn rounds_up(n: &Node, mode: AutoPad) -> bool {
+    n.attributes.flag("ceil_mode", false) && mode == AutoPad::Explicit
+}
+
+fn pool3d(pooling: Pooling, window_axes: [WindowAxis; 3], ceil: bool) -> Pool3d {
+    let mut pool = Pool3d::new(pooling, window_axes.map(|window_axis| window_axis.window), sweep3d(window_axes));
+    pool.ceil = ceil;
+    pool
+}
+
 fn sliding_window(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding: bool) -> Result<TensorId, Error> {
     let (window_axes, mode) = WindowAxis::padded(n, &window(n)?)?;
-    let ceil = n.attributes.flag("ceil_mode", false) && mode == AutoPad::Explicit;
+    let ceil = rounds_up(n, mode);
     let over = |window_axes: [WindowAxis; 2]| {
         let mut pool = Pool2d::new(pooling, window_axes.map(|window_axis| window_axis.window), sweep(window_axes));
         (pool.ceil, pool.count_padding) = (ceil, count_padding);
@@ -68,11 +86,16 @@ fn sliding_window(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding
         let pooled = n.add(pool, &[image])?;
         return like_input(n, pooled);
     }
+    if let Ok(window_axes) = triple(&window_axes, WindowAxis::FLAT) {
+        let mut pool = pool3d(pooling, window_axes, ceil);
+        pool.count_padding = count_padding;
+        return n.add(pool, &[x]);
+    }
     if n.graph().has_lengths(x) {
         return Err(no_rule_for_lengths());
     }
     if ceil && count_padding {
-        return Err(unsupported("`ceil_mode` with `count_include_pad` is supported in only one or two dimensions"));
+        return Err(unsupported("`ceil_mode` with `count_include_pad` is supported in at most three dimensions"));
     }
     // A maximum or a mean over a box can be taken along one axis after another.
     for (axis, window_axis) in (2..).zip(window_axes) {

@@ -1,8 +1,9 @@
 //! Reductions and running totals.
 
+use bamako_core::MAX_RANK;
 use bamako_kernels::{ArgExtreme, AxisSet, Binary, Reduce, Reduction, Unary};
 
-use super::{elementwise::or_zero, shapes::without};
+use super::{elementwise::or_zero, high_rank, shapes::without};
 use crate::{
     DataType, Error, TensorId,
     graph::Cumulative,
@@ -48,18 +49,28 @@ fn along_axes(
     n: &mut Node,
     reduce: impl FnOnce(&mut Node, TensorId, AxisSet) -> Result<TensorId, Error>,
 ) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let mut reduced = axes(&n.setting("axes", 1)?.unwrap_or_default(), shape.rank())?;
+    let (x, shape) = (n.input(0)?, n.dimensions(n.input(0)?)?);
+    let mut reduced = axes(&n.setting("axes", 1)?.unwrap_or_default(), shape.len())?;
     if !n.attributes.flag("noop_with_empty_axes", false) && reduced.is_empty() {
-        reduced = (0..shape.rank()).collect();
+        reduced = (0..shape.len()).collect();
     }
-    let result = reduce(n, x, AxisSet::new(reduced.iter().copied()))?;
+    let is_reduced = |axis: usize| reduced.contains(&axis);
+    let (x, set) = if shape.len() > MAX_RANK {
+        let runs = high_rank::runs(&shape, is_reduced)?;
+        let set = AxisSet::new((0..runs.len()).filter(|&run| is_reduced(runs[run][0])));
+        (n.view(x, &high_rank::merged(&shape, &runs))?, set)
+    } else {
+        (x, AxisSet::new(reduced.iter().copied()))
+    };
+    let result = reduce(n, x, set)?;
     let result = n.cast(result, n.data_type(x)?)?;
+    let kept: Vec<_> = (0..shape.len()).map(|axis| if is_reduced(axis) { 1 } else { shape[axis] }).collect();
+    let result = n.view(result, &kept)?;
     keeping_dimensions(n, result, &reduced)
 }
 
 fn keeping_dimensions(n: &mut Node, x: TensorId, reduced: &[usize]) -> Result<TensorId, Error> {
-    if n.attributes.flag("keepdims", true) { Ok(x) } else { n.reshape(x, &without(&n.shape(x)?, reduced)) }
+    if n.attributes.flag("keepdims", true) { Ok(x) } else { n.view(x, &without(&n.dimensions(x)?, reduced)) }
 }
 
 pub fn arg_extreme(n: &mut Node, largest: bool) -> Result<TensorId, Error> {

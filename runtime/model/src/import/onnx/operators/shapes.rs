@@ -3,66 +3,72 @@
 use bamako_core::MAX_RANK;
 use bamako_kernels::{Concat, Pad, Padding, Value, View};
 
+use super::high_rank;
 use crate::{
     Error, Shape, TensorId,
-    import::onnx::{Node, invalid, node::axes, require, tensors::extents},
+    import::onnx::{Node, invalid, node::axes, require, structures::element_count, tensors::extents},
 };
 
 pub fn reshape(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, old), wanted) = (n.input_with_shape(0)?, n.required_ints(1)?);
+    let ((x, old), wanted) = (first_input(n)?, n.required_ints(1)?);
     let copies_zeros = !n.attributes.flag("allowzero", false);
     let extent = |(axis, &extent): (usize, &i64)| match extent {
-        0 if copies_zeros => Ok(old.extent(axis)?),
+        0 if copies_zeros => old.get(axis).copied().ok_or_else(|| invalid(format!("there is no axis {axis} to copy"))),
         -1 => Ok(1),
         _ => Ok(extents(&[extent])?[0]),
     };
-    let mut shape = Shape::new(&wanted.iter().enumerate().map(extent).collect::<Result<Vec<_>, Error>>()?)?;
+    let (mut shape, elements) =
+        (wanted.iter().enumerate().map(extent).collect::<Result<Vec<_>, _>>()?, element_count(&old)?);
     require(wanted.iter().filter(|&&extent| extent == -1).count() <= 1, "only one size can be left open")?;
     if let Some(open) = wanted.iter().position(|&extent| extent == -1) {
-        shape = shape.with_extent(open, old.elements().checked_div(shape.elements()).unwrap_or(1))?;
+        shape[open] = elements.checked_div(element_count(&shape)?).unwrap_or(1);
     }
-    if shape.elements() != old.elements() {
-        return Err(invalid(format!("a tensor of {old} cannot be reshaped to {wanted:?}")));
+    if element_count(&shape)? != elements {
+        return Err(invalid(format!("a tensor of {old:?} cannot be reshaped to {wanted:?}")));
     }
-    n.reshape(x, &shape)
+    n.view(x, &shape)
+}
+
+/// The first input with its shape, which may have more than six dimensions.
+fn first_input(n: &Node) -> Result<(TensorId, Vec<usize>), Error> {
+    Ok((n.input(0)?, n.dimensions(n.input(0)?)?))
 }
 
 pub fn flatten(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let axis = n.attributes.int("axis").unwrap_or(1);
-    let (outer, inner) = shape.split_at(if axis == shape.rank() as i64 { shape.rank() } else { shape.axis(axis)? });
-    n.reshape(x, &[outer.iter().product(), inner.iter().product()])
+    let ((x, shape), axis) = (first_input(n)?, n.attributes.int("axis").unwrap_or(1));
+    let (outer, inner) =
+        shape.split_at(if axis == shape.len() as i64 { shape.len() } else { axes(&[axis], shape.len())?[0] });
+    n.view(x, &[outer.iter().product(), inner.iter().product()])
 }
 
 pub fn squeeze(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
+    let (x, shape) = first_input(n)?;
     let dropped = match n.setting("axes", 1)?.filter(|list| !list.is_empty()) {
-        Some(list) => axes(&list, shape.rank())?,
-        None => (0..shape.rank()).filter(|&axis| shape[axis] == 1).collect(),
+        Some(list) => axes(&list, shape.len())?,
+        None => (0..shape.len()).filter(|&axis| shape[axis] == 1).collect(),
     };
     require(dropped.iter().all(|&axis| shape[axis] == 1), "only an axis of one element can be dropped")?;
-    n.reshape(x, &without(&shape, &dropped))
+    n.view(x, &without(&shape, &dropped))
 }
 
-pub fn without(shape: &Shape, axes: &[usize]) -> Vec<usize> {
-    (0..shape.rank()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect()
+pub fn without(shape: &[usize], axes: &[usize]) -> Vec<usize> {
+    (0..shape.len()).filter(|axis| !axes.contains(axis)).map(|axis| shape[axis]).collect()
 }
 
 pub fn unsqueeze(n: &mut Node) -> Result<TensorId, Error> {
-    let ((x, shape), list) =
-        (n.input_with_shape(0)?, n.setting("axes", 1)?.ok_or_else(|| invalid("the axes are missing"))?);
-    let mut added = axes(&list, shape.rank() + list.len())?;
+    let ((x, mut shape), list) =
+        (first_input(n)?, n.setting("axes", 1)?.ok_or_else(|| invalid("the axes are missing"))?);
+    let mut added = axes(&list, shape.len() + list.len())?;
     added.sort_unstable();
-    let mut shape = shape.to_vec();
     added.into_iter().for_each(|axis| shape.insert(axis, 1));
-    n.reshape(x, &shape)
+    n.view(x, &shape)
 }
 
 pub fn transpose(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let reversed = Ok((0..shape.rank()).rev().collect());
-    let order = n.attributes.ints("perm").map_or(reversed, |order| axes(order, shape.rank()))?;
-    n.transpose(x, &order)
+    let (x, shape) = first_input(n)?;
+    let reversed = Ok((0..shape.len()).rev().collect());
+    let order = n.attributes.ints("perm").map_or(reversed, |order| axes(order, shape.len()))?;
+    if shape.len() > MAX_RANK { high_rank::transpose(n, x, &order) } else { n.transpose(x, &order) }
 }
 
 pub fn concat(n: &mut Node) -> Result<TensorId, Error> {
@@ -70,9 +76,16 @@ pub fn concat(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn expand(n: &mut Node) -> Result<TensorId, Error> {
-    let (x, shape) = n.input_with_shape(0)?;
-    let wanted = Shape::new(&extents(&n.required_ints(1)?)?)?;
-    n.add(View::Broadcast(shape.broadcast(&wanted)?), &[x])
+    let wanted = extents(&n.required_ints(1)?)?;
+    broadcast(n, n.input(0)?, wanted)
+}
+
+/// `x` repeated under NumPy's rule, as far as it and this shape need.
+pub fn broadcast(n: &mut Node, x: TensorId, wanted: Vec<usize>) -> Result<TensorId, Error> {
+    if n.dimensions(x)?.len().max(wanted.len()) > MAX_RANK {
+        return high_rank::expand(n, x, wanted);
+    }
+    n.add(View::Broadcast(n.shape(x)?.broadcast(&Shape::new(&wanted)?)?), &[x])
 }
 
 pub fn tile(n: &mut Node) -> Result<TensorId, Error> {
@@ -125,4 +138,20 @@ pub fn pad(n: &mut Node) -> Result<TensorId, Error> {
         }
     }
     if [pad.before, pad.after] == [[0; MAX_RANK]; 2] { Ok(x) } else { n.add(pad, &[x]) }
+}
+
+/// An odd element is cut from the end, or added there.
+pub fn center_crop_pad(n: &mut Node) -> Result<TensorId, Error> {
+    let ((mut x, shape), sizes) = (n.input_with_shape(0)?, extents(&n.required_ints(1)?)?);
+    let listed = n.attributes.ints("axes").map_or(Ok((0..shape.rank()).collect()), |list| axes(list, shape.rank()))?;
+    require(sizes.len() == listed.len(), "there must be a size for each axis")?;
+    let mut pad = Pad::new([0; MAX_RANK], [0; MAX_RANK], Padding::Constant(Value::Int(0)));
+    for (axis, size) in listed.into_iter().zip(sizes) {
+        let (cut, added) = (shape[axis].saturating_sub(size), size.saturating_sub(shape[axis]));
+        (pad.before[axis], pad.after[axis]) = (added / 2, added.div_ceil(2));
+        if cut > 0 {
+            x = n.graph().narrow(x, axis, cut / 2..cut / 2 + size)?;
+        }
+    }
+    if pad.after == [0; MAX_RANK] { Ok(x) } else { n.add(pad, &[x]) }
 }

@@ -6,7 +6,7 @@
 
 use bamako_kernels::{Gather, Unary, Value};
 
-use super::{Mapping, constants, control, indexing, resize, shapes};
+use super::{Mapping, constants, control, indexing, resize, scatter, shapes};
 use crate::{
     DataType, Error, TensorId,
     graph::{Extent, Span, no_rule_for_lengths},
@@ -34,6 +34,11 @@ const FOLLOWING_LENGTHS: &str = "
     QuickGelu RMSNormalization RotaryEmbedding SimplifiedLayerNormalization SkipLayerNormalization
     SkipSimplifiedLayerNormalization";
 
+/// Those on boxes, indices and structures that do so too.
+const ALSO_FOLLOWING: &str = "
+    BitShift MaxRoiPool Optional OptionalGetElement OptionalHasElement RoiAlign Scatter ScatterElements
+    SequenceConstruct SplitToSequence";
+
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.
     pub(in crate::import::onnx) fn sized_mapping(&self, node: &proto::Node, ordinary: Mapping) -> Option<Mapping> {
@@ -47,6 +52,7 @@ impl<'m> Importer<'m> {
         let has_lengths = (0..node.input.len()).filter_map(input).any(|x| self.graph.has_lengths(x));
         let (mapping, has_computed_size): (Mapping, bool) = match &*node.op_type {
             "ConstantOfShape" => (constant_of_shape, is_data(0)),
+            "Col2Im" | "DeformConv" | "GridSample" => (for_each_of_batch, false),
             "Expand" => (expand, is_data(1)),
             "Flatten" => (flatten, false),
             "Gather" => (gather, false),
@@ -56,7 +62,7 @@ impl<'m> Importer<'m> {
             "Range" => (range, (0..3).any(varies)),
             "Reshape" => (reshape, is_data(1)),
             "Resize" | "Upsample" => (resize::resize_with_lengths, is_data(3)),
-            "ScatterND" => (scatter_nd, varies(1)),
+            "ScatterND" => (scatter::tuples, varies(1)),
             "Shape" => (shape, false),
             "Size" => (size, false),
             "Slice" => (slice, varies(1) || varies(2)),
@@ -68,10 +74,33 @@ impl<'m> Importer<'m> {
             _ if !has_lengths => return None,
             name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
             name if FOLLOWING_LENGTHS.split_whitespace().any(|known| known == name) => (ordinary, false),
+            name if ALSO_FOLLOWING.split_whitespace().any(|known| known == name) => (ordinary, false),
             _ => (|_| Err(no_rule_for_lengths()), false),
         };
         (has_lengths || has_computed_size).then_some(mapping)
     }
+}
+
+/// An operator that treats the items of a batch apart, where only the batch has a length.
+fn for_each_of_batch(n: &mut Node) -> Result<TensorId, Error> {
+    let batch = *extents(n)?.first().ok_or_else(no_rule_for_lengths)?;
+    let batched: &[usize] = match &*n.source.op_type {
+        "DeformConv" => &[0, 2, 4],
+        "GridSample" => &[0, 1],
+        _ => &[0],
+    };
+    for (index, x) in n.inputs.clone().into_iter().enumerate().filter_map(|(index, x)| Some((index, x?))) {
+        let (mut own, skipped) = (n.extents(x)?, usize::from(batched.contains(&index)));
+        if own.iter().skip(skipped).any(|extent| extent.length.is_some()) {
+            return Err(no_rule_for_lengths());
+        }
+        own.iter_mut().take(skipped).for_each(|first| *first = batch);
+        let x = n.graph().conform(x, &own)?;
+        n.inputs[index] = Some(n.graph().padded(x)?);
+    }
+    let whole = n.importer.mapping(n.source)?(n)?;
+    let extents = [&[batch], &n.extents(whole)?[1..]].concat();
+    n.graph().with_extents(whole, &extents)
 }
 
 fn with_second(
@@ -178,12 +207,6 @@ fn gather_elements(n: &mut Node) -> Result<TensorId, Error> {
     with_second(n, |graph, x, indices| graph.gather_elements(x, indices, axis))
 }
 
-fn scatter_nd(n: &mut Node) -> Result<TensorId, Error> {
-    n.attributes.choice("reduction", &[("none", ())])?;
-    let inputs = [n.input(0)?, n.input(1)?, n.input(2)?];
-    n.graph().scatter(inputs)
-}
-
 fn slice(n: &mut Node) -> Result<TensorId, Error> {
     let ((mut x, shape), starts, ends) = (n.input_with_shape(0)?, scalars(n, "starts", 1)?, scalars(n, "ends", 2)?);
     let (list, steps) = indexing::slice_axes_and_steps(n, [starts.len(), ends.len()])?;
@@ -247,7 +270,9 @@ fn branch(n: &mut Node) -> Result<TensorId, Error> {
         graph.output.iter().for_each(|inner| _ = n.importer.branch_results.remove(&*inner.name));
         let end = n.graph().check_count();
         n.graph().layer(&layer).check_only_if(first..end, condition)?;
-        results
+        results.and_then(|results| {
+            n.importer.require_tensors(&results, "as the result of a branch on data").map(|()| results)
+        })
     };
     let (taken, other) = (side("then_branch", holds)?, side("else_branch", fails)?);
     require(!taken.is_empty() && taken.len() == other.len(), "the branches must give equally many results")?;

@@ -17,6 +17,7 @@ mod shapes;
 pub(super) mod sized;
 mod slices;
 mod variables;
+mod volumes;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
@@ -65,6 +66,8 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("COMPLEX_ABS", One(complex::magnitude)),
     ("CONCATENATION", One(movement::concatenation)),
     ("CONV_2D", One(layers::conv)),
+    ("CONV_3D", One(volumes::conv)),
+    ("CONV_3D_TRANSPOSE", One(volumes::transposed_conv)),
     ("COS", One(|node| maths::unary_lut(node, Unary::Cos))),
     ("CUMSUM", One(maths::cumulative_sum)),
     ("Convolution2DTransposeBias", One(custom::transposed_conv_with_bias)),
