@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import operators
+import quantized
 from one_node import SIZES, Array, OneNode
-from operators import CASES
 
 
 def write(folder: Path, case: OneNode, outputs: list[Array]) -> None:
@@ -21,17 +22,22 @@ def write(folder: Path, case: OneNode, outputs: list[Array]) -> None:
     for kind, arrays in (("input", list(case.feeds.values())), ("output", outputs)):
         for index, array in enumerate(arrays):
             np.save(folder / f"{kind}_{index}.npy", array)
-    (folder / "case.json").write_text(json.dumps({"rtol": 1e-4, "atol": 2e-5}))
+    # ONNX Runtime rescales in another order, so a value next to a tie may round the other way.
+    tolerance = {"rtol": 1e-4, "atol": 2e-5} if outputs[0].dtype.kind == "f" else {"max_abs": 1}
+    (folder / "case.json").write_text(json.dumps(tolerance))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder = parser.parse_args().folder
-    for name, build in CASES.items():
+    # Threads would each quantize their own rows of an LSTM's state.
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    for name, build in (operators.CASES | quantized.CASES).items():
         case = OneNode(np.random.default_rng(zlib.crc32(name.encode())))
         build(case)
-        outputs = onnxruntime.InferenceSession(case.model(), providers=["CPUExecutionProvider"]).run(None, case.feeds)
+        outputs = onnxruntime.InferenceSession(case.model(), options, ["CPUExecutionProvider"]).run(None, case.feeds)
         write(folder / name, case, outputs)
         if bounds := [f"--dim {dimension}=..{SIZES[dimension] + 3}" for dimension in sorted(case.dimensions)]:
             write(folder / f"{name}-bounded", case, outputs)

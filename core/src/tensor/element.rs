@@ -20,20 +20,28 @@ pub enum DataType {
     I64 = 5,
     /// One byte, 0 or 1.
     Bool = 6,
+    /// Signed 16 bits.
+    I16 = 7,
+    /// Unsigned 16 bits.
+    U16 = 8,
+    /// Unsigned 32 bits.
+    U32 = 9,
+    /// Unsigned 64 bits. Where a value is given as an `i64`, one from 2^63 up has the same bits and so is negative.
+    U64 = 10,
 }
 
 impl DataType {
     /// Every type.
-    pub const ALL: &'static [Self] = &[Self::F32, Self::F16, Self::I8, Self::U8, Self::I32, Self::I64, Self::Bool];
+    pub const ALL: &'static [Self] = &[Self::F32, Self::F16, Self::I8, Self::U8, Self::I32, Self::I64, Self::Bool, Self::I16, Self::U16, Self::U32, Self::U64];
 
     /// Bytes per value.
     #[inline]
     pub const fn size(self) -> usize {
         match self {
             Self::I8 | Self::U8 | Self::Bool => 1,
-            Self::F16 => 2,
-            Self::F32 | Self::I32 => 4,
-            Self::I64 => 8,
+            Self::F16 | Self::I16 | Self::U16 => 2,
+            Self::F32 | Self::I32 | Self::U32 => 4,
+            Self::I64 | Self::U64 => 8,
         }
     }
 
@@ -42,7 +50,7 @@ impl DataType {
         matches!(self, Self::F32 | Self::F16)
     }
 
-    /// The values that an integer or boolean type holds; `None` for floats.
+    /// The values that an integer or boolean type holds, as far as an `i64` reaches; `None` for floats.
     pub const fn range(self) -> Option<RangeInclusive<i64>> {
         match self {
             Self::F32 | Self::F16 => None,
@@ -51,6 +59,10 @@ impl DataType {
             Self::I32 => Some(i32::MIN as i64..=i32::MAX as i64),
             Self::I64 => Some(i64::MIN..=i64::MAX),
             Self::Bool => Some(0..=1),
+            Self::I16 => Some(-32768..=32767),
+            Self::U16 => Some(0..=65535),
+            Self::U32 => Some(0..=u32::MAX as i64),
+            Self::U64 => Some(0..=i64::MAX),
         }
     }
 
@@ -64,6 +76,10 @@ impl DataType {
             Self::I32 => "i32",
             Self::I64 => "i64",
             Self::Bool => "bool",
+Self::I16 => "i16",
+Self::U16 => "u16",
+Self::U32 => "u32",
+Self::U64 => "u64",
         }
     }
 }
@@ -101,9 +117,9 @@ pub struct Element {
 }
 
 impl Element {
-    /// A quantized `I8`, `U8` or (for biases) `I32`.
+    /// A quantized `I8`, `U8`, `I16`, `U16` or (for biases) `I32`.
     pub fn quantized(data_type: DataType, scale: f32, zero_point: i32) -> Result<Self, TensorError> {
-        let integer = matches!(data_type, DataType::I8 | DataType::U8 | DataType::I32);
+        let integer = matches!(data_type, DataType::I8 | DataType::U8 | DataType::I16 | DataType::U16 | DataType::I32);
         let holds_zero = data_type.range().is_some_and(|range| range.contains(&zero_point.into()));
         if !(integer && holds_zero && scale > 0.0 && scale.is_finite()) {
             return Err(TensorError::Quantization);

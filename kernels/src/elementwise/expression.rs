@@ -9,9 +9,6 @@ use crate::{Error, Value, error::require};
 
 const MAX_TERMS: usize = 64;
 
-/// A table has an entry for each byte.
-const TABLE_ENTRIES: usize = 256;
-
 /// The type that a kernel computes in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
@@ -24,7 +21,7 @@ impl Class {
     pub fn of(data_type: DataType) -> Self {
         match data_type {
             DataType::F32 | DataType::F16 => Self::Float,
-            DataType::I64 => Self::Long,
+            DataType::I64 | DataType::U32 | DataType::U64 => Self::Long,
             _ => Self::Int,
         }
     }
@@ -62,8 +59,8 @@ pub(crate) enum Term {
     Cast(DataType, Id),
     /// [`Multiplier::round_twice`].
     Rescale(Multiplier, Id),
-    /// The entry for a value's lowest byte, in the input that is a table.
-    Lookup(u8, Id),
+    /// The entry for a value's lowest 8 or 16 bits, in the input that is a table. Its last index masks them.
+    Lookup(u8, Id, u16),
 }
 
 /// What feeds an input of an expression that continues another: an input of the whole, or an [`Expression::value`].
@@ -100,13 +97,13 @@ impl Expression {
         Self { terms, last: 0, element }
     }
 
-    /// The entry of the table that is input 0 for the byte that is input 1, if these tensors are such. A table has 256
-    /// adjacent bytes, and a negative byte counts from its end.
+    /// The entry of the table that is input 0 for the index that is input 1, if these tensors are such. Both hold
+    /// integers of 8 or 16 bits. The table has an entry for each index, and a negative one counts from its end.
     #[doc(hidden)] // For `bamako-model`.
-    pub fn lookup(table: &TensorInfo, bytes: &TensorInfo) -> Option<Self> {
-        let terms = [(Term::Input(1), Class::Int), (Term::Lookup(0, 0), Class::Int)].into_iter().collect();
-        let fits = is_table(table) && matches!(bytes.data_type(), DataType::I8 | DataType::U8);
-        fits.then_some(Self { terms, last: 1, element: table.element() })
+    pub fn lookup(table: &TensorInfo, indices: &TensorInfo) -> Option<Self> {
+        let last = last_entry(indices.data_type())?;
+        let terms = [(Term::Input(1), Class::Int), (Term::Lookup(0, 0, last), Class::Int)].into_iter().collect();
+        is_table(table, last).then_some(Self { terms, last: 1, element: table.element() })
     }
 
     /// The type of the value.
@@ -138,7 +135,7 @@ impl Expression {
     /// Whether this input is a table, which is read at computed places rather than element by element.
     #[doc(hidden)] // For `bamako-model`.
     pub fn looks_up(&self, input: usize) -> bool {
-        self.terms.iter().any(|(term, _)| matches!(term, Term::Lookup(table, _) if usize::from(*table) == input))
+        self.terms.iter().any(|(term, _)| matches!(term, Term::Lookup(table, ..) if usize::from(*table) == input))
     }
 
     /// Whether the value depends on this input's element.
@@ -168,8 +165,8 @@ impl Expression {
                         continue;
                     }
                 },
-                Term::Lookup(table, a) => match source(table.into()).0 {
-                    Linked::Input(input) => Term::Lookup(input.try_into().map_err(|_| Error::TooComplex)?, moved(a)),
+                Term::Lookup(table, a, last) => match source(table.into()).0 {
+                    Linked::Input(input) => Term::Lookup(input.try_into().map_err(|_| Error::TooComplex)?, moved(a), last),
                     Linked::Term(_) => return Err(Error::Invalid("a table must be an input of the whole expression")),
                 },
                 Term::Constant(_) => term,
@@ -205,7 +202,7 @@ impl Expression {
     pub(crate) fn accepts(&self, info_of: impl Fn(usize) -> Option<TensorInfo>) -> bool {
         self.terms.iter().all(|&(term, class)| match term {
             Term::Input(input) => info_of(input.into()).is_some_and(|info| Class::of(info.data_type()) == class),
-            Term::Lookup(table, _) => table > 0 && info_of(table.into()).is_some_and(|info| is_table(&info)),
+            Term::Lookup(table, _, last) => table > 0 && info_of(table.into()).is_some_and(|info| is_table(&info, last)),
             _ => true,
         })
     }
@@ -217,7 +214,7 @@ impl Expression {
             let of = |id: Id| values[usize::from(id)];
             let value = match term {
                 Term::Input(index) => input(index.into(), None),
-                Term::Lookup(table, a) => input(table.into(), Some(of(a).int() as usize % TABLE_ENTRIES)),
+                Term::Lookup(table, a, last) => input(table.into(), Some(of(a).int() as usize & usize::from(last))),
                 Term::Constant(value) => value,
                 Term::Unary(function, a) => function.apply(of(a)),
                 Term::Binary(function, a, b) => function.apply(of(a), of(b)),
@@ -292,8 +289,15 @@ impl Expression {
     }
 }
 
-fn is_table(info: &TensorInfo) -> bool {
-    info.shape()[..] == [TABLE_ENTRIES]
-        && info.strides() == [1]
-        && matches!(info.data_type(), DataType::I8 | DataType::U8)
+/// The last index of a table with an entry for each value of the type, if it is small enough to have one.
+fn last_entry(data_type: DataType) -> Option<u16> {
+    match data_type {
+        DataType::I8 | DataType::U8 => Some(u8::MAX.into()),
+        DataType::I16 | DataType::U16 => Some(u16::MAX),
+        _ => None,
+    }
+}
+
+fn is_table(info: &TensorInfo, last: u16) -> bool {
+    info.shape()[..] == [usize::from(last) + 1] && info.strides() == [1] && last_entry(info.data_type()).is_some()
 }

@@ -114,6 +114,8 @@ functions! {
         "Logical or bitwise and." And int("A & B", |a, b| a & b),
         "Logical or bitwise or." Or int("A | B", |a, b| a | b),
         "Logical or bitwise exclusive or." Xor int("A ^ B", |a, b| a ^ b),
+        "`floor(a / 2^b)`, with `b` clamped between 0 and 63." ShiftRight
+            int("A >> clamp(B, (T)0, (T)(8 * sizeof(T) - 1))", |a, b: i64| a >> b.clamp(0, 63)),
     }
 }
 

@@ -6,6 +6,7 @@ mod functions;
 mod map;
 mod quantized;
 mod spelling;
+mod unsigned;
 
 pub use activation::Activation;
 use bamako_core::{DataType, Element, Multiplier, Shape, TensorInfo, heapless};
@@ -78,7 +79,9 @@ impl Elementwise {
             let term = input.scalar().map_or(Term::Input(index as u8), Term::Constant);
             let _ = terms.push((e.push(term, Class::of(input.info.data_type()))?, input.quantization()));
         }
+        let is_u64 = inputs[0].info.data_type() == DataType::U64;
         let last = match self.formula {
+            Formula::Cast | Formula::Convert(_) if is_u64 && output.data_type().is_float() => e.unsigned_to_float(0)?,
             Formula::Cast if inputs[0].info.data_type() == output.data_type() => terms[0].0,
             Formula::Cast => e.cast(output.data_type(), terms[0].0)?,
             Formula::Rescale(multiplier) => e.rescaled(multiplier, terms[0].0, output)?,
@@ -98,7 +101,12 @@ impl Elementwise {
         for (term, input) in x.iter_mut().zip(inputs).filter(|(_, input)| input.info.quantization().is_some()) {
             *term = e.dequantize((*term, input.quantization()))?;
         }
+        let is_u64 = inputs[0].info.data_type() == DataType::U64;
         let (value, rounding) = match self.formula {
+            Formula::Binary(function) if is_u64 => (e.unsigned(function, x[0], x[1])?, Rounding::Away),
+            Formula::Unary(Unary::Abs) if is_u64 => (x[0], Rounding::Away),
+            Formula::Unary(Unary::Sign) if is_u64 => (e.with_int(Binary::NotEqual, x[0], 0)?, Rounding::Away),
+            Formula::Activation(_) if is_u64 => return Err(Error::Type(DataType::U64)),
             Formula::Unary(function) => (e.unary(function, x[0])?, Rounding::Away),
             Formula::Binary(function) => (e.binary(function, x[0], x[1])?, Rounding::Away),
             Formula::Activation(activation) => (activation.append(e, x[0])?, Rounding::Away),

@@ -29,7 +29,7 @@ impl Expression {
         self.terms.iter().any(|&(term, class)| match term {
             Term::Unary(Unary::Erf | Unary::Sin | Unary::Cos | Unary::Tan, _) => true,
             Term::Binary(Binary::Pow | Binary::Rem | Binary::FloorRem, ..) => true,
-            Term::Binary(Binary::Div | Binary::FloorDiv, ..) => class == Class::Long,
+            Term::Binary(Binary::Div | Binary::FloorDiv | Binary::ShiftRight, ..) => class == Class::Long,
             _ => false,
         })
     }
@@ -51,7 +51,7 @@ impl Expression {
         let float = |a: Id| self.class_of(a) == Class::Float;
         let (template, a, b) = match term {
             Term::Input(input) => return write!(f, "x{input}"),
-            Term::Lookup(table, a) => return write!(f, "entries{table}[t{a} & 255]"),
+            Term::Lookup(table, a, last) => return write!(f, "entries{table}[t{a} & {last}]"),
             Term::Constant(_) if class == Class::Long => {
                 return write!(f, "upsample(tail.constants[{next}], (uint)tail.constants[{word}])");
             }
@@ -83,8 +83,14 @@ fn cast(data_type: DataType, from_float: bool) -> &'static str {
         (DataType::I8, false) => "(char)A",
         (DataType::U8, true) => "(uchar)convert_int_sat(A)",
         (DataType::U8, false) => "(uchar)A",
-        (DataType::I32, true) => "convert_int_sat(A)",
-        (DataType::I64, true) => "convert_long_sat(A)",
+(DataType::I16, true) => "(short)convert_int_sat(A)",
+(DataType::I16, false) => "(short)A",
+(DataType::U16, true) => "(ushort)convert_int_sat(A)",
+(DataType::U16, false) => "(ushort)A",
+(DataType::U32, true) => "(uint)convert_long_sat(A)",
+(DataType::U32, false) => "(uint)A",
+(DataType::I32, true) => "convert_int_sat(A)",
+        (DataType::I64 | DataType::U64, true) => "convert_long_sat(A)",
         _ => "A",
     }
 }

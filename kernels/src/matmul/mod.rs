@@ -63,7 +63,7 @@ impl Operator for MatMul {
         let [a, b] = stretched(inputs)?;
         let (left, right) = (a.data_type(), b.data_type());
         require(left == right || left.is_float() && right.is_float(), "the operands must have one type")?;
-        if left.size() == 1 {
+        if Class::of(left).data_type().size() != left.size() && !left.is_float() {
             return Err(Error::Type(left));
         }
         let last = a.rank() - 1;

@@ -112,7 +112,7 @@ impl Operator for Pool2d {
         let [Operand { info, .. }] = exactly(inputs)?;
         let (_, [batch, height, width, channels]) = image(info)?;
         let in_integers = self.pooling == Pooling::Max || self.pooling == Pooling::Average && !self.count_padding;
-        if !(info.data_type().is_float() || in_integers && info.data_type().size() == 1) {
+        if !(info.data_type().is_float() || in_integers && info.data_type().size() <= 2) {
             return Err(Error::Type(info.data_type()));
         }
         self.sweep.check(self.window)?;

@@ -32,8 +32,8 @@ pub enum Reduction {
 
 /// A reduction of stored values along some axes, which stay with an extent of 1.
 ///
-/// `Min` and `Max` keep the input's type and quantization. The others give `I32` for 8-bit inputs, and know nothing of
-/// quantization.
+/// `Min` and `Max` keep the input's type and quantization. The others give `I32` for integers of up to 16 bits and
+/// `I64` for `U32`, and know nothing of quantization.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reduce {
@@ -86,9 +86,14 @@ impl Operator for Reduce {
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
         let [Operand { info, .. }] = exactly(inputs)?;
         let element = match self.reduction {
+            // Kernels would compare and divide these as signed numbers.
+            Reduction::Min | Reduction::Max | Reduction::Mean if info.data_type() == DataType::U64 => {
+                return Err(Error::Type(DataType::U64));
+            }
             Reduction::Min | Reduction::Max => info.element(),
             Reduction::L2 if !info.data_type().is_float() => return Err(Error::Type(info.data_type())),
-            _ if info.data_type().size() == 1 => DataType::I32.into(),
+            _ if info.data_type() == DataType::U32 => DataType::I64.into(),
+            _ if info.data_type().size() <= 2 && !info.data_type().is_float() => DataType::I32.into(),
             _ => info.data_type().into(),
         };
         reduced(info, self.axes, element)
@@ -126,6 +131,9 @@ impl Operator for Reduce {
             DataType::F32 | DataType::F16 => ("-INFINITY", "INFINITY"),
             DataType::I8 => ("-128", "127"),
             DataType::U8 => ("0", "255"),
+DataType::I16 => ("-32768", "32767"),
+DataType::U16 => ("0", "65535"),
+DataType::U32 => ("0", "UINT_MAX"),
             DataType::Bool => ("0", "1"),
             DataType::I32 => ("INT_MIN", "INT_MAX"),
             _ => ("LONG_MIN", "LONG_MAX"),
@@ -184,6 +192,9 @@ impl Operator for ArgExtreme {
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
         let [Operand { info, .. }] = exactly(inputs)?;
         require(info.shape().extent(self.axis)? > 0, "an empty axis has no extreme")?;
+        if info.data_type() == DataType::U64 {
+return Err(Error::Type(DataType::U64));
+}
         reduced(info, AxisSet::new([self.axis]), DataType::I32.into())
     }
 

@@ -239,5 +239,9 @@ pub(crate) fn distinct_bytes(info: &TensorInfo) -> usize {
 
 /// The suffix of the prelude's accessors for a type.
 fn accessor(data_type: DataType) -> &'static str {
-    if data_type == DataType::Bool { "u8" } else { data_type.name() }
+    match data_type {
+DataType::Bool => "u8",
+DataType::U64 => "i64",
+_ => data_type.name(),
+}
 }

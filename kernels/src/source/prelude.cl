@@ -51,7 +51,10 @@ INLINE Bytes advance(Bytes at, uint bytes) { return LIKE_MESA ? (Bytes)((size_t)
 ACCESSORS(f32, float, float)
 ACCESSORS(i8, char, int)
 ACCESSORS(u8, uchar, int)
+ACCESSORS(i16, short, int)
+ACCESSORS(u16, ushort, int)
 ACCESSORS(i32, int, int)
+ACCESSORS(u32, uint, long)
 
 // A tensor may be bound at any multiple of 16 bytes, and a long4 needs 32.
 INLINE long read_i64(Bytes at, int i) { return ((global const long *)at)[i]; }

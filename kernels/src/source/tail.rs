@@ -185,7 +185,12 @@ impl Tail {
         self.tables.iter().try_for_each(|table| write!(f, ", Bytes table{}", table.input))?;
         f.write_str(") {\n")?;
         for &TailTensor { input, data_type, .. } in &self.tables {
-            let entry = if data_type == DataType::I8 { "char" } else { "uchar" };
+            let entry = match data_type {
+DataType::I8 => "char",
+DataType::I16 => "short",
+DataType::U16 => "ushort",
+_ => "uchar",
+};
             writeln!(f, "    global const {entry} *entries{input} = (global const {entry} *)table{input};")?;
         }
         self.expression.write_body(f)?;

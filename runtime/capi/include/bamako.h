@@ -81,6 +81,10 @@ typedef enum {
     BAMAKO_DATA_TYPE_I64 = 6,
     // One byte: 0 or 1.
     BAMAKO_DATA_TYPE_BOOL = 7,
+    BAMAKO_DATA_TYPE_I16 = 8,
+    BAMAKO_DATA_TYPE_U16 = 9,
+    BAMAKO_DATA_TYPE_U32 = 10,
+    BAMAKO_DATA_TYPE_U64 = 11,
 } BamakoDataType;
 
 // A point that a run passes.

@@ -22,9 +22,13 @@ pub enum DataType {
     I64 = 6,
     /// One byte: 0 or 1.
     Bool = 7,
+    I16 = 8,
+    U16 = 9,
+    U32 = 10,
+    U64 = 11,
 }
 
-const DATA_TYPES: [(DataType, bamako::DataType); 7] = [
+const DATA_TYPES: [(DataType, bamako::DataType); 11] = [
     (DataType::F32, bamako::DataType::F32),
     (DataType::F16, bamako::DataType::F16),
     (DataType::I8, bamako::DataType::I8),
@@ -32,6 +36,10 @@ const DATA_TYPES: [(DataType, bamako::DataType); 7] = [
     (DataType::I32, bamako::DataType::I32),
     (DataType::I64, bamako::DataType::I64),
     (DataType::Bool, bamako::DataType::Bool),
+    (DataType::I16, bamako::DataType::I16),
+    (DataType::U16, bamako::DataType::U16),
+    (DataType::U32, bamako::DataType::U32),
+    (DataType::U64, bamako::DataType::U64),
 ];
 
 /// What the four axes of an image or a filter mean.

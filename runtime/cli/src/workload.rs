@@ -187,6 +187,7 @@ fn random_input(info: &TensorInfo, random: &mut fastrand::Rng) -> Vec<u8> {
         let value = match info.data_type() {
             DataType::F32 | DataType::F16 => Value::Float(random.f32() * 2.0 - 1.0),
             DataType::I8 | DataType::U8 => Value::Int(random.u8(..).into()),
+            DataType::I16 | DataType::U16 => Value::Int(random.u16(..).into()),
             _ => Value::Int(random.bool().into()),
         };
         value.write(info.data_type(), &mut bytes, index);

@@ -6,7 +6,7 @@ mod sealed {
     pub trait Plain: bytemuck::Pod + Default {}
 }
 
-/// A Rust type that holds a tensor's values. `u16` holds the bits of `f16`, and `u8` also holds `bool`.
+/// A Rust type that holds a tensor's values. `u16` also holds the bits of `f16`, and `u8` also holds `bool`.
 pub trait Value: sealed::Plain {
     /// The tensors' types that it stands for.
     const DATA_TYPES: &'static [DataType];
@@ -21,6 +21,6 @@ macro_rules! values {
         }
     )*};
 }
-values!(f32: F32, u16: F16, i8: I8, u8: U8 | Bool, i32: I32, i64: I64);
+values!(f32: F32, i8: I8, u8: U8 | Bool, i16: I16, u16: F16 | U16, i32: I32, u32: U32, i64: I64, u64: U64);
 
 const _: () = assert!(cfg!(target_endian = "little"), "tensors and plans are little-endian");

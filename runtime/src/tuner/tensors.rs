@@ -66,7 +66,7 @@ fn noise(info: &TensorInfo, seed: u32) -> Result<Vec<u8>> {
         let bits = match info.data_type() {
             DataType::F32 => (random as f32 / 32768.0 - 1.0).to_bits(),
             DataType::F16 => random & 0x8000 | (0x3000 + random % 0xc00),
-            DataType::I8 | DataType::U8 => random,
+            DataType::I8 | DataType::U8 | DataType::I16 | DataType::U16 => random,
             _ => random & 1,
         };
         element.copy_from_slice(&u64::from(bits).to_le_bytes()[..element.len()]);

@@ -34,11 +34,15 @@ impl Array {
             (TypeChar::Float, 2) => DataType::F16,
             (TypeChar::Int, 1) => DataType::I8,
             (TypeChar::Uint, 1) => DataType::U8,
-            (TypeChar::Int, 4) => DataType::I32,
+(TypeChar::Int, 2) => DataType::I16,
+(TypeChar::Uint, 2) => DataType::U16,
+(TypeChar::Uint, 4) => DataType::U32,
+(TypeChar::Uint, 8) => DataType::U64,
+(TypeChar::Int, 4) => DataType::I32,
             (TypeChar::Int, 8) => DataType::I64,
             (TypeChar::Bool, 1) => DataType::Bool,
             _ => bail!(
-                "the array's type `{stored}` is none of float64, float32, float16, int8, uint8, int32, int64 and bool"
+                "the array's type `{stored}` is none of float64, float32, float16, the integers of 8 to 64 bits and bool"
             ),
         };
         let shape = header.shape().iter().map(|&extent| usize::try_from(extent)).collect::<Result<Vec<_>, _>>()?;
@@ -73,7 +77,11 @@ impl Array {
             DataType::F16 => encode(tensor, |value| f16::from_f32(value.float())),
             DataType::I8 => encode(tensor, |value| value.int() as i8),
             DataType::U8 => encode(tensor, |value| value.int() as u8),
-            DataType::I32 => encode(tensor, |value| value.int() as i32),
+DataType::I16 => encode(tensor, |value| value.int() as i16),
+DataType::U16 => encode(tensor, |value| value.int() as u16),
+DataType::U32 => encode(tensor, |value| value.int() as u32),
+DataType::U64 => encode(tensor, |value| value.int() as u64),
+DataType::I32 => encode(tensor, |value| value.int() as i32),
             DataType::Bool => encode(tensor, |value| value.int() != 0),
             _ => encode(tensor, Value::int),
         };

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use bamako_core::{DataType, Element};
-use bamako_kernels::{Binary, Elementwise, Formula, Value, View};
+use bamako_kernels::{Binary, Elementwise, Formula, Op, Value, View};
 
 use super::{Graph, Source, TensorId};
 use crate::Error;
@@ -12,12 +12,27 @@ impl Graph {
     /// The stored values of `x` in another type. Between quantizations of one type this only changes their meaning.
     pub fn cast(&mut self, x: TensorId, to: impl Into<Element>) -> Result<TensorId, Error> {
         let (node, to) = (self.node(x)?, to.into());
+        let original = self.without_renaming(x);
         match &node.source {
             _ if node.info.element() == to => Ok(x),
+            _ if self.nodes[original.0].info.element() == to => Ok(original),
             Source::Constant(_) if node.lengths.are_fixed() && node.info.data_type() == to.data_type() => {
                 self.push(node.info.with_element(to)?, node.source.clone())
             }
             _ => self.add(Elementwise::giving(Formula::Cast, to), &[x]),
+        }
+    }
+
+    /// The tensor whose stored values `x` has, if `x` only gives them another quantization. Otherwise it is `x`.
+    pub(crate) fn without_renaming(&self, x: TensorId) -> TensorId {
+        let node = &self.nodes[x.0];
+        let is_alike = |from: TensorId| {
+            let from = &self.nodes[from.0];
+            from.info.data_type() == node.info.data_type() && from.lengths == node.lengths
+        };
+        match (node.op(), node.inputs()) {
+            (Some(Op::Elementwise(op)), &[from]) if op.formula == Formula::Cast && is_alike(from) => from,
+            _ => x,
         }
     }
 

@@ -5,7 +5,7 @@
 //! computed in floats and quantized again. *Steps* are stored values less their zero point.
 
 use bamako_core::{DataType, Element, Multiplier, Quantization};
-use bamako_kernels::{AxisSet, Binary, Elementwise, Formula, Gather, Op, Reduce, Reduction, Value};
+use bamako_kernels::{Activation, AxisSet, Binary, Elementwise, FitQuantization, Formula, Gather, Op, Reduce, Reduction, Unary, Value};
 
 use super::{Graph, TensorId};
 use crate::Error;
@@ -49,9 +49,14 @@ impl Graph {
         if !is_quantized_8bit(element) {
             return self.add(op, &[x]);
         }
-        let all = self.constant(&[256], element, (0..=255).collect())?;
+        let all = self.every_byte(x)?;
         let table = self.add(op, &[all])?;
         self.add(Gather::along(0), &[table, x])
+    }
+
+    /// The 256 values that a tensor like `x` can hold, in the order of a table.
+    pub(crate) fn every_byte(&mut self, x: TensorId) -> Result<TensorId, Error> {
+        self.constant(&[256], self.info(x)?.element(), (0..=255).collect())
     }
 
     /// Maps each stored value of an 8-bit tensor, less its zero point, to one of `output`, less its zero point.
@@ -115,6 +120,18 @@ impl Graph {
         let (a, b) = (self.subtract_zero_point(a)?, self.subtract_zero_point(b)?);
         let sums = self.matmul(a, b)?;
         self.rescale(sums, f64::from(scale) / f64::from(quantization_of(output).scale), output)
+    }
+
+    /// The floats that `x` stands for after it has been quantized to the `U8` that fits it.
+    pub(crate) fn rounded_to_bytes(&mut self, x: TensorId) -> Result<TensorId, Error> {
+        let both = self.add(FitQuantization::default(), &[x])?;
+        let (scale, zero) = (self.pick(both, 0, 0)?, self.pick(both, 0, 1)?);
+        let steps = self.add(Binary::Div, &[x, scale])?;
+        let steps = self.add(Unary::Round, &[steps])?;
+        let stored = self.add(Binary::Add, &[steps, zero])?;
+        let stored = self.add(Activation::Clamp { min: 0.0, max: 255.0 }, &[stored])?;
+        let steps = self.add(Binary::Sub, &[stored, zero])?;
+        self.add(Binary::Mul, &[steps, scale])
     }
 
     /// The stored values less the zero point, as `I32`.

@@ -55,8 +55,8 @@ fn is_cheap_to_repeat(graph: &Graph, id: TensorId) -> bool {
     matches!(op.formula, Formula::Cast | Formula::Binary(Binary::Mul)) && node.inputs().iter().all(is_small)
 }
 
-/// The node as an expression, if it looks bytes up in a constant table, as the activation of an 8-bit tensor does.
-fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
+/// The node as an expression, if it looks integers up in a constant table, as the activation of a quantized tensor does.
+pub(super) fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
     let node = &graph.nodes[id.0];
     let is_plain_gather = matches!(node.op()?, Op::Gather(gather) if *gather == Gather::along(0));
     let [table, bytes] = is_plain_gather.then(|| graph.operands(node))?[..] else { return None };

@@ -7,6 +7,7 @@
 mod affine;
 mod attention;
 pub(crate) mod fusion;
+mod lookups;
 mod norms;
 mod patterns;
 mod rotary;
@@ -24,9 +25,8 @@ use crate::{
 
 /// Drops dead nodes, and replaces the patterns that the modules here know.
 pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
-    siblings::merge(rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| {
-        rewriter.add(op, inputs)
-    })?)
+    let rewritten = rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| rewriter.add(op, inputs))?;
+    siblings::merge(lookups::tabulate(rewritten)?)
 }
 
 /// Copies the live nodes. `add` adds each operator, and gets its old id and its new inputs.

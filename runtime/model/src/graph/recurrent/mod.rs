@@ -67,6 +67,8 @@ pub struct Recurrent {
     pub reverse: bool,
     /// The steps in each sequence of the batch. Past them the state rests and the output is 0.
     pub lengths: Option<TensorId>,
+    /// The hidden state is rounded to 8 bits on its way into its weights.
+    pub(crate) rounds_hidden: bool,
 }
 
 /// What passes from step to step, each of (batch, width). `None` stands for zeros.
@@ -94,6 +96,7 @@ impl Recurrent {
             hidden_clip: None,
             reverse: false,
             lengths: None,
+            rounds_hidden: false,
         }
     }
 }

@@ -17,7 +17,8 @@ pub(super) struct Step<'a> {
 impl Step<'_> {
     pub fn run(&mut self, from_input: TensorId, [hidden, mut cell]: [TensorId; 2]) -> Result<[TensorId; 2], Error> {
         let (weights, bias) = self.layer.hidden_weights;
-        let from_hidden = self.graph.fully_connected(hidden, weights, bias)?;
+        let seen = if self.layer.rounds_hidden { self.graph.rounded_to_bytes(hidden)? } else { hidden };
+        let from_hidden = self.graph.fully_connected(seen, weights, bias)?;
         let sums = self.graph.add(Add, &[from_hidden, from_input])?;
         let mut hidden = match self.layer.cell {
             Cell::Plain => self.activate(0, sums)?,

@@ -20,6 +20,7 @@ const FLOAT_DATA: u32 = 4;
 const INT32_DATA: u32 = 5;
 const INT64_DATA: u32 = 7;
 const DOUBLE_DATA: u32 = 10;
+const UINT64_DATA: u32 = 11;
 
 #[derive(Debug, Default)]
 pub struct Tensor {
@@ -39,6 +40,7 @@ impl Tensor {
             None => DOUBLE_DATA,
             Some(DataType::F32) => FLOAT_DATA,
             Some(DataType::I64) => INT64_DATA,
+            Some(DataType::U32 | DataType::U64) => UINT64_DATA,
             Some(_) => INT32_DATA,
         };
         let mut encoded = match &self.pieces[..] {
@@ -77,7 +79,7 @@ impl Message for Tensor {
         buffer: &mut impl Buf,
         context: DecodeContext,
     ) -> Result<(), DecodeError> {
-        if !matches!(tag, FLOAT_DATA | INT32_DATA | INT64_DATA | DOUBLE_DATA) {
+        if !matches!(tag, FLOAT_DATA | INT32_DATA | INT64_DATA | DOUBLE_DATA | UINT64_DATA) {
             return self.fields.merge_field(tag, wire_type, buffer, context);
         }
         if tag != self.list {

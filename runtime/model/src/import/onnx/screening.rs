@@ -25,7 +25,7 @@ fn settings(operator: &str) -> &'static [usize] {
         "CumProd" | "CumSum" | "OneHot" | "Split" | "Squeeze" | "Trilu" | "Unsqueeze" | "Upsample" => &[1],
         "ConvInteger" => &[1],
         "Conv" | "ConvTranspose" | "FusedConv" => &[1, 2],
-        "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
+        "DynamicQuantizeLSTM" | "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
         "BlackmanWindow" | "HammingWindow" | "HannWindow" => &[0],
         "DFT" => &[1, 2],
         "MelWeightMatrix" => &[0, 1, 2, 3, 4],

@@ -67,7 +67,8 @@ pub fn multiply_to_floats(n: &mut Node) -> Result<TensorId, Error> {
     scaled(n, sums, [left, n.input(3)?], n.optional(6))
 }
 
-fn scaled(n: &mut Node, sums: TensorId, scales: [TensorId; 2], bias: Option<TensorId>) -> Result<TensorId, Error> {
+/// Integer sums as floats, from the scales of both sides.
+pub fn scaled(n: &mut Node, sums: TensorId, scales: [TensorId; 2], bias: Option<TensorId>) -> Result<TensorId, Error> {
     let data_type = n.data_type(scales[0])?;
     require(data_type.is_float(), "scales must be floats")?;
     let (left, right) = (n.cast(scales[0], DataType::F32)?, n.cast(scales[1], DataType::F32)?);

@@ -1,14 +1,46 @@
 //! LSTM, GRU and RNN.
 
-use bamako_kernels::Concat;
+use bamako_kernels::{Binary, Concat};
 
 use super::elementwise::activation_named;
 use crate::{
-    Cell, Coupling, Error, Recurrent, RecurrentState, TensorId,
+    Cell, Coupling, DataType, Error, Recurrent, RecurrentState, TensorId,
+    graph::no_rule_for_lengths,
     import::onnx::{Node, invalid, require},
 };
 
 pub fn recurrent(n: &mut Node, cell: Cell) -> Result<TensorId, Error> {
+    run(n, cell, false)
+}
+
+/// `DynamicQuantizeLSTM`. Its products are of floats, from the values that ONNX Runtime's bytes stand for.
+pub fn quantized_lstm(n: &mut Node) -> Result<TensorId, Error> {
+    let x = n.input(0)?;
+    // The padding of a batch would take part in fitting the state's quantization.
+    if n.extents(x)?.get(1).is_some_and(|batch| batch.length.is_some()) {
+        return Err(no_rule_for_lengths());
+    }
+    let operands = [n.graph().rounded_to_bytes(x)?, dequantized_weights(n, 1, 8)?, dequantized_weights(n, 2, 10)?];
+    n.inputs[..3].copy_from_slice(&operands.map(Some));
+    run(n, Cell::Lstm(Coupling::Separate), true)
+}
+
+/// Weights of (directions, inputs, gates) as an `LSTM` has them. Each direction, or each row of it, has a scale.
+fn dequantized_weights(n: &mut Node, weights: usize, scales: usize) -> Result<TensorId, Error> {
+    let mut real = n.constant(weights)?;
+    require(n.shape(real)?.rank() == 3, "the weights must have 3 dimensions")?;
+    let directions = n.shape(real)?[0];
+    real = n.cast(real, DataType::F32)?;
+    for (function, input) in [(Binary::Sub, scales + 1), (Binary::Mul, scales)] {
+        let values = n.constant(input)?;
+        let values = n.reshape(values, &[directions, 1, n.shape(values)?.elements() / directions.max(1)])?;
+        let values = n.cast(values, DataType::F32)?;
+        real = n.add(function, &[real, values])?;
+    }
+    n.transpose(real, &[0, 2, 1])
+}
+
+fn run(n: &mut Node, cell: Cell, rounds_hidden: bool) -> Result<TensorId, Error> {
     let cell = match cell {
         Cell::Gru { .. } => Cell::Gru { reset_after: n.attributes.flag("linear_before_reset", false) },
         Cell::Lstm(_) if n.attributes.flag("input_forget", false) => Cell::Lstm(Coupling::ForgetFromInput),
@@ -18,7 +50,8 @@ pub fn recurrent(n: &mut Node, cell: Cell) -> Result<TensorId, Error> {
     let swapped = |n: &mut Node, x| if batch_first { n.transpose(x, &[1, 0, 2]) } else { Ok(x) };
     let x = swapped(n, n.input(0)?)?;
     let (mut sequences, mut last) = (Vec::new(), [Vec::new(), Vec::new()]);
-    for (direction, layer) in layers(n, cell)?.iter().enumerate() {
+    for (direction, layer) in layers(n, cell)?.iter_mut().enumerate() {
+        layer.rounds_hidden = rounds_hidden;
         let mut first = |index| {
             let Some(both) = n.optional(index) else { return Ok(None) };
             n.graph().pick(both, batch_first.into(), direction).map(Some)

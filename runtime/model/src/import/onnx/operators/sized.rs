@@ -28,6 +28,11 @@ const BLIND_TO_SIZES: &str = "
     SimplifiedLayerNormalization Sin Sinh Softmax Softplus Softsign SpaceToDepth Sqrt Sub Sum Swish Tan Tanh
     ThresholdedRelu Transpose Unique Unsqueeze Where Xor";
 
+/// ONNX Runtime's quantized operators, which take the sizes that their float forms take.
+const QUANTIZED_FORMS: &str = "
+    DynamicQuantizeLSTM QAttention QEmbedLayerNormalization QGemm QLinearAdd QLinearAveragePool QLinearConcat
+    QLinearGlobalAveragePool QLinearLeakyRelu QLinearMul QLinearSigmoid QLinearSoftmax QLinearWhere";
+
 /// The layers of transformers, whose ordinary mappings work with extents.
 const FOLLOWING_LENGTHS: &str = "
     Attention BiasGelu EmbedLayerNormalization FastGelu FusedGemm FusedMatMul GroupQueryAttention MultiHeadAttention
@@ -67,6 +72,7 @@ impl<'m> Importer<'m> {
             "Trilu" => (trilu, false),
             _ if !has_lengths => return None,
             name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
+            name if QUANTIZED_FORMS.split_whitespace().any(|known| known == name) => (ordinary, false),
             name if FOLLOWING_LENGTHS.split_whitespace().any(|known| known == name) => (ordinary, false),
             _ => (|_| Err(no_rule_for_lengths()), false),
         };

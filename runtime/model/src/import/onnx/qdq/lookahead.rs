@@ -44,7 +44,7 @@ impl<'m> Node<'_, 'm> {
                     tensors::data_type(code).ok().map(|data_type| (kernels::Value::Int(0), data_type))
                 }
             };
-        let zero = zero.filter(|(_, data_type)| data_type.size() == 1);
+        let zero = zero.filter(|(_, data_type)| data_type.size() <= 2);
         Ok(zero.and_then(|(zero, data_type)| Element::quantized(data_type, scale.float(), zero.int() as i32).ok()))
     }
 

@@ -4,30 +4,13 @@
 //! dequantized, so that the `QuantizeLinear` behind it has nothing to do. Any other node gets floats.
 
 mod lookahead;
+mod movement;
 
 use bamako_core::{DataType, Element};
 use bamako_kernels::{self as kernels, Binary, Elementwise, Formula, Rounding};
 
 use super::{Node, Value, operators::Mapping};
 use crate::{Error, Graph, TensorId, graph::column};
-
-/// These only move or select the values of their first input.
-const DATA_MOVEMENT_OPERATORS: &[&str] = &[
-    "DepthToSpace",
-    "Expand",
-    "Flatten",
-    "Gather",
-    "Identity",
-    "MaxPool",
-    "Relu",
-    "Reshape",
-    "Slice",
-    "SpaceToDepth",
-    "Squeeze",
-    "Tile",
-    "Transpose",
-    "Unsqueeze",
-];
 
 /// The share of an output step by which rounding may move a bias.
 const BIAS_TOLERANCE: f64 = 1.0 / 16.0;
@@ -62,7 +45,7 @@ impl Node<'_, '_> {
             self.define(0, Value::Dequantized(quantized, None));
             return Ok(true);
         }
-        let Some(x) = self.quantized(0).filter(|x| x.channels.is_none()) else { return Ok(false) };
+        let Some(x) = self.quantized(0).filter(|x| x.channels.is_none()) else { return self.move_stored(mapping) };
         let element = self.info(x.integers)?.element();
         let operands = match operator {
             _ if element.data_type().size() != 1 => None,
@@ -70,11 +53,11 @@ impl Node<'_, '_> {
                 self.attributes.ignore(&["axis", "saturate", "output_dtype", "block_size", "precision"]);
                 return self.set_output(0, x.integers).map(|()| true);
             }
-            _ if DATA_MOVEMENT_OPERATORS.contains(&operator) => Some(vec![x.integers]),
+            _ if operator == "Relu" || self.only_moves_values() => Some(vec![x.integers]),
             "Clip" if self.has_constant_bounds(self.source)? && self.consumer_quantization()? == Some(element) => {
                 Some(vec![x.integers])
             }
-            "Concat" => self.all_quantized(|other| other == element),
+            "Concat" => self.parts_on_one_scale(element)?,
             "Add" | "Sub" | "Mul" => {
                 self.quantized_result = self.consumer_quantization()?;
                 self.quantized_result.and(self.all_quantized(|other| other.data_type().size() == 1))
@@ -86,12 +69,22 @@ impl Node<'_, '_> {
             (self.quantized_result, self.filter_scales) = (None, None);
             return Ok(false);
         };
+        let integers = self.map_with(mapping, &operands)?;
+        self.define(0, Value::Dequantized(Quantized { integers, ..x }, None));
+        for (output, name) in self.source.output.iter().enumerate().filter(|_| operator == "Split") {
+            if let Some(&Value::Tensor(integers)) = self.importer.values.get(&**name) {
+                self.define(output, Value::Dequantized(Quantized { integers, ..x }, None));
+            }
+        }
+        Ok(true)
+    }
+
+    /// Runs the mapping with `operands` in place of the first inputs.
+    fn map_with(&mut self, mapping: Mapping, operands: &[TensorId]) -> Result<TensorId, Error> {
         let count = self.source.input.len();
         let input = |index| operands.get(index).map_or_else(|| self.read(index), |&operand| Ok(Some(operand)));
         self.inputs = (0..count).map(input).collect::<Result<_, _>>()?;
-        let integers = mapping(self)?;
-        self.define(0, Value::Dequantized(Quantized { integers, ..x }, None));
-        Ok(true)
+        mapping(self)
     }
 
     /// What a `DequantizeLinear` stands for, if an integer kernel could use it.

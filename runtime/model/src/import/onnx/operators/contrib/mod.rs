@@ -4,11 +4,12 @@ mod fused;
 mod group_query;
 mod multi_head;
 mod normalize;
+mod quantized;
 mod rotary;
 
-use bamako_kernels::{Activation, Normalization};
+use bamako_kernels::{Activation, Binary, Normalization, Pooling, Reduction, Unary};
 
-use super::{Mapping, blocks, dynamic_quantization};
+use super::{Mapping, blocks, dynamic_quantization, pool, quantize, recurrent};
 use crate::{
     Error,
     import::onnx::{Node, unsupported},
@@ -20,6 +21,8 @@ pub const DOMAIN: &str = "com.microsoft";
 const OPERATORS: &[(&str, Mapping)] = &[
     ("com.microsoft.Attention", multi_head::with_projections),
     ("com.microsoft.BiasGelu", |n| fused::biased(n, Activation::Gelu)),
+    ("com.microsoft.DequantizeLinear", quantize::dequantize),
+    ("com.microsoft.DynamicQuantizeLSTM", recurrent::quantized_lstm),
     ("com.microsoft.DynamicQuantizeMatMul", dynamic_quantization::quantize_and_multiply),
     ("com.microsoft.EmbedLayerNormalization", normalize::embed),
     ("com.microsoft.FastGelu", |n| fused::biased(n, Activation::GeluTanh)),
@@ -32,6 +35,19 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("com.microsoft.MatMulIntegerToFloat", dynamic_quantization::multiply_to_floats),
     ("com.microsoft.MatMulNBits", blocks::matmul),
     ("com.microsoft.MultiHeadAttention", multi_head::attention),
+    ("com.microsoft.QAttention", multi_head::with_quantized_projections),
+    ("com.microsoft.QEmbedLayerNormalization", normalize::quantized_embed),
+    ("com.microsoft.QGemm", quantized::gemm),
+    ("com.microsoft.QLinearAdd", |n| quantized::binary(n, Binary::Add)),
+    ("com.microsoft.QLinearAveragePool", |n| quantized::pool(n, |n| pool::pool(n, Pooling::Average))),
+    ("com.microsoft.QLinearConcat", quantized::concat),
+    ("com.microsoft.QLinearGlobalAveragePool", |n| quantized::pool(n, |n| pool::global(n, Reduction::Mean))),
+    ("com.microsoft.QLinearLeakyRelu", quantized::leaky_relu),
+    ("com.microsoft.QLinearMul", |n| quantized::binary(n, Binary::Mul)),
+    ("com.microsoft.QLinearSigmoid", |n| quantized::unary(n, |n| n.add(Unary::Sigmoid, &[n.input(0)?]))),
+    ("com.microsoft.QLinearSoftmax", quantized::softmax),
+    ("com.microsoft.QLinearWhere", quantized::select),
+    ("com.microsoft.QuantizeLinear", quantize::quantize),
     ("com.microsoft.QuickGelu", fused::quick_gelu),
     ("com.microsoft.RotaryEmbedding", rotary::embedding),
     ("com.microsoft.SkipLayerNormalization", |n| normalize::skip(n, Normalization::Standard)),

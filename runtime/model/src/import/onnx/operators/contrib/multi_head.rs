@@ -6,7 +6,7 @@ use super::{fused::plus_input, refuse_extras, rotary::positions_from, scale};
 use crate::{
     DataType, Error, TensorId,
     graph::Extent,
-    import::onnx::{Node, invalid, require, tensors, unsupported},
+    import::onnx::{Node, invalid, operators::{dynamic_quantization::scaled, integer_products::{Integers, integer_product}}, require, tensors, unsupported},
 };
 
 /// The input that is added to the scores.
@@ -52,10 +52,26 @@ pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 pub fn with_projections(n: &mut Node) -> Result<TensorId, Error> {
-    refuse_extras(n, 6..n.inputs.len(), &["do_rotary", "past_present_share_buffer", "rotary_embedding_dim"])?;
-    let (heads, x, weights) = (n.attributes.positive("num_heads")?, n.input(0)?, n.input(1)?);
+    refuse_extras(n, 6..n.inputs.len(), &[])?;
+    let (x, weights) = (n.input(0)?, n.input(1)?);
     let product = n.graph().matmul(x, weights)?;
     let projected = plus_input(n, product, 2)?;
+    attend_to_projected(n, projected)
+}
+
+/// `QAttention`, whose projection alone is in integers.
+pub fn with_quantized_projections(n: &mut Node) -> Result<TensorId, Error> {
+    let sums = integer_product(n, Integers::of(n, 0, 6)?, Integers::of(n, 1, 7)?)?;
+    let projected = scaled(n, sums, [n.input(3)?, n.input(4)?], n.optional(2))?;
+    // The mask and the past move to where `Attention` has them.
+    n.inputs = vec![None, None, None, n.optional(5), n.optional(8)];
+    attend_to_projected(n, projected)
+}
+
+/// `projected` holds the queries, keys and values side by side.
+fn attend_to_projected(n: &mut Node, projected: TensorId) -> Result<TensorId, Error> {
+    refuse_extras(n, [], &["do_rotary", "past_present_share_buffer", "rotary_embedding_dim"])?;
+    let heads = n.attributes.positive("num_heads")?;
     let all = n.shape(projected)?.extent(2)?;
     let widths = n.attributes.ints("qkv_hidden_sizes").map_or(Ok(vec![all / 3; 3]), tensors::extents)?;
     let total = widths.iter().fold(0, |total: usize, &width| total.saturating_add(width));

@@ -2,7 +2,7 @@
 
 use bamako_kernels::{AxisSet, Binary, Gather, Normalization, Normalize, Reduce, Reduction, Value};
 
-use super::{fused::plus_input, rotary::positions_from};
+use super::{fused::plus_input, quantized::Parameters, rotary::positions_from};
 use crate::{
     DataType, Error, TensorId,
     import::onnx::{Node, require},
@@ -21,6 +21,27 @@ pub fn skip(n: &mut Node, normalization: Normalization) -> Result<TensorId, Erro
 
 /// BERT's first layer: the sum of the embeddings of each word, its position and its segment.
 pub fn embed(n: &mut Node) -> Result<TensorId, Error> {
+    embed_rows(n, |_, _, rows| Ok(rows))
+}
+
+/// The same from bytes. The five scales of the tables, the factor and the offset follow, and then their zero points.
+pub fn quantized_embed(n: &mut Node) -> Result<TensorId, Error> {
+    require(n.inputs.len() > 8, "the tables must have scales")?;
+    // They make room for the positions, which this operator lacks.
+    n.inputs.insert(8, None);
+    let dequantize = |n: &mut Node, input: usize, x| Parameters { scale: input + 7, zero: input + 12 }.dequantize(n, x);
+    for input in [5, 6] {
+        n.inputs[input] = Some(dequantize(n, input, n.input(input)?)?);
+    }
+    embed_rows(n, dequantize)
+}
+
+/// `real` gives the floats of rows from the table in an input.
+fn embed_rows(n: &mut Node, real: fn(&mut Node, usize, TensorId) -> Result<TensorId, Error>) -> Result<TensorId, Error> {
+    let look_up = |n: &mut Node, table: usize, indices: TensorId| {
+        let rows = n.add(Gather::along(0), &[n.input(table)?, indices])?;
+        real(n, table, rows)
+    };
     n.attributes.ignore(&["mask_index_type"]);
     let (words, shape) = n.input_with_shape(0)?;
     require(shape.rank() == 2, "the words must be [batch, positions]")?;
@@ -31,9 +52,9 @@ pub fn embed(n: &mut Node) -> Result<TensorId, Error> {
             positions_from(n, None, words, 1)?
         }
     };
-    let mut sum = n.add(Gather::along(0), &[n.input(2)?, words])?;
+    let mut sum = look_up(n, 2, words)?;
     for (indices, table) in [(positions, 3)].into_iter().chain(n.optional(1).map(|segments| (segments, 4))) {
-        let rows = n.add(Gather::along(0), &[n.input(table)?, indices])?;
+        let rows = look_up(n, table, indices)?;
         sum = n.add(Binary::Add, &[sum, rows])?;
     }
     n.set_output(2, sum)?;

@@ -43,7 +43,7 @@ pub fn resize(n: &mut Node) -> Result<TensorId, Error> {
     if !blends || data_type.is_float() {
         return apply(n, x, &resize_axes, &changed, method);
     }
-    let range = data_type.range().filter(|_| data_type.size() == 1);
+    let range = data_type.range().filter(|_| data_type.size() <= 2);
     let range = range.ok_or_else(|| unsupported(format!("blending {data_type} is not supported")))?;
     let x = n.cast(x, DataType::F32)?;
     let x = apply(n, x, &resize_axes, &changed, method)?;
