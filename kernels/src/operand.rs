@@ -44,10 +44,10 @@ impl Value {
             DataType::F16 => Self::Float(f16::from_le_bytes(bytes(buffer, index)).to_f32()),
             DataType::I8 => Self::Int(i8::from_le_bytes(bytes(buffer, index)).into()),
             DataType::I32 => Self::Int(i32::from_le_bytes(bytes(buffer, index)).into()),
-DataType::I16 => Self::Int(i16::from_le_bytes(bytes(buffer, index)).into()),
-DataType::U16 => Self::Int(u16::from_le_bytes(bytes(buffer, index)).into()),
-DataType::U32 => Self::Int(u32::from_le_bytes(bytes(buffer, index)).into()),
-DataType::I64 | DataType::U64 => Self::Int(i64::from_le_bytes(bytes(buffer, index))),
+            DataType::I16 => Self::Int(i16::from_le_bytes(bytes(buffer, index)).into()),
+            DataType::U16 => Self::Int(u16::from_le_bytes(bytes(buffer, index)).into()),
+            DataType::U32 => Self::Int(u32::from_le_bytes(bytes(buffer, index)).into()),
+            DataType::I64 | DataType::U64 => Self::Int(i64::from_le_bytes(bytes(buffer, index))),
             _ => Self::Int(u8::from_le_bytes(bytes(buffer, index)).into()),
         }
     }
@@ -64,7 +64,7 @@ DataType::I64 | DataType::U64 => Self::Int(i64::from_le_bytes(bytes(buffer, inde
             DataType::F32 => put(buffer, index, self.float().to_le_bytes()),
             DataType::F16 => put(buffer, index, f16::from_f32(self.float()).to_le_bytes()),
             DataType::I16 | DataType::U16 => put(buffer, index, (self.int() as i16).to_le_bytes()),
-DataType::I32 | DataType::U32 => put(buffer, index, (self.int() as i32).to_le_bytes()),
+            DataType::I32 | DataType::U32 => put(buffer, index, (self.int() as i32).to_le_bytes()),
             DataType::I64 | DataType::U64 => put(buffer, index, self.int().to_le_bytes()),
             _ => put(buffer, index, [self.int() as u8]),
         }
@@ -81,10 +81,10 @@ DataType::I32 | DataType::U32 => put(buffer, index, (self.int() as i32).to_le_by
             DataType::F16 => Self::Float(f16::from_f32(self.float()).to_f32()),
             DataType::I8 => Self::Int((narrow as i8).into()),
             DataType::U8 => Self::Int((narrow as u8).into()),
-DataType::I16 => Self::Int((narrow as i16).into()),
-DataType::U16 => Self::Int((narrow as u16).into()),
-DataType::U32 => Self::Int((self.int() as u32).into()),
-DataType::I32 => Self::Int(narrow.into()),
+            DataType::I16 => Self::Int((narrow as i16).into()),
+            DataType::U16 => Self::Int((narrow as u16).into()),
+            DataType::U32 => Self::Int((self.int() as u32).into()),
+            DataType::I32 => Self::Int(narrow.into()),
             DataType::Bool => Self::Int((self.float() != 0.0).into()),
             _ => Self::Int(self.int()),
         }

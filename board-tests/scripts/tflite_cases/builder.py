@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Shape = list[int]
 TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "complex64": 8, "int8": 9}
-TYPES["resource"] = 13
+TYPES |= {"int16": 7, "resource": 13, "uint32": 15, "uint16": 16}
+QUANTIZED = ("int8", "uint8", "int16")
 
 
 class Builder:
@@ -35,7 +36,7 @@ class Builder:
 
     @property
     def quantized(self) -> bool:
-        return self.kind in ("int8", "uint8")
+        return self.kind in QUANTIZED
 
     def between(self, low: int, high: int) -> int:
         return int(self.random.integers(low, high + 1))
@@ -47,7 +48,7 @@ class Builder:
         return [self.between(low, high) for _ in range(rank)]
 
     def tensor(self, shape: Shape, kind: str = "", span: float = 4, like: int | None = None) -> int:
-        """An 8-bit tensor covers about `span`, or is quantized like another."""
+        """A quantized tensor covers about `span`, or is quantized like another."""
         tensor, kind = schema.TensorT(), kind or self.kind
         tensor.shape, tensor.type, tensor.name = shape, TYPES[kind], f"t{len(self.graph.tensors)}"
         self.graph.tensors.append(tensor)
@@ -56,6 +57,8 @@ class Builder:
         elif kind in ("int8", "uint8"):
             zero = self.between(-30, 30) + (128 if kind == "uint8" else 0)
             self.quantize(len(self.graph.tensors) - 1, [span * self.random.uniform(0.7, 1.4) / 255], zero)
+        elif kind == "int16":
+            self.quantize(len(self.graph.tensors) - 1, [span * self.random.uniform(0.7, 1.4) / 65535], 0)
         return len(self.graph.tensors) - 1
 
     def quantize(self, tensor: int, scales: list[float], zero: int, axis: int = 0) -> int:
@@ -71,6 +74,8 @@ class Builder:
         if kind in ("int8", "uint8"):
             low = (170 if positive else 1) - (128 if kind == "int8" else 0)
             return self.random.integers(low, np.iinfo(kind).max + 1, shape).astype(kind)
+        if kind == "int16":
+            return self.random.integers(1000 if positive else -32768, 32768, shape).astype(kind)
         if kind == "bool":
             return np.asarray(self.random.random(shape) < 0.5)
         reals = self.random.uniform(0.2 if positive else -2, 2, shape)
@@ -97,8 +102,8 @@ class Builder:
     def weights(self, shape: Shape, **more: Any) -> int:
         return self.constant(self.values(shape), self.kind, **more)
 
-    def variable(self, shape: Shape) -> int:
-        tensor = self.tensor(shape)
+    def variable(self, shape: Shape, kind: str = "", **more: Any) -> int:
+        tensor = self.tensor(shape, kind, **more)
         self.graph.tensors[tensor].isVariable = True
         return tensor
 

@@ -20,13 +20,20 @@ def image(b: Builder, channels: int) -> int:
 
 
 def filter_and_bias(b: Builder, x: int, shape: Shape, axis: int = 0) -> list[int]:
-    weights, outputs = b.weights(shape, span=0.5), shape[axis]
+    kind = "int8" if b.kind == "int16" else b.kind
+    weights, outputs = b.constant(b.values(shape, kind), kind, span=0.5), shape[axis]
     if not b.quantized:
         return [weights, b.weights([outputs])]
-    if b.kind == "int8":
+    if kind == "int8":
         b.quantize(weights, list(b.random.uniform(0.0002, 0.004, outputs if b.flip() else 1)), 0, axis)
-    bias = b.constant(b.random.integers(-9999, 9999, outputs))
+    reach, is_wide = (999999, axis == 3 or b.flip()) if b.kind == "int16" else (9999, False)
+    bias = b.constant(b.random.integers(-reach, reach, outputs), "int64" if is_wide else "int32")
     return [weights, b.quantize(bias, [b.scales(x)[0] * scale for scale in b.scales(weights)], 0)]
+
+
+def bias_type(b: Builder, bias: int) -> dict[str, int]:
+    """The option that says how wide the sums of 16-bit activations are."""
+    return {"quantizedBiasType": b.graph.tensors[bias].type} if b.kind == "int16" else {}
 
 
 def conv(b: Builder, depthwise: bool) -> None:
@@ -37,7 +44,8 @@ def conv(b: Builder, depthwise: bool) -> None:
         operands = [x, *filter_and_bias(b, x, [1, *size, groups * outputs], 3)]
         b.then("DEPTHWISE_CONV_2D", operands, None, "DepthwiseConv2D", depthMultiplier=outputs, **options)
     else:
-        b.then("CONV_2D", [x, *filter_and_bias(b, x, [groups * outputs, *size, depth])], None, "Conv2D", **options)
+        operands = [x, *filter_and_bias(b, x, [groups * outputs, *size, depth])]
+        b.then("CONV_2D", operands, None, "Conv2D", **options, **bias_type(b, operands[2]))
 
 
 def transposed_conv(b: Builder) -> None:
@@ -47,7 +55,7 @@ def transposed_conv(b: Builder) -> None:
     x = b.input([2, *((area[i] - reach[i]) // strides[i] + 1 for i in (0, 1)), depth])
     weights, bias = filter_and_bias(b, x, [outputs, *size, depth])
     operands = [b.constant([2, *area, outputs]), weights, x, *([bias] if b.flip() else [])]
-    b.then("TRANSPOSE_CONV", operands, None, "TransposeConv", **options)
+    b.then("TRANSPOSE_CONV", operands, None, "TransposeConv", **options, **bias_type(b, bias))
 
 
 def fully_connected(b: Builder) -> None:
@@ -56,7 +64,14 @@ def fully_connected(b: Builder) -> None:
     weights, bias = filter_and_bias(b, x, [b.between(1, 9), shape[-1]])
     if not b.quantized and b.flip():
         weights, bias = b.input([3, shape[-1]]), b.input([3])
-    b.then("FULLY_CONNECTED", [x, weights, bias if b.flip() else -1], None, "FullyConnected", **options)
+    b.then("FULLY_CONNECTED", [x, weights, bias if b.flip() else -1], None, "FullyConnected", **options | bias_type(b, bias))
+
+
+def long_sums(b: Builder) -> None:
+    """Its sums need more than 32 bits."""
+    x = b.input([2, 3000], positive=True)
+    weights = b.quantize(b.constant(b.values([5, 3000], "int8", positive=True), "int8"), [0.00001], 0)
+    b.then("FULLY_CONNECTED", [x, weights, -1], b.tensor([], span=8), "FullyConnected")
 
 
 def stored_weights(b: Builder, kind: str) -> None:
@@ -135,6 +150,53 @@ def recurrent(b: Builder, name: str, table: str) -> None:
     b.add(name, operands, b.graph.outputs, table, **options)
 
 
+def symmetric(b: Builder, shape: Shape, kind: str, span: float) -> int:
+    """Weights with a zero point of 0."""
+    weights = b.constant(b.values(shape, kind), kind, span=span)
+    return b.quantize(weights, b.scales(weights), 0)
+
+
+def quantized_lstm(b: Builder, name: str, table: str) -> None:
+    (features, units), coupled, peeps, projects = b.shape(2, 2, 9), b.flip(), b.flip(), b.flip()
+    width, time_major = units - projects, b.flip()
+    options = {"fusedActivationFunction": 4, "cellClip": b.between(0, 1) * 0.8, "projClip": b.between(0, 1) * 0.5}
+    shape = [2, features]
+    if "SEQUENCE" in name:
+        options["timeMajor"] = time_major
+        shape.insert(0 if time_major else 1, 4)
+
+    def bias(length: int) -> int:
+        return b.constant(b.random.integers(-3000, 3000, length))
+
+    def gates(make: Callable[[], int], count: int = 4) -> list[int]:
+        return [-1 if coupled and gate == 0 else make() for gate in range(count)]
+
+    operands = [b.input(shape), *gates(lambda: symmetric(b, [units, features], "int8", 3))]
+    operands += gates(lambda: symmetric(b, [units, width], "int8", 3))
+    operands += gates(lambda: symmetric(b, [units], "int16", 2), 3) if peeps else [-1] * 3
+    operands += gates(lambda: bias(units))
+    operands += [symmetric(b, [width, units], "int8", 2), bias(width)] if projects else [-1, -1]
+    hidden, cell = b.variable([2, width], span=2), b.variable([2, units], "int16")
+    b.quantize(cell, [2.0 ** b.between(-15, -9)], 0)
+    inner = [*(b.tensor([], "int16") for _ in range(4)), b.tensor([], span=2, like=None if projects else hidden)]
+    b.then(name, [*operands, hidden, cell, -1, -1, -1, -1], b.tensor([], like=hidden), table, **options)
+    b.graph.operators[-1].intermediates = inner
+
+
+def svdf(b: Builder) -> None:
+    (batch, features, units, memory), rank = b.shape(4, 1, 6), b.between(1, 3)
+    shapes = [[units * rank, features], [units * rank, memory]]
+    if b.quantized:
+        weights = [symmetric(b, shapes[0], "int8", 1), symmetric(b, shapes[1], "int16", 0.5)]
+        weights.append(b.constant(b.random.integers(-(10**8), 10**8, units)))
+    else:
+        weights = [b.weights(shape) for shape in [*shapes, [units]]]
+    state = b.variable([batch, units * rank * memory], "int16" if b.quantized else "")
+    operands = [b.input([batch, features]), *weights[:2], weights[2] if b.flip() else -1, state]
+    options = {"rank": rank, "fusedActivationFunction": 1 if b.quantized else b.between(0, 4)}
+    b.then("SVDF", operands, b.tensor([], span=2), "SVDF", **options)
+
+
 def loop(b: Builder) -> None:
     """Sums the rows of its input, with a tanh after each."""
     steps = b.between(1, 4)
@@ -166,16 +228,17 @@ def detections(b: Builder) -> None:
     b.add("TFLite_Detection_PostProcess", operands, b.graph.outputs, custom=custom)
 
 
-REAL, FLOAT = "float32 int8 uint8", "float32"
+REAL, FLOAT = "float32 int8 uint8 int16", "float32"
 CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("conv", REAL, partial(conv, depthwise=False)),
     ("depthwise", REAL, partial(conv, depthwise=True)),
     ("transposed_conv", REAL, transposed_conv),
     ("fully_connected", REAL, fully_connected),
+    ("long_sums", "int16", long_sums),
     ("half_weights", FLOAT, partial(stored_weights, kind="float16")),
     ("channel_weights", FLOAT, partial(stored_weights, kind="int8")),
     ("sparse_weights", FLOAT, sparse_weights),
-    ("batch_matmul", "float32 int8", batch_matmul),
+    ("batch_matmul", "float32 int8 int16", batch_matmul),
     ("max_pool", REAL, partial(pool, name="MAX_POOL_2D")),
     ("average_pool", REAL, partial(pool, name="AVERAGE_POOL_2D")),
     ("l2_pool", FLOAT, partial(pool, name="L2_POOL_2D")),
@@ -184,6 +247,9 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("lstm_step", FLOAT, partial(recurrent, name="LSTM", table="LSTM")),
     ("lstm", FLOAT, partial(recurrent, name="UNIDIRECTIONAL_SEQUENCE_LSTM", table="UnidirectionalSequenceLSTM")),
     ("lstm_both", FLOAT, partial(recurrent, name="BIDIRECTIONAL_SEQUENCE_LSTM", table="BidirectionalSequenceLSTM")),
+    ("lstm_step", "int8", partial(quantized_lstm, name="LSTM", table="LSTM")),
+    ("lstm", "int8", partial(quantized_lstm, name="UNIDIRECTIONAL_SEQUENCE_LSTM", table="UnidirectionalSequenceLSTM")),
+    ("svdf", "float32 int8", svdf),
     ("rnn_step", FLOAT, partial(recurrent, name="RNN", table="RNN")),
     ("rnn", FLOAT, partial(recurrent, name="UNIDIRECTIONAL_SEQUENCE_RNN", table="SequenceRNN")),
     ("rnn_both", FLOAT, partial(recurrent, name="BIDIRECTIONAL_SEQUENCE_RNN", table="BidirectionalSequenceRNN")),

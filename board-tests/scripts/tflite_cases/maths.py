@@ -20,7 +20,11 @@ APPROXIMATED = ("SOFTMAX", "LOG_SOFTMAX", "L2_NORMALIZATION", "RSQRT", "DIV")
 def unary(b: Builder, name: str) -> None:
     x, y = b.input([3, b.between(1, 5), 37], positive=name in ("LOG", "SQRT", "RSQRT"), span=8), b.tensor([], span=6)
     b.steps = name in APPROXIMATED
-    if b.quantized and name in FIXED:
+    if b.kind == "int16":
+        b.steps = 0
+        if name in FIXED:
+            b.quantize(y, [1 / 32768], 0)
+    elif b.quantized and name in FIXED:
         b.quantize(y, [FIXED[name][0]], FIXED[name][1] + (128 if b.kind == "uint8" else 0))
     match name:
         case "LEAKY_RELU":
@@ -58,6 +62,25 @@ def binary(b: Builder, name: str, gives: str = "") -> None:
         b.then(name, operands, y, name.title(), fusedActivationFunction=b.between(0, 3))
     else:
         b.then(name, operands, y)
+
+
+def plain_binary(b: Builder, name: str) -> None:
+    """Its tensors have no scales."""
+    binary(b, name)
+    for tensor in b.graph.tensors:
+        tensor.quantization = None
+
+
+def shifting_sum(b: Builder, name: str) -> None:
+    """Scales that are powers of two have a kernel of their own, unless the option turns it off."""
+    x, other = b.input([3, 101]), b.input([3, 101])
+    b.quantize(x, [2.0**-11], 0)
+    b.quantize(other, [2.0 ** b.between(-14, -12)], 0)
+    b.then(name, [x, other], b.tensor([], like=x), name.title(), potScaleInt16=b.between(0, 3) > 0)
+
+
+def widen(b: Builder) -> None:
+    b.then("QUANTIZE", [b.input([3, 101])], b.quantize(b.tensor([], "int32"), [1e-5], 0))
 
 
 def add_n(b: Builder) -> None:
@@ -140,13 +163,23 @@ CASES: list[Case] = [
     *each(arg_extreme, REAL, "ARG_MIN", table="ArgMin"),
     *[(f"quantize_{to}", REAL, partial(convert, name="QUANTIZE", to=to)) for to in ("int8", "uint8")],
     *[
-        (f"cast_{to}", "float32 int64 uint8", partial(convert, name="CAST", to=to))
+        (f"cast_{to}", "float32 int64 uint8 int16", partial(convert, name="CAST", to=to))
         for to in ("float32", "int32", "bool")
     ],
-    ("dequantize", "int8 uint8", partial(convert, name="DEQUANTIZE", to="float32")),
+    *each(unary, "int16", "RELU RELU6 LOGISTIC TANH LEAKY_RELU GELU SOFTMAX ABS EXP LOG RSQRT NEG SQRT"),
+    *each(binary, "int16", "ADD SUB MUL DIV MAXIMUM MINIMUM PRELU"),
+    *each(binary, "int16", "EQUAL NOT_EQUAL LESS LESS_EQUAL GREATER GREATER_EQUAL", gives="bool"),
+    *each(plain_binary, "int16", "FLOOR_DIV FLOOR_MOD BITWISE_XOR"),
+    *[(f"shifting_{name.lower()}", "int16", partial(shifting_sum, name=name)) for name in ("ADD", "SUB")],
+    *each(select, "int16", "SELECT SELECT_V2"),
+    *each(reduce, "int16", "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD"),
+    ("quantize_int8", "int16", partial(convert, name="QUANTIZE", to="int8")),
+    ("quantize_int16", "float32 int8 int16", partial(convert, name="QUANTIZE", to="int16")),
+    ("quantize_int32", "int16", widen),
+    ("dequantize", "int8 uint8 int16", partial(convert, name="DEQUANTIZE", to="float32")),
     ("local_response", "float32", local_response),
     ("cumulative_sum", "float32 int32", cumulative_sum),
-    ("top_k", f"{REAL} int32", top_k),
+    ("top_k", f"{REAL} int16 int32", top_k),
     *each(suppression, "float32", "NON_MAX_SUPPRESSION_V4 NON_MAX_SUPPRESSION_V5"),
     *each(fourier, "float32", "COMPLEX_ABS REAL IMAG"),
     ("add_n", "float32 int32", add_n),

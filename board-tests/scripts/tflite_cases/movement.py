@@ -109,7 +109,7 @@ def shape_arithmetic(b: Builder) -> None:
     b.graph.outputs = [b.then("BROADCAST_TO", [x, wide]), b.then("RANK", [x], b.tensor([], "int32"))]
 
 
-ANY = "float32 int8"
+BYTES, ANY = "float32 int8", "float32 int8 int16"
 CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("concatenation", f"{ANY} uint8", partial(join, name="CONCATENATION", table="Concatenation")),
     ("pack", f"{ANY} int64", partial(join, name="PACK", table="Pack")),
@@ -122,19 +122,19 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("expand_dims", ANY, lambda b: move(b, "EXPAND_DIMS", [2, 3], [b.between(-3, 2)])),
     ("transpose", ANY, lambda b: move(b, "TRANSPOSE", b.shape(5), [b.random.permutation(5)])),
     ("reverse", ANY, lambda b: move(b, "REVERSE_V2", b.shape(3), [[b.between(-3, 2)]])),
-    ("reverse_sequence", "float32 int32", reverse_sequence),
+    ("reverse_sequence", "float32 int16 int32", reverse_sequence),
     ("tile", ANY, lambda b: move(b, "TILE", b.shape(3), [b.shape(3, 1, 3)])),
     ("pad", f"{ANY} uint8", lambda b: move(b, "PAD", b.shape(4), [margins(b, 4)])),
     ("pad_with_value", ANY, pad_with_value),
     ("mirror_pad", ANY, lambda b: move(b, "MIRROR_PAD", [3, 4, 5], [margins(b, 3)], "MirrorPad", mode=b.between(0, 1))),
-    ("depth_to_space", ANY, lambda b: move(b, "DEPTH_TO_SPACE", [2, 3, 2, 12], [], "DepthToSpace", blockSize=2)),
-    ("space_to_depth", ANY, lambda b: move(b, "SPACE_TO_DEPTH", [2, 6, 3, 2], [], "SpaceToDepth", blockSize=3)),
+    ("depth_to_space", BYTES, lambda b: move(b, "DEPTH_TO_SPACE", [2, 3, 2, 12], [], "DepthToSpace", blockSize=2)),
+    ("space_to_depth", BYTES, lambda b: move(b, "SPACE_TO_DEPTH", [2, 6, 3, 2], [], "SpaceToDepth", blockSize=3)),
     ("space_to_batch", ANY, partial(batch_and_space, to_batch=True)),
     ("batch_to_space", ANY, partial(batch_and_space, to_batch=False)),
     ("gather", ANY, gather),
     ("gather_nd", ANY, gather_nd),
-    ("embedding", ANY, embedding),
-    ("update_slice", "float32", update_slice),
+    ("embedding", BYTES, embedding),
+    ("update_slice", "float32 int16", update_slice),
     ("one_hot", "float32 int32", one_hot),
     ("shape_arithmetic", "float32 int32", shape_arithmetic),
 ]

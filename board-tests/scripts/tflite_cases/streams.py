@@ -144,6 +144,9 @@ CASES = {
     "counting-float32": counting,
     "rnn-float32": recurrent("RNN", "RNN"),
     "lstm-float32": recurrent("UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"),
+    "lstm-int8": partial(layers.quantized_lstm, name="LSTM", table="LSTM"),
+    "svdf-float32": layers.svdf,
+    "svdf-int8": layers.svdf,
 }
 
 

@@ -53,8 +53,19 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
             ));
         }
     }
-    let casts =
-        [DataType::F32, DataType::I8, DataType::F16, DataType::U8, DataType::I64, DataType::Bool, DataType::I32, DataType::U16, DataType::U32, DataType::I16, DataType::U64];
+    let casts = [
+        DataType::F32,
+        DataType::I8,
+        DataType::F16,
+        DataType::U8,
+        DataType::I64,
+        DataType::Bool,
+        DataType::I32,
+        DataType::U16,
+        DataType::U32,
+        DataType::I16,
+        DataType::U64,
+    ];
     for (&from, &to) in casts.iter().zip(casts.iter().cycle().skip(1)) {
         let input = if from.is_float() { tensor(SHAPE, from).within(-100.0, 100.0) } else { tensor(SHAPE, from) };
         cases.push(Case::new(format!("cast {from} to {to}"), Elementwise::giving(Formula::Cast, to), [input]));
@@ -86,7 +97,11 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
             Binary::Div,
             [tensor(SHAPE, DataType::I64).wild(), tensor(SHAPE, DataType::I64).within(-9.0, 9.0).wild()],
         ),
-        Case::new("quotient of unsigned longs", Binary::Div, [tensor(SHAPE, DataType::U64).within(-9.0, 9.0).wild(); 2]),
+        Case::new(
+            "quotient of unsigned longs",
+            Binary::Div,
+            [tensor(SHAPE, DataType::U64).within(-9.0, 9.0).wild(); 2],
+        ),
         Case::new("scalar", Unary::Abs, [tensor(&[], DataType::I64)]),
         Case::new("empty", Unary::Abs, [tensor(&[3, 0], DataType::F32)]),
     ]);

@@ -32,7 +32,19 @@ pub enum DataType {
 
 impl DataType {
     /// Every type.
-    pub const ALL: &'static [Self] = &[Self::F32, Self::F16, Self::I8, Self::U8, Self::I32, Self::I64, Self::Bool, Self::I16, Self::U16, Self::U32, Self::U64];
+    pub const ALL: &'static [Self] = &[
+        Self::F32,
+        Self::F16,
+        Self::I8,
+        Self::U8,
+        Self::I32,
+        Self::I64,
+        Self::Bool,
+        Self::I16,
+        Self::U16,
+        Self::U32,
+        Self::U64,
+    ];
 
     /// Bytes per value.
     #[inline]
@@ -76,10 +88,10 @@ impl DataType {
             Self::I32 => "i32",
             Self::I64 => "i64",
             Self::Bool => "bool",
-Self::I16 => "i16",
-Self::U16 => "u16",
-Self::U32 => "u32",
-Self::U64 => "u64",
+            Self::I16 => "i16",
+            Self::U16 => "u16",
+            Self::U32 => "u32",
+            Self::U64 => "u64",
         }
     }
 }

@@ -166,7 +166,9 @@ impl Expression {
                     }
                 },
                 Term::Lookup(table, a, last) => match source(table.into()).0 {
-                    Linked::Input(input) => Term::Lookup(input.try_into().map_err(|_| Error::TooComplex)?, moved(a), last),
+                    Linked::Input(input) => {
+                        Term::Lookup(input.try_into().map_err(|_| Error::TooComplex)?, moved(a), last)
+                    }
                     Linked::Term(_) => return Err(Error::Invalid("a table must be an input of the whole expression")),
                 },
                 Term::Constant(_) => term,
@@ -179,6 +181,11 @@ impl Expression {
             ids[index] = combined.push(term, class)?;
         }
         Ok(combined.giving(ids[usize::from(next.last)], next.element))
+    }
+
+    /// Whether both fit one expression.
+    pub(crate) fn leaves_room_for(&self, next: &Self) -> bool {
+        self.terms.len() + next.terms.len() <= MAX_TERMS
     }
 
     /// An expression with no terms yet. It is complete after [`Expression::giving`].
@@ -202,7 +209,9 @@ impl Expression {
     pub(crate) fn accepts(&self, info_of: impl Fn(usize) -> Option<TensorInfo>) -> bool {
         self.terms.iter().all(|&(term, class)| match term {
             Term::Input(input) => info_of(input.into()).is_some_and(|info| Class::of(info.data_type()) == class),
-            Term::Lookup(table, _, last) => table > 0 && info_of(table.into()).is_some_and(|info| is_table(&info, last)),
+            Term::Lookup(table, _, last) => {
+                table > 0 && info_of(table.into()).is_some_and(|info| is_table(&info, last))
+            }
             _ => true,
         })
     }

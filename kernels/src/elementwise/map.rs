@@ -2,7 +2,7 @@
 
 use bamako_core::{TensorInfo, heapless, kernel_struct, size::Size};
 
-use super::{Class, Expression, Link};
+use super::{Class, Expression, Link, bytes::ByteFunction};
 use crate::{
     Error, Layer, MAX_SIDE_INPUTS,
     lowering::{Lowering, Resource},
@@ -30,7 +30,7 @@ pub(crate) fn map(
     let whole =
         own.then(&layer.tail, |input| if input == 0 { own.value() } else { Link::input(first_side + input) })?;
     let tensors = [(Resource::Output, layer.output)].into_iter().chain(inputs).chain(layer.side_resources());
-    launch(whole, tensors, lowering)
+    launch(whole, tensors, Some(layer), lowering)
 }
 
 /// Copies between two tensors of one shape.
@@ -40,13 +40,14 @@ pub(crate) fn copy(
     lowering: &mut Lowering,
 ) -> Result<(), Error> {
     let expression = Expression::empty().then(&Expression::identity(from.1.element()), |_| Link::input(1))?;
-    launch(expression, [to, from].into_iter(), lowering)
+    launch(expression, [to, from].into_iter(), None, lowering)
 }
 
 /// `tensors` are the output, and then the expression's inputs from 1 on.
 fn launch(
     expression: Expression,
     tensors: impl Iterator<Item = (Resource, TensorInfo)>,
+    layer: Option<&Layer>,
     lowering: &mut Lowering,
 ) -> Result<(), Error> {
     let is_elementwise = |input: usize| !expression.looks_up(input);
@@ -63,6 +64,9 @@ fn launch(
         elementwise.all(|(_, (_, info))| Axes::new(info, axes.iter().copied()).rank == 1)
     };
     let (rows, columns) = order.split_at((0..order.len()).find(|&first| merges(&order[first..])).unwrap_or(0));
+    if let Some(function) = ByteFunction::of(&expression, &stretched, layer) {
+        return function.lower(rows, columns, lowering);
+    }
     let tail = Tail::over(expression, Class::Int, stretched.into_iter(), rows, columns)?;
     let [rows, columns] = tail.present;
     let grid = [columns.div_ceil(4), rows, 1.into()];

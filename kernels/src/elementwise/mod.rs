@@ -1,6 +1,7 @@
 //! Operators that compute each element from the elements at the same position: one kernel, many expressions.
 
 mod activation;
+mod bytes;
 mod expression;
 mod functions;
 mod map;
@@ -14,6 +15,7 @@ pub(crate) use expression::{Class, Term};
 pub use expression::{Expression, Link};
 pub use functions::{Binary, Unary};
 pub(crate) use map::{copy, map};
+use quantized::Width;
 
 use crate::{
     Error, Follows, Layer, Operand, Operator, Sink,
@@ -53,7 +55,8 @@ pub enum Formula {
 
 /// An element-wise operator. Its inputs broadcast under NumPy's rule.
 ///
-/// On quantized tensors, sums, products and clamps are exact integer arithmetic. Any other formula is computed on the
+/// On quantized tensors, sums, products and clamps are exact integer arithmetic, where the tensors have 8 bits or
+/// are `I16` with a zero point of 0. Any other formula is computed on the
 /// real numbers, and rounded with halves away from zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -86,9 +89,8 @@ impl Elementwise {
             Formula::Cast => e.cast(output.data_type(), terms[0].0)?,
             Formula::Rescale(multiplier) => e.rescaled(multiplier, terms[0].0, output)?,
             _ => {
-                let narrow = |element: Element| element.quantization().is_some() && element.data_type().size() == 1;
-                let integral = narrow(output) && inputs.iter().all(|input| narrow(input.info.element()));
-                let exact = if integral { e.exact(self.formula, &terms, output)? } else { None };
+                let width = Width::of(inputs.iter().map(|input| input.info.element()).chain([output]));
+                let exact = width.map_or(Ok(None), |width| e.exact(self.formula, &terms, output, width))?;
                 exact.map_or_else(|| self.on_values(&mut e, inputs, output), Ok)?
             }
         };

@@ -8,15 +8,33 @@ use crate::Error;
 /// A term with the meaning of its stored values.
 type Quantized = (Id, Quantization);
 
-/// The bits of headroom that a sum's operands get before they are brought to one scale.
-const SUM_SHIFT: u32 = 20;
+/// What follows from the widest tensor of a formula.
+#[derive(Clone, Copy)]
+pub(super) struct Width {
+    /// How far a value can lie from its zero point.
+    most_steps: i32,
+    /// The bits of headroom that a sum's operands get before they are brought to one scale.
+    sum_shift: u32,
+    /// The largest share of an output step that one unit of that scale may be. Beyond it, the operand with the finer
+    /// scale would lose digits that the result can show.
+    coarsest_sum_unit: f64,
+}
 
-/// The largest share of an output step that one unit of that scale may be. Beyond it, the operand with the finer scale
-/// would lose digits that the result can show.
-const COARSEST_SUM_UNIT: f64 = 1.0 / 256.0;
+impl Width {
+    const BYTES: Self = Self { most_steps: 255, sum_shift: 20, coarsest_sum_unit: 1.0 / 256.0 };
+    const SHORTS: Self = Self { most_steps: 1 << 15, sum_shift: 15, coarsest_sum_unit: 1.0 };
 
-/// How far an 8-bit value can lie from its zero point.
-const MOST_STEPS: i32 = 255;
+    /// There is none unless all of them are quantized as TFLite quantizes.
+    pub fn of(mut elements: impl Iterator<Item = Element>) -> Option<Self> {
+        elements.try_fold(Self::BYTES, |width, element| {
+            match (element.data_type(), element.quantization()?.zero_point) {
+                (DataType::I8 | DataType::U8, _) => Some(width),
+                (DataType::I16, 0) => Some(Self::SHORTS),
+                _ => None,
+            }
+        })
+    }
+}
 
 /// Bounds that clamp nothing.
 const UNBOUNDED: (f32, f32) = (f32::NEG_INFINITY, f32::INFINITY);
@@ -31,7 +49,7 @@ impl Expression {
     pub(super) fn quantize(&mut self, x: Id, output: Element, rounding: Rounding) -> Result<Id, Error> {
         let steps = self.with_float(Binary::Div, x, quantization(output).scale)?;
         let rounded = self.unary(if rounding == Rounding::Even { Unary::Round } else { Unary::RoundAway }, steps)?;
-        // Adding the zero point as a float cannot wrap, and is exact wherever the sum fits in 8 bits.
+        // Adding the zero point as a float cannot wrap, and is exact wherever the sum fits in 16 bits.
         let shifted = self.with_float(Binary::Add, rounded, quantization(output).zero_point as f32)?;
         let whole = self.cast(DataType::I32, shifted)?;
         self.clamp(whole, stored_limits(output, UNBOUNDED)?)
@@ -43,17 +61,18 @@ impl Expression {
         formula: Formula,
         inputs: &[Quantized],
         output: Element,
+        width: Width,
     ) -> Result<Option<Id>, Error> {
         let scale = f64::from(quantization(output).scale);
         let mut bounds = UNBOUNDED;
         let centred = match (formula, inputs) {
             (Formula::Binary(function @ (Binary::Add | Binary::Sub)), &[a, b]) => {
                 let common = 2.0 * f64::from(a.1.scale.max(b.1.scale));
-                let unit = common / (f64::from(1 << SUM_SHIFT) * scale);
-                if unit > COARSEST_SUM_UNIT {
+                let unit = common / (f64::from(1 << width.sum_shift) * scale);
+                if unit > width.coarsest_sum_unit {
                     return Ok(None);
                 }
-                let (a, b) = (self.widened(a, common)?, self.widened(b, common)?);
+                let (a, b) = (self.widened(a, common, width)?, self.widened(b, common, width)?);
                 let sum = self.binary(function, a, b)?;
                 self.rescale(Multiplier::new(unit), sum, i32::MAX)?
             }
@@ -61,16 +80,16 @@ impl Expression {
                 let factor = a.1.scale * b.1.scale / quantization(output).scale;
                 let (a, b) = (self.centred(a)?, self.centred(b)?);
                 let product = self.binary(Binary::Mul, a, b)?;
-                self.rescale(Multiplier::new(factor.into()), product, MOST_STEPS * MOST_STEPS)?
+                self.rescale(Multiplier::new(factor.into()), product, width.most_steps.pow(2))?
             }
-            (Formula::Convert(Rounding::Away), &[x]) => self.requantized(x, scale)?,
+            (Formula::Convert(Rounding::Away), &[x]) => self.requantized(x, scale, width)?,
             (Formula::Activation(activation), &[x]) => {
                 let Some(limits) = activation.bounds() else { return Ok(None) };
                 bounds = limits;
                 if Some(x.1) == output.quantization() {
                     return self.clamp(x.0, stored_limits(output, bounds)?).map(Some);
                 }
-                self.requantized(x, scale)?
+                self.requantized(x, scale, width)?
             }
             _ => return Ok(None),
         };
@@ -87,15 +106,15 @@ impl Expression {
         self.with_int(Binary::Sub, x, quantization.zero_point)
     }
 
-    fn widened(&mut self, x: Quantized, common: f64) -> Result<Id, Error> {
+    fn widened(&mut self, x: Quantized, common: f64, width: Width) -> Result<Id, Error> {
         let centred = self.centred(x)?;
-        let shifted = self.with_int(Binary::Mul, centred, 1 << SUM_SHIFT)?;
-        self.rescale(Multiplier::new(f64::from(x.1.scale) / common), shifted, MOST_STEPS << SUM_SHIFT)
+        let shifted = self.with_int(Binary::Mul, centred, 1 << width.sum_shift)?;
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / common), shifted, width.most_steps << width.sum_shift)
     }
 
-    fn requantized(&mut self, x: Quantized, scale: f64) -> Result<Id, Error> {
+    fn requantized(&mut self, x: Quantized, scale: f64, width: Width) -> Result<Id, Error> {
         let centred = self.centred(x)?;
-        self.rescale(Multiplier::new(f64::from(x.1.scale) / scale), centred, MOST_STEPS)
+        self.rescale(Multiplier::new(f64::from(x.1.scale) / scale), centred, width.most_steps)
     }
 
     /// Steps from the zero point as stored values. They are clamped first, so that adding the zero point cannot wrap.

@@ -8,9 +8,10 @@ use bamako_core::{
 };
 
 use crate::{
-    Error, Follows, Layer, Operand, Operator, Sink,
+    Error, Expression, Follows, Layer, Operand, Operator, Sink,
+    elementwise::map,
     error::require,
-    lowering::Lowering,
+    lowering::{Lowering, Resource},
     operand::exactly,
     source::{Axes, LaunchBuilder, Tail, planned},
 };
@@ -39,6 +40,11 @@ impl Gather {
     /// Gather-nd: each tuple picks a slice along the axes that follow the batch.
     pub const fn tuples(batch_axes: usize) -> Self {
         Self { axis: batch_axes, batch_axes, tuples: true }
+    }
+
+    /// The same as element-wise work, if the data is a table with an entry for each value of the indices' type.
+    fn as_lookup(&self, data: &TensorInfo, indices: &TensorInfo) -> Option<Expression> {
+        Expression::lookup(data, indices).filter(|_| *self == Self::along(0))
     }
 
     /// The data's axes that are indexed, and the indices' axes that the result gets.
@@ -107,7 +113,10 @@ impl Operator for Gather {
         let shape =
             Shape::collect(from[..indexed.start].iter().chain(&by[counted]).chain(&from[indexed.end..]).copied())?;
         require(data.elements() > 0 || shape.elements() == 0, "nothing can be picked from an empty tensor")?;
-        Ok(TensorInfo::new(&shape, data.element())?.with_layout(data.layout()))
+        let result = TensorInfo::new(&shape, data.element())?.with_layout(data.layout());
+        // Keeping the indices' order in memory lets a look-up read and write whole vectors.
+        let keeps_order = self.as_lookup(&data, &indices).is_some() && indices.is_writable();
+        Ok(if keeps_order { result.packed(&indices.axis_order())? } else { result })
     }
 
     fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
@@ -136,6 +145,10 @@ impl Operator for Gather {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let [data, indices] = &exactly(layer.inputs)?.map(|input| input.info);
+        if let Some(lookup) = self.as_lookup(data, indices).filter(|lookup| lookup.leaves_room_for(&layer.tail)) {
+            let operands = [(Resource::Operand(0), *data), (Resource::Operand(1), *indices)];
+            return map(layer, &lookup, operands.into_iter(), lowering);
+        }
         let (indexed, counted) = self.ranges(data, indices)?;
         let [data, indices] = &self.with_lengths_of(&layer.result, data, indices)?;
         let (outer, slice) = (Axes::new(data, self.batch_axes..self.axis), Axes::new(data, indexed.end..data.rank()));

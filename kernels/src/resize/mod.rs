@@ -43,7 +43,7 @@ pub enum Sampling {
     HalfDown,
     /// The nearest, and the one after at a tie.
     HalfUp,
-    /// A blend. `U8` and `I8` are rounded as in TFLite's reference.
+    /// A blend. `U8`, `I8` and `I16` are rounded as in TFLite's reference.
     Linear,
 }
 
@@ -87,7 +87,7 @@ impl Resize {
         }
     }
 
-    /// TFLite steps through an `I8` image in whole 1024ths of a pixel.
+    /// TFLite steps through an image of signed integers in whole 1024ths of a pixel.
     fn fixed_position(&self, axis: usize, output: usize, extent: usize) -> f32 {
         let corners = i64::from(self.coordinates == Coordinates::AlignCorners && self.size[axis] > 1);
         let (from, to) = (extent as i64 - corners, self.size[axis] as i64 - corners);
@@ -106,7 +106,7 @@ impl Resize {
             let line = self.nearest(axis, output, extent);
             return (line, line, 0.0);
         }
-        let fixed = input.data_type() == DataType::I8;
+        let fixed = matches!(input.data_type(), DataType::I8 | DataType::I16);
         let at = if fixed { self.fixed_position(axis, output, extent) } else { self.position(axis, output, extent) };
         let line = |at: f32| (at as usize).min(extent - 1);
         let weight = at - line(at) as f32;
@@ -119,7 +119,7 @@ impl Resize {
 fn blend(corners: [Value; 4], down: f32, right: f32, data_type: DataType) -> Value {
     let weights = [(1.0 - down, 1.0 - right), (down, 1.0 - right), (1.0 - down, right), (down, right)];
     let terms = corners.into_iter().zip(weights);
-    if data_type == DataType::I8 {
+    if matches!(data_type, DataType::I8 | DataType::I16) {
         let sum: i64 = terms.map(|(value, (y, x))| value.int() * (y * 1024.0) as i64 * (x * 1024.0) as i64).sum();
         return Value::Int((sum + sum.signum() * (1 << 19)) / (1 << 20));
     }
@@ -156,7 +156,7 @@ impl Operator for Resize {
             "a scale must be positive",
         )?;
         if self.sampling == Sampling::Linear
-            && !matches!(info.data_type(), DataType::F32 | DataType::F16 | DataType::I8 | DataType::U8)
+            && !matches!(info.data_type(), DataType::F32 | DataType::F16 | DataType::I8 | DataType::U8 | DataType::I16)
         {
             return Err(Error::Type(info.data_type()));
         }
@@ -200,6 +200,7 @@ impl Operator for Resize {
             _ if self.sampling != Sampling::Linear => 0,
             DataType::U8 => 2,
             DataType::I8 => 3,
+            DataType::I16 => 4,
             _ => 1,
         };
         let tail = Tail::of_image(layer)?;

@@ -4,7 +4,7 @@
 // one's weight. The lines are clamped, since the image may be smaller than its bound, and an application's allocator can
 // reach the table.
 //
-// BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes in 10-bit fixed point.
+// BLEND: 0 takes the first, 1 blends floats, 2 bytes as floats, 3 bytes and 4 shorts in 10-bit fixed point.
 
 // Bytes must round as they do on the host.
 #pragma OPENCL FP_CONTRACT OFF
@@ -31,6 +31,15 @@ kernel void resize(PARAMETERS) {
     const int4 sum = (CORNER(y.s0 + x.s0) * (1024 - down) + CORNER(y.s1 + x.s0) * down) * (1024 - right) +
                      (CORNER(y.s0 + x.s1) * (1024 - down) + CORNER(y.s1 + x.s1) * down) * right;
     const result4_t result = (sum + (sum > 0 ? (int4)(1 << 19) : (int4)(-(1 << 19)))) / (1 << 20);
+#elif BLEND == 4
+    // The sum has 36 bits, so it is kept as `high * 1024 + low`. Halves round away from zero.
+    const int down = as_float(y.s2) * 1024, right = as_float(x.s2) * 1024;
+    const int4 near = CORNER(y.s0 + x.s0) * (1024 - down) + CORNER(y.s1 + x.s0) * down;
+    const int4 far = CORNER(y.s0 + x.s1) * (1024 - down) + CORNER(y.s1 + x.s1) * down;
+    const int4 high = (near >> 10) * (1024 - right) + (far >> 10) * right;
+    const int4 low = (near & 1023) * (1024 - right) + (far & 1023) * right;
+    const int4 sign = (high + (low >> 10)) >> 31;
+    const result4_t result = (high + ((low + (1 << 19) + sign) >> 10)) >> 10;
 #else
     const float down = as_float(y.s2), right = as_float(x.s2);
     const float4 sum = convert_float4(CORNER(y.s0 + x.s0)) * (1 - down) * (1 - right) +

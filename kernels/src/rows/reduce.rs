@@ -131,9 +131,9 @@ impl Operator for Reduce {
             DataType::F32 | DataType::F16 => ("-INFINITY", "INFINITY"),
             DataType::I8 => ("-128", "127"),
             DataType::U8 => ("0", "255"),
-DataType::I16 => ("-32768", "32767"),
-DataType::U16 => ("0", "65535"),
-DataType::U32 => ("0", "UINT_MAX"),
+            DataType::I16 => ("-32768", "32767"),
+            DataType::U16 => ("0", "65535"),
+            DataType::U32 => ("0", "UINT_MAX"),
             DataType::Bool => ("0", "1"),
             DataType::I32 => ("INT_MIN", "INT_MAX"),
             _ => ("LONG_MIN", "LONG_MAX"),
@@ -193,8 +193,8 @@ impl Operator for ArgExtreme {
         let [Operand { info, .. }] = exactly(inputs)?;
         require(info.shape().extent(self.axis)? > 0, "an empty axis has no extreme")?;
         if info.data_type() == DataType::U64 {
-return Err(Error::Type(DataType::U64));
-}
+            return Err(Error::Type(DataType::U64));
+        }
         reduced(info, AxisSet::new([self.axis]), DataType::I32.into())
     }
 

@@ -117,6 +117,12 @@ impl<'a> LaunchBuilder<'a> {
         self
     }
 
+    /// Passes a tensor whose type the kernel knows, so that nothing is defined for it.
+    pub fn bytes(&mut self, name: &'a str, (resource, info): (Resource, TensorInfo), access: Access) -> &mut Self {
+        self.overflowed |= self.memory.push(tensor_argument(name, resource, &info, access)).is_err();
+        self
+    }
+
     /// Passes memory that the kernel uses in its own way.
     pub fn memory(&mut self, name: &'a str, resource: Resource, access: Access) -> &mut Self {
         let value = ArgumentValue::Memory { resource, offset: 0, access, bytes: None };
@@ -240,8 +246,8 @@ pub(crate) fn distinct_bytes(info: &TensorInfo) -> usize {
 /// The suffix of the prelude's accessors for a type.
 fn accessor(data_type: DataType) -> &'static str {
     match data_type {
-DataType::Bool => "u8",
-DataType::U64 => "i64",
-_ => data_type.name(),
-}
+        DataType::Bool => "u8",
+        DataType::U64 => "i64",
+        _ => data_type.name(),
+    }
 }

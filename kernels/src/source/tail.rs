@@ -186,11 +186,11 @@ impl Tail {
         f.write_str(") {\n")?;
         for &TailTensor { input, data_type, .. } in &self.tables {
             let entry = match data_type {
-DataType::I8 => "char",
-DataType::I16 => "short",
-DataType::U16 => "ushort",
-_ => "uchar",
-};
+                DataType::I8 => "char",
+                DataType::I16 => "short",
+                DataType::U16 => "ushort",
+                _ => "uchar",
+            };
             writeln!(f, "    global const {entry} *entries{input} = (global const {entry} *)table{input};")?;
         }
         self.expression.write_body(f)?;

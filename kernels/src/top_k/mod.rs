@@ -64,8 +64,8 @@ impl Operator for TopK {
         let [Operand { info, .. }] = exactly(inputs)?;
         require(self.k <= info.shape().extent(self.axis)?, "k must not exceed the length of the axis")?;
         if info.data_type() == DataType::U64 {
-return Err(Error::Type(DataType::U64));
-}
+            return Err(Error::Type(DataType::U64));
+        }
         Ok(TensorInfo::new(&info.shape().with_extent(self.axis, self.k)?, DataType::I32)?.with_layout(info.layout()))
     }
 

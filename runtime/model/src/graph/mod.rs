@@ -46,7 +46,7 @@ pub(crate) use control::Flow;
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use matrices::QuantizedMatrix;
 #[cfg(feature = "tflite")]
-pub(crate) use quantized::{is_quantized_8bit, quantization_of};
+pub(crate) use quantized::{is_quantized, quantization_of};
 pub use recurrent::{Cell, Coupling, Recurrent, RecurrentState};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use sequences::{Cumulative, column};

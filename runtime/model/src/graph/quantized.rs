@@ -1,11 +1,13 @@
-//! Operators on 8-bit tensors that are built from others, rounded as TFLite's reference kernels round them.
+//! Operators on quantized tensors that are built from others, rounded as TFLite's reference kernels round them.
 //!
-//! There are three ways. A function of one value becomes a table of its 256 results. What TFLite computes in integers
+//! There are three ways. A function of one value becomes a table of its 256 or 65,536 results. What TFLite computes in integers
 //! is computed in `I32` with the same fixed-point multipliers, so the results are equal. The rest is dequantized,
 //! computed in floats and quantized again. *Steps* are stored values less their zero point.
 
 use bamako_core::{DataType, Element, Multiplier, Quantization};
-use bamako_kernels::{Activation, AxisSet, Binary, Elementwise, FitQuantization, Formula, Gather, Op, Reduce, Reduction, Unary, Value};
+use bamako_kernels::{
+    Activation, AxisSet, Binary, Elementwise, FitQuantization, Formula, Gather, Op, Reduce, Reduction, Unary, Value,
+};
 
 use super::{Graph, TensorId};
 use crate::Error;
@@ -59,26 +61,36 @@ impl Graph {
         self.constant(&[256], self.info(x)?.element(), (0..=255).collect())
     }
 
-    /// Maps each stored value of an 8-bit tensor, less its zero point, to one of `output`, less its zero point.
+    /// Maps each stored value of an 8- or 16-bit tensor, less its zero point, to one of `output`, less its zero point.
     pub(crate) fn lookup_table(
         &mut self,
         x: TensorId,
         output: Element,
         steps: impl Fn(i32) -> i32,
     ) -> Result<TensorId, Error> {
-        let element = self.info(x)?.element();
-        let (true, Some(range)) = (is_quantized_8bit(element), output.data_type().range()) else {
+        let table = self.table(self.info(x)?.element(), output, steps)?;
+        self.add(Gather::along(0), &[table, x])
+    }
+
+    /// The table for that, which any tensor of `element` can index.
+    pub(crate) fn table(
+        &mut self,
+        element: Element,
+        output: Element,
+        steps: impl Fn(i32) -> i32,
+    ) -> Result<TensorId, Error> {
+        let (true, Some(range)) = (is_quantized(element), output.data_type().range()) else {
             return Err(Error::Invalid(format!("a table cannot map {element} to {output}")));
         };
-        // A negative index counts from the end, which is where the bytes of an `I8` put it.
-        let entry = |byte: u8| {
-            let stored = Value::read(element.data_type(), &[byte], 0).int() as i32;
+        // A negative index counts from the end, which is where the bytes of a signed type put it.
+        let entry = |index: usize| {
+            let stored = Value::read(element.data_type(), &index.to_le_bytes(), 0).int() as i32;
             let result = i64::from(steps(stored - quantization_of(element).zero_point))
                 + i64::from(quantization_of(output).zero_point);
             Value::Int(result.clamp(*range.start(), *range.end()))
         };
-        let table = self.values(&[256], output, &(0..=255).map(entry).collect::<Vec<_>>())?;
-        self.add(Gather::along(0), &[table, x])
+        let entries: Vec<_> = (0..1 << (8 * element.data_type().size())).map(entry).collect();
+        self.values(&[entries.len()], output, &entries)
     }
 
     /// A function of two tensors. Where TFLite computes it in integers on quantized ones, so does this.
@@ -86,7 +98,7 @@ impl Graph {
         let elements = [self.info(a)?.element(), self.info(b)?.element(), output];
         let [left, right, result] = elements.map(|element| quantization_of(element).scale);
         let (steps, factor) = match function {
-            Binary::PRelu if elements.into_iter().all(is_quantized_8bit) => {
+            Binary::PRelu if elements.into_iter().all(is_quantized) => {
                 let (x, slope) = (self.subtract_zero_point(a)?, self.subtract_zero_point(b)?);
                 let product = self.add(Binary::Mul, &[x, slope])?;
                 let below = self.rescale(product, (left * right / result).into(), DataType::I32.into())?;
@@ -135,18 +147,20 @@ impl Graph {
     }
 
     /// The stored values less the zero point, as `I32`.
-    fn subtract_zero_point(&mut self, x: TensorId) -> Result<TensorId, Error> {
+    pub(crate) fn subtract_zero_point(&mut self, x: TensorId) -> Result<TensorId, Error> {
         let zero_point = quantization_of(self.info(x)?.element()).zero_point;
         let stored = self.add(Elementwise::giving(Formula::Cast, DataType::I32), &[x])?;
         self.with_int(Binary::Sub, stored, zero_point)
     }
 
-    fn rescale(&mut self, x: TensorId, factor: f64, output: Element) -> Result<TensorId, Error> {
+    /// An `I32` times a factor, rounded twice.
+    pub(crate) fn rescale(&mut self, x: TensorId, factor: f64, output: Element) -> Result<TensorId, Error> {
         self.add(Elementwise::giving(Formula::Rescale(Multiplier::new(factor)), output), &[x])
     }
 
-    fn with_int(&mut self, function: Binary, x: TensorId, value: i32) -> Result<TensorId, Error> {
-        let value = self.values(&[], DataType::I32, &[Value::Int(value.into())])?;
+    /// `function(x, value)` for plain integers.
+    pub(crate) fn with_int(&mut self, function: Binary, x: TensorId, value: impl Into<i64>) -> Result<TensorId, Error> {
+        let value = self.values(&[], self.info(x)?.data_type(), &[Value::Int(value.into())])?;
         self.add(function, &[x, value])
     }
 }
@@ -155,8 +169,13 @@ fn row_length(shape: &[usize], axes: AxisSet) -> usize {
     shape.iter().enumerate().filter(|&(axis, _)| axes.contains(axis)).map(|(_, extent)| extent).product()
 }
 
+/// Whether it is quantized to 8 or 16 bits.
+pub(crate) fn is_quantized(element: Element) -> bool {
+    element.quantization().is_some() && element.data_type().size() <= 2
+}
+
 /// Whether it is quantized to 8 bits.
-pub(crate) fn is_quantized_8bit(element: Element) -> bool {
+fn is_quantized_8bit(element: Element) -> bool {
     element.quantization().is_some() && element.data_type().size() == 1
 }
 

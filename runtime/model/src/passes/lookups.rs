@@ -6,9 +6,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use bamako_core::DataType;
-use bamako_kernels::{Gather, Op};
+use bamako_kernels::{Gather, Op, View};
 
-use super::{fusion::as_lookup, rewrite, weights::Census};
+use super::{Rewriter, fusion::as_lookup, rewrite, weights::Census};
 use crate::{Error, Graph, TensorId};
 
 /// The most operators that are searched for one chain.
@@ -42,8 +42,24 @@ pub(super) fn tabulate(old: Graph) -> Result<Graph, Error> {
             rewriter.inherit_layer_name(member);
         }
         let table = rewriter.graph.reshape(table, &[256])?;
-        rewriter.graph.add(Gather::along(0), &[table, start])
+        rewriter.look_up(table, start)
     })
+}
+
+impl Rewriter {
+    /// Looks values up before any reshaping that nothing else needs, since only there can their producer do it.
+    fn look_up(&mut self, table: TensorId, x: TensorId) -> Result<TensorId, Error> {
+        let (mut source, mut views) = (x, Vec::new());
+        while let Some((view @ Op::View(View::Reshape(_) | View::Transpose(_)), &[before])) = self.producer(source)
+            && [source, before].iter().all(|&id| self.uses[id.0] == 1 && !self.graph.has_lengths(id))
+            && self.producer(before).is_some()
+        {
+            views.push(view.clone());
+            source = before;
+        }
+        let entries = self.graph.add(Gather::along(0), &[table, source])?;
+        views.into_iter().rev().try_fold(entries, |y, view| self.graph.add(view, &[y]))
+    }
 }
 
 /// The members of all chains, and the last of each.

@@ -25,7 +25,8 @@ use crate::{
 
 /// Drops dead nodes, and replaces the patterns that the modules here know.
 pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
-    let rewritten = rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| rewriter.add(op, inputs))?;
+    let rewritten =
+        rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| rewriter.add(op, inputs))?;
     siblings::merge(lookups::tabulate(rewritten)?)
 }
 

@@ -98,6 +98,8 @@ pub(super) struct Operator<'a> {
     /// An input that is left out is -1.
     pub inputs: Vec<i32>,
     pub outputs: Vec<i32>,
+    /// Tensors that only give the scales of values inside the operator.
+    pub intermediates: Vec<i32>,
     /// `None` if it has none, or only of a kind that the schema does not list.
     pub options: Option<BuiltinOptionsRef<'a>>,
     pub custom_options: &'a [u8],
@@ -241,6 +243,7 @@ impl<'a> Reader<'a> {
             name: name.clone(),
             inputs: self.list(operator.inputs()?)?,
             outputs: self.list(operator.outputs()?)?,
+            intermediates: self.list(operator.intermediates()?)?,
             options: builtin_options(operator)?,
             custom_options: self.custom_options(operator)?,
             variable: None,

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet, hash_map::Entry};
 
-use bamako_kernels::{Value, View};
+use bamako_core::Element;
+use bamako_kernels::{Binary, Value, View};
 
 use super::{
     error::{Result, damaged, invalid},
@@ -88,7 +89,10 @@ impl<'a> Scope<'a> {
         let tensor = self.declared(number)?;
         if let (Some(states), Entry::Vacant(value)) = (&mut self.states, self.values.entry(number)) {
             let extents: Vec<_> = shape.iter().map(|&extent| extent.into()).collect();
-            states.push((number, *value.insert(graph.state(&tensor.name, &extents, tensor.element()?)?)));
+            let element = tensor.element()?;
+            let state = graph.state(&tensor.name, &extents, element)?;
+            value.insert(flip_zero_point(graph, state, element)?);
+            states.push((number, state));
         }
         Ok(())
     }
@@ -97,6 +101,7 @@ impl<'a> Scope<'a> {
     pub fn keep_states(&self, graph: &mut Graph) -> Result<(), Error> {
         for &(number, state) in self.states.iter().flatten() {
             let last = graph.reshape(self.values[&number], &graph.info(state)?.shape())?;
+            let last = flip_zero_point(graph, last, graph.info(state)?.element())?;
             graph.set_next_state(state, last)?;
         }
         Ok(())
@@ -108,7 +113,7 @@ impl<'a> Scope<'a> {
             return Ok(known);
         }
         let tensor = self.declared(number)?;
-        // Only layers of floats write their variables.
+        // A quantized layer begins its own state.
         if tensor.is_variable && self.states.is_some() && tensor.data_type()?.is_float() {
             self.begin_state(number, &tensor.extents()?, graph)?;
             return Ok(self.values[&number]);
@@ -143,4 +148,15 @@ impl<'a> Scope<'a> {
         needed.reverse();
         needed
     }
+}
+
+/// A state starts as zeros, and a quantized variable as its zero point. So the state holds the exclusive or of the two.
+fn flip_zero_point(graph: &mut Graph, x: TensorId, element: Element) -> Result<TensorId, Error> {
+    let zero_point = quantization_of(element).zero_point;
+    if zero_point == 0 {
+        return Ok(x);
+    }
+    let stored = graph.cast(x, element.data_type())?;
+    let flipped = graph.with_int(Binary::Xor, stored, zero_point)?;
+    graph.cast(flipped, element)
 }

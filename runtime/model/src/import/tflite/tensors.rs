@@ -40,17 +40,21 @@ impl Tensor {
             Ok(TensorType::Int64) => DataType::I64,
             Ok(TensorType::Bool) => DataType::Bool,
             Ok(TensorType::Int8) => DataType::I8,
+            Ok(TensorType::Int16) => DataType::I16,
+            Ok(TensorType::Uint16) => DataType::U16,
+            Ok(TensorType::Uint32) => DataType::U32,
+            Ok(TensorType::Uint64) => DataType::U64,
             Ok(TensorType::Int4) if !self.data.is_empty() => DataType::I8,
             _ => return unsupported(format!("{} tensors", names::tensor_type(self.type_code))),
         })
     }
 
-    /// Only 8-bit tensors keep their quantization: that of a bias follows from its layer's.
+    /// Only 8-bit and int16 tensors keep their quantization: that of a bias follows from its layer's.
     pub fn element(&self) -> Result<Element> {
         let data_type = self.data_type()?;
         match self.scales[..] {
             _ if self.is_per_channel()? => unsupported("per-channel quantization of a tensor that is not constant"),
-            [scale] if scale != 0.0 && matches!(data_type, DataType::I8 | DataType::U8) => {
+            [scale] if scale != 0.0 && is_quantizable(data_type) => {
                 let element = Element::quantized(data_type, scale, self.zero_point(0)?);
                 element
                     .or_else(|_| invalid(format!("the tensor `{}` has an impossible scale or zero point", self.name)))
@@ -68,7 +72,7 @@ impl Tensor {
     }
 
     pub fn is_per_channel(&self) -> Result<bool> {
-        Ok(self.scales.len() > 1 && matches!(self.data_type()?, DataType::I8 | DataType::U8))
+        Ok(self.scales.len() > 1 && is_quantizable(self.data_type()?))
     }
 
     /// The axis along which the scales run.
@@ -106,9 +110,12 @@ impl Tensor {
         let mut reals = Vec::new();
         host_memory::reserve(&mut reals, size)?;
         let channels = self.scales.iter().enumerate().cycle();
-        for (stored, (channel, scale)) in bytes.chunks(run.iter().product::<usize>().max(1)).zip(channels) {
+        for (stored, (channel, scale)) in
+            bytes.chunks(run.iter().product::<usize>().max(1) * data_type.size()).zip(channels)
+        {
             let zero_point = self.zero_point(channel)?;
-            let steps = (0..stored.len()).map(|index| Value::read(data_type, stored, index).int() as i32 - zero_point);
+            let steps = (0..stored.len() / data_type.size())
+                .map(|index| Value::read(data_type, stored, index).int() as i32 - zero_point);
             reals.extend(steps.flat_map(|steps| (scale * steps as f32).to_le_bytes()));
         }
         Ok(graph.shared_constant(&shape, DataType::F32, reals.into())?)
@@ -144,4 +151,8 @@ impl Tensor {
     fn size_mismatch(&self) -> ImportError {
         damaged(format!("the data of `{}` does not fill its shape", self.name)).into()
     }
+}
+
+fn is_quantizable(data_type: DataType) -> bool {
+    matches!(data_type, DataType::I8 | DataType::U8 | DataType::I16)
 }

@@ -88,7 +88,8 @@ fn parameters(n: &mut Node) -> Result<[TensorId; 2], Error> {
 
 /// Real steps, rounded, moved by a zero point and saturated.
 pub fn stored(n: &mut Node, steps: TensorId, zero: TensorId, data_type: DataType) -> Result<TensorId, Error> {
-    let range = data_type.range().filter(|_| matches!(data_type, DataType::I8 | DataType::U8 | DataType::I16 | DataType::U16));
+    let range =
+        data_type.range().filter(|_| matches!(data_type, DataType::I8 | DataType::U8 | DataType::I16 | DataType::U16));
     let range = range.ok_or_else(|| unsupported(format!("quantizing to {data_type} is not supported")))?;
     let rounded = n.add(Unary::Round, &[steps])?;
     let moved = n.add(Binary::Add, &[rounded, zero])?;

@@ -2,6 +2,8 @@
 
 use bamako_core::Multiplier;
 
+use super::fixed_point::{rounding_doubling_high_mul, rounding_shift_right, saturating_shift_left};
+
 /// Inputs are first scaled up by this power of two.
 const HEADROOM: i32 = 7;
 
@@ -39,18 +41,4 @@ impl HardSwish {
         let share = (gate + (1 << 15)) >> 1;
         rounding_shift_right(share * rounding_doubling_high_mul(x, self.output.0) / (1 << 15), -self.output.1)
     }
-}
-
-fn rounding_doubling_high_mul(a: i32, b: i32) -> i32 {
-    (a * b + (1 << 14)) >> 15
-}
-
-/// Saturates at 16 bits.
-fn saturating_shift_left(x: i32, bits: i32) -> i32 {
-    (i64::from(x) << bits).clamp(i16::MIN.into(), i16::MAX.into()) as i32
-}
-
-/// Rounds halves away from zero.
-fn rounding_shift_right(x: i32, bits: i32) -> i32 {
-    x.signum() * ((i64::from(x.abs()) + (1 << bits >> 1)) >> bits) as i32
 }

@@ -1,14 +1,19 @@
 //! Operators with weights or windows.
 
-use bamako_core::{DataType, Element};
 use bamako_kernels::{
     Binary, Conv2d, Coordinates, Depthwise, FullyConnected, Pool2d, Pooling, Resize, Sampling, Sweep, TransposedConv2d,
-    Value,
 };
 
+use super::{
+    int16::{
+        is_int16,
+        products::{Rounding, matmul_sums, requantize},
+    },
+    weighted::{Weighted, operands, weighted},
+};
 use crate::{
     Extent, TensorId,
-    graph::{Resized, no_rule_for_lengths},
+    graph::{Resized, no_rule_for_lengths, quantization_of},
     import::tflite::{
         error::{Result, invalid, unsupported},
         node::{Node, options, size},
@@ -55,37 +60,6 @@ fn extents_in(node: &mut Node, input: usize) -> Result<Vec<Extent>> {
     Ok(node.sizes(input)?.into_iter().map(Extent::fixed).collect())
 }
 
-/// `x`, the filter, the bias and the scales, as the convolutions take them. The filter's `axis` holds its outputs.
-/// A float input makes all of them floats, however the weights are stored.
-fn operands(node: &mut Node, x: TensorId, [filter, bias]: [usize; 2], axis: usize) -> Result<Vec<TensorId>> {
-    let (declared, is_float) = (node.declared(filter)?, node.info(x)?.data_type().is_float());
-    let per_channel = !is_float && declared.is_per_channel()? && !declared.data.is_empty();
-    let weights = if per_channel {
-        if declared.channel_axis()? != axis {
-            return invalid(format!("the filter's scales must run along its output channels, axis {axis}"));
-        }
-        if declared.zero_points.iter().any(|&zero_point| zero_point != declared.zero_points[0]) {
-            return unsupported("a filter with a zero point for each channel");
-        }
-        declared.stored(node.graph(), Element::quantized(declared.data_type()?, 1.0, declared.zero_point(0)?)?)?
-    } else if is_float {
-        node.float_constant(filter)?
-    } else {
-        node.constant(filter)?
-    };
-    let (mut operands, outputs) = (vec![x, weights], node.shape(weights)?.extent(axis)?);
-    if node.has(bias) {
-        let bias = node.constant(bias)?;
-        operands.push(node.reshape(bias, &[outputs])?);
-    } else if per_channel {
-        operands.push(node.graph().values(&[outputs], DataType::I32, &vec![Value::Int(0); outputs])?);
-    }
-    if per_channel {
-        operands.push(node.graph().floats(&[outputs], &declared.scales)?);
-    }
-    Ok(operands)
-}
-
 pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
     let x = node.input(0)?;
     let mut operands = operands(node, x, [1, 2], 0)?;
@@ -96,8 +70,7 @@ pub(super) fn conv(node: &mut Node) -> Result<TensorId> {
     let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
     let mut conv = Conv2d::new(with_padding(node, &mut operands[0], window, options.padding()?, sweep, None)?);
     conv.groups = node.shape(x)?.extent(3)? / node.shape(operands[1])?[3].max(1);
-    conv.output = Some(node.output()?);
-    let y = node.graph().conv2d(conv, &operands)?;
+    let y = weighted(node, Weighted::Conv(conv), &operands, 2, options.quantized_bias_type()?)?;
     node.fused_activation(y, options.fused_activation_function()?)
 }
 
@@ -109,10 +82,9 @@ pub(super) fn depthwise(node: &mut Node) -> Result<TensorId> {
     let dilation = height_width(options.dilation_h_factor()?, options.dilation_w_factor()?)?;
     let stride = height_width(options.stride_h()?, options.stride_w()?)?;
     let sweep = Sweep::default().with_stride(stride).with_dilation(dilation);
-    let mut depthwise = Depthwise::new(with_padding(node, &mut operands[0], window, options.padding()?, sweep, None)?);
-    depthwise.output = Some(node.output()?);
+    let depthwise = Depthwise::new(with_padding(node, &mut operands[0], window, options.padding()?, sweep, None)?);
     operands[1] = node.graph().transpose(operands[1], &[3, 1, 2, 0])?;
-    let y = node.add(depthwise, &operands)?;
+    let y = weighted(node, Weighted::Depthwise(depthwise), &operands, 2, 0)?;
     node.fused_activation(y, options.fused_activation_function()?)
 }
 
@@ -154,8 +126,13 @@ pub(super) fn transposed_conv_to_size(
     let mut conv = TransposedConv2d::new(plain.with_padding(padding));
     [conv.sweep.padding.bottom, conv.sweep.padding.right] = [0, 1].map(|axis| full[axis].saturating_sub(end[axis]));
     conv.extra = [0, 1].map(|axis| end[axis].saturating_sub(full[axis]));
-    conv.output = Some(node.output()?);
-    node.add(conv, &operands)
+    weighted(
+        node,
+        Weighted::Transposed(conv),
+        &operands,
+        bias,
+        options!(node, TransposeConvOptions)?.quantized_bias_type()?,
+    )
 }
 
 pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
@@ -176,10 +153,8 @@ pub(super) fn fully_connected(node: &mut Node) -> Result<TensorId> {
     let bias = node.optional(2)?;
     let y = if computed.into_iter().chain(bias).all(|x| node.graph().known(x).is_some()) || !info.data_type().is_float()
     {
-        let mut layer = FullyConnected::default();
-        (layer.output, layer.round_once) = (Some(node.output()?), true);
         let operands = operands(node, rows, [1, 2], 0)?;
-        node.add(layer, &operands)?
+        weighted(node, Weighted::FullyConnected, &operands, 2, options.quantized_bias_type()?)?
     } else {
         let weights = computed.map_or_else(|| node.input(1), Ok)?;
         let weights = node.dequantize(weights)?;
@@ -208,6 +183,17 @@ pub(super) fn batch_matmul(node: &mut Node) -> Result<TensorId> {
     let [left, right] = [node.info(a)?, node.info(b)?];
     if left.data_type().is_float() || right.data_type().is_float() {
         return Ok(node.graph().in_floats(&[a, b], output, |graph, x| graph.matmul(x[0], x[1]))?);
+    }
+    if is_int16(left.element()) || is_int16(right.element()) {
+        let [left, right, result] = [left.element(), right.element(), output].map(|it| quantization_of(it).scale);
+        let sums = matmul_sums(node.graph(), a, b)?;
+        return Ok(requantize(
+            node.graph(),
+            sums,
+            &[f64::from(left * right) / f64::from(result)],
+            Rounding::Wide,
+            output,
+        )?);
     }
     if node.graph().known(b).is_none() || right.rank() != 2 || left.rank() > 4 || output.data_type().size() != 1 {
         return Ok(node.graph().quantized_matmul(a, b, output)?);

@@ -6,10 +6,17 @@ use bamako_kernels::{
     Reduction, Rounding, Softmax,
 };
 
-use super::hard_swish::HardSwish;
+use super::{
+    hard_swish::HardSwish,
+    int16::{
+        self,
+        functions::{approximated, power_of_two},
+        is_int16,
+    },
+};
 use crate::{
     TensorId,
-    graph::{Cumulative, column, is_quantized_8bit, quantization_of},
+    graph::{Cumulative, column, is_quantized, quantization_of},
     import::tflite::{
         error::{Result, invalid},
         node::{Node, options, size},
@@ -23,9 +30,16 @@ pub(super) fn unary(node: &mut Node, formula: impl Into<Formula>) -> Result<Tens
     node.add(Elementwise::giving(formula, node.output()?), &[x])
 }
 
-/// A function that is looked up for 8-bit tensors.
+/// A function that is looked up for quantized tensors.
 pub(super) fn unary_lut(node: &mut Node, formula: impl Into<Formula>) -> Result<TensorId> {
     let (x, output) = (node.input(0)?, node.output()?);
+    let (formula, input) = (formula.into(), node.info(x)?.element());
+    if is_int16(input)
+        && is_int16(output)
+        && let Some(function) = approximated(formula, quantization_of(input), quantization_of(output))
+    {
+        return Ok(node.graph().lookup_table(x, output, function)?);
+    }
     Ok(node.graph().map(formula, x, output)?)
 }
 
@@ -34,6 +48,18 @@ pub(super) fn convert(node: &mut Node) -> Result<TensorId> {
         return Ok(matrix);
     }
     let (x, output) = (node.input(0)?, node.output()?);
+    let (from, to) = (node.declared(0)?, node.scope.declared(node.operator.outputs[0])?);
+    // An int32 tensor's scale is not a part of its type.
+    if let ([from_scale], [to_scale]) = (&from.scales[..], &to.scales[..])
+        && [from.data_type()?, to.data_type()?].contains(&DataType::I32)
+        && !output.data_type().is_float()
+        && !node.info(x)?.data_type().is_float()
+    {
+        let output = Element::quantized(output.data_type(), *to_scale, to.zero_point(0)?)?;
+        let stored = node.graph().cast(x, DataType::I32)?;
+        let steps = node.graph().with_int(Binary::Sub, stored, from.zero_point(0)?)?;
+        return Ok(node.graph().rescale(steps, f64::from(*from_scale) / f64::from(*to_scale), output)?);
+    }
     if node.info(x)?.element() == output { Ok(x) } else { unary(node, Formula::Convert(Rounding::Away)) }
 }
 
@@ -44,7 +70,7 @@ fn input_and_scales(node: &mut Node) -> Result<(TensorId, Element, Option<[f32; 
     Ok((
         x,
         output,
-        elements.into_iter().all(is_quantized_8bit).then(|| elements.map(|element| quantization_of(element).scale)),
+        elements.into_iter().all(is_quantized).then(|| elements.map(|element| quantization_of(element).scale)),
     ))
 }
 
@@ -64,7 +90,9 @@ pub(super) fn abs(node: &mut Node) -> Result<TensorId> {
 
 pub(super) fn hard_swish(node: &mut Node) -> Result<TensorId> {
     let (x, output, Some([from, to])) = input_and_scales(node)? else { return unary(node, Activation::HardSwish) };
-    let Some(function) = HardSwish::new(from, to) else { return unary_lut(node, Activation::HardSwish) };
+    let Some(function) = HardSwish::new(from, to).filter(|_| !is_int16(output)) else {
+        return unary_lut(node, Activation::HardSwish);
+    };
     Ok(node.graph().lookup_table(x, output, |steps| function.at(steps))?)
 }
 
@@ -83,12 +111,29 @@ fn arithmetic(node: &mut Node, function: Binary, activation: ActivationFunctionT
     node.fused_activation(y, activation)
 }
 
+/// Where it `may_shift` and all scales are powers of two, TFLite rounds each 16-bit operand to the result's scale first.
+fn sum(node: &mut Node, function: Binary, may_shift: bool, activation: ActivationFunctionType) -> Result<TensorId> {
+    let (mut operands, output) = ([node.input(0)?, node.input(1)?], node.output()?);
+    let exponent = |element: Element| power_of_two(quantization_of(element).scale).filter(|_| is_int16(element));
+    let exponents = [node.info(operands[0])?.element(), node.info(operands[1])?.element(), output].map(exponent);
+    let graph = node.graph();
+    if let (true, [Some(first), Some(second), Some(result)]) = (may_shift, exponents) {
+        for (x, own) in operands.iter_mut().zip([first, second]).filter(|&(_, own)| own < result) {
+            *x = int16::rounding_shift_right(graph, *x, result - own, output)?;
+        }
+    }
+    let y = graph.binary(function, operands, output)?;
+    node.fused_activation(y, activation)
+}
+
 pub(super) fn add(node: &mut Node) -> Result<TensorId> {
-    arithmetic(node, Binary::Add, options!(node, AddOptions)?.fused_activation_function()?)
+    let options = options!(node, AddOptions)?;
+    sum(node, Binary::Add, options.pot_scale_int16()?, options.fused_activation_function()?)
 }
 
 pub(super) fn sub(node: &mut Node) -> Result<TensorId> {
-    arithmetic(node, Binary::Sub, options!(node, SubOptions)?.fused_activation_function()?)
+    let options = options!(node, SubOptions)?;
+    sum(node, Binary::Sub, options.pot_scale_int16()?, options.fused_activation_function()?)
 }
 
 pub(super) fn mul(node: &mut Node) -> Result<TensorId> {
@@ -132,7 +177,7 @@ pub(super) fn cumulative_sum(node: &mut Node) -> Result<TensorId> {
         reverse: options.reverse()?,
     };
     let graph = node.graph();
-    Ok(if is_quantized_8bit(output) {
+    Ok(if is_quantized(output) {
         graph.in_floats(&[x], output, |graph, x| graph.cumulative(sum, x[0]))
     } else {
         graph.cumulative(sum, x)
@@ -164,6 +209,11 @@ pub(super) fn softmax(node: &mut Node, logarithm: bool) -> Result<TensorId> {
     let mut softmax = Softmax::along(axis);
     softmax.logarithm = logarithm;
     softmax.beta = if logarithm { 1.0 } else { options!(node, SoftmaxOptions)?.beta()? };
+    let gives_fractions = is_int16(output) && power_of_two(quantization_of(output).scale) == Some(-15);
+    let is_short = (1..=int16::softmax::LONGEST_ROW).contains(&node.shape(x)?[axis]);
+    if !logarithm && gives_fractions && is_short && is_int16(node.info(x)?.element()) {
+        return Ok(int16::softmax::softmax(node.graph(), x, axis, softmax.beta, output)?);
+    }
     Ok(node.graph().on_reals(softmax, x, output)?)
 }
 

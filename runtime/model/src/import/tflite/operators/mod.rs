@@ -7,16 +7,21 @@ pub(super) mod complex;
 mod control;
 mod custom;
 mod detection;
+mod fixed_point;
 mod hard_swish;
+mod int16;
 mod layers;
 mod maths;
 mod movement;
+mod quantized_lstm;
 mod random;
 mod recurrent;
 mod shapes;
 pub(super) mod sized;
 mod slices;
+mod svdf;
 mod variables;
+mod weighted;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
@@ -165,6 +170,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("STRIDED_SLICE", One(slices::strided_slice)),
     ("SUB", One(maths::sub)),
     ("SUM", One(|node| maths::reduce(node, Reduction::Sum))),
+    ("SVDF", One(svdf::svdf)),
     ("TANH", One(|node| maths::unary_lut(node, Unary::Tanh))),
     ("TFLite_Detection_PostProcess", Many(custom::detection_post_process)),
     ("TILE", One(movement::tile)),

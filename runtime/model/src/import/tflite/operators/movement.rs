@@ -6,7 +6,7 @@ use bamako_kernels::{Concat, Gather, Pad, Padding, Value};
 use super::shapes::with_new_axis;
 use crate::{
     TensorId,
-    graph::{is_quantized_8bit, quantization_of},
+    graph::{is_quantized, quantization_of},
     import::tflite::{
         error::{Result, invalid},
         node::{Node, options, size},
@@ -18,7 +18,7 @@ fn concat(node: &mut Node, parts: &[TensorId], axis: usize) -> Result<TensorId> 
     let output = node.output()?;
     let mut on_one_scale = |&x: &TensorId| -> Result<TensorId> {
         let element = node.info(x)?.element();
-        if element == output || !(is_quantized_8bit(element) && is_quantized_8bit(output)) {
+        if element == output || !(is_quantized(element) && is_quantized(output)) {
             return Ok(x);
         }
         // TFLite rescales the parts in floats, unlike its QUANTIZE.

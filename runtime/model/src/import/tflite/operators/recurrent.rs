@@ -1,10 +1,11 @@
 //! LSTMs and plain recurrent layers. Their state, which TFLite keeps in variables, starts as zeros, is an input or is kept.
 
-use bamako_core::DataType;
-use bamako_kernels::{Activation, Concat, Value};
+use bamako_kernels::{Activation, Concat, Value, View};
 
+use super::quantized_lstm;
 use crate::{
     Cell, Coupling, Recurrent, RecurrentState, TensorId,
+    graph::quantization_of,
     import::tflite::{
         error::{Result, invalid, unsupported},
         node::{Node, activation, options},
@@ -17,10 +18,10 @@ struct Direction(Recurrent, Vec<usize>);
 
 /// The options that the three LSTM operators share. A clip of 0 is none.
 #[derive(Clone, Copy)]
-struct CellOptions {
+pub(super) struct CellOptions {
     activation: ActivationFunctionType,
-    cell_clip: f32,
-    projection_clip: f32,
+    pub cell_clip: f32,
+    pub projection_clip: f32,
 }
 
 /// The 17 inputs from `first` on: the input's and the state's weights, three peepholes, the biases, and a projection
@@ -54,13 +55,53 @@ fn rnn_direction(node: &mut Node, first: usize, function: ActivationFunctionType
     Ok(Direction(layer, vec![first + 3]))
 }
 
-/// Runs over input 0, which is one step of (batch, features) or a sequence.
+/// The value of an input that holds a layer's state, as (batch, width).
+pub(super) fn state_input(node: &mut Node, input: usize, batch: usize) -> Result<TensorId> {
+    let declared = node.declared(input)?;
+    if declared.is_variable && node.importer.options.keep_state {
+        if node.scope.states.is_none() {
+            return unsupported("keeping the state of a recurrent layer inside a loop or a branch");
+        }
+        if let [_, width] = declared.extents()?[..] {
+            node.scope.begin_state(node.operator.inputs[input], &[batch, width], &mut node.importer.graph)?;
+        }
+    }
+    let value = node.input(input)?;
+    let (shape, element) = (node.shape(value)?, node.info(value)?.element());
+    // A variable is declared for the batch that the model was converted with.
+    match shape[..] {
+        [rows, width] if rows != batch && declared.is_variable && node.graph().is_constant(value) => {
+            let zero = node.graph().values(&[], element, &[Value::Int(quantization_of(element).zero_point.into())])?;
+            node.add(View::Broadcast(bamako_core::Shape::new(&[batch, width])?), &[zero])
+        }
+        _ => node.reshape(value, &[batch, shape.elements() / batch.max(1)]),
+    }
+}
+
+/// Gives that input its next value, if it is a variable.
+pub(super) fn set_state(node: &mut Node, input: usize, value: Option<TensorId>) -> Result<()> {
+    if node.declared(input)?.is_variable {
+        node.scope.set(node.operator.inputs[input], value);
+    }
+    Ok(())
+}
+
 fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) -> Result<TensorId> {
+    if !node.declared(0)?.data_type()?.is_float() {
+        return unsupported("this recurrent layer on quantized inputs");
+    }
+    over_steps(node, &state, time_major, |node, x, first| Ok(node.graph().recurrent(&layer, x, first)?))
+}
+
+/// Runs `layer` over input 0, which is one step of (batch, features) or a sequence. It gets (steps, batch, features).
+fn over_steps(
+    node: &mut Node,
+    state: &[usize],
+    time_major: bool,
+    layer: impl FnOnce(&mut Node, TensorId, RecurrentState) -> Result<(TensorId, RecurrentState)>,
+) -> Result<TensorId> {
     let x = node.input(0)?;
     let (info, swapped) = (node.info(x)?, [1, 0, 2]);
-    if !info.data_type().is_float() {
-        return unsupported("recurrent layers on quantized inputs");
-    }
     let x = match info.shape()[..] {
         [batch, features] => node.reshape(x, &[1, batch, features])?,
         [_, _, _] if time_major => x,
@@ -68,33 +109,11 @@ fn run(node: &mut Node, Direction(layer, state): Direction, time_major: bool) ->
         _ => return invalid("the input must have 2 or 3 dimensions"),
     };
     let batch = node.shape(x)?[1];
-    let mut initial = |input: Option<&usize>| {
-        let Some(&input) = input else { return Ok(None) };
-        let declared = node.declared(input)?;
-        if declared.is_variable && node.importer.options.keep_state {
-            if node.scope.states.is_none() {
-                return unsupported("keeping the state of a recurrent layer inside a loop or a branch");
-            }
-            if let [_, width] = declared.extents()?[..] {
-                node.scope.begin_state(node.operator.inputs[input], &[batch, width], &mut node.importer.graph)?;
-            }
-        }
-        let value = node.input(input)?;
-        let shape = node.shape(value)?;
-        // A variable is declared for the batch that the model was converted with.
-        match shape[..] {
-            [rows, width] if rows != batch && declared.is_variable && node.graph().is_constant(value) => {
-                Ok(Some(node.graph().filled(&[batch, width], DataType::F32, Value::Int(0))?))
-            }
-            _ => node.reshape(value, &[batch, shape.elements() / batch.max(1)]).map(Some),
-        }
-    };
+    let mut initial = |input: Option<&usize>| input.map(|&input| state_input(node, input, batch)).transpose();
     let first = RecurrentState { hidden: initial(state.first())?, cell: initial(state.get(1))? };
-    let (y, last) = node.graph().recurrent(&layer, x, first)?;
+    let (y, last) = layer(node, x, first)?;
     for (&input, value) in state.iter().zip([last.hidden, last.cell]) {
-        if node.declared(input)?.is_variable {
-            node.scope.set(node.operator.inputs[input], value);
-        }
+        set_state(node, input, value)?;
     }
     Ok(match info.rank() {
         2 => node.graph().pick(y, 0, 0)?,
@@ -122,6 +141,9 @@ fn refuse_inputs_from(node: &Node, first: usize, what: &str) -> Result<()> {
 
 fn unidirectional_lstm(node: &mut Node, cell: CellOptions, time_major: bool) -> Result<TensorId> {
     refuse_inputs_from(node, 20, "layer normalisation inside an LSTM")?;
+    if !node.declared(0)?.data_type()?.is_float() {
+        return over_steps(node, &[18, 19], time_major, |node, x, first| quantized_lstm::run(node, cell, x, first));
+    }
     let direction = lstm_direction(node, 1, 18, cell)?;
     run(node, direction, time_major)
 }

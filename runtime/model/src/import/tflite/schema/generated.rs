@@ -1,5 +1,5 @@
 // @generated from `tflite.fbs` by planus. Do not edit: run `board-tests/scripts/tflite_schema/make_accessors.py`.
-// SHA-256 of `tflite.fbs`: 78830d32372b8f59c8c6f398c3dc99f4806ad7df4cdb3da7434764e508d0dc40
+// SHA-256 of `tflite.fbs`: d70f5f0927ed9679faf436921a84906f8f4e817ab92e711295fbf59d2eea51b8
 
 const _: () = ::planus::check_version_compatibility("planus-1.3.0");
 
@@ -267,8 +267,12 @@ pub enum TensorType {
     Uint8 = 3,
     Int64 = 4,
     Bool = 6,
+    Int16 = 7,
     Int8 = 9,
+    Uint64 = 12,
     Resource = 13,
+    Uint32 = 15,
+    Uint16 = 16,
     Int4 = 17,
 }
 
@@ -284,8 +288,12 @@ impl ::core::convert::TryFrom<i8> for TensorType {
             3 => ::core::result::Result::Ok(TensorType::Uint8),
             4 => ::core::result::Result::Ok(TensorType::Int64),
             6 => ::core::result::Result::Ok(TensorType::Bool),
+            7 => ::core::result::Result::Ok(TensorType::Int16),
             9 => ::core::result::Result::Ok(TensorType::Int8),
+            12 => ::core::result::Result::Ok(TensorType::Uint64),
             13 => ::core::result::Result::Ok(TensorType::Resource),
+            15 => ::core::result::Result::Ok(TensorType::Uint32),
+            16 => ::core::result::Result::Ok(TensorType::Uint16),
             17 => ::core::result::Result::Ok(TensorType::Int4),
 
             _ => ::core::result::Result::Err(::planus::errors::UnknownEnumTagKind { tag: value as i128 }),
@@ -647,6 +655,10 @@ impl<'a> OperatorRef<'a> {
         self.0.access(5, "Operator", "custom_options")
     }
     #[inline]
+    pub fn intermediates(&self) -> ::planus::Result<::core::option::Option<::planus::Vector<'a, i32>>> {
+        self.0.access(8, "Operator", "intermediates")
+    }
+    #[inline]
     pub fn large_custom_options_offset(&self) -> ::planus::Result<u64> {
         ::core::result::Result::Ok(self.0.access(9, "Operator", "large_custom_options_offset")?.unwrap_or(0))
     }
@@ -698,7 +710,7 @@ pub enum BuiltinOptionsRef<'a> {
     ConcatEmbeddingsOptions(self::UnreadRef<'a>),
     LshProjectionOptions(self::UnreadRef<'a>),
     Pool2DOptions(self::Pool2DOptionsRef<'a>),
-    SvdfOptions(self::UnreadRef<'a>),
+    SvdfOptions(self::SvdfOptionsRef<'a>),
     RnnOptions(self::RnnOptionsRef<'a>),
     FullyConnectedOptions(self::FullyConnectedOptionsRef<'a>),
     SoftmaxOptions(self::SoftmaxOptionsRef<'a>),
@@ -1387,6 +1399,10 @@ impl<'a> AddOptionsRef<'a> {
             self.0.access(0, "AddOptions", "fused_activation_function")?.unwrap_or(self::ActivationFunctionType::None),
         )
     }
+    #[inline]
+    pub fn pot_scale_int16(&self) -> ::planus::Result<bool> {
+        ::core::result::Result::Ok(self.0.access(1, "AddOptions", "pot_scale_int16")?.unwrap_or(true))
+    }
 }
 
 impl<'a> ::planus::TableRead<'a> for AddOptionsRef<'a> {
@@ -1598,6 +1614,10 @@ impl<'a> Conv2DOptionsRef<'a> {
     pub fn dilation_h_factor(&self) -> ::planus::Result<i32> {
         ::core::result::Result::Ok(self.0.access(5, "Conv2DOptions", "dilation_h_factor")?.unwrap_or(1))
     }
+    #[inline]
+    pub fn quantized_bias_type(&self) -> ::planus::Result<i8> {
+        ::core::result::Result::Ok(self.0.access(6, "Conv2DOptions", "quantized_bias_type")?.unwrap_or(0))
+    }
 }
 
 impl<'a> ::planus::TableRead<'a> for Conv2DOptionsRef<'a> {
@@ -1780,6 +1800,10 @@ impl<'a> FullyConnectedOptionsRef<'a> {
     #[inline]
     pub fn keep_num_dims(&self) -> ::planus::Result<bool> {
         ::core::result::Result::Ok(self.0.access(2, "FullyConnectedOptions", "keep_num_dims")?.unwrap_or(false))
+    }
+    #[inline]
+    pub fn quantized_bias_type(&self) -> ::planus::Result<i8> {
+        ::core::result::Result::Ok(self.0.access(4, "FullyConnectedOptions", "quantized_bias_type")?.unwrap_or(0))
     }
 }
 
@@ -2547,6 +2571,10 @@ impl<'a> SubOptionsRef<'a> {
             self.0.access(0, "SubOptions", "fused_activation_function")?.unwrap_or(self::ActivationFunctionType::None),
         )
     }
+    #[inline]
+    pub fn pot_scale_int16(&self) -> ::planus::Result<bool> {
+        ::core::result::Result::Ok(self.0.access(1, "SubOptions", "pot_scale_int16")?.unwrap_or(true))
+    }
 }
 
 impl<'a> ::planus::TableRead<'a> for SubOptionsRef<'a> {
@@ -2563,6 +2591,39 @@ impl<'a> ::planus::ReadAsRoot<'a> for SubOptionsRef<'a> {
     fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
         ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
             .map_err(|error_kind| error_kind.with_error_location("[SubOptionsRef]", "read_as_root", 0))
+    }
+}
+
+#[derive(Copy, Clone)]
+pub struct SvdfOptionsRef<'a>(#[allow(dead_code)] ::planus::table_reader::Table<'a>);
+
+impl<'a> SvdfOptionsRef<'a> {
+    #[inline]
+    pub fn rank(&self) -> ::planus::Result<i32> {
+        ::core::result::Result::Ok(self.0.access(0, "SvdfOptions", "rank")?.unwrap_or(0))
+    }
+    #[inline]
+    pub fn fused_activation_function(&self) -> ::planus::Result<self::ActivationFunctionType> {
+        ::core::result::Result::Ok(
+            self.0.access(1, "SvdfOptions", "fused_activation_function")?.unwrap_or(self::ActivationFunctionType::None),
+        )
+    }
+}
+
+impl<'a> ::planus::TableRead<'a> for SvdfOptionsRef<'a> {
+    #[inline]
+    fn from_buffer(
+        buffer: ::planus::SliceWithStartOffset<'a>,
+        offset: usize,
+    ) -> ::core::result::Result<Self, ::planus::errors::ErrorKind> {
+        ::core::result::Result::Ok(Self(::planus::table_reader::Table::from_buffer(buffer, offset)?))
+    }
+}
+
+impl<'a> ::planus::ReadAsRoot<'a> for SvdfOptionsRef<'a> {
+    fn read_as_root(slice: &'a [u8]) -> ::planus::Result<Self> {
+        ::planus::TableRead::from_buffer(::planus::SliceWithStartOffset { buffer: slice, offset_from_start: 0 }, 0)
+            .map_err(|error_kind| error_kind.with_error_location("[SvdfOptionsRef]", "read_as_root", 0))
     }
 }
 
@@ -2589,6 +2650,10 @@ impl<'a> TransposeConvOptionsRef<'a> {
                 .access(3, "TransposeConvOptions", "fused_activation_function")?
                 .unwrap_or(self::ActivationFunctionType::None),
         )
+    }
+    #[inline]
+    pub fn quantized_bias_type(&self) -> ::planus::Result<i8> {
+        ::core::result::Result::Ok(self.0.access(4, "TransposeConvOptions", "quantized_bias_type")?.unwrap_or(0))
     }
 }
 

@@ -6,7 +6,14 @@ use super::{fused::plus_input, refuse_extras, rotary::positions_from, scale};
 use crate::{
     DataType, Error, TensorId,
     graph::Extent,
-    import::onnx::{Node, invalid, operators::{dynamic_quantization::scaled, integer_products::{Integers, integer_product}}, require, tensors, unsupported},
+    import::onnx::{
+        Node, invalid,
+        operators::{
+            dynamic_quantization::scaled,
+            integer_products::{Integers, integer_product},
+        },
+        require, tensors, unsupported,
+    },
 };
 
 /// The input that is added to the scores.

@@ -37,7 +37,10 @@ pub fn quantized_embed(n: &mut Node) -> Result<TensorId, Error> {
 }
 
 /// `real` gives the floats of rows from the table in an input.
-fn embed_rows(n: &mut Node, real: fn(&mut Node, usize, TensorId) -> Result<TensorId, Error>) -> Result<TensorId, Error> {
+fn embed_rows(
+    n: &mut Node,
+    real: fn(&mut Node, usize, TensorId) -> Result<TensorId, Error>,
+) -> Result<TensorId, Error> {
     let look_up = |n: &mut Node, table: usize, indices: TensorId| {
         let rows = n.add(Gather::along(0), &[n.input(table)?, indices])?;
         real(n, table, rows)
