@@ -74,6 +74,13 @@ def long_sums(b: Builder) -> None:
     b.then("FULLY_CONNECTED", [x, weights, -1], b.tensor([], span=8), "FullyConnected")
 
 
+def ties(b: Builder) -> None:
+    """Its scales are powers of two, so many sums lie halfway between two steps."""
+    x, weights = b.quantize(b.input([9, 2]), [2.0**-10], 0), b.constant(b.random.integers(-3, 4, [7, 2]), "int8")
+    operands = [x, b.quantize(weights, [2.0**-2], 0), -1]
+    b.then("FULLY_CONNECTED", operands, b.tensor([], like=x), "FullyConnected", quantizedBiasType=2 * b.between(0, 2))
+
+
 def stored_weights(b: Builder, kind: str) -> None:
     """Weights behind DEQUANTIZE."""
     weights = b.constant(b.values([4, 6], kind), kind)
@@ -235,6 +242,7 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("transposed_conv", REAL, transposed_conv),
     ("fully_connected", REAL, fully_connected),
     ("long_sums", "int16", long_sums),
+    ("ties", "int16", ties),
     ("half_weights", FLOAT, partial(stored_weights, kind="float16")),
     ("channel_weights", FLOAT, partial(stored_weights, kind="int8")),
     ("sparse_weights", FLOAT, sparse_weights),

@@ -56,7 +56,8 @@ def binary(b: Builder, name: str, gives: str = "") -> None:
     x = b.input(shape, positive=name == "POW" or (name == "DIV" and b.quantized))
     like = x if name in ("MAXIMUM", "MINIMUM") else None
     other = [extent if b.flip() else 1 for extent in shape][b.between(0, len(shape) - 1) :]
-    operands = [x, b.input(other, positive="DIV" in name or "MOD" in name, like=like)]
+    kind = "int8" if name == "PRELU" and b.kind == "int16" else b.kind
+    operands = [x, b.input(other, kind, positive="DIV" in name or "MOD" in name, like=like)]
     b.steps, y = name in APPROXIMATED, b.tensor([], gives, span=8, like=like)
     if name in ("ADD", "SUB", "MUL", "DIV"):
         b.then(name, operands, y, name.title(), fusedActivationFunction=b.between(0, 3))
@@ -97,6 +98,7 @@ def reduce(b: Builder, name: str) -> None:
     x = b.input(b.shape(rank, 1, 2 if name == "REDUCE_PROD" else 7))
     axes = b.constant([b.between(-rank, rank - 1) for _ in range(b.between(1, 2))])
     y = b.tensor([], like=x if name in ("REDUCE_MAX", "REDUCE_MIN") or b.flip() else None)
+    b.steps = name == "REDUCE_PROD" and b.quantized
     b.then(name, [x, axes], y, "Reducer", keepDims=b.flip())
 
 

@@ -136,6 +136,7 @@ pub(super) fn prepare(
     let group_width = problem.outputs / problem.groups;
     let [input_zero, weight_zero] = packing.zero_points();
     launch.memory("packed", packed, Access::Read);
+    let recipe = recipe.knowing_weights(problem, weight_zero != 0, device);
     define_arithmetic(problem, recipe, weight_zero != 0, launch, device);
     // The product's groups are its planes, whose results lie one after another rather than side by side.
     let (is_grouped, has_planes) = match recipe.kernel {

@@ -122,6 +122,16 @@ impl Recipe {
         Self { tile, kernel, arithmetic, words, width: if is_wide { columns } else { 4 }, packed_columns, float_sums }
     }
 
+    /// The same, with float sums wherever this layer's own weights keep those exact. It reads them all, so only lowering
+    /// asks. The general kernel's tiles are the same either way, and a network's layers then mostly share a program.
+    pub fn knowing_weights(self, problem: &Convolution, has_weight_zero: bool, device: &DeviceInfo) -> Self {
+        let could = self.kernel == Kernel::General && self.arithmetic == Arithmetic::Bytes && unpacks_bytes(device);
+        let zero = i64::from(problem.filter.quantization().zero_point);
+        let size = |channel: usize| problem.weights(channel).map(|weight| weight.int().abs_diff(zero)).sum::<u64>();
+        let is_exact = || (0..problem.outputs).all(|channel| size(channel) * 128 <= EXACT_IN_FLOAT as u64);
+        Self { float_sums: self.float_sums || could && !has_weight_zero && is_exact(), ..self }
+    }
+
     /// All that decides how the weights are packed.
     pub fn layout(&self) -> impl PartialEq + use<> {
         let order = (self.kernel == Kernel::Shallow, self.kernel == Kernel::General, self.width, self.packed_columns);

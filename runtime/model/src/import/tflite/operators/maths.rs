@@ -85,7 +85,8 @@ pub(super) fn leaky_relu(node: &mut Node) -> Result<TensorId> {
 
 pub(super) fn abs(node: &mut Node) -> Result<TensorId> {
     let (x, output, Some([from, to])) = input_and_scales(node)? else { return unary(node, bamako_kernels::Unary::Abs) };
-    Ok(node.graph().lookup_table(x, output, |steps| Multiplier::new((from / to).into()).round_twice(steps.abs()))?)
+    let factor = Multiplier::new(if is_int16(output) { f64::from(from) / f64::from(to) } else { (from / to).into() });
+    Ok(node.graph().lookup_table(x, output, |steps| factor.round_twice(steps.abs()))?)
 }
 
 pub(super) fn hard_swish(node: &mut Node) -> Result<TensorId> {
@@ -104,6 +105,16 @@ pub(super) fn gelu(node: &mut Node) -> Result<TensorId> {
 pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
     let (operands, output) = ([node.input(0)?, node.input(1)?], node.output()?);
     Ok(node.graph().binary(function, operands, output)?)
+}
+
+/// TFLite compares 16-bit tensors by their stored values, whatever their scales are.
+pub(super) fn compare(node: &mut Node, function: Binary) -> Result<TensorId> {
+    let operands = [node.input(0)?, node.input(1)?];
+    if !(is_int16(node.info(operands[0])?.element()) && is_int16(node.info(operands[1])?.element())) {
+        return binary(node, function);
+    }
+    let stored = [node.graph().cast(operands[0], DataType::I16)?, node.graph().cast(operands[1], DataType::I16)?];
+    node.add(function, &stored)
 }
 
 fn arithmetic(node: &mut Node, function: Binary, activation: ActivationFunctionType) -> Result<TensorId> {

@@ -76,7 +76,10 @@ pub(super) fn strided_slice(node: &mut Node) -> Result<TensorId> {
 /// `x` with a block replaced, at a place that is known while compiling.
 pub(super) fn update_slice(node: &mut Node) -> Result<TensorId> {
     let (x, mut block, starts) = (node.input(0)?, node.input(1)?, node.ints(2)?);
-    let (whole, part) = (node.shape(x)?, node.shape(block)?);
+    let (whole, part, element) = (node.shape(x)?, node.shape(block)?, node.info(x)?.element());
+    if node.info(block)?.data_type() == element.data_type() {
+        block = node.graph().cast(block, element)?;
+    }
     if starts.len() != whole.rank() || part.rank() != whole.rank() || part.iter().zip(&*whole).any(|(a, b)| a > b) {
         return invalid("the update must fit in the tensor, and have a start for each axis");
     }

@@ -98,8 +98,8 @@ pub(super) fn weighted(
     }
     let bias_type = if node.has(bias) { node.declared(bias)?.type_code } else { bias_type };
     let rounding = match layer {
-        _ if is_int16(x) && bias_type != TensorType::Int32 as i8 => Rounding::Wide,
         Weighted::FullyConnected => Rounding::Once,
+        _ if is_int16(x) && bias_type != TensorType::Int32 as i8 => Rounding::Wide,
         _ => Rounding::Twice,
     };
     let graph = node.graph();

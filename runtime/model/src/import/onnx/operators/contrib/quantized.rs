@@ -53,9 +53,14 @@ impl Parameters {
     }
 
     pub fn dequantize(self, n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
+        let x = self.interpret(n, x)?;
+        n.add(Elementwise::giving(Formula::Convert(Rounding::Even), DataType::F32), &[x])
+    }
+
+    /// What `x` stands for: as a quantized tensor if that is known while compiling, and otherwise as floats.
+    fn interpret(self, n: &mut Node, x: TensorId) -> Result<TensorId, Error> {
         if let Some(element) = self.element(n, n.data_type(x)?)? {
-            let x = n.cast(x, element)?;
-            return n.add(Elementwise::giving(Formula::Convert(Rounding::Even), DataType::F32), &[x]);
+            return n.cast(x, element);
         }
         let (x, [scale, zero]) = (n.cast(x, DataType::F32)?, self.floats(n)?);
         let steps = n.add(Binary::Sub, &[x, zero])?;
@@ -118,8 +123,8 @@ pub fn pool(n: &mut Node, mapping: Mapping) -> Result<TensorId, Error> {
 }
 
 pub fn binary(n: &mut Node, function: Binary) -> Result<TensorId, Error> {
-    let operands = [reals(n, 0)?, reals(n, 3)?];
-    let result = n.add(function, &operands)?;
+    let operands = [Parameters::at(1).interpret(n, n.input(0)?)?, Parameters::at(4).interpret(n, n.input(3)?)?];
+    let result = n.add(Elementwise::giving(function, DataType::F32), &operands)?;
     Parameters::at(6).quantize(n, result, 0)
 }
 

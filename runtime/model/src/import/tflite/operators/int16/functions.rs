@@ -58,6 +58,9 @@ pub fn approximated(formula: Formula, from: Quantization, to: Quantization) -> O
             let sigmoid = Sigmoid::new(from.scale, 1);
             Some(Box::new(move |x| sigmoid.tanh(x)))
         }
+        // These two kernels are cruder: one cuts its result off, and the other ignores the scales.
+        Formula::Unary(Unary::Sqrt) => Some(Box::new(move |x| (from.dequantize(x).sqrt() / to.scale) as i32)),
+        Formula::Unary(Unary::Neg) => Some(Box::new(|x| (-x as i16).into())),
         Formula::Unary(Unary::Exp) => segments(&f32::exp),
         Formula::Unary(Unary::Log) => segments(&|x| if x > 0.0 { x.ln() } else { to.dequantize(-32768) }),
         Formula::Unary(Unary::Rsqrt) => segments(&|x| if x > 0.0 { 1.0 / x.sqrt() } else { to.dequantize(32767) }),

@@ -15,7 +15,7 @@ const LARGEST_FACTOR: f64 = (1 << 17) as f64;
 /// How a sum is rescaled.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rounding {
-    /// As [`Multiplier::round_once`] does.
+    /// Once, with halves away from zero.
     Once,
     /// As [`Multiplier::round_twice`] does.
     Twice,
@@ -47,47 +47,73 @@ pub fn sums(
 }
 
 /// Sums times a factor, as stored values of `output`. There is one factor, or one for each place on the last axis.
-pub fn requantize(
-    graph: &mut Graph,
-    mut sums: TensorId,
-    factors: &[f64],
-    rounding: Rounding,
-    output: Element,
-) -> Result<TensorId, Error> {
-    let multipliers: Vec<_> = factors.iter().map(|factor| Multiplier::new(factor.min(LARGEST_FACTOR))).collect();
-    let apply = |graph: &mut Graph, function: Binary, x: TensorId, of: &dyn Fn(Multiplier) -> i64| {
-        let mut values: Vec<_> = multipliers.iter().map(|&multiplier| Value::Int(of(multiplier))).collect();
+pub fn requantize(graph: &mut Graph, sums: TensorId, factors: &[f64], rounding: Rounding, output: Element) -> Result<TensorId, Error> {
+    let multipliers = factors.iter().map(|factor| Multiplier::new(factor.min(LARGEST_FACTOR))).collect();
+    let mut rescaling = Rescaling { graph, multipliers };
+    let steps = match rounding {
+        Rounding::Once => rescaling.once(sums),
+        Rounding::Twice => rescaling.twice(sums),
+        Rounding::Wide => rescaling.wide(sums),
+    }?;
+    let stored = graph.with_int(Binary::Add, steps, quantization_of(output).zero_point)?;
+    saturate(graph, stored, output)
+}
+
+struct Rescaling<'a> {
+    graph: &'a mut Graph,
+    multipliers: Vec<Multiplier>,
+}
+
+impl Rescaling<'_> {
+    fn once(&mut self, sums: TensorId) -> Result<TensorId, Error> {
+        // The product may not fit 64 bits, so the mantissa's lowest bits are multiplied apart.
+        const LOW_BITS: i64 = 12;
+        let high = self.apply(Binary::Mul, sums, |mantissa, _| mantissa >> LOW_BITS)?;
+        let low = self.apply(Binary::Mul, sums, |mantissa, _| mantissa % (1 << LOW_BITS))?;
+        let low = self.toward_negative(low, sums)?;
+        let carried = self.graph.with_int(Binary::ShiftRight, low, LOW_BITS)?;
+        let product = self.graph.add(Binary::Add, &[high, carried])?;
+        self.round_off(product, |shift| 31 - LOW_BITS - shift)
+    }
+
+    fn twice(&mut self, sums: TensorId) -> Result<TensorId, Error> {
+        let sums = clamp(self.graph, sums, limits(DataType::I32))?;
+        let product = self.apply(Binary::Mul, sums, |mantissa, _| mantissa)?;
+        let high = self.round_off(product, |shift| 31 - shift.max(0))?;
+        // With one more bit, the nudge does no harm where nothing is left to shift.
+        let doubled = self.graph.add(Binary::Add, &[high, high])?;
+        let nudged = self.toward_negative(doubled, high)?;
+        self.round_off(nudged, |shift| (-shift).max(0) + 1)
+    }
+
+    fn wide(&mut self, sums: TensorId) -> Result<TensorId, Error> {
+        let short = |mantissa: i64, shift: i64| ((mantissa + (1 << 15)) >> 16).min(i16::MAX.into()) << (shift - 15).max(0);
+        let product = self.apply(Binary::Mul, sums, short)?;
+        self.round_off(product, |shift| (15 - shift).max(0))
+    }
+
+    /// `x / 2^bits(shift)`, with halves upward.
+    fn round_off(&mut self, x: TensorId, bits: impl Fn(i64) -> i64) -> Result<TensorId, Error> {
+        let raised = self.apply(Binary::Add, x, |_, shift| 1 << bits(shift) >> 1)?;
+        self.apply(Binary::ShiftRight, raised, |_, shift| bits(shift))
+    }
+
+    /// `x`, less 1 where `signed` is negative. Halves that are then rounded upward go away from zero.
+    fn toward_negative(&mut self, x: TensorId, signed: TensorId) -> Result<TensorId, Error> {
+        let sign = self.graph.with_int(Binary::ShiftRight, signed, 63)?;
+        self.graph.add(Binary::Add, &[x, sign])
+    }
+
+    /// `function(x, operand(mantissa, shift))`, with each channel's multiplier.
+    fn apply(&mut self, function: Binary, x: TensorId, operand: impl Fn(i64, i64) -> i64) -> Result<TensorId, Error> {
+        let of = |multiplier: &Multiplier| Value::Int(operand(multiplier.mantissa().into(), multiplier.shift().into()));
+        let mut values: Vec<_> = self.multipliers.iter().map(of).collect();
         if values.iter().all(|value| *value == values[0]) {
             values.truncate(1);
         }
-        let values = graph.values(&[values.len()], DataType::I64, &values)?;
-        graph.add(function, &[x, values])
-    };
-    if rounding != Rounding::Wide {
-        sums = clamp(graph, sums, limits(DataType::I32))?;
+        let values = self.graph.values(&[values.len()], DataType::I64, &values)?;
+        self.graph.add(function, &[x, values])
     }
-    // The mantissa, and the bits that the first rounding takes off the product.
-    let parts = |multiplier: Multiplier| match (rounding, i64::from(multiplier.mantissa()), multiplier.shift()) {
-        (Rounding::Once, mantissa, shift) => (mantissa, 31 - shift),
-        (Rounding::Twice, mantissa, shift) => (mantissa, 31 - shift.max(0)),
-        (Rounding::Wide, mantissa, shift) => {
-            (((mantissa + (1 << 15)) >> 16).min(i16::MAX.into()) << (shift - 15).max(0), (15 - shift).max(0))
-        }
-    };
-    let product = apply(graph, Binary::Mul, sums, &|it| parts(it).0)?;
-    let raised = apply(graph, Binary::Add, product, &|it| 1 << parts(it).1 >> 1)?;
-    let mut steps = apply(graph, Binary::ShiftRight, raised, &|it| parts(it).1.into())?;
-    if rounding == Rounding::Twice {
-        // Halves go away from zero. With one more bit, that also holds where nothing is left to shift.
-        let bits = |multiplier: Multiplier| i64::from(-multiplier.shift()).max(0);
-        let (doubled, sign) =
-            (graph.add(Binary::Add, &[steps, steps])?, graph.with_int(Binary::ShiftRight, steps, 63)?);
-        let nudged = graph.add(Binary::Add, &[doubled, sign])?;
-        let raised = apply(graph, Binary::Add, nudged, &|it| 1 << bits(it))?;
-        steps = apply(graph, Binary::ShiftRight, raised, &|it| bits(it) + 1)?;
-    }
-    let stored = graph.with_int(Binary::Add, steps, quantization_of(output).zero_point)?;
-    saturate(graph, stored, output)
 }
 
 /// The matrix product of two quantized tensors of any width, as `I64` sums.
