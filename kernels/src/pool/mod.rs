@@ -48,7 +48,7 @@ impl Pool2d {
 
     pub(crate) fn check_type(&self, data_type: DataType) -> Result<(), Error> {
         let in_integers = self.pooling == Pooling::Max || self.pooling == Pooling::Average && !self.count_padding;
-        if !(data_type.is_float() || in_integers && data_type.size() == 1) {
+        if !(data_type.is_float() || in_integers && data_type.size() <= 2) {
             return Err(Error::Type(data_type));
         }
         Ok(())

@@ -27,7 +27,7 @@ fn settings(operator: &str) -> &'static [usize] {
         "AffineGrid" | "CenterCropPad" | "SplitToSequence" => &[1],
         "Col2Im" => &[1, 2],
         "MaxUnpool" => &[2],
-        "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
+        "DynamicQuantizeLSTM" | "GRU" | "LSTM" | "RNN" => &[1, 2, 3],
         "BlackmanWindow" | "HammingWindow" | "HannWindow" => &[0],
         "DFT" => &[1, 2],
         "MelWeightMatrix" => &[0, 1, 2, 3, 4],

@@ -7,17 +7,22 @@ pub(super) mod complex;
 mod control;
 mod custom;
 mod detection;
+mod fixed_point;
 mod hard_swish;
+mod int16;
 mod layers;
 mod maths;
 mod movement;
+mod quantized_lstm;
 mod random;
 mod recurrent;
 mod shapes;
 pub(super) mod sized;
 mod slices;
+mod svdf;
 mod variables;
 mod volumes;
+mod weighted;
 
 use bamako_kernels::{Activation, Binary, Formula, Pooling, Reduction, Unary};
 
@@ -79,7 +84,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("DYNAMIC_UPDATE_SLICE", One(slices::update_slice)),
     ("ELU", One(|node| maths::unary_lut(node, Activation::Elu { alpha: 1.0 }))),
     ("EMBEDDING_LOOKUP", One(movement::embedding_lookup)),
-    ("EQUAL", One(|node| maths::binary(node, Binary::Equal))),
+    ("EQUAL", One(|node| maths::compare(node, Binary::Equal))),
     ("EXP", One(|node| maths::unary_lut(node, Unary::Exp))),
     ("EXPAND_DIMS", One(shapes::expand_dims)),
     ("FILL", One(|node| shapes::broadcast(node, [1, 0]))),
@@ -90,16 +95,16 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("GATHER", One(movement::gather)),
     ("GATHER_ND", One(movement::gather_nd)),
     ("GELU", One(maths::gelu)),
-    ("GREATER", One(|node| maths::binary(node, Binary::Greater))),
-    ("GREATER_EQUAL", One(|node| maths::binary(node, Binary::GreaterOrEqual))),
+    ("GREATER", One(|node| maths::compare(node, Binary::Greater))),
+    ("GREATER_EQUAL", One(|node| maths::compare(node, Binary::GreaterOrEqual))),
     ("HARD_SWISH", One(maths::hard_swish)),
     ("IF", ControlFlow(control::branch)),
     ("IMAG", One(|node| complex::part(node, 1))),
     ("L2_NORMALIZATION", One(maths::l2_normalization)),
     ("L2_POOL_2D", One(|node| layers::pool(node, Pooling::L2))),
     ("LEAKY_RELU", One(maths::leaky_relu)),
-    ("LESS", One(|node| maths::binary(node, Binary::Less))),
-    ("LESS_EQUAL", One(|node| maths::binary(node, Binary::LessOrEqual))),
+    ("LESS", One(|node| maths::compare(node, Binary::Less))),
+    ("LESS_EQUAL", One(|node| maths::compare(node, Binary::LessOrEqual))),
     ("LOCAL_RESPONSE_NORMALIZATION", One(maths::local_response)),
     ("LOG", One(|node| maths::unary_lut(node, Unary::Log))),
     ("LOGICAL_AND", One(|node| maths::binary(node, Binary::And))),
@@ -118,7 +123,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("NEG", One(|node| maths::unary_lut(node, Unary::Neg))),
     ("NON_MAX_SUPPRESSION_V4", Many(|node| detection::non_max_suppression(node, false))),
     ("NON_MAX_SUPPRESSION_V5", Many(|node| detection::non_max_suppression(node, true))),
-    ("NOT_EQUAL", One(|node| maths::binary(node, Binary::NotEqual))),
+    ("NOT_EQUAL", One(|node| maths::compare(node, Binary::NotEqual))),
     ("ONE_HOT", One(shapes::one_hot)),
     ("PACK", One(movement::pack)),
     ("PAD", One(movement::pad)),
@@ -168,6 +173,7 @@ pub(super) const OPERATORS: &[(&str, Mapping)] = &[
     ("STRIDED_SLICE", One(slices::strided_slice)),
     ("SUB", One(maths::sub)),
     ("SUM", One(|node| maths::reduce(node, Reduction::Sum))),
+    ("SVDF", One(svdf::svdf)),
     ("TANH", One(|node| maths::unary_lut(node, Unary::Tanh))),
     ("TFLite_Detection_PostProcess", Many(custom::detection_post_process)),
     ("TILE", One(movement::tile)),
