@@ -9,10 +9,12 @@ import json
 import zlib
 from pathlib import Path
 
+import geometry
 import numpy as np
 import onnxruntime
 import operators
 import quantized
+import structures
 from one_node import SIZES, Array, OneNode
 
 
@@ -23,7 +25,8 @@ def write(folder: Path, case: OneNode, outputs: list[Array]) -> None:
         for index, array in enumerate(arrays):
             np.save(folder / f"{kind}_{index}.npy", array)
     # ONNX Runtime rescales in another order, so a value next to a tie may round the other way.
-    tolerance = {"rtol": 1e-4, "atol": 2e-5} if outputs[0].dtype.kind == "f" else {"max_abs": 1}
+    rounds = case.is_quantizing and outputs[0].dtype.kind != "f"
+    tolerance = {"max_abs": 1} if rounds else {"rtol": 1e-4, "atol": 2e-5}
     (folder / "case.json").write_text(json.dumps(tolerance))
 
 
@@ -34,8 +37,9 @@ def main() -> None:
     # Threads would each quantize their own rows of an LSTM's state.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    for name, build in (operators.CASES | quantized.CASES).items():
-        case = OneNode(np.random.default_rng(zlib.crc32(name.encode())))
+    groups = [(operators, 17), (quantized, 17), (geometry, 20), (structures, 20)]
+    for name, build, opset in ((*case, opset) for group, opset in groups for case in group.CASES.items()):
+        case = OneNode(np.random.default_rng(zlib.crc32(name.encode())), opset)
         build(case)
         outputs = onnxruntime.InferenceSession(case.model(), options, ["CPUExecutionProvider"]).run(None, case.feeds)
         write(folder / name, case, outputs)

@@ -14,11 +14,12 @@ SIZES = {"batch": 2, "sequence": 5, "past": 7, "source": 9}
 
 
 class OneNode:
-    def __init__(self, random: np.random.Generator) -> None:
-        self.random, self.sizes = random, dict(SIZES)
+    def __init__(self, random: np.random.Generator, opset: int) -> None:
+        self.random, self.opset, self.sizes = random, opset, dict(SIZES)
         self.feeds: dict[str, Array] = {}
         self.dimensions: set[str] = set()
         self.graph = helper.make_graph([], "case", [], [])
+        self.functions: list[onnx.FunctionProto] = []
 
     def shape(self, axes: tuple[Axis, ...]) -> list[int]:
         return [sum(self.sizes[it] for it in axis.split(" + ")) if isinstance(axis, str) else axis for axis in axes]
@@ -51,7 +52,13 @@ class OneNode:
         self.graph.node.append(helper.make_node(name, inputs, names, domain=domain, **attributes))
         self.graph.output.extend(onnx.ValueInfoProto(name=name) for name in names if name)
 
+    @property
+    def is_quantizing(self) -> bool:
+        return any(node.op_type.startswith(("QLinear", "QGemm", "Quantize")) for node in self.graph.node)
+
     def model(self) -> bytes:
         is_new = self.graph.node[0].op_type in ("Attention", "RotaryEmbedding") and not self.graph.node[0].domain
-        opsets = [helper.make_opsetid("", 23 if is_new else 17), helper.make_opsetid("com.microsoft", 1)]
-        return bytes(helper.make_model(self.graph, opset_imports=opsets, ir_version=10).SerializeToString())
+        domains = {"": 23 if is_new else self.opset, "com.microsoft": 1} | {it.domain: 1 for it in self.functions}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in domains.items()]
+        model = helper.make_model(self.graph, opset_imports=opsets, ir_version=10, functions=self.functions)
+        return bytes(model.SerializeToString())

@@ -48,7 +48,9 @@ pub fn is_double(value: &proto::ValueInfo) -> bool {
 
 /// Whether a node names float64 as the type of its result.
 pub fn asks_for_double(node: &proto::Node) -> bool {
-    node.attribute.iter().any(|attribute| matches!(&*attribute.name, "to" | "dtype") && attribute.i == DOUBLE.into())
+    node.attribute
+        .iter()
+        .any(|attribute| matches!(&*attribute.name, "to" | "dtype") && attribute.i == i64::from(DOUBLE))
 }
 
 pub fn extents(values: &[i64]) -> Result<Vec<usize>, Error> {

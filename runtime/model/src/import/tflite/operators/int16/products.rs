@@ -47,7 +47,13 @@ pub fn sums(
 }
 
 /// Sums times a factor, as stored values of `output`. There is one factor, or one for each place on the last axis.
-pub fn requantize(graph: &mut Graph, sums: TensorId, factors: &[f64], rounding: Rounding, output: Element) -> Result<TensorId, Error> {
+pub fn requantize(
+    graph: &mut Graph,
+    sums: TensorId,
+    factors: &[f64],
+    rounding: Rounding,
+    output: Element,
+) -> Result<TensorId, Error> {
     let multipliers = factors.iter().map(|factor| Multiplier::new(factor.min(LARGEST_FACTOR))).collect();
     let mut rescaling = Rescaling { graph, multipliers };
     let steps = match rounding {
@@ -87,7 +93,8 @@ impl Rescaling<'_> {
     }
 
     fn wide(&mut self, sums: TensorId) -> Result<TensorId, Error> {
-        let short = |mantissa: i64, shift: i64| ((mantissa + (1 << 15)) >> 16).min(i16::MAX.into()) << (shift - 15).max(0);
+        let short =
+            |mantissa: i64, shift: i64| ((mantissa + (1 << 15)) >> 16).min(i16::MAX.into()) << (shift - 15).max(0);
         let product = self.apply(Binary::Mul, sums, short)?;
         self.round_off(product, |shift| (15 - shift).max(0))
     }
