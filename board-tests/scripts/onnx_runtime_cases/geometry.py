@@ -64,8 +64,9 @@ def affine_grid(m: OneNode, size: list[int], **more: Any) -> None:
 
 
 def col2im(m: OneNode) -> None:
-    settings = [m.constant(np.array(values)) for values in ([5, 6, 7], [3, 2, 2])]
-    m.node("Col2Im", [m.floats("batch", 2 * 12, 2 * 5 * 5), *settings], **UNEVEN)
+    """It is an image, since ONNX Runtime's result for a batch of volumes is not that of ONNX's reference."""
+    settings = [m.constant(np.array(values)) for values in ([5, 6], [3, 2])]
+    m.node("Col2Im", [m.floats("batch", 2 * 6, 2 * 5), *settings], strides=[2, 1], dilations=[1, 2], pads=[1, 0, 0, 1])
 
 
 def deform_conv(m: OneNode) -> None:

@@ -179,7 +179,8 @@ def symmetric(b: Builder, shape: Shape, kind: str, span: float) -> int:
 
 def quantized_lstm(b: Builder, name: str, table: str) -> None:
     (features, units), coupled, peeps, projects = b.shape(2, 2, 9), b.flip(), b.flip(), b.flip()
-    width, time_major = units - projects, b.flip()
+    # LiteRT's integer kernel takes the projection's width for the length of the peepholes.
+    width, time_major = units - (projects and not peeps), b.flip()
     options = {"fusedActivationFunction": 4, "cellClip": b.between(0, 1) * 0.8, "projClip": b.between(0, 1) * 0.5}
     shape = [2, features]
     if "SEQUENCE" in name:

@@ -72,6 +72,13 @@ def plain_binary(b: Builder, name: str) -> None:
         tensor.quantization = None
 
 
+def right_shift(b: Builder) -> None:
+    bits = b.given(b.random.integers(-2 if b.kind.startswith("int") else 0, 40, [19]).astype(b.kind))
+    b.then("RIGHT_SHIFT", [b.given(b.random.integers(-(2**31), 2**31, [3, 19]).astype(b.kind)), bits])
+    for tensor in b.graph.tensors:
+        tensor.quantization = None
+
+
 def shifting_sum(b: Builder, name: str) -> None:
     """Scales that are powers of two have a kernel of their own, unless the option turns it off."""
     x, other = b.input([3, 101]), b.input([3, 101])
@@ -177,6 +184,8 @@ CASES: list[Case] = [
     *each(reduce, "int16", "MEAN SUM REDUCE_MAX REDUCE_MIN REDUCE_PROD"),
     ("quantize_int8", "int16", partial(convert, name="QUANTIZE", to="int8")),
     ("quantize_int16", "float32 int8 int16", partial(convert, name="QUANTIZE", to="int16")),
+    ("cast_int16", "float32 int32", partial(convert, name="CAST", to="int16")),
+    ("right_shift", "int16 uint16 uint32", right_shift),
     ("quantize_int32", "int16", widen),
     ("dequantize", "int8 uint8 int16", partial(convert, name="DEQUANTIZE", to="float32")),
     ("local_response", "float32", local_response),

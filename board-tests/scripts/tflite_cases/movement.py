@@ -94,6 +94,31 @@ def update_slice(b: Builder) -> None:
     b.then("DYNAMIC_UPDATE_SLICE", [b.input([4, 5, 3]), b.input(b.shape(3, 1, 3)), b.constant(b.shape(3, 0, 4))])
 
 
+def scatter_nd(b: Builder) -> None:
+    """Some updates share a place."""
+    shape, depth = b.shape(3, 2, 4), b.between(1, 3)
+    indices, updates = b.given(b.random.integers(0, 2, [6, depth], "int32")), b.input([6, *shape[depth:]])
+    b.then("SCATTER_ND", [indices, updates, b.constant(shape)], b.tensor([], like=updates))
+
+
+def fill(b: Builder) -> None:
+    x = b.input([])
+    filled = b.then("FILL", [b.constant([2, 1, 3]), x], b.tensor([], like=x))
+    wide = b.then("BROADCAST_TO", [filled, b.constant([2, 4, 3])], b.tensor([], like=x))
+    b.graph.outputs = [wide, b.then("SHAPE", [wide], b.tensor([], "int32"), "Shape", outType=2)]
+
+
+def stored_embedding(b: Builder) -> None:
+    table = b.weights([5, 4])
+    b.then("EMBEDDING_LOOKUP", [b.given(b.random.integers(0, 5, [3], "int32")), table], b.tensor([], like=table))
+
+
+def unique(b: Builder) -> None:
+    x = b.given(b.random.integers(-4, 5, [19]).astype(b.kind))
+    b.graph.outputs = [b.tensor([], like=x), b.tensor([], "int32")]
+    b.add("UNIQUE", [x], b.graph.outputs, "Unique")
+
+
 def one_hot(b: Builder) -> None:
     operands = [b.given(b.random.integers(-1, 5, [2, 3], "int32")), b.constant(4), b.weights([]), b.weights([])]
     b.then("ONE_HOT", operands, None, "OneHot", axis=b.between(-1, 2))
@@ -134,7 +159,11 @@ CASES: list[tuple[str, str, Callable[[Builder], None]]] = [
     ("gather", ANY, gather),
     ("gather_nd", ANY, gather_nd),
     ("embedding", BYTES, embedding),
+    ("embedding", "int16", stored_embedding),
     ("update_slice", "float32 int16", update_slice),
+    ("scatter_nd", BYTES, scatter_nd),
+    ("fill", "int16", fill),
+    ("unique", "int16", unique),
     ("one_hot", "float32 int32", one_hot),
     ("shape_arithmetic", "float32 int32", shape_arithmetic),
 ]

@@ -82,6 +82,6 @@ fn dump(index: usize, comparison: &Comparison, folder: &Path) -> Result<()> {
     // The name comes from the model, so it must not be able to leave the folder.
     let plain = |letter: char| if letter.is_ascii_alphanumeric() { letter } else { '_' };
     let name: String = comparison.tensor.chars().map(plain).take(100).collect();
-    Array::save(comparison.device, &folder.join(format!("{index:04}_{name}.npy")))?;
-    Array::save(comparison.host, &folder.join(format!("{index:04}_{name}.host.npy")))
+    Array::save(comparison.device, false, &folder.join(format!("{index:04}_{name}.npy")))?;
+    Array::save(comparison.host, false, &folder.join(format!("{index:04}_{name}.host.npy")))
 }

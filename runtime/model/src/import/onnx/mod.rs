@@ -79,6 +79,7 @@ pub(super) fn import(
         placeholders: HashMap::new(),
         structures: HashMap::new(),
         sequence_elements: 0,
+        has_float64: source.input.iter().chain(&source.output).any(tensors::is_double),
         assumed: Vec::new(),
         counts: Vec::new(),
         states: Vec::new(),
@@ -97,7 +98,7 @@ pub(super) fn import(
         let is_tensor = importer.require_tensors(result.as_slice(), "as an output of the model");
         importer.diagnostics.record(name, "output", is_tensor);
     }
-    if source.input.iter().chain(&source.output).any(tensors::is_double) {
+    if importer.has_float64 {
         importer.graph.notes.insert(FLOAT64_NOTE.into());
     }
     let mut model = importer.finish(&outputs, results)?;
@@ -128,6 +129,8 @@ struct Importer<'m> {
     structures: HashMap<TensorId, structures::Structure>,
     /// How many elements all sequences have.
     sequence_elements: usize,
+    /// Whether an input, an output or a result so far is declared as float64.
+    has_float64: bool,
     /// A note for each input whose size is a guess.
     assumed: Vec<String>,
     /// Further outputs: the number of valid rows in each tensor of bounded size.
@@ -193,7 +196,7 @@ impl<'m> Importer<'m> {
             node.read_inputs()?;
             let result = mapping(&mut node)?;
             if tensors::asks_for_double(source) && !node.is_constant(result) {
-                node.graph().notes.insert(FLOAT64_NOTE.into());
+                node.importer.has_float64 = true;
             }
             node.set_output(0, result)?;
         }

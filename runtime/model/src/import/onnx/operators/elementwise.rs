@@ -48,6 +48,14 @@ pub fn bitwise_not(n: &mut Node) -> Result<TensorId, Error> {
     n.with(Binary::Xor, n.input(0)?, -1.0)
 }
 
+/// A model asks for this in float64 to keep the last digits of its argument, and fp32 may round that to the pole.
+pub fn log1p(n: &mut Node) -> Result<TensorId, Error> {
+    if n.importer.has_float64 {
+        return Err(unsupported("it would lose its precision in a model of float64, which is computed in fp32"));
+    }
+    unary(n, Unary::Log1p)
+}
+
 pub fn bit_shift(n: &mut Node) -> Result<TensorId, Error> {
     let directions = [("", None), ("LEFT", Some(Binary::ShiftLeft)), ("RIGHT", Some(Binary::ShiftRight))];
     binary(n, n.attributes.choice("direction", &directions)?.ok_or_else(|| invalid("`direction` is missing"))?)

@@ -134,7 +134,7 @@ const OPERATORS: &[(&str, Mapping)] = &[
     ("Less", |n| binary(n, Binary::Less)),
     ("LessOrEqual", |n| binary(n, Binary::LessOrEqual)),
     ("Log", |n| unary(n, Unary::Log)),
-    ("Log1p", |n| unary(n, Unary::Log1p)),
+    ("Log1p", elementwise::log1p),
     ("LogSoftmax", |n| normalize::softmax(n, true)),
     ("Loop", loops::repeat),
     ("LpNormalization", normalize::lp),

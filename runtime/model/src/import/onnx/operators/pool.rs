@@ -87,6 +87,10 @@ fn sliding_window(n: &mut Node, mut x: TensorId, pooling: Pooling, count_padding
         return like_input(n, pooled);
     }
     if let Ok(window_axes) = triple(&window_axes, WindowAxis::FLAT) {
+        // ONNX's own test of this form counts what hangs over the padding, and ONNX Runtime does not.
+        if ceil && count_padding && window_axes.iter().any(|window_axis| window_axis.dilation > 1) {
+            return Err(unsupported("`ceil_mode` with `count_include_pad` is not supported in a dilated volume"));
+        }
         let mut pool = pool3d(pooling, window_axes, ceil);
         pool.count_padding = count_padding;
         return n.add(pool, &[x]);

@@ -107,14 +107,32 @@ pub(super) fn binary(node: &mut Node, function: Binary) -> Result<TensorId> {
     Ok(node.graph().binary(function, operands, output)?)
 }
 
-/// TFLite compares 16-bit tensors by their stored values, whatever their scales are.
+/// TFLite orders 16-bit tensors by their stored values, whatever their scales are. It tests them for equality in 256ths
+/// of a real unit.
 pub(super) fn compare(node: &mut Node, function: Binary) -> Result<TensorId> {
     let operands = [node.input(0)?, node.input(1)?];
     if !(is_int16(node.info(operands[0])?.element()) && is_int16(node.info(operands[1])?.element())) {
         return binary(node, function);
     }
-    let stored = [node.graph().cast(operands[0], DataType::I16)?, node.graph().cast(operands[1], DataType::I16)?];
-    node.add(function, &stored)
+    let graph = node.graph();
+    let mut comparable = |x: TensorId| {
+        if !matches!(function, Binary::Equal | Binary::NotEqual) {
+            return graph.cast(x, DataType::I16);
+        }
+        let (scale, steps) = (quantization_of(graph.info(x)?.element()).scale, graph.subtract_zero_point(x)?);
+        let widened = graph.with_int(Binary::Mul, steps, 256)?;
+        graph.rescale(widened, scale.into(), DataType::I32.into())
+    };
+    let operands = [comparable(operands[0])?, comparable(operands[1])?];
+    node.add(function, &operands)
+}
+
+/// The amount is clamped, so that the top bit is never shifted out.
+pub(super) fn right_shift(node: &mut Node) -> Result<TensorId> {
+    let (x, bits) = (node.input(0)?, node.input(1)?);
+    let most = 8 * node.info(x)?.data_type().size() as i64 - 1;
+    let bits = int16::clamp(node.graph(), bits, [0, most])?;
+    node.add(Binary::ShiftRight, &[x, bits])
 }
 
 fn arithmetic(node: &mut Node, function: Binary, activation: ActivationFunctionType) -> Result<TensorId> {

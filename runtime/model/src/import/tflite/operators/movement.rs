@@ -1,7 +1,7 @@
 //! Operators that join, cut, pad and pick elements.
 
 use bamako_core::{DataType, Position};
-use bamako_kernels::{Concat, Gather, Pad, Padding, Value};
+use bamako_kernels::{Combine, Concat, Gather, Pad, Padding, Scatter, Value};
 
 use super::shapes::with_new_axis;
 use crate::{
@@ -129,6 +129,15 @@ pub(super) fn gather(node: &mut Node) -> Result<TensorId> {
 pub(super) fn gather_nd(node: &mut Node) -> Result<TensorId> {
     let inputs = node.inputs()?;
     node.add(Gather::tuples(0), &inputs)
+}
+
+/// Adds the updates to zeros. TFLite adds stored values, whatever their quantization is.
+pub(super) fn scatter_nd(node: &mut Node) -> Result<TensorId> {
+    let (indices, updates, shape, output) = (node.input(0)?, node.input(1)?, node.sizes(2)?, node.output()?);
+    let (graph, data_type) = (node.graph(), output.data_type());
+    let (zeros, updates) = (graph.filled(&shape, data_type, Value::Int(0))?, graph.cast(updates, data_type)?);
+    let sums = graph.scatter(Scatter::tuples(Combine::Add), [zeros, indices, updates])?;
+    Ok(graph.cast(sums, output)?)
 }
 
 pub(super) fn embedding_lookup(node: &mut Node) -> Result<TensorId> {
