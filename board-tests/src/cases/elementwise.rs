@@ -76,6 +76,17 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
     let transposed = tensor(&[2, 3, 2, 3, 2, 4], DataType::F32).viewed(|info| info.permuted(&[4, 1, 3, 0, 2, 5]));
     cases.extend([
         Case::new("quantized sum", Binary::Add, [a, b]).in_every_variant(),
+        Case::new("quantized sum with a column", Binary::Add, [tensor(SHAPE, unsigned), tensor(&[5, 1], unsigned)]),
+        Case::new(
+            "sum of shorts",
+            Binary::Add,
+            [0.003, 0.002].map(|it| tensor(SHAPE, quantized(DataType::I16, it, 0))),
+        ),
+        Case::new(
+            "cast f32 to u64",
+            Elementwise::giving(Formula::Cast, DataType::U64),
+            [tensor(SHAPE, DataType::F32).within(0.0, 1.8e19)],
+        ),
         Case::new("quantized product, then a difference", Binary::Mul, [a, b]).then(Binary::Sub, b),
         Case::new("quantized clamp", Elementwise::giving(Activation::RELU6, unsigned), [a]),
         Case::new("quantize", convert(Rounding::Even, signed), [floats]),

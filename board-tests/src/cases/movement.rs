@@ -4,7 +4,7 @@ use bamako::kernels::{
 };
 use bamako_core::{Border, DataType, Shape};
 
-use super::{Case, Size, real_elements, tensor};
+use super::{Case, Size, quantized, real_elements, tensor};
 
 pub(super) fn cases(size: Size) -> Vec<Case> {
     let floats = |shape: &[usize]| tensor(shape, DataType::F32);
@@ -25,6 +25,11 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
             [image],
         ));
     }
+    let shorts = tensor(&size.pick([3, 7, 6, 5], [2, 3, 2, 5]), quantized(DataType::I16, 0.001, 0));
+    cases.extend([
+        Case::new("Average pool i16", Pool2d::new(Pooling::Average, [3, 2], Sweep::new(2, 1)), [shorts]),
+        Case::new("bilinear i16", Resize::new([4, 3], Coordinates::HalfPixel, Sampling::Linear), [shorts]),
+    ]);
     let nearest = Resize::new([5, 13], Coordinates::AlignCorners, Sampling::HalfUp);
     cases.push(Case::new("nearest", nearest, [floats(&[3, 2, 6, 5]).planar()]).then(Binary::Add, floats(&[5, 1, 1])));
     let mut stretched = Resize::new([5, 3], Coordinates::HalfPixel, Sampling::Linear);
@@ -55,6 +60,11 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
             "look-up",
             Gather::along(0),
             [tensor(&[256], DataType::U8).constant(), tensor(&[3, 43], DataType::I8)],
+        ),
+        Case::new(
+            "look-up of shorts",
+            Gather::along(0),
+            [tensor(&[1 << 16], DataType::I16).constant(), tensor(&[3, 43], DataType::I16)],
         ),
         Case::new(
             "look-up in a short table",

@@ -23,6 +23,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         Case::new("mean of integers", reduce(Reduction::Mean, &[0]), [tensor(&[3, 127], DataType::I32).wild()]),
         Case::new("mean of longs", reduce(Reduction::Mean, &[1]), [tensor(&[3, 127], DataType::I64)]),
         Case::new("minimum", reduce(Reduction::Min, &[1]), [tensor(&[3, 127], DataType::I64)]),
+        Case::new("maximum of u32", reduce(Reduction::Max, &[1]), [tensor(&[3, 127], DataType::U32).wild()]),
         Case::new("maximum of nothing", reduce(Reduction::Max, &[1]), [tensor(&[3, 0], DataType::F32)]),
         Case::new("product", reduce(Reduction::Product, &[2]), [floats]),
         Case::new("sum of squares", reduce(Reduction::SumOfSquares, &[3]), [floats]),

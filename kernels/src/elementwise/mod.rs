@@ -85,6 +85,9 @@ impl Elementwise {
         let is_u64 = inputs[0].info.data_type() == DataType::U64;
         let last = match self.formula {
             Formula::Cast | Formula::Convert(_) if is_u64 && output.data_type().is_float() => e.unsigned_to_float(0)?,
+            Formula::Cast if inputs[0].info.data_type().is_float() && output.data_type() == DataType::U64 => {
+                e.float_to_unsigned(0)?
+            }
             Formula::Cast if inputs[0].info.data_type() == output.data_type() => terms[0].0,
             Formula::Cast => e.cast(output.data_type(), terms[0].0)?,
             Formula::Rescale(multiplier) => e.rescaled(multiplier, terms[0].0, output)?,

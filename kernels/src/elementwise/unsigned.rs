@@ -44,6 +44,15 @@ impl Expression {
         self.select(is_large, doubled, whole)
     }
 
+    /// A float from 2^63 up is converted without its top bit, which is then set again.
+    pub(super) fn float_to_unsigned(&mut self, a: Id) -> Result<Id, Error> {
+        const TOP_BIT: f32 = (1u64 << 63) as f32;
+        let (is_large, rest) = (self.with_float(GreaterOrEqual, a, TOP_BIT)?, self.with_float(Sub, a, TOP_BIT)?);
+        let (whole, rest) = (self.cast(DataType::I64, a)?, self.cast(DataType::I64, rest)?);
+        let large = self.with_int(Xor, rest, i64::MIN)?;
+        self.select(is_large, large, whole)
+    }
+
     /// Twice the quotient of half of `a` is at most one too small. A divisor from 2^63 up goes at most once.
     fn unsigned_quotient(&mut self, a: Id, b: Id) -> Result<Id, Error> {
         let (half, divisor) = (self.halved(a)?, self.with_int(Max, b, 0)?);

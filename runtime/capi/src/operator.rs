@@ -152,7 +152,7 @@ impl Operator {
             after[..4].copy_from_slice(&layout.arrange([0, bottom, right, 0]));
             Pad::new(before, after, padding).into()
         };
-        let constant = Padding::Constant(Value::Float(self.alpha));
+        let (constant, scale) = (Padding::Constant(Value::Float(self.alpha)), nonzero(self.alpha).unwrap_or(1.0));
         Ok(match name {
             "conv2d" => edited(Conv2d::new(sweep), |it| (it.groups, it.output) = (count, output)),
             "transposed_conv2d" => edited(TransposedConv2d::new(sweep), |it| (it.groups, it.output) = (count, output)),
@@ -183,6 +183,9 @@ impl Operator {
             "stft" => Stft::new(size[0], at_least_1(stride[0])).into(),
             "concat" => Concat::new(axis).into(),
             "gather" => Gather::along(axis).into(),
+            "roi_align" => edited(RoiAlign::new(size, scale), |it| it.samples = self.count as usize),
+            "roi_pool" => RoiPool::new(size, scale).into(),
+            "crop_and_resize" => edited(CropAndResize::new(size), |it| it.outside = self.alpha),
             "pad" | "pad_edge" | "pad_reflect" if inputs.iter().any(|image| image.info.rank() != 4) => {
                 return Err(invalid("padding needs an image, with four axes"));
             }
@@ -191,8 +194,24 @@ impl Operator {
             "pad_reflect" => pad(Padding::Reflect),
             "fill_border" => fill(constant),
             "replicate_border" => fill(Padding::Edge),
-            _ => return Err(Status::NotFound.because(format!("there is no operator `{name}`"))),
+            _ => {
+                self.scatter(name).ok_or_else(|| Status::NotFound.because(format!("there is no operator `{name}`")))?
+            }
         })
+    }
+
+    /// The name may end in how an update is combined, as `scatter_nd_add` does.
+    fn scatter(&self, name: &str) -> Option<Op> {
+        use Combine::*;
+        let combine = |suffix: &str| match suffix {
+            "" => Some(Replace),
+            _ => named(&[Add, Mul, Min, Max, Mean], suffix.strip_prefix('_')?),
+        };
+        let scatter = match name.strip_prefix("scatter_nd") {
+            Some(suffix) => Scatter::tuples(combine(suffix)?),
+            None => Scatter::elements(self.axis as usize, combine(name.strip_prefix("scatter_elements")?)?),
+        };
+        Some(scatter.into())
     }
 }
 

@@ -14,7 +14,7 @@ static void require_close(const char *name, const float *found, const float *wan
     }
 }
 
-/* The first input is a tensor, and a second one is a constant. */
+/* The first input is a tensor, and any others are constants. */
 static void compute(BamakoOperator op, BamakoOperand *inputs, size_t count, BamakoTensorInfo output, void *results[2],
                     size_t bytes) {
     BamakoFunction *function;
@@ -76,6 +76,37 @@ static void float_operators(void) {
     }
 }
 
+/* The second input is a box around the whole image, or the place of an update. */
+static void boxes_and_indices(void) {
+    const float corners[] = {0, 0, 2, 2}, shares[] = {0, 0, 1, 1}, update = 10;
+    const int32_t first = 0, place[] = {0, 1, 0, 0};
+    const BamakoOperand pixels = {image(1, 2, 2, 1), PIXELS, sizeof PIXELS};
+    const BamakoOperand number = {row(BAMAKO_DATA_TYPE_I32, 1), &first, sizeof first};
+    const BamakoTensorInfo box = {.data_type = BAMAKO_DATA_TYPE_F32, .rank = 2, .shape = {1, 4}};
+    const BamakoTensorInfo tuple = {.data_type = BAMAKO_DATA_TYPE_I32, .rank = 2, .shape = {1, 4}};
+    struct {
+        BamakoOperator op;
+        BamakoOperand inputs[3];
+        size_t count;
+        float wanted[4];
+    } cases[] = {
+        {{.name = "roi_align", .size = {1, 1}}, {pixels, {box, corners, sizeof corners}, number}, 1, {2}},
+        {{.name = "roi_pool", .size = {1, 1}}, {pixels, {box, corners, sizeof corners}, number}, 1, {4}},
+        {{.name = "crop_and_resize", .size = {1, 3}}, {pixels, {box, shares, sizeof shares}, number}, 3, {1, 2, 3}},
+        {{.name = "scatter_nd_add"},
+         {pixels, {tuple, place, sizeof place}, {row(BAMAKO_DATA_TYPE_F32, 1), &update, sizeof update}},
+         4,
+         {-1, 2, 13, 4}},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        float host[4], device[4];
+        compute(cases[i].op, cases[i].inputs, 3, (BamakoTensorInfo){0}, (void *[]){host, device},
+                cases[i].count * sizeof(float));
+        require_close(cases[i].op.name, host, cases[i].wanted, cases[i].count);
+        require_close(cases[i].op.name, device, cases[i].wanted, cases[i].count);
+    }
+}
+
 static void quantizing(void) {
     BamakoOperand input = {image(1, 2, 2, 1), PIXELS, sizeof PIXELS};
     BamakoTensorInfo output = {.data_type = BAMAKO_DATA_TYPE_I8, .scale = 0.5, .zero_point = -3};
@@ -98,7 +129,7 @@ static void the_input_stage(void) {
 int main(void) {
     OK(bamako_context_create(NULL, &context));
     OK(bamako_queue_create(context, NULL, &queue));
-    float_operators(), quantizing(), the_input_stage();
+    float_operators(), boxes_and_indices(), quantizing(), the_input_stage();
     OK(bamako_queue_finish(queue));
     bamako_queue_destroy(queue), bamako_context_destroy(context);
     return 0;

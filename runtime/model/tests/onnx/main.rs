@@ -19,6 +19,7 @@ mod random;
 mod random_lengths;
 mod small_weights;
 mod state;
+mod structures;
 mod unsupported;
 mod writer;
 

@@ -49,13 +49,15 @@ fn changed_bytes() {
 
 const INT_ATTRIBUTES: &str = "axis to group ceil_mode count_include_pad keepdims blocksize size transA transB num_groups \
     batch_dims k p start end allowzero layout linear_before_reset block_size antialias exclusive reverse is_causal \
-    q_num_heads kv_num_heads num_heads left_window_size rotary_embedding_dim value_int num_outputs align_corners";
+    q_num_heads kv_num_heads num_heads left_window_size rotary_embedding_dim value_int num_outputs align_corners \
+    offset_group output_height output_width sampling_ratio storage_order new_axis channels_last opset";
 const LIST_ATTRIBUTES: &str =
-    "axes perm pads strides dilations kernel_shape output_padding output_shape split starts ends";
+    "axes perm pads strides dilations kernel_shape output_padding output_shape split starts ends pooled_shape";
 const TEXT_ATTRIBUTES: &[(&str, &[&str])] = &[
     ("auto_pad", &["SAME_UPPER", "SAME_LOWER", "VALID"]),
     ("mode", &["linear", "cubic", "reflect", "edge", "wrap", "CRD"]),
-    ("direction", &["reverse", "bidirectional"]),
+    ("direction", &["reverse", "bidirectional", "LEFT"]),
+    ("reduction", &["add", "max"]),
     ("coordinate_transformation_mode", &["align_corners", "tf_crop_and_resize"]),
     ("equation", &["ij,jk", "...i,...i->...", "ab->ba", "a...,b->...ab", "é->"]),
 ];

@@ -4,7 +4,7 @@ use bamako::{Plan, core::DeviceInfo};
 use bamako_model::{DataType, Model, Options};
 
 use crate::{
-    assert_close, check, on_host,
+    assert_close, check, compiled, on_host,
     writer::{Attribute::*, *},
 };
 
@@ -100,4 +100,48 @@ fn a_bias_finer_than_the_steps_of_the_sums_is_not_lost() {
         .node("y = DequantizeLinear q step zero", &[])
         .output("y");
     check(&file.import().unwrap(), &[&[0.0, -1e9]], &[&[1.5, -5.0]]);
+}
+
+/// A convolution and its SiLU, in the two formats of ONNX Runtime's quantizer.
+fn convolutions_with_silu() -> [File; 2] {
+    let bytes: Vec<_> = wave(16).into_iter().map(|value| (value * 127.0) as i8 as u8).collect();
+    let start = File::new(13)
+        .input("x", I8, &[1, 4, 3, 5])
+        .floats("fine", &[], &[0.01])
+        .floats("coarse", &[], &[OUTPUT_STEP])
+        .tensor("zero", I8, &[], &[0])
+        .tensor("w", I8, &[4, 4, 1, 1], &bytes)
+        .output("y");
+    let pairs = (start.clone())
+        .node("xd = DequantizeLinear x fine zero", &[])
+        .node("wd = DequantizeLinear w fine zero", &[])
+        .node("conv = Conv xd wd", &[])
+        .node("cq = QuantizeLinear conv coarse zero", &[])
+        .node("cd = DequantizeLinear cq coarse zero", &[])
+        .node("gate = Sigmoid cd", &[])
+        .node("gq = QuantizeLinear gate fine zero", &[])
+        .node("gd = DequantizeLinear gq fine zero", &[])
+        .node("silu = Mul cd gd", &[])
+        .node("y = QuantizeLinear silu coarse zero", &[]);
+    let operators = start
+        .node("conv = QLinearConv x fine zero w fine zero coarse zero", &[])
+        .node("gate = com.microsoft.QLinearSigmoid conv coarse zero fine zero", &[])
+        .node("y = com.microsoft.QLinearMul conv coarse zero gate fine zero coarse zero", &[]);
+    [pairs, operators]
+}
+
+#[test]
+fn a_convolution_with_silu_is_one_launch_in_either_format() {
+    let x: Vec<_> = wave(60).into_iter().map(|value| (value * 127.0) as i8 as u8).collect();
+    for file in convolutions_with_silu() {
+        let model = file.import().unwrap();
+        let bytes = model.graph().plan_for(&DeviceInfo::for_target("g610").unwrap(), &Options::default()).unwrap();
+        assert_eq!(Plan::parse(&bytes).unwrap().steps().count(), 1);
+
+        let (mut network, mut found) = (compiled(&model), [0; 60]);
+        network.input(0).unwrap().write_bytes(&x).unwrap();
+        network.run().unwrap();
+        network.output(0).unwrap().read_bytes(&mut found).unwrap();
+        assert_eq!(found[..], model.graph().run_on_host(&[&x]).unwrap()[0]);
+    }
 }

@@ -23,7 +23,7 @@ fn a_node_that_needs_a_constant_is_listed_if_it_gets_data() {
         .node("scattered = ScatterND x places x", &[])
         .node("length = ReduceMax places", &[])
         .node("ramp = OneHot one length one", &[])
-        .node("short = Cast ramp", &[("to", Int(5))])
+        .node("short = Cast ramp", &[("to", Int(BF16))])
         .node("y = NonMaxSuppression scattered x short", &[]);
     let expected = ["noise", "ramp", "short", "y"];
     assert_eq!(listed(&file), expected);
@@ -55,7 +55,7 @@ fn operators_within_loops_and_unresolved_branches_are_listed() {
     let graph = |node: &str| Graph(File::new(16).node(node, &[]).output(&node[..1]));
     let file = noisy()
         .node("a = If noise", &[("then_branch", graph("b = Det x")), ("else_branch", graph("c = Neg x"))])
-        .node("y = Loop a", &[("body", graph("d = MaxUnpool x"))]);
+        .node("y = Loop a", &[("body", graph("d = ImageDecoder x"))]);
     assert_eq!(listed(&file), ["noise", "b", "d"]);
 }
 

@@ -43,6 +43,7 @@ pub const I32: i64 = 6;
 pub const I64: i64 = 7;
 pub const BOOL: i64 = 9;
 pub const F64: i64 = 11;
+pub const BF16: i64 = 16;
 
 #[derive(Clone)]
 pub enum Attribute {

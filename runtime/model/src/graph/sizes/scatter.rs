@@ -32,7 +32,8 @@ impl Graph {
         let (x, updates) = (self.with_extents(x, &room)?, self.conform(updates, &updated)?);
 
         // The kernel combines only wide numbers. Cut short afterwards, they are what narrow ones would have given.
-        let is_narrow = scatter.combine != Combine::Replace && !data_type.is_float() && data_type.size() < 4;
+        let is_wide = data_type.is_float() || matches!(data_type, DataType::I32 | DataType::I64 | DataType::U64);
+        let is_narrow = scatter.combine != Combine::Replace && !is_wide;
         let mut whole = |x| {
             let x = self.padded(x)?;
             if is_narrow { self.cast(x, DataType::I64) } else { Ok(x) }
