@@ -54,7 +54,9 @@ def greedy_tokens(folder: Path, features: Array) -> list[int]:
         inputs |= {"input_ids": np.array([new]), "use_cache_branch": np.array([bool(tokens)])}
         # Only the first run gives the keys and values of the sound.
         renewed = [name for name in cache if "decoder" in name or not tokens]
-        logits, *present = decoder.run(["logits"] + [it.replace("past_key_values", "present") for it in renewed], inputs)
+        logits, *present = decoder.run(
+            ["logits"] + [it.replace("past_key_values", "present") for it in renewed], inputs
+        )
         inputs |= dict(zip(renewed, present, strict=True))
         logits[0, -1, config["suppress_tokens"] + ([] if tokens else config["begin_suppress_tokens"])] = -np.inf
         new = [int(logits[0, -1, : end + 1].argmax())]

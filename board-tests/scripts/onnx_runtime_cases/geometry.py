@@ -10,7 +10,9 @@ from one_node import Axis, OneNode
 UNEVEN = {"strides": [2, 1, 2], "dilations": [1, 2, 1], "pads": [1, 0, 2, 0, 1, 1]}
 
 
-def conv(m: OneNode, operator: str, shape: tuple[int, ...], batch: Axis = 2, is_data: bool = False, **more: Any) -> None:
+def conv(
+    m: OneNode, operator: str, shape: tuple[int, ...], batch: Axis = 2, is_data: bool = False, **more: Any
+) -> None:
     """`shape` is the filter's, which is an input if it `is_data`."""
     groups, make = more.get("group", 1), m.floats if is_data else m.weights
     inputs, outputs = (shape[1] * groups, shape[0]) if operator == "Conv" else (shape[0], shape[1] * groups)
@@ -82,11 +84,15 @@ CASES: dict[str, Callable[[OneNode], None]] = {
     "Conv-depthwise": partial(conv, operator="Conv", shape=(4, 1, 2, 3, 3), group=4, dilations=[2, 1, 1]),
     "Conv-data": partial(conv, operator="Conv", shape=(6, 2, 3, 2), batch="batch", is_data=True, group=2),
     "Conv-correlation": partial(conv, operator="Conv", shape=(5, 1, 4), is_data=True, group=5, pads=[2, 1]),
-    "ConvTranspose-volume": partial(conv, operator="ConvTranspose", shape=(4, 3, 3, 2, 3), group=2, output_padding=[1, 0, 1], **UNEVEN),
+    "ConvTranspose-volume": partial(
+        conv, operator="ConvTranspose", shape=(4, 3, 3, 2, 3), group=2, output_padding=[1, 0, 1], **UNEVEN
+    ),
     "ConvTranspose-doubling": partial(conv, operator="ConvTranspose", shape=(3, 4, 2, 2, 2), strides=[2, 2, 2]),
     "ConvTranspose-depth": partial(conv, operator="ConvTranspose", shape=(3, 4, 3, 1, 1), strides=[2, 1, 1]),
     "ConvTranspose-gaps": partial(conv, operator="ConvTranspose", shape=(3, 2, 2, 2, 2), strides=[3, 1, 1]),
-    "ConvTranspose-data": partial(conv, operator="ConvTranspose", shape=(4, 2, 3, 2), is_data=True, group=2, strides=[2, 3]),
+    "ConvTranspose-data": partial(
+        conv, operator="ConvTranspose", shape=(4, 2, 3, 2), is_data=True, group=2, strides=[2, 3]
+    ),
     "AveragePool-volume": partial(pool, operator="AveragePool", ceil_mode=1, count_include_pad=1),
     "MaxPool-volume": partial(pool, operator="MaxPool", outputs="y indices", ceil_mode=1),
     "MaxPool-columns": partial(pool, operator="MaxPool", outputs="y indices", storage_order=1),

@@ -29,7 +29,9 @@ class OneNode:
         name = f"input_{len(self.feeds)}"
         self.feeds[name] = values.reshape(self.shape(axes))
         self.dimensions.update(part for axis in axes if isinstance(axis, str) for part in axis.split(" + "))
-        self.graph.input.append(helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(values.dtype), axes))
+        self.graph.input.append(
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(values.dtype), axes)
+        )
         return name
 
     def floats(self, *axes: Axis) -> str:

@@ -63,7 +63,9 @@ def conv3d(b: Builder, transposed: bool) -> None:
     volume, size, channels = b.shape(3, 5, 7), b.shape(3, 1, 3), b.shape(2, 1, 4)
     weights = b.weights([*size, *channels], span=0.5)
     if transposed:
-        reach = [(n - 1) * options[f"dilation{axis}Factor"] * options["padding"] for n, axis in zip(size, "DHW", strict=True)]
+        reach = [
+            (n - 1) * options[f"dilation{axis}Factor"] * options["padding"] for n, axis in zip(size, "DHW", strict=True)
+        ]
         shrunk = [(volume[i] - reach[i] - 1) // options[f"stride{axis}"] + 1 for i, axis in enumerate("DHW")]
         operands = [b.constant([2, *volume, channels[0]]), weights, b.input([2, *shrunk, channels[1]])]
     else:
@@ -78,7 +80,13 @@ def fully_connected(b: Builder) -> None:
     weights, bias = filter_and_bias(b, x, [b.between(1, 9), shape[-1]])
     if not b.quantized and b.flip():
         weights, bias = b.input([3, shape[-1]]), b.input([3])
-    b.then("FULLY_CONNECTED", [x, weights, bias if b.flip() else -1], None, "FullyConnected", **options | bias_type(b, bias))
+    b.then(
+        "FULLY_CONNECTED",
+        [x, weights, bias if b.flip() else -1],
+        None,
+        "FullyConnected",
+        **options | bias_type(b, bias),
+    )
 
 
 def long_sums(b: Builder) -> None:

@@ -72,6 +72,15 @@ def plain_binary(b: Builder, name: str) -> None:
         tensor.quantization = None
 
 
+def many_products(b: Builder, name: str) -> None:
+    """A multiplier that is worked out in floats, and not in doubles, changes about one result in 10,000."""
+    x = b.input([200, 200])
+    if name == "LEAKY_RELU":
+        b.then(name, [x], None, "LeakyRelu", alpha=0.7)
+    else:
+        b.then(name, [x, b.input([200], "int8" if name == "PRELU" else "int16")])
+
+
 def right_shift(b: Builder) -> None:
     bits = b.given(b.random.integers(-2 if b.kind.startswith("int") else 0, 40, [19]).astype(b.kind))
     b.then("RIGHT_SHIFT", [b.given(b.random.integers(-(2**31), 2**31, [3, 19]).astype(b.kind)), bits])
@@ -186,6 +195,7 @@ CASES: list[Case] = [
     ("quantize_int16", "float32 int8 int16", partial(convert, name="QUANTIZE", to="int16")),
     ("cast_int16", "float32 int32", partial(convert, name="CAST", to="int16")),
     ("right_shift", "int16 uint16 uint32", right_shift),
+    *[(f"many_{it.lower()}", "int16", partial(many_products, name=it)) for it in ("MUL", "PRELU", "LEAKY_RELU")],
     ("quantize_int32", "int16", widen),
     ("dequantize", "int8 uint8 int16", partial(convert, name="DEQUANTIZE", to="float32")),
     ("local_response", "float32", local_response),

@@ -89,7 +89,9 @@ def delay_line(b: Builder) -> None:
     x = b.input([1, 1, 3])
     window = b.tensor([1, history[1] + 1, 3], like=x)
     b.then("CONCATENATION", [read(b, "history", history, x), x], window, "Concatenation", axis=1)
-    assign(b, "history", b.then("SLICE", [window, b.constant([0, 1, 0]), b.constant(history)], b.tensor(history, like=x)))
+    assign(
+        b, "history", b.then("SLICE", [window, b.constant([0, 1, 0]), b.constant(history)], b.tensor(history, like=x))
+    )
     b.graph.outputs = [window]
 
 

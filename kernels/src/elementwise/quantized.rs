@@ -77,10 +77,10 @@ impl Expression {
                 self.rescale(Multiplier::new(unit), sum, i32::MAX)?
             }
             (Formula::Binary(Binary::Mul), &[a, b]) => {
-                let factor = a.1.scale * b.1.scale / quantization(output).scale;
+                let factor = f64::from(a.1.scale) * f64::from(b.1.scale) / scale;
                 let (a, b) = (self.centred(a)?, self.centred(b)?);
                 let product = self.binary(Binary::Mul, a, b)?;
-                self.rescale(Multiplier::new(factor.into()), product, width.most_steps.pow(2))?
+                self.rescale(Multiplier::new(factor), product, width.most_steps.pow(2))?
             }
             (Formula::Convert(Rounding::Away), &[x]) => self.requantized(x, scale, width)?,
             (Formula::Activation(activation), &[x]) => {

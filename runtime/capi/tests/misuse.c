@@ -72,7 +72,7 @@ static void queues(void) {
 
 static void tensors(void) {
     BamakoTensor *made;
-    BamakoTensorInfo bad[] = {row(0, 4), row(8, 4), four, four, four, four, image(SIZE_MAX, SIZE_MAX, 2, 2)};
+    BamakoTensorInfo bad[] = {row(0, 4), row(99, 4), four, four, four, four, image(SIZE_MAX, SIZE_MAX, 2, 2)};
     bad[2].rank = 9, bad[3].layout = 2, bad[4].scale = -1, bad[5].strides[0] = PTRDIFF_MIN;
     for (size_t i = 0; i < COUNT(bad); i++) EXPECT(INVALID_ARGUMENT, bamako_tensor_create(queue, &bad[i], &made));
     EXPECT(INVALID_ARGUMENT, bamako_tensor_create(queue, NULL, &made));

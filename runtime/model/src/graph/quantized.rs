@@ -1,8 +1,8 @@
 //! Operators on quantized tensors that are built from others, rounded as TFLite's reference kernels round them.
 //!
-//! There are three ways. A function of one value becomes a table of its 256 or 65,536 results. What TFLite computes in integers
-//! is computed in `I32` with the same fixed-point multipliers, so the results are equal. The rest is dequantized,
-//! computed in floats and quantized again. *Steps* are stored values less their zero point.
+//! There are three ways. A function of one value becomes a table of its 256 or 65,536 results. What TFLite computes in
+//! integers is computed in `I32` with the same fixed-point multipliers, so the results are equal. The rest is
+//! dequantized, computed in floats and quantized again. *Steps* are stored values less their zero point.
 
 use bamako_core::{DataType, Element, Multiplier, Quantization};
 use bamako_kernels::{
@@ -96,27 +96,27 @@ impl Graph {
     /// A function of two tensors. Where TFLite computes it in integers on quantized ones, so does this.
     pub fn binary(&mut self, function: Binary, [a, b]: [TensorId; 2], output: Element) -> Result<TensorId, Error> {
         let elements = [self.info(a)?.element(), self.info(b)?.element(), output];
-        let [left, right, result] = elements.map(|element| quantization_of(element).scale);
+        let [left, right, result] = elements.map(|element| f64::from(quantization_of(element).scale));
         let (steps, factor) = match function {
             Binary::PRelu if elements.into_iter().all(is_quantized) => {
                 let (x, slope) = (self.subtract_zero_point(a)?, self.subtract_zero_point(b)?);
                 let product = self.add(Binary::Mul, &[x, slope])?;
-                let below = self.rescale(product, (left * right / result).into(), DataType::I32.into())?;
-                let above = self.rescale(x, (left / result).into(), DataType::I32.into())?;
+                let below = self.rescale(product, left * right / result, DataType::I32.into())?;
+                let above = self.rescale(x, left / result, DataType::I32.into())?;
                 let is_negative = self.with_int(Binary::Less, x, 0)?;
                 (self.add(Formula::Select, &[is_negative, below, above])?, 1.0)
             }
             Binary::SquaredDifference if elements.into_iter().all(is_quantized_8bit) => {
-                let common = 2.0 * f64::from(left.max(right));
-                let unit = common * common / (f64::from(1 << (2 * SQUARE_SHIFT)) * f64::from(result));
+                let common = 2.0 * left.max(right);
+                let unit = common * common / (f64::from(1 << (2 * SQUARE_SHIFT)) * result);
                 // The operands' common scale would be too coarse for even the first step of the result.
                 if unit >= 1.0 {
                     return self.add(Elementwise::giving(function, output), &[a, b]);
                 }
-                let mut widened = |x: TensorId, scale: f32| {
+                let mut widened = |x: TensorId, scale: f64| {
                     let centred = self.subtract_zero_point(x)?;
                     let shifted = self.with_int(Binary::Mul, centred, 1 << SQUARE_SHIFT)?;
-                    self.rescale(shifted, f64::from(scale) / common, DataType::I32.into())
+                    self.rescale(shifted, scale / common, DataType::I32.into())
                 };
                 let operands = [widened(a, left)?, widened(b, right)?];
                 (self.add(function, &operands)?, unit)

@@ -79,7 +79,7 @@ pub(super) fn leaky_relu(node: &mut Node) -> Result<TensorId> {
     let (x, output, Some([from, to])) = input_and_scales(node)? else {
         return unary(node, Activation::LeakyRelu { alpha });
     };
-    let [above, below] = [from / to, from * alpha / to].map(|factor| Multiplier::new(factor.into()));
+    let [above, below] = [1.0, alpha].map(|slope| Multiplier::new(f64::from(from) * f64::from(slope) / f64::from(to)));
     Ok(node.graph().lookup_table(x, output, |steps| if steps < 0 { below } else { above }.round_twice(steps))?)
 }
 
