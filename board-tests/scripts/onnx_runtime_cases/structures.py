@@ -21,7 +21,8 @@ SEQUENCES = """(float[5,4] x, int64 at) => (stacked, joined, picked, count) <int
 }"""
 SEQUENCE_IN_LOOP = """(float[3,4] x) => (y) <int64 turns = {3}, bool yes = {1}> {
     none = SequenceEmpty()
-    rows = Loop(turns, yes, none) <body = turn (int64 i, bool on, seq(float[4]) old) => (bool still, seq(float[4]) new) {
+    rows = Loop(turns, yes, none) <body = turn (int64 i, bool on, seq(float[4]) old)
+        => (bool still, seq(float[4]) new) {
         row = Gather(x, i)
         new = SequenceInsert(old, row)
         still = Identity(on)
@@ -50,7 +51,8 @@ ROWS_OF_A_SELECTION = """(float[6] x) => (grown, rows, total)
     kept = Compress(x, positive)
     count = Size(kept)
     grown, total, rows = Loop(count, yes, first, zero) <
-        body = turn (int64 i, bool on, float[N,2] old, float sum) => (bool still, float[M,2] new, float more, float value) {
+        body = turn (int64 i, bool on, float[N,2] old, float sum)
+            => (bool still, float[M,2] new, float more, float value) {
             value = Gather(kept, i)
             row = Mul(value, signs)
             new = Concat<axis = 0>(old, row)
