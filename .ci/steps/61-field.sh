@@ -15,3 +15,4 @@ all_pass faults-f16 f16
 all_pass faults f32 "$intel/run"
 all_pass faults-f16 f16 "$intel/run"
 all_pass shapes f32 "$intel/run"
+all_pass operators f32 "$intel/run"

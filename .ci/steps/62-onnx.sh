@@ -10,9 +10,9 @@ python=$CORPUS/venv/bin/python intel=$(lab intel)
 "$python" ../shared/corpus/build/onnx_node_cases.py "$SCRATCH/onnx-newest"
 
 # Intel's runtime builds a program in a third of PoCL's time, and most cases need one.
-# The expected values of `bernoulli_seed` are those of NumPy's generator, which no runtime is asked to match.
+# The expected values of Bernoulli's tests are those of NumPy's generator, which no runtime is asked to match.
 conform() {
-    "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip '_expanded|bernoulli_seed' --at-least "$2" \
+    "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip '_expanded|bernoulli' --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
 conform "$CORPUS/onnx-node" 626

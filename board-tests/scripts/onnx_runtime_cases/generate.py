@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Writes case folders for run_cases.py: ONNX Runtime's own operators and those of transformers, with its results.
+"""Writes case folders for run_cases.py: operators in forms that ONNX's tests lack, with ONNX Runtime's results.
 
 Each case is written twice: at the sizes of its inputs, and as `-bounded` with a larger bound for each dimension.
 """
@@ -37,8 +37,9 @@ def main() -> None:
     # Threads would each quantize their own rows of an LSTM's state.
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    groups = [(operators, 17), (quantized, 17), (geometry, 20), (structures, 20)]
-    for name, build, opset in ((*case, opset) for group, opset in groups for case in group.CASES.items()):
+    newer = geometry.CASES | structures.CASES
+    for name, build in (operators.CASES | quantized.CASES | newer).items():
+        opset = 20 if name in newer else 17
         case = OneNode(np.random.default_rng(zlib.crc32(name.encode())), opset)
         build(case)
         outputs = onnxruntime.InferenceSession(case.model(), options, ["CPUExecutionProvider"]).run(None, case.feeds)

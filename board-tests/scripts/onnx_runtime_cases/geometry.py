@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from one_node import Axis, OneNode
 
-UNEVEN = {"strides": [2, 1, 2], "dilations": [1, 2, 1], "pads": [1, 0, 2, 0, 1, 1]}
+UNEVEN: dict[str, Any] = {"strides": [2, 1, 2], "dilations": [1, 2, 1], "pads": [1, 0, 2, 0, 1, 1]}
 
 
 def conv(

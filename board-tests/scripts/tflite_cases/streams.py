@@ -138,7 +138,7 @@ def recurrent(name: str, table: str) -> Callable[[Builder], None]:
     return partial(layers.recurrent, name=name, table=table)
 
 
-CASES = {
+CASES: dict[str, Callable[[Builder], None]] = {
     "delay_line-float32": delay_line,
     "delay_line-int8": delay_line,
     "exchange-float32": exchange,
