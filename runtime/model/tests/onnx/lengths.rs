@@ -137,6 +137,26 @@ fn a_tail_like_ssds_branches_on_having_no_boxes() {
 }
 
 #[test]
+fn a_length_from_clipped_floats_needs_no_max_length() {
+    let file = |limit: f32| {
+        File::new(17)
+            .input("x", F32, &[100])
+            .floats("zero", &[], &[0.0])
+            .floats("limit", &[], &[limit])
+            .longs("first", &[1], &[0])
+            .node("clipped = Clip x zero limit", &[])
+            .node("side = Gather clipped first", &[])
+            .node("size = Cast side", &[("to", Int(I64))])
+            .node("y = ConstantOfShape size", &[])
+            .output("y")
+    };
+    let model = file(5.5).import().unwrap();
+    assert_eq!(model.graph().outputs().next().unwrap().1.shape()[..], [6]);
+    assert_eq!(crate::on_host(&model, &[&[3.7; 100]]), [[0.0; 3]]);
+    assert!(file(1e6).refusal().contains("give `max_length`"));
+}
+
+#[test]
 fn passing_max_length_is_an_error_and_the_next_run_is_right() {
     let file = File::new(13).input("end", F32, &[]).floats("one", &[], &[1.0]).node("y = Range one end one", &[]);
     let model = import(&file.output("y"), |options| options.max_length = Some(3));

@@ -6,13 +6,14 @@
 //! else refuses it. What comes out is an ordinary graph over the bounds. A length that the caller decides needs no mask,
 //! since kernels follow it themselves: each node lists those of its axes, and `dimensions.rs` has the rest.
 //!
-//! `symbols.rs` finds the bounds of computed lengths, and which lengths are equal. `report.rs` gathers the outputs'
-//! lengths and the checks of a run into one last output. The other files hold the operators that make or change
-//! lengths.
+//! `symbols.rs` finds the bounds of computed lengths, and which lengths are equal. Where it finds none, `intervals.rs`
+//! tries. `report.rs` gathers the outputs' lengths and the checks of a run into one last output. The other files hold
+//! the operators that make or change lengths.
 
 mod attention;
 mod concat;
 mod dimensions;
+mod intervals;
 mod pad;
 mod reductions;
 mod report;
@@ -166,6 +167,9 @@ impl Graph {
     }
 
     fn extent_within_max_length(&mut self, length: TensorId) -> Result<Extent, Error> {
+        if let Some(bound) = self.sizes.max_length.is_none().then(|| self.estimate_bound(length)).flatten() {
+            return self.bounded_extent(length, bound);
+        }
         let reason = "a length is computed from data, and the model gives no bound; give `max_length` (--max-length)";
         let bound = self.sizes.max_length.ok_or_else(|| unsupported(reason))?;
         self.checked_extent(length, bound.min(LARGEST_BOUND as usize), "; raise `max_length` (--max-length)")
