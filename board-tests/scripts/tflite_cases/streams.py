@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares TFLite models that have state with LiteRT, over several runs and again after a reset, through the C library."""
+"""Compares TFLite models that have state with LiteRT, over several runs and after a reset, through the C library."""
 
 import argparse
 import ctypes
