@@ -25,14 +25,17 @@ kernel void link_updates(PARAMETERS) {
         return;
     }
     const int tuple = locate(scatter.indices, update);
-    int slot = locate(scatter.places, update);
+    int slot = locate(scatter.places, update), outside = 0;
+    // Leaving the loop early would keep Mesa from unrolling it, and the shape's arrays in memory.
     UNROLL for (int i = 0; i < COORDINATES; ++i) {
         const indices_t given = read_indices(indices + indices_offset, tuple + i * scatter.coordinate_stride);
         const indices_t at = given < 0 && FROM_END ? given + scatter.extents[i] : given;
-        if (at < 0 || at >= scatter.extents[i]) {
-            return;
-        }
-        slot += (int)at * scatter.strides[i];
+        const bool is_inside = at >= 0 && at < scatter.extents[i];
+        outside += is_inside ? 0 : 1;
+        slot += (is_inside ? (int)at : 0) * scatter.strides[i];
+    }
+    if (outside > 0) {
+        return;
     }
 #if COMBINE
     INTS(links)[update] = atomic_xchg(INTS(heads) + slot, update);
