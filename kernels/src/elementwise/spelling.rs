@@ -26,6 +26,12 @@ impl Expression {
 
     /// Whether four copies of it side by side would take more registers than a Mali has.
     pub(crate) fn is_heavy(&self) -> bool {
+        // Each quantization of floats has one, and a 16-bit layer with its activation has three.
+        let divides_floats =
+            |(term, class): &&(Term, Class)| matches!((term, class), (Term::Binary(Binary::Div, ..), Class::Float));
+        if self.terms.iter().filter(divides_floats).count() >= 3 {
+            return true;
+        }
         self.terms.iter().any(|&(term, class)| match term {
             Term::Unary(Unary::Erf | Unary::Sin | Unary::Cos | Unary::Tan, _) => true,
             Term::Binary(Binary::Pow | Binary::Rem | Binary::FloorRem, ..) => true,

@@ -11,6 +11,8 @@ use crate::{Error, Graph, TensorId, graph::quantization_of};
 
 /// Any sum but 0 saturates from this factor up, so a larger one need not overflow.
 const LARGEST_FACTOR: f64 = (1 << 17) as f64;
+/// So many products of two numbers of at most 256 in size add up to an `I32`.
+const DEEPEST_IN_32_BITS: usize = (1 << 15) - 1;
 
 /// How a sum is rescaled.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -124,8 +126,30 @@ impl Rescaling<'_> {
 }
 
 /// The matrix product of two quantized tensors of any width, as `I64` sums.
+///
+/// It is put together from products of bytes, since a tile of 64-bit sums does not fit a Mali's registers.
 pub fn matmul_sums(graph: &mut Graph, a: TensorId, b: TensorId) -> Result<TensorId, Error> {
-    let (a, b) = (graph.subtract_zero_point(a)?, graph.subtract_zero_point(b)?);
-    let (a, b) = (graph.cast(a, DataType::I64)?, graph.cast(b, DataType::I64)?);
-    graph.matmul(a, b)
+    let depth = graph.info(a)?.shape().last().copied().unwrap_or(0);
+    let sum_type = if depth <= DEEPEST_IN_32_BITS { DataType::I32 } else { DataType::I64 };
+    let (left, right) = (digits(graph, a, sum_type)?, digits(graph, b, sum_type)?);
+    let mut products = Vec::new();
+    for (&(a, left_weight), &(b, right_weight)) in left.iter().flat_map(|a| right.iter().map(move |b| (a, b))) {
+        products.push((graph.matmul(a, b)?, left_weight * right_weight));
+    }
+    let zero = graph.scalar(DataType::I64, Value::Int(0))?;
+    products.into_iter().try_fold(zero, |total, (sums, weight)| {
+        let sums = graph.cast(sums, DataType::I64)?;
+        let term = graph.with_int(Binary::Mul, sums, weight)?;
+        graph.add(Binary::Add, &[term, total])
+    })
+}
+
+/// The steps of a quantized tensor in parts of at most 256 in size, each with the factor that it stands for.
+fn digits(graph: &mut Graph, x: TensorId, data_type: DataType) -> Result<Vec<(TensorId, i64)>, Error> {
+    let steps = graph.subtract_zero_point(x)?;
+    let steps = graph.cast(steps, data_type)?;
+    if graph.info(x)?.data_type().size() == 1 {
+        return Ok(vec![(steps, 1)]);
+    }
+    Ok(vec![(graph.with_int(Binary::ShiftRight, steps, 8)?, 256), (graph.with_int(Binary::And, steps, 255)?, 1)])
 }
