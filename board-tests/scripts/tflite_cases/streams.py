@@ -138,7 +138,7 @@ def recurrent(name: str, table: str) -> Callable[[Builder], None]:
     return partial(layers.recurrent, name=name, table=table)
 
 
-CASES = {
+CASES: dict[str, Callable[[Builder], None]] = {
     "delay_line-float32": delay_line,
     "delay_line-int8": delay_line,
     "exchange-float32": exchange,
@@ -146,6 +146,9 @@ CASES = {
     "counting-float32": counting,
     "rnn-float32": recurrent("RNN", "RNN"),
     "lstm-float32": recurrent("UNIDIRECTIONAL_SEQUENCE_LSTM", "UnidirectionalSequenceLSTM"),
+    "lstm-int8": partial(layers.quantized_lstm, name="LSTM", table="LSTM"),
+    "svdf-float32": layers.svdf,
+    "svdf-int8": layers.svdf,
 }
 
 

@@ -85,7 +85,10 @@ families!(
     packed_matrices,
     random,
     positions,
-    rows
+    regions,
+    rows,
+    scatter,
+    volumes
 );
 
 #[test]

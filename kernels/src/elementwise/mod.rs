@@ -1,11 +1,13 @@
 //! Operators that compute each element from the elements at the same position: one kernel, many expressions.
 
 mod activation;
+mod bytes;
 mod expression;
 mod functions;
 mod map;
 mod quantized;
 mod spelling;
+mod unsigned;
 
 pub use activation::Activation;
 use bamako_core::{DataType, Element, Multiplier, Shape, TensorInfo, heapless};
@@ -13,6 +15,7 @@ pub(crate) use expression::{Class, Term};
 pub use expression::{Expression, Link};
 pub use functions::{Binary, Unary};
 pub(crate) use map::{copy, map};
+use quantized::Width;
 
 use crate::{
     Error, Follows, Layer, Operand, Operator, Sink,
@@ -52,7 +55,8 @@ pub enum Formula {
 
 /// An element-wise operator. Its inputs broadcast under NumPy's rule.
 ///
-/// On quantized tensors, sums, products and clamps are exact integer arithmetic. Any other formula is computed on the
+/// On quantized tensors, sums, products and clamps are exact integer arithmetic, where the tensors have 8 bits or
+/// are `I16` with a zero point of 0. Any other formula is computed on the
 /// real numbers, and rounded with halves away from zero.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -78,14 +82,18 @@ impl Elementwise {
             let term = input.scalar().map_or(Term::Input(index as u8), Term::Constant);
             let _ = terms.push((e.push(term, Class::of(input.info.data_type()))?, input.quantization()));
         }
+        let is_u64 = inputs[0].info.data_type() == DataType::U64;
         let last = match self.formula {
+            Formula::Cast | Formula::Convert(_) if is_u64 && output.data_type().is_float() => e.unsigned_to_float(0)?,
+            Formula::Cast if inputs[0].info.data_type().is_float() && output.data_type() == DataType::U64 => {
+                e.float_to_unsigned(0)?
+            }
             Formula::Cast if inputs[0].info.data_type() == output.data_type() => terms[0].0,
             Formula::Cast => e.cast(output.data_type(), terms[0].0)?,
             Formula::Rescale(multiplier) => e.rescaled(multiplier, terms[0].0, output)?,
             _ => {
-                let narrow = |element: Element| element.quantization().is_some() && element.data_type().size() == 1;
-                let integral = narrow(output) && inputs.iter().all(|input| narrow(input.info.element()));
-                let exact = if integral { e.exact(self.formula, &terms, output)? } else { None };
+                let width = Width::of(inputs.iter().map(|input| input.info.element()).chain([output]));
+                let exact = width.map_or(Ok(None), |width| e.exact(self.formula, &terms, output, width))?;
                 exact.map_or_else(|| self.on_values(&mut e, inputs, output), Ok)?
             }
         };
@@ -98,7 +106,12 @@ impl Elementwise {
         for (term, input) in x.iter_mut().zip(inputs).filter(|(_, input)| input.info.quantization().is_some()) {
             *term = e.dequantize((*term, input.quantization()))?;
         }
+        let is_u64 = inputs[0].info.data_type() == DataType::U64;
         let (value, rounding) = match self.formula {
+            Formula::Binary(function) if is_u64 => (e.unsigned(function, x[0], x[1])?, Rounding::Away),
+            Formula::Unary(Unary::Abs) if is_u64 => (x[0], Rounding::Away),
+            Formula::Unary(Unary::Sign) if is_u64 => (e.with_int(Binary::NotEqual, x[0], 0)?, Rounding::Away),
+            Formula::Activation(_) if is_u64 => return Err(Error::Type(DataType::U64)),
             Formula::Unary(function) => (e.unary(function, x[0])?, Rounding::Away),
             Formula::Binary(function) => (e.binary(function, x[0], x[1])?, Rounding::Away),
             Formula::Activation(activation) => (activation.append(e, x[0])?, Rounding::Away),

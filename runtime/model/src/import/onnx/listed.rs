@@ -20,8 +20,9 @@ const FLOAT_DATA: u32 = 4;
 const INT32_DATA: u32 = 5;
 const INT64_DATA: u32 = 7;
 const DOUBLE_DATA: u32 = 10;
+const UINT64_DATA: u32 = 11;
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tensor {
     fields: TensorFields,
     /// The field that the values are in.
@@ -39,6 +40,7 @@ impl Tensor {
             None => DOUBLE_DATA,
             Some(DataType::F32) => FLOAT_DATA,
             Some(DataType::I64) => INT64_DATA,
+            Some(DataType::U32 | DataType::U64) => UINT64_DATA,
             Some(_) => INT32_DATA,
         };
         let mut encoded = match &self.pieces[..] {
@@ -53,6 +55,16 @@ impl Tensor {
             values.extend_from_slice(&encoding::decode_varint(&mut encoded).map_err(damaged)?.to_le_bytes()[..size]);
         }
         Ok(values.into())
+    }
+
+    pub fn name_mut(&mut self) -> &mut String {
+        &mut self.fields.name
+    }
+
+    /// About the memory that a copy takes.
+    pub fn footprint(&self) -> usize {
+        let entries = self.external_data.iter().map(|entry| size_of_val(entry) + entry.key.len() + entry.value.len());
+        size_of::<Self>() + self.name.len() + size_of_val(&self.dims[..]) + self.pieces.len() + entries.sum::<usize>()
     }
 
     fn append(&mut self, piece: &[u8]) {
@@ -77,7 +89,7 @@ impl Message for Tensor {
         buffer: &mut impl Buf,
         context: DecodeContext,
     ) -> Result<(), DecodeError> {
-        if !matches!(tag, FLOAT_DATA | INT32_DATA | INT64_DATA | DOUBLE_DATA) {
+        if !matches!(tag, FLOAT_DATA | INT32_DATA | INT64_DATA | DOUBLE_DATA | UINT64_DATA) {
             return self.fields.merge_field(tag, wire_type, buffer, context);
         }
         if tag != self.list {
