@@ -2,7 +2,8 @@
 //!
 //!     cargo run --release --example detect MODEL PHOTO OUTPUT.png [LABELS]
 //!
-//! MODEL is a TFLite detector that ends in `TFLite_Detection_PostProcess`, such as SSD MobileNet or EfficientDet-Lite.
+//! MODEL is a YOLO in ONNX or TFLite, or a TFLite detector that ends in `TFLite_Detection_PostProcess`, such as SSD
+//! MobileNet. The device resizes the photo, runs the model, suppresses its boxes and maps them back to the photo.
 
 use std::{
     env, fs,
@@ -10,11 +11,13 @@ use std::{
 };
 
 use anyhow::{Context as _, Result, bail};
-use bamako::{Context, DataType, Network};
-use bamako_model::{Model, Options};
-use image::{DynamicImage, ImageDecoder, ImageReader, Rgb, RgbImage, imageops};
+use bamako::{
+    Context,
+    kernels::{Frame, PixelFormat},
+};
+use bamako_model::{Detector, Model, Options};
+use image::{DynamicImage, ImageDecoder, ImageReader, Rgb, RgbImage};
 
-const LOWEST_SCORE: f32 = 0.5;
 const COLOURS: [[u8; 3]; 5] = [[0, 230, 0], [255, 60, 60], [0, 170, 255], [255, 220, 0], [255, 0, 255]];
 
 fn main() -> Result<()> {
@@ -26,24 +29,23 @@ fn main() -> Result<()> {
     let labels = bamako_model::labels::parse(&labels.unwrap_or_default(), None)?;
     let mut photo = open(photo).with_context(|| photo.display().to_string())?;
 
-    let mut network = Model::from_path(model)?.compile(&Context::new()?, &Options::default())?;
-    feed(&mut network, &photo)?;
+    let model = Model::from_path(model)?;
+    let mut detector = Detector::for_model(&model, None)?;
+    detector.min_score = 0.5;
+    let mut graph = model.into_graph();
+    detector.prepare(graph.read_frames(0, Frame::new(PixelFormat::Rgb, photo.width(), photo.height()))?);
+    graph.find_boxes(&detector)?;
+
+    let mut network = graph.compile(&Context::new()?, &Options::default())?;
+    network.input(0)?.write(photo.as_raw())?;
     network.run()?;
 
-    // Models from TensorFlow 1 and 2 list the same four outputs in different orders.
-    let order = match network.outputs().map(|(_, info)| info.rank()).collect::<Vec<_>>()[..] {
-        [3, 2, 2, 1] => [0, 1, 2],
-        [2, 3, 1, 2] => [1, 3, 0],
-        _ => bail!("the model's outputs are not boxes, classes, scores and a count"),
-    };
-    let [boxes, classes, scores] = order.map(|index: usize| network.output(index)?.to_vec::<f32>());
-    for ((&corners, class), score) in boxes?.as_chunks().0.iter().zip(classes?).zip(scores?) {
-        if score >= LOWEST_SCORE {
-            let class = class as usize;
-            let [top, left, bottom, right] = outline(&mut photo, corners, Rgb(COLOURS[class % COLOURS.len()]));
-            let label = labels.get(class).map_or_else(|| format!("class {class}"), ToString::to_string);
-            println!("{:3.0}%  {label}, from ({left}, {top}) to ({right}, {bottom})", score * 100.0);
-        }
+    let rows: Vec<f32> = network.output("detections")?.to_vec()?;
+    for &[left, top, right, bottom, score, class] in rows.as_chunks().0.iter().take_while(|row| row[4] > 0.0) {
+        let (edges @ [left, top, right, bottom], class) = ([left, top, right, bottom].map(|at| at as u32), class as usize);
+        outline(&mut photo, edges, Rgb(COLOURS[class % COLOURS.len()]));
+        let label = labels.get(class).map_or_else(|| format!("class {class}"), ToString::to_string);
+        println!("{:3.0}%  {label}, from ({left}, {top}) to ({right}, {bottom})", score * 100.0);
     }
     photo.save(output).with_context(|| output.display().to_string())
 }
@@ -56,28 +58,11 @@ fn open(path: &Path) -> Result<RgbImage> {
     Ok(photo.into_rgb8())
 }
 
-/// The photo is stretched to the input, so the boxes come as shares of its height and width.
-fn feed(network: &mut Network, photo: &RgbImage) -> Result<()> {
-    let mut input = network.input(0)?;
-    let [1, height, width, 3] = input.info().shape()[..] else { bail!("the model's input is not one RGB image") };
-    let pixels = imageops::resize(photo, width as u32, height as u32, imageops::FilterType::Triangle).into_raw();
-    Ok(match input.info().data_type() {
-        DataType::U8 => input.write(&pixels),
-        DataType::I8 => input.write(&pixels.iter().map(|&pixel| (pixel ^ 0x80) as i8).collect::<Vec<_>>()),
-        _ => input.write(&pixels.iter().map(|&pixel| f32::from(pixel) / 127.5 - 1.0).collect::<Vec<_>>()),
-    }?)
-}
-
-/// Draws a box of (top, left, bottom, right), and returns those in pixels.
-fn outline(photo: &mut RgbImage, corners: [f32; 4], colour: Rgb<u8>) -> [u32; 4] {
-    let extents = [photo.height(), photo.width()];
-    let pixels @ [top, left, bottom, right] =
-        [0, 1, 2, 3].map(|i| ((corners[i] * extents[i % 2] as f32) as u32).min(extents[i % 2] - 1));
+fn outline(photo: &mut RgbImage, [left, top, right, bottom]: [u32; 4], colour: Rgb<u8>) {
     let thickness = (photo.width() / 200).max(2);
-    for (x, y) in (top..=bottom).flat_map(|y| (left..=right).map(move |x| (x, y))) {
-        if (x - left).min(right - x).min(y - top).min(bottom - y) < thickness {
+    for (x, y) in (top..bottom).flat_map(|y| (left..right).map(move |x| (x, y))) {
+        if (x - left).min(right - 1 - x).min(y - top).min(bottom - 1 - y) < thickness {
             photo.put_pixel(x, y, colour);
         }
     }
-    pixels
 }

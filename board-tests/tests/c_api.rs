@@ -126,6 +126,15 @@ fn dimensions_are_bounded_and_state_is_kept() {
 }
 
 #[test]
+fn a_detector_s_boxes_become_crops() {
+    let mean = onnx::File::new(13).input("x", onnx::F32, &[1, 1, 2, 2]).node("y = GlobalAveragePool x", &[]);
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("detector.onnx"), onnx::one_box_detector()).unwrap();
+    fs::write(scratch.path().join("mean.onnx"), mean.output("y").bytes()).unwrap();
+    run_in(scratch, "stages", None);
+}
+
+#[test]
 fn signatures_share_their_weights() {
     let scratch = tempfile::tempdir().unwrap();
     fs::write(scratch.path().join("two.tflite"), tflite::two_signatures()).unwrap();

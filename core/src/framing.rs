@@ -111,6 +111,12 @@ impl Framing {
         }
     }
 
+    /// The same for the whole of a frame of another size.
+    #[doc(hidden)] // For the runtime.
+    pub fn with_frame(self, frame: [u32; 2]) -> Result<Self, CropError> {
+        Self::new(frame, self.image, self.rotation, self.fit)
+    }
+
     /// The part of the frame that is used.
     pub fn crop(&self) -> Rect {
         self.crop

@@ -24,6 +24,7 @@
 #[doc(hidden)] // For `bamako-kernels` and the runtime.
 pub mod by_value;
 mod device;
+mod frame_geometry;
 mod framing;
 mod launch;
 pub mod plan;
@@ -37,6 +38,9 @@ pub use device::{
     Architecture, Capabilities, DeviceInfo, DeviceKind, DeviceReport, Driver, Mali, Quirks, Release, Target,
     UnknownTarget,
 };
+#[doc(hidden)] // For `bamako-kernels` and the runtime.
+pub use frame_geometry::{FrameComponent, GeometryParameter};
+pub use frame_geometry::{FrameError, FrameGeometry};
 pub use framing::{CropError, Fit, Framing, Rect, Rotation};
 pub use heapless;
 pub use launch::{

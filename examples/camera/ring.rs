@@ -1,14 +1,18 @@
-//! One buffer of the ring. A camera's driver would fill it; here a file or pipe does.
+//! A ring of buffers that a file or a pipe fills with NV12 frames, as a camera's driver would.
 
 use std::{
+    collections::VecDeque,
     fs::File,
-    io::{self, BufRead},
+    io::{self, BufRead, BufReader},
     os::fd::{AsFd, AsRawFd, FromRawFd, OwnedFd},
+    path::PathBuf,
 };
 
 use anyhow::{Context as _, Result};
-use bamako::{Buffer, CacheSync, Context, MemoryKind, Tensor, TensorInfo};
+use bamako::{Buffer, CacheSync, Context, MemoryKind, Tensor, TensorInfo, kernels::{Frame, PixelFormat}};
 use memmap2::{MmapMut, MmapOptions};
+
+use crate::{Arguments, BUFFERS, Source};
 
 // From linux/dma-heap.h and linux/dma-buf.h.
 const DMA_HEAP_IOCTL_ALLOC: u32 = 0xc018_4800;
@@ -24,14 +28,52 @@ struct Allocation {
     heap_flags: u64,
 }
 
-pub struct Slot {
-    pub tensor: Tensor,
+pub struct Ring {
+    frame: Frame,
+    file: Box<dyn BufRead>,
+    slots: Vec<Slot>,
+    free: VecDeque<usize>,
+}
+
+impl Ring {
+    pub fn open(context: &Context, arguments: &Arguments) -> Result<Self> {
+        let open = |path: &PathBuf| File::open(path).with_context(|| path.display().to_string());
+        let file: Box<dyn BufRead> = match &arguments.frames {
+            Some(path) => Box::new(BufReader::new(open(path)?)),
+            None => Box::new(io::stdin().lock()),
+        };
+        let frame = Frame::new(PixelFormat::Nv12, arguments.width, arguments.height);
+        let heap = arguments.heap.as_ref().map(open).transpose()?;
+        let slots = (0..BUFFERS).map(|_| Slot::new(context, frame.info()?, heap.as_ref())).collect::<Result<_>>()?;
+        Ok(Self { frame, file, slots, free: (0..BUFFERS).collect() })
+    }
+}
+
+impl Source for Ring {
+    fn frame(&self) -> Frame {
+        self.frame
+    }
+
+    fn take(&mut self) -> Result<Option<(usize, Tensor)>> {
+        let buffer = self.free.pop_front().context("all buffers are in use")?;
+        let slot = &mut self.slots[buffer];
+        Ok(slot.fill(&mut self.file)?.then(|| (buffer, slot.tensor.clone())))
+    }
+
+    fn give_back(&mut self, buffer: usize) -> Result<()> {
+        self.free.push_back(buffer);
+        Ok(())
+    }
+}
+
+struct Slot {
+    tensor: Tensor,
     dma_buf: Option<(OwnedFd, MmapMut)>,
 }
 
 impl Slot {
     /// Imports a dma-buf from `heap`, or else pages of this process.
-    pub fn new(context: &Context, info: TensorInfo, heap: Option<&File>) -> Result<Self> {
+    fn new(context: &Context, info: TensorInfo, heap: Option<&File>) -> Result<Self> {
         let bytes = info.buffer_bytes().next_multiple_of(4096);
         let Some(heap) = heap else {
             let tensor = Tensor::in_buffer(&Buffer::new(context, bytes, MemoryKind::Host)?, info)?;
@@ -50,7 +92,7 @@ impl Slot {
     }
 
     /// Reads the next frame, if there is one. The jobs on the slot's last frame must have released it.
-    pub fn fill(&mut self, source: &mut dyn BufRead) -> Result<bool> {
+    fn fill(&mut self, source: &mut dyn BufRead) -> Result<bool> {
         if source.fill_buf()?.is_empty() {
             return Ok(false);
         }

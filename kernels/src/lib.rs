@@ -31,6 +31,7 @@
 #![warn(missing_docs)]
 
 mod attention;
+mod boxes;
 mod conv;
 mod depthwise;
 mod detection;
@@ -64,6 +65,8 @@ mod top_k;
 mod view;
 
 pub use attention::{Attention, Rotary};
+#[doc(hidden)] // Only the detection stage makes it.
+pub use boxes::{BoxForm, PickBoxes};
 #[doc(hidden)] // Only fusion makes it.
 pub use conv::Separable;
 pub use conv::{Conv2d, FullyConnected, TransposedConv2d};
@@ -72,7 +75,7 @@ pub use detection::Detections;
 pub use elementwise::{Activation, Binary, Elementwise, Expression, Formula, Link, Rounding, Unary};
 pub use error::Error;
 pub use fourier::{Fft, Stft};
-pub use frame::{ColourMatrix, ColourRange, Frame, InputStage, PixelFormat, Plane};
+pub use frame::{ColourMatrix, ColourRange, Frame, InputStage, PixelFormat, Plane, Regions};
 pub use gather::Gather;
 pub use host::run_host_step;
 pub use layer::{Layer, MAX_SIDE_INPUTS};

@@ -74,6 +74,7 @@ operators! {
     PackedMatMul,
     Attention,
     Rotary,
+    PickBoxes,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,

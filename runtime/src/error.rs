@@ -71,6 +71,8 @@ pub enum Error {
     Overlap,
     /// A crop does not fit its frame.
     Crop(bamako_core::CropError),
+    /// An input cannot take frames of that size or with those planes.
+    Frame(bamako_core::FrameError),
     /// The plan has a host step for this `operator`, which this build cannot run, for this `reason`.
     HostStep { operator: String, reason: String },
     /// Reading or writing `path` failed.
@@ -198,6 +200,7 @@ impl fmt::Display for Error {
             }
             Self::Overlap => f.write_str("an output overlaps another output, or an input that is still needed"),
             Self::Crop(error) => error.fmt(f),
+            Self::Frame(error) => error.fmt(f),
             Self::HostStep { operator, reason } => write!(f, "the host step `{operator}` cannot run: {reason}"),
             Self::Io { path, message, .. } => write!(f, "{}: {message}", path.display()),
             Self::TuningFile { line, reason } => write!(f, "line {line} of the tuning file: {reason}"),

@@ -51,7 +51,7 @@ mod tuner;
 
 pub use bamako_core as core;
 pub use bamako_core::{
-    Capabilities, DataType, DeviceInfo, Fit, Framing, Layout, Plan, Rect, Rotation, Shape, TensorInfo, TuningMode,
+    Capabilities, DataType, DeviceInfo, Fit, FrameError, FrameGeometry, Framing, Layout, Plan, Rect, Rotation, Shape, TensorInfo, TuningMode,
     plan::Dimension,
 };
 #[cfg(feature = "kernels")]

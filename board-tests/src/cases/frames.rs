@@ -1,7 +1,7 @@
-use bamako::kernels::{Binary, ColourMatrix, ColourRange, Frame, InputStage, PixelFormat};
+use bamako::kernels::{Binary, ColourMatrix, ColourRange, Frame, InputStage, PixelFormat, Regions};
 use bamako_core::{DataType, Element, Fit, Rect, Rotation};
 
-use super::{Case, Size, quantized, tensor};
+use super::{Case, Input, Size, quantized, tensor};
 
 fn case(name: String, frame: Frame, shape: [usize; 4], element: Element, set: impl Fn(&mut InputStage)) -> Case {
     let mut stage = InputStage::new(frame, tensor(&shape, element).info).expect("the cases' frames are valid");
@@ -14,7 +14,7 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
     let rotations = [Rotation::None, Rotation::Quarter, Rotation::Half, Rotation::ThreeQuarters];
     let (bytes, floats) = (quantized(DataType::U8, 1.0 / 128.0, 128), DataType::F32.into());
     let mut cases = Vec::new();
-    for (index, format) in [Nv12, Nv21, I420, Yuyv, Rgb, Bgr, Rgba, Grey].into_iter().enumerate() {
+    for (index, format) in [Nv12, Nv21, I420, Yuyv, Rgb, Bgr, Rgba, Grey, Nv16, Nv24].into_iter().enumerate() {
         let tight = Frame::new(format, 13, 9);
         cases.push(case(format!("{format:?} tight"), tight, size.pick([1, 11, 17, 3], [1, 2, 17, 3]), bytes, |_| ()));
 
@@ -38,5 +38,31 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
         case("one pixel".into(), Frame::new(I420, 1, 1), [1, 2, 5, 3], floats, |_| ())
             .then(Binary::Mul, tensor(&[3], DataType::F32)),
     ]);
+    cases.extend(crops(frame, rotations));
+    cases
+}
+
+fn crops(frame: Frame, rotations: [Rotation; 4]) -> Vec<Case> {
+    // Three in four seeded boxes are inside out, and show only bars.
+    const COUNT: usize = 13;
+    let case = |name: &str, frame: Frame, kind: Regions, regions: &dyn Fn(Input) -> Input, set: &dyn Fn(&mut InputStage)| {
+        let images = tensor(&[COUNT, 3, 4, 3], DataType::F32).info;
+        let mut stage = InputStage::for_crops(frame, images, kind).expect("the cases' frames are valid");
+        stage.bars = [114, 7, 250];
+        set(stage.normalize([0.0; 3], [1.0 / 255.0; 3]));
+        let regions = regions(tensor(&[&[COUNT], kind.shape()].concat(), DataType::F32));
+        Case::new(name, stage, [tensor(&frame.info().expect("so is this one").shape(), DataType::U8), regions])
+    };
+    let boxes = |regions: Input| regions.within(-4.0, 24.0);
+    let mut cases = vec![
+        case("boxes", frame, Regions::Boxes, &boxes, &|_| ()).scattered().with_wild_parameters(),
+        case("wild boxes", frame, Regions::Detections, &Input::wild, &|_| ()),
+        case("warps", frame, Regions::Warps, &|regions| regions, &|_| ()).then(Binary::Mul, tensor(&[3], DataType::F32)),
+        case("wild warps", Frame::new(PixelFormat::Grey, 3, 2), Regions::Warps, &Input::wild, &|_| ()),
+    ];
+    cases.extend(rotations.map(|rotation| {
+        let letterbox = |stage: &mut InputStage| (stage.rotation, stage.fit) = (rotation, Fit::Letterbox);
+        case(&format!("boxes turned by {rotation:?}"), frame, Regions::Detections, &boxes, &letterbox)
+    }));
     cases
 }

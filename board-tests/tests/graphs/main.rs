@@ -9,6 +9,7 @@ mod random;
 mod scales;
 mod signals;
 mod small_weights;
+mod stages;
 mod state;
 mod structure;
 

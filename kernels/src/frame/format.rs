@@ -1,11 +1,8 @@
 //! How a frame's pixels lie in its buffer, and what colours they mean.
 
-use bamako_core::{DataType, MAX_TENSOR_BYTES, TensorInfo};
+use bamako_core::{DataType, FrameComponent, FrameGeometry, GeometryParameter, MAX_TENSOR_BYTES, TensorInfo};
 
 use crate::{Error, error::require};
-
-/// The longest side of a frame. Up to here a float places a sample to within 1/256 of a pixel.
-const MAX_SIDE: u32 = 1 << 15;
 
 /// A frame's samples, all of 8 bits. Where chroma is subsampled, an odd size is rounded up to whole samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +24,10 @@ pub enum PixelFormat {
     Rgba,
     /// One byte, from black at 0 to white at 255.
     Grey,
+    /// A plane of Y, and one of U, V pairs for each two pixels of a row.
+    Nv16,
+    /// A plane of Y, and one of U, V pairs for each pixel.
+    Nv24,
 }
 
 /// The standard that relates Y, U and V to colours.
@@ -99,6 +100,8 @@ impl PixelFormat {
             Self::Bgr => [2, 1, 0].map(|first| part(0, first, 3, [0, 0])),
             Self::Rgba => [0, 1, 2].map(|first| part(0, first, 4, [0, 0])),
             Self::Grey => [luma; 3],
+            Self::Nv16 => [luma, part(1, 0, 2, [1, 0]), part(1, 1, 2, [1, 0])],
+            Self::Nv24 => [luma, part(1, 0, 2, [0, 0]), part(1, 1, 2, [0, 0])],
         }
     }
 }
@@ -112,16 +115,21 @@ impl Frame {
         frame
     }
 
-    /// The frame with V4L2's `bytesperline`: its planes follow one another, and I420's chroma has half the pitch.
+    /// The frame with V4L2's `bytesperline`: its planes follow one another. I420's chroma has half the pitch, and
+    /// NV24's twice.
     pub fn with_pitch(mut self, pitch: usize) -> Self {
-        let chroma = if self.format == PixelFormat::I420 { pitch.div_ceil(2) } else { pitch.max(self.extents()[1].0) };
+        let chroma = match self.format {
+            PixelFormat::I420 => pitch.div_ceil(2),
+            PixelFormat::Nv24 => pitch.saturating_mul(2),
+            _ => pitch.max(self.extents()[1].0),
+        };
         self.lay_out([pitch, chroma, chroma]);
         self
     }
 
     /// Checks the frame, and describes the bytes from the start of its buffer to the end of its last row of pixels.
     pub fn info(&self) -> Result<TensorInfo, Error> {
-        let sized = self.size.iter().all(|side| (1..=MAX_SIDE).contains(side));
+        let sized = self.size.iter().all(|side| (1..=FrameGeometry::MAX_SIDE).contains(side));
         require(sized, "a frame's width and height must be from 1 to 32768")?;
         let mut bytes = 0;
         for (plane, (row, rows)) in self.planes.iter().zip(self.extents()).filter(|(_, (_, rows))| *rows > 0) {
@@ -133,9 +141,24 @@ impl Frame {
         Ok(TensorInfo::new(&[bytes], DataType::U8)?)
     }
 
+    /// Its size and planes, which a network can change between runs.
+    pub fn geometry(&self) -> FrameGeometry {
+        FrameGeometry::new(self.size, self.planes.map(|plane| plane.offset), self.planes.map(|plane| plane.pitch))
+    }
+
+    /// The geometry as the kernels take it, for an input of `capacity` bytes.
+    pub(super) fn to_parameter(self, capacity: usize) -> Result<GeometryParameter, Error> {
+        let components = self.format.components().map(|Component { plane, first, step, shift }| {
+            let ([plane, first, step], shift) = ([plane, first, step].map(|it| it as u32), shift.map(|it| it as u32));
+            FrameComponent { plane, first, step, shift, offset: 0, pitch: 0 }
+        });
+        GeometryParameter::new(components, capacity as u32, self.geometry())
+            .map_err(|_| Error::Invalid("a plane of the frame does not fit its buffer"))
+    }
+
     /// For red, green and blue: the weights of the three components, and a constant.
     pub(super) fn to_rgb(self) -> [[f32; 4]; 3] {
-        if !matches!(self.format, PixelFormat::Nv12 | PixelFormat::Nv21 | PixelFormat::I420 | PixelFormat::Yuyv) {
+        if matches!(self.format, PixelFormat::Rgb | PixelFormat::Bgr | PixelFormat::Rgba | PixelFormat::Grey) {
             return [[1.0, 0.0, 0.0, 0.0], [0.0, 1.0, 0.0, 0.0], [0.0, 0.0, 1.0, 0.0]];
         }
         let [red, green, blue] = self.matrix.luma_weights();

@@ -1,23 +1,26 @@
 //! The input stage: from a camera's frame to a network's image in one launch.
 
 mod format;
+mod launch;
+mod regions;
 
 use core::fmt;
 
-use bamako_core::{DataType, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, TensorInfo, kernel_struct};
+use bamako_core::{DataType, Element, Fit, Framing, Layout, Quantization, Rect, Rotation, Shape, TensorInfo};
 pub use format::{ColourMatrix, ColourRange, Frame, PixelFormat, Plane};
 use libm::fmaf;
+pub use regions::Regions;
 
 use crate::{
-    Error, Layer, Operand, Operator, Sink, Value,
+    Error, Follows, Layer, Operand, Operator, Sink, Value,
     error::require,
     lowering::Lowering,
     operand::exactly,
-    source::{LaunchBuilder, Tail},
     sweep::{image, new_image, pixel},
 };
 
-/// Converts, crops, turns, resizes and normalises a frame. Its one input is the frame's bytes ([`Frame::info`]).
+/// Converts, crops, turns, resizes and normalises a frame. Its input is the frame's bytes ([`Frame::info`]). A stage
+/// [for crops](Self::for_crops) has a second, which holds their [`Regions`].
 ///
 /// ```
 /// use bamako_core::{DataType, Fit, TensorInfo};
@@ -35,6 +38,9 @@ pub struct InputStage {
     frame: Frame,
     /// The image's height, width and channels.
     extents: [u32; 3],
+    /// How many images there are, and what names their crops if a tensor does.
+    images: usize,
+    regions: Option<Regions>,
     element: Element,
     layout: Layout,
     /// For each channel, what is subtracted from a pixel and what it is then multiplied by.
@@ -45,7 +51,7 @@ pub struct InputStage {
     pub rotation: Rotation,
     /// How the crop is fitted to the image.
     pub fit: Fit,
-    /// The red, green and blue of a letterbox's bars.
+    /// The red, green and blue of a letterbox's bars, and of what a crop shows beyond the frame's edge.
     pub bars: [u8; 3],
     /// Whether the image's channels are blue, green, red.
     pub bgr: bool,
@@ -61,9 +67,19 @@ impl InputStage {
     /// Pixels are stored as they are, from 0 to 255 (in `I8`, less 128), until [`normalize`](Self::normalize) is
     /// called.
     pub fn new(frame: Frame, image: TensorInfo) -> Result<Self, Error> {
+        require(image.rank() == 4 && image.shape()[0] == 1, "a frame becomes one image, of 4 dimensions")?;
+        Self::with_regions(frame, image, None)
+    }
+
+    /// The same for a batch of `images`, each of which shows its own region of the frame.
+    pub fn for_crops(frame: Frame, images: TensorInfo, regions: Regions) -> Result<Self, Error> {
+        require(images.rank() == 4, "crops become a batch of images, of 4 dimensions")?;
+        Self::with_regions(frame, images, Some(regions))
+    }
+
+    fn with_regions(frame: Frame, image: TensorInfo, regions: Option<Regions>) -> Result<Self, Error> {
         frame.info()?;
         let shape = image.shape();
-        require(shape.rank() == 4 && shape[0] == 1, "a frame becomes one image, of 4 dimensions")?;
         require(image.elements() > 0, "a frame cannot become an empty image")?;
         let layouts = [image.layout(), Layout::Nhwc, Layout::Nchw];
         let layout = layouts.into_iter().find(|layout| matches!(shape[layout.axes()[3]], 1 | 3));
@@ -76,6 +92,8 @@ impl InputStage {
         Ok(Self {
             frame,
             extents,
+            images: shape[0],
+            regions,
             element: image.element(),
             layout,
             normalization,
@@ -97,10 +115,13 @@ impl InputStage {
 
     /// The map between the frame and the image, for the first crop.
     pub fn framing(&self) -> Result<Framing, Error> {
-        let [height, width, _] = self.extents;
-        let whole = Framing::new(self.frame.size, [width, height], self.rotation, self.fit);
+        let whole = Framing::new(self.frame.size, self.image_size(), self.rotation, self.fit);
         let cropped = whole.and_then(|whole| self.crop.map_or(Ok(whole), |crop| whole.with_crop(crop)));
         cropped.map_err(|_| Error::Invalid("the crop must lie inside the frame, and not be empty"))
+    }
+
+    fn image_size(&self) -> [u32; 2] {
+        [self.extents[1], self.extents[0]]
     }
 
     /// For each channel of the image: the weights of red, green and blue in its stored value, and a constant.
@@ -139,17 +160,20 @@ impl InputStage {
             let at = (centre - 0.5).clamp(first as f32, last as f32);
             (at as usize, (at as usize + 1).min(last as usize), at - libm::floorf(at))
         });
-        let components = self.frame.format.components().map(|part| {
+        let blend = |a: [f32; 3], b: [f32; 3], weight: f32| [0, 1, 2].map(|i| fmaf(b[i] - a[i], weight, a[i]));
+        let line = |y: usize| blend(self.components_at(bytes, left, y), self.components_at(bytes, right, y), across);
+        self.to_colour(blend(line(top), line(bottom), down))
+    }
+
+    /// The three components of a pixel of the frame.
+    fn components_at(&self, bytes: &Operand, x: usize, y: usize) -> [f32; 3] {
+        self.frame.format.components().map(|part| {
             let Plane { offset, pitch } = self.frame.planes[part.plane];
-            let sample = |x: usize, y: usize| {
-                bytes
-                    .get(&[offset + part.first + (y >> part.shift[1]) * pitch + (x >> part.shift[0]) * part.step])
-                    .float()
-            };
-            let blend = |a: f32, b: f32, weight: f32| fmaf(b - a, weight, a);
-            let line = |y: usize| blend(sample(left, y), sample(right, y), across);
-            blend(line(top), line(bottom), down)
-        });
+            bytes.get(&[offset + part.first + (y >> part.shift[1]) * pitch + (x >> part.shift[0]) * part.step]).float()
+        })
+    }
+
+    fn to_colour(self, components: [f32; 3]) -> [f32; 3] {
         transform(self.frame.to_rgb(), components).map(|value| value.clamp(0.0, 255.0))
     }
 }
@@ -158,41 +182,19 @@ fn transform(matrix: [[f32; 4]; 3], [a, b, c]: [f32; 3]) -> [f32; 3] {
     matrix.map(|row| fmaf(row[0], a, fmaf(row[1], b, fmaf(row[2], c, row[3]))))
 }
 
-kernel_struct! {
-    /// Where a frame has the samples of one component, in bytes, and how they are subsampled.
-    struct FrameComponent {
-        offset: usize,
-        pitch: usize,
-        step: usize,
-        shift_x: usize,
-        shift_y: usize,
-    }
-}
-
-kernel_struct! {
-    /// The shape of `frame.cl`.
-    struct InputStageShape {
-        width: usize,
-        height: usize,
-        frame_width: usize,
-        frame_height: usize,
-        components: [FrameComponent; 3],
-        /// Affine maps, from the components to red, green and blue, and from those to the stored values.
-        to_rgb: [[f32; 4]; 3],
-        to_stored: [[f32; 4]; 3],
-        bars: [i32; 3],
-        lowest: i32,
-        highest: i32,
-    }
-}
-
 impl Operator for InputStage {
     fn name(&self) -> &'static str {
         "input_stage"
     }
 
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
-        let [Operand { info, .. }] = exactly(inputs)?;
+        let info = match self.regions {
+            Some(kind) => {
+                let [frame, regions] = exactly(inputs)?;
+                self.check_regions(kind, &regions.info).map(|()| frame.info)?
+            }
+            None => exactly::<1>(inputs)?[0].info,
+        };
         let is_bytes = info.data_type() == DataType::U8 && info.rank() == 1 && info.is_contiguous();
         require(is_bytes, "a frame must be given as one row of bytes")?;
         require(info.elements() >= self.frame.info()?.elements(), "a plane of the frame does not fit its buffer")?;
@@ -200,52 +202,36 @@ impl Operator for InputStage {
         let [height, width, channels] = self.extents.map(|extent| extent as usize);
         let finite = self.to_stored(channels).as_flattened().iter().all(|weight| weight.is_finite());
         require(finite, "the mean and scale must be finite")?;
-        new_image([1, height, width, channels], self.element, self.layout)
+        new_image([self.images, height, width, channels], self.element, self.layout)
     }
 
     fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
-        let (framing, (_, [_, height, width, channels])) = (self.framing()?, image(result)?);
+        let (framing, (_, [images, height, width, channels])) = (self.framing()?, image(result)?);
         let to_stored = self.to_stored(channels);
-        for (y, x) in (0..height).flat_map(|y| (0..width).map(move |x| (y, x))) {
-            let stored = transform(to_stored, self.colour(&inputs[0], &framing, x as u32, y as u32));
+        for [index, y, x, ..] in Shape::new(&[images, height, width])?.positions() {
+            let colour = match self.regions {
+                Some(_) => self.crop_colour(inputs, index, [x as f32, y as f32]),
+                None => self.colour(&inputs[0], &framing, x as u32, y as u32),
+            };
+            let stored = transform(to_stored, colour);
             for (channel, &value) in stored[..channels].iter().enumerate() {
                 let rounded = |[low, high]: [i32; 2]| Value::Int((libm::rintf(value) as i32).clamp(low, high).into());
-                sink(&pixel(result.layout(), [0, y, x, channel]), self.limits().map_or(Value::Float(value), rounded));
+                sink(&pixel(result.layout(), [index, y, x, channel]), self.limits().map_or(Value::Float(value), rounded));
             }
         }
         Ok(())
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-        let (_, [_, height, width, channels]) = image(&layer.result)?;
-        let components = self.frame.format.components().map(|part| {
-            let (Plane { offset, pitch }, [shift_x, shift_y]) = (self.frame.planes[part.plane], part.shift);
-            FrameComponent { offset: offset + part.first, pitch, step: part.step, shift_x, shift_y }
-        });
-        let [lowest, highest] = self.limits().unwrap_or_default();
-        let shape = InputStageShape {
-            width,
-            height,
-            frame_width: self.frame.size[0] as usize,
-            frame_height: self.frame.size[1] as usize,
-            components,
-            to_rgb: self.frame.to_rgb(),
-            to_stored: self.to_stored(channels),
-            bars: self.bars.map(i32::from),
-            lowest,
-            highest,
-        };
-        let (key, framing) = (Framing::parameter_name(self.input), self.framing()?.to_argument());
-        let (files, tail) = (&[include_str!("frame.cl")], Tail::of_image(layer)?);
-        let mut launch = LaunchBuilder::new("input_stage", files, lowering.variant).with_tail(tail);
-        launch.input("frame", 0, &layer.inputs[0].info).parameter("framing", &key, &framing);
-        launch.define("CHANNELS", channels).flag("GREY_FRAME", self.frame.format == PixelFormat::Grey);
-        launch.flag("INTEGER", self.limits().is_some());
-        let grid = [width, height, 1];
-        launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
+        launch::lower(self, layer, lowering)
+    }
+
+    fn follows(&self) -> Follows {
+        Follows::Output
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
-        write!(out, " {:?} r{}", self.frame.format, self.rotation as u8)
+        write!(out, " {:?} r{}", self.frame.format, self.rotation as u8)?;
+        self.regions.map_or(Ok(()), |regions| write!(out, " {regions:?}"))
     }
 }

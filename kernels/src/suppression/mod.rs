@@ -6,7 +6,6 @@ use crate::{
     Error, Layer, Operand, Operator, Sink, Value,
     error::require,
     lowering::{Lowering, Resource},
-    operand::exactly,
     source::{LaunchBuilder, Tail},
 };
 
@@ -19,6 +18,8 @@ const PARTS: usize = 64;
 ///
 /// The inputs are floats: boxes of (batch, boxes, 4) and scores of (batch, classes, boxes). The result is `I32` of
 /// (batch, classes, `limit`): the indices of the kept boxes, best first, and then -1. Of equal scores the first wins.
+///
+/// A third input of (batch, boxes) may give each box an `I32` label. A box then drops only those with its own label.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct NonMaxSuppression {
@@ -54,6 +55,11 @@ impl NonMaxSuppression {
     }
 }
 
+/// The boxes and the scores, and the labels if there are any.
+fn operands<'a, 'b>(inputs: &'a [Operand<'b>]) -> Result<(&'a [Operand<'b>; 2], Option<&'a Operand<'b>>), Error> {
+    inputs.split_first_chunk().filter(|(_, rest)| rest.len() <= 1).map(|(pair, rest)| (pair, rest.first())).ok_or(Error::InputCount(inputs.len()))
+}
+
 kernel_struct! {
     /// The shape of `suppression.cl`.
     struct SuppressionShape {
@@ -65,6 +71,7 @@ kernel_struct! {
         box_strides: [isize; 3],
         score_strides: [isize; 3],
         kept_strides: [isize; 3],
+        label_strides: [isize; 2],
     }
 }
 
@@ -74,11 +81,14 @@ impl Operator for NonMaxSuppression {
     }
 
     fn infer(&self, inputs: &[Operand]) -> Result<TensorInfo, Error> {
-        let [boxes, scores] = exactly(inputs)?.map(|input| input.info);
+        let ([boxes, scores], labels) = operands(inputs)?;
+        let (boxes, scores) = (boxes.info, scores.info);
         let [batch, classes, count] = *scores.shape() else {
             return Err(Error::Invalid("the scores must have 3 dimensions"));
         };
         require(boxes.shape() == [batch, count, 4], "there must be four coordinates for each box that has scores")?;
+        let fits = |labels: &Operand| labels.info.shape() == [batch, count] && labels.info.data_type() == DataType::I32;
+        require(labels.is_none_or(fits), "each box must have one label, of the type `I32`")?;
         if let Some(other) = [boxes, scores].iter().map(TensorInfo::data_type).find(|data_type| !data_type.is_float()) {
             return Err(Error::Type(other));
         }
@@ -89,7 +99,7 @@ impl Operator for NonMaxSuppression {
     }
 
     fn reference(&self, inputs: &[Operand], result: &TensorInfo, sink: &mut Sink) -> Result<(), Error> {
-        let [boxes, scores] = exactly(inputs)?;
+        let ([boxes, scores], labels) = operands(inputs)?;
         let precedes = |a: &(f32, usize), b: &(f32, usize)| a.0 > b.0 || a.0 == b.0 && a.1 < b.1;
         for [image, class, ..] in result.shape().with_extent(2, 1)?.positions() {
             let best_after = |last: Option<&(f32, usize)>| {
@@ -98,12 +108,14 @@ impl Operator for NonMaxSuppression {
                 left.reduce(|best, next| if precedes(&next, &best) { next } else { best })
             };
             let edges = |index: u32| self.edges(boxes, image, index as usize);
+            let label = |index: u32| labels.map(|labels| labels.get(&[image, index as usize]).int());
+            let drops = |a: u32, b: u32| label(a) == label(b) && self.overlaps(edges(a), edges(b));
             let mut kept = heapless::Vec::<u32, MAX_KEPT>::new();
             for (_, index) in core::iter::successors(best_after(None), |last| best_after(Some(last))) {
                 if kept.len() == self.limit {
                     break;
                 }
-                if !kept.iter().any(|&better| self.overlaps(edges(index as u32), edges(better))) {
+                if !kept.iter().any(|&better| drops(index as u32, better)) {
                     let _ = kept.push(index as u32);
                 }
             }
@@ -115,7 +127,7 @@ impl Operator for NonMaxSuppression {
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
-        let [boxes, scores] = &exactly(layer.inputs)?.map(|input| input.info);
+        let ([Operand { info: boxes, .. }, Operand { info: scores, .. }], labels) = operands(layer.inputs)?;
         let strides = |info: &TensorInfo| [0, 1, 2].map(|axis| info.strides()[axis]);
         let shape = SuppressionShape {
             classes: scores.shape()[1],
@@ -126,6 +138,7 @@ impl Operator for NonMaxSuppression {
             box_strides: strides(boxes),
             score_strides: strides(scores),
             kept_strides: strides(&layer.output),
+            label_strides: [0, 1].map(|axis| labels.map_or(0, |labels| labels.info.strides()[axis])),
         };
         let limits = lowering.device.group_limits;
         let parts = PARTS.min(limits.extents[0]).min(limits.items);
@@ -134,7 +147,11 @@ impl Operator for NonMaxSuppression {
         let files = &[include_str!("suppression.cl")];
         let mut launch = LaunchBuilder::new("suppress", files, lowering.variant).with_tail(tail);
         launch.input("boxes", 0, boxes).input("scores", 1, scores).tensor("kept", Resource::Output, &layer.output);
-        launch.define("PARTS", parts).flag("CENTRED", self.centred).grouping = Grouping::Fixed;
+        if let Some(labels) = labels {
+            launch.input("labels", 2, &labels.info);
+        }
+        launch.define("PARTS", parts).flag("CENTRED", self.centred).flag("LABELLED", labels.is_some());
+        launch.grouping = Grouping::Fixed;
         launch.emit(&shape, grid, WorkGroup([parts, 1, 1]), lowering)
     }
 

@@ -33,8 +33,14 @@ INLINE bool overlaps(float4 a, float4 b, float limit) {
 #define BOX(i) corners(boxes + boxes_offset, image * nms.box_strides[0] + (i) * nms.box_strides[1], nms.box_strides[2])
 #define SCORE(i) read_scores(scores + scores_offset, first_score + (i) * nms.score_strides[2])
 #define KEPT(i) clamp(read_kept(kept + kept_offset, first_kept + (i) * nms.kept_strides[2]), 0, nms.boxes - 1)
+#if LABELLED
+#define LABEL(i) read_labels(labels + labels_offset, image * nms.label_strides[0] + (i) * nms.label_strides[1])
+#else
+#define LABEL(i) 0
+#endif
+#define DROPS(a, b) (LABEL(a) == LABEL(b) && overlaps(BOX(a), BOX(b), nms.max_overlap))
 
-// Takes the tensors `boxes` and `scores`, and the output again as `kept`.
+// Takes the tensors `boxes`, `scores` and, if LABELLED, `labels`, and the output again as `kept`.
 kernel void suppress(PARAMETERS) {
     local Candidate heads[PARTS];
     const SuppressionShape nms = SHAPE;
@@ -59,7 +65,7 @@ kernel void suppress(PARAMETERS) {
             head = next;
             alive = true;
             for (int i = 0; i < count && head.index >= 0 && alive; ++i) {
-                alive = !overlaps(BOX(head.index), BOX(KEPT(i)), nms.max_overlap);
+                alive = !DROPS(head.index, KEPT(i));
             }
         }
         heads[part] = head;
@@ -76,7 +82,7 @@ kernel void suppress(PARAMETERS) {
             break;
         }
         if (head.index >= 0) {
-            alive = head.index != best.index && !overlaps(BOX(head.index), BOX(best.index), nms.max_overlap);
+            alive = head.index != best.index && !DROPS(head.index, best.index);
         }
     }
     for (int i = count + part; i < nms.limit; i += PARTS) {

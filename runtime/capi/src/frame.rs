@@ -23,6 +23,8 @@ pub enum PixelFormat {
     Bgr = 6,
     Rgba = 7,
     Grey = 8,
+    Nv16 = 9,
+    Nv24 = 10,
 }
 
 /// A camera's frames, and how each becomes an image. A frame is a tensor of bytes with one axis.
@@ -72,6 +74,8 @@ impl Frame {
             PixelFormat::Bgr => kernels::PixelFormat::Bgr,
             PixelFormat::Rgba => kernels::PixelFormat::Rgba,
             PixelFormat::Grey => kernels::PixelFormat::Grey,
+            PixelFormat::Nv16 => kernels::PixelFormat::Nv16,
+            PixelFormat::Nv24 => kernels::PixelFormat::Nv24,
         };
         let packed = kernels::Frame::new(format, self.width, self.height);
         let mut frame = nonzero(self.pitches[0]).map_or(packed, |pitch| packed.with_pitch(pitch));

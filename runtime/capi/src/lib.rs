@@ -29,6 +29,8 @@ mod ports;
 mod profile;
 mod queue;
 mod sizes;
+#[cfg(feature = "models")]
+mod stages;
 mod state;
 mod status;
 mod tensor;

@@ -7,22 +7,21 @@ use std::{
 };
 
 use bamako::host_memory;
-use bamako_model::{GivenInput, Graph, Weights};
+use bamako_model::{GivenInput, Weights};
 use strum::FromRepr;
 
 use crate::{
     arguments::{self, array, c_string, enum_value, lock, non_null, nonzero, path, text},
-    frame::Frame,
     log::{Log, LogLevel},
     network::{LoadOptions, Network},
     operator::Operand,
     queue::Queue,
-    status::{Error, Handle, Result, Status, create, destroy, get, guard, with, write_new_handle},
+    status::{Error, Handle, Result, Status, create, destroy, get, guard, write_new_handle},
 };
 
 /// An imported model. It needs no device, and is not needed once it is compiled.
 pub struct Model {
-    graph: Mutex<Graph>,
+    pub(crate) imported: Mutex<bamako_model::Model>,
     notes: Vec<CString>,
 }
 
@@ -136,7 +135,7 @@ pub struct CompileOptions {
 
 arguments::growable!(CompileOptions first ended with memory_budget: u64);
 
-fn failure(error: bamako_model::Error) -> Error {
+pub fn failure(error: bamako_model::Error) -> Error {
     use bamako_model::Error::*;
     let status = match error {
         Runtime(cause) => return cause.into(),
@@ -204,7 +203,7 @@ unsafe fn import(
             wanted.max_length = nonzero(options.max_length);
         }
         let model = read(&wanted)?;
-        Ok(Model { notes: model.notes().map(c_string).collect(), graph: model.into_graph().into() })
+        Ok(Model { notes: model.notes().map(c_string).collect(), imported: model.into() })
     };
     guard(Log::default(), || write_new_handle(model, make))
 }
@@ -261,23 +260,6 @@ pub extern "C" fn bamako_model_note(
     })
 }
 
-/// Makes the image input with this index take a camera's frames instead, under the same name.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn bamako_model_read_frames(model: Option<&Model>, index: usize, frame: *const Frame) -> Status {
-    with(model, |model| {
-        // SAFETY: the contract.
-        let frame = unsafe { Frame::at(frame) }?;
-        let mut graph = lock(&model.graph);
-        if index >= graph.inputs().len() {
-            return Err(Status::NotFound.because(format!("the model has no input {index}")));
-        }
-        let mut changed = graph.clone();
-        frame.configure(changed.read_frames(index, frame.source()?).map_err(failure)?)?;
-        *graph = changed;
-        Ok(())
-    })
-}
-
 /// Tunes a model as the queue's options say, compiles it and loads it. `options` may be null.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn bamako_model_compile(
@@ -287,7 +269,8 @@ pub unsafe extern "C" fn bamako_model_compile(
     network: Option<&mut MaybeUninit<*mut Network>>,
 ) -> Status {
     create(queue, network, |queue| {
-        let graph = lock(&non_null(model, Model::NAME)?.graph);
+        let imported = lock(&non_null(model, Model::NAME)?.imported);
+        let graph = imported.graph();
         // SAFETY: the contract.
         let given: CompileOptions = unsafe { arguments::options(options) }?;
         let CompileOptions {

@@ -150,6 +150,26 @@ pub extern "C" fn bamako_network_set_crop(network: Option<&Network>, index: usiz
     with(network, |network| Ok(network.lock().set_crop(index, crop.into()).map(drop)?))
 }
 
+/// How large a frame is, and where its planes lie in its buffer.
+#[repr(C)]
+pub struct FrameGeometry {
+    pub width: u32,
+    pub height: u32,
+    /// Each plane's distance between rows, and its start, in bytes. Planes that the pixel format lacks are ignored.
+    pub pitches: [usize; 3],
+    pub offsets: [usize; 3],
+}
+
+/// Makes the following runs take frames of another size or with other planes, and look at the whole of each. The input
+/// keeps its pixel format and its number of bytes, which the frame must fit in.
+#[unsafe(no_mangle)]
+pub extern "C" fn bamako_network_set_frame(network: Option<&Network>, index: usize, frame: Option<&FrameGeometry>) -> Status {
+    with(network, |network| {
+        let &FrameGeometry { width, height, pitches, offsets } = non_null(frame, "frame")?;
+        Ok(network.lock().set_frame(index, bamako::FrameGeometry::new([width, height], offsets, pitches))?)
+    })
+}
+
 /// Gets an input's present crop, and the map from results back to the frame.
 #[unsafe(no_mangle)]
 pub extern "C" fn bamako_network_framing(

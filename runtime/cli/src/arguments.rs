@@ -12,6 +12,7 @@ use clap::{
 use crate::{
     commands::{Bench, Compile, Devices, Inspect, Profile, Run, Tune, Verify},
     sizes::Sizes,
+    stages::{Detection, Frames},
 };
 
 /// Runs neural networks on Arm Mali GPUs, and on any other OpenCL device.
@@ -51,13 +52,13 @@ pub struct Settings {
     #[arg(long, global = true, env = "BAMAKO_DEVICE", value_name = "TEXT")]
     pub device: Option<String>,
     /// How float tensors are stored
-    #[arg(long, global = true, default_value = "f32", value_parser = precisions())]
+    #[arg(long, global = true, default_value = "f32", value_parser = one_of(&[("f32", Precision::F32), ("f16", Precision::F16)]))]
     pub precision: Precision,
     /// Keeps this layer in fp32 within an fp16 network; can be repeated
     #[arg(long, global = true, value_name = "LAYER")]
     pub keep_f32: Vec<String>,
     /// Quantizes the large matrices of a float model to this many bits
-    #[arg(long, global = true, value_name = "BITS", value_parser = weight_bits())]
+    #[arg(long, global = true, value_name = "BITS", value_parser = one_of(&[("8", Weights::Int8), ("4", Weights::Int4)]))]
     pub weights: Option<Weights>,
     /// Computes every convolution directly, for smaller weights and less scratch memory
     #[arg(long)]
@@ -128,18 +129,20 @@ pub struct ModelArguments {
     /// Divides a photo's values after that
     #[arg(long, value_name = "R,G,B", value_delimiter = ',')]
     pub std: Vec<f32>,
+    #[command(flatten)]
+    pub frames: Frames,
+    #[command(flatten)]
+    pub detection: Detection,
 }
 
 fn state_pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(output, input)| (output.into(), input.into())).ok_or("expected OUTPUT=INPUT")
 }
 
-fn precisions() -> impl TypedValueParser<Value = Precision> {
-    PossibleValuesParser::new(["f32", "f16"]).map(|name| if name == "f16" { Precision::F16 } else { Precision::F32 })
-}
-
-fn weight_bits() -> impl TypedValueParser<Value = Weights> {
-    PossibleValuesParser::new(["8", "4"]).map(|bits| if bits == "8" { Weights::Int8 } else { Weights::Int4 })
+/// Takes one of these names, and gives its value.
+pub fn one_of<T: Copy + Send + Sync>(choices: &'static [(&str, T)]) -> impl TypedValueParser<Value = T> {
+    let value = |name: String| choices.iter().find(|choice| choice.0 == name).map(|choice| choice.1);
+    PossibleValuesParser::new(choices.iter().map(|choice| choice.0)).try_map(move |name| value(name).ok_or("unknown"))
 }
 
 fn tuning_modes() -> impl TypedValueParser<Value = TuningMode> {

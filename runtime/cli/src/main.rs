@@ -15,6 +15,7 @@ mod engine;
 mod files;
 mod ports;
 mod sizes;
+mod stages;
 mod workload;
 
 use std::{

@@ -13,6 +13,7 @@ use crate::{
     files::{self, Array, Input, path_context},
     ports::Port,
     sizes::Sizes,
+    stages,
 };
 
 pub enum Source {
@@ -52,6 +53,7 @@ impl Source {
                 arguments.signature.is_none(),
                 UsageError("a plan has no signatures; choose one when compiling it")
             );
+            ensure!(arguments.frames.frame().is_none(), UsageError("a plan gets its input stage when it is compiled"));
             let bytes = files::read(path).with_context(path_context(path))?;
             let plan = Plan::parse(&bytes).with_context(path_context(path))?;
             ensure!(
@@ -59,7 +61,12 @@ impl Source {
                     || plan.states().next().is_some(),
                 UsageError("this plan has no state; give --state, --cache or --keep-state when compiling it")
             );
-            arguments.sizes.check(&plan, &Port::of_plan(&plan)[0])?;
+            let [inputs, outputs] = Port::of_plan(&plan);
+            ensure!(
+                !arguments.detection.detect || outputs.first().is_some_and(|port| port.name == "detections"),
+                UsageError("this plan has no detection stage; give --detect when compiling it")
+            );
+            arguments.sizes.check(&plan, &inputs)?;
             return Ok(Self::Plan(bytes));
         }
         let given = |input: &Input| match input {
@@ -71,6 +78,13 @@ impl Source {
         options.keep_state = arguments.keep_state;
         (options.state, options.cache) = (arguments.state.clone(), arguments.cache);
         options.inputs = inputs.iter().map(given).collect();
+        // A frame and its regions go to the input stage, and not to the model.
+        if arguments.frames.adds_regions() {
+            options.inputs.pop();
+        }
+        if let Some((image, _)) = options.inputs.first_mut().zip(arguments.frames.frame()) {
+            *image = GivenInput::default();
+        }
         options.max_turns = arguments.max_turns;
         options.outputs = arguments.cut.clone();
         (options.max_rows, options.state_ports) = (arguments.max_rows, arguments.state_ports);
@@ -82,6 +96,7 @@ impl Source {
         })?;
         model.set_seed(arguments.seed.unwrap_or_default());
         model.notes().for_each(|note| eprintln!("note: {}", printable(note)));
+        stages::add_to(&mut model, arguments, inputs)?;
         Ok(Self::Model(Box::new(model)))
     }
 

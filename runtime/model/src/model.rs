@@ -75,6 +75,11 @@ impl Model {
         &self.graph
     }
 
+    /// The same, for adding [an input stage](Graph::read_frames) or [a detection stage](Graph::find_boxes).
+    pub fn graph_mut(&mut self) -> &mut Graph {
+        &mut self.graph
+    }
+
     /// The same, without a copy.
     pub fn into_graph(self) -> Graph {
         self.graph

@@ -4,7 +4,7 @@ mod host;
 
 use std::{fmt, sync::Arc};
 
-use bamako_core::{Choice, DeviceInfo, Framing, Rect, Slot, TensorInfo};
+use bamako_core::{Choice, DeviceInfo, FrameGeometry, Framing, Rect, Slot, TensorInfo};
 use bamako_kernels::{Layer, Operand, Operator, lowering::Discard};
 
 pub use host::HostTensor;
@@ -84,6 +84,11 @@ impl Function {
     /// returns the map from their image back to the frame.
     pub fn set_crop(&mut self, crop: Rect) -> Result<Framing> {
         self.pipeline.set_crop(0, crop)
+    }
+
+    /// Makes them take other frames, as [`Network::set_frame`](crate::Network::set_frame) does.
+    pub fn set_frame(&mut self, frame: FrameGeometry) -> Result<()> {
+        self.pipeline.set_frame(0, frame)
     }
 
     /// Queues the operator and flushes. Reading the output waits for it.

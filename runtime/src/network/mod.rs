@@ -25,7 +25,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use bamako_core::{Framing, Rect, TensorInfo, plan::SEED_PARAMETER};
+use bamako_core::{FrameGeometry, Framing, Rect, TensorInfo, plan::SEED_PARAMETER};
 
 pub use access::{Input, Output};
 pub use inspect::LayerOutput;
@@ -120,6 +120,14 @@ impl Network {
     pub fn set_crop(&mut self, input: impl PortKey, crop: Rect) -> Result<Framing> {
         let input = input.find("input", &mut self.inputs().map(|(name, _)| name))?;
         self.pipeline.set_crop(input, crop)
+    }
+
+    /// Makes the runs that follow take frames of another size or with other planes, and look at the whole of each.
+    ///
+    /// The input keeps its pixel format and its number of bytes, which the frame must fit in.
+    pub fn set_frame(&mut self, input: impl PortKey, frame: FrameGeometry) -> Result<()> {
+        let input = input.find("input", &mut self.inputs().map(|(name, _)| name))?;
+        self.pipeline.set_frame(input, frame)
     }
 
     /// How many of the plan's binaries this driver could not use, so that their sources stood in.

@@ -23,8 +23,6 @@ const WARM_UP: Duration = Duration::from_millis(200);
 
 #[derive(Args)]
 pub struct Bench {
-    #[command(flatten)]
-    model: ModelArguments,
     /// How many runs to time
     #[arg(long, value_name = "N", default_value = "50")]
     runs: NonZeroUsize,
@@ -37,6 +35,8 @@ pub struct Bench {
     /// Prints JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Bench {

@@ -16,8 +16,6 @@ use crate::{
 
 #[derive(Args)]
 pub struct Compile {
-    #[command(flatten)]
-    model: ModelArguments,
     /// The plan file to write
     #[arg(long, value_name = "FILE")]
     output: PathBuf,
@@ -30,6 +28,8 @@ pub struct Compile {
     /// An entry for the plan to carry, as NAME=TEXT or NAME=@FILE; can be repeated
     #[arg(long, value_name = "NAME=VALUE", value_parser = entry)]
     metadata: Vec<(String, String)>,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Compile {

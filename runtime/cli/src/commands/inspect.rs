@@ -18,14 +18,14 @@ const SHOWN_VALUES: usize = 16;
 
 #[derive(Args)]
 pub struct Inspect {
-    #[command(flatten)]
-    model: ModelArguments,
     /// The Mali for which a model's launches and memory are worked out
     #[arg(long, value_name = "GPU", default_value = "g610", value_parser = DeviceInfo::for_target)]
     target: DeviceInfo,
     /// Prints JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Inspect {

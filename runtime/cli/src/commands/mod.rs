@@ -1,6 +1,7 @@
 //! One file for each command.
 
 mod bench;
+mod boxes;
 mod compile;
 mod devices;
 mod inspect;

@@ -18,8 +18,6 @@ const LOOP_EVENTS: usize = 1 << 18;
 
 #[derive(Args)]
 pub struct Profile {
-    #[command(flatten)]
-    model: ModelArguments,
     /// How many runs to record
     #[arg(long, value_name = "N", default_value = "10")]
     runs: NonZeroU16,
@@ -29,6 +27,8 @@ pub struct Profile {
     /// Prints JSON
     #[arg(long)]
     json: bool,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Profile {

@@ -1,41 +1,51 @@
 use std::{fs, io::Write, path::PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use bamako::{TensorInfo, kernels::Operand};
 use bamako_model::Precision;
 use clap::{ArgGroup, Args};
 
-use super::printable;
+use super::{boxes, printable};
 use crate::{
+    UsageError,
     arguments::{ModelArguments, Settings},
     engine::Engine,
-    files::{Array, labels, path_context},
+    files::{Array, Input, labels, path_context},
     workload::{Source, Workload},
 };
 
 #[derive(Args)]
-#[command(group(ArgGroup::new("results").required(true).multiple(true)))]
+#[command(group(ArgGroup::new("results").arg("detect").required(true).multiple(true)))]
 pub struct Run {
-    #[command(flatten)]
-    model: ModelArguments,
     /// Writes output_0.npy, output_1.npy and so on into this folder
     #[arg(long, value_name = "DIR", group = "results")]
     output_dir: Option<PathBuf>,
-    /// Prints the top classes of the first output, with the names in this text, CSV, JSON or YAML file
+    /// Prints the top classes of the first output, or the boxes of --detect, with the names in this text, CSV, JSON or YAML file
     #[arg(long, value_name = "FILE", group = "results")]
     labels: Option<PathBuf>,
     /// How many classes to print
     #[arg(long, value_name = "N", default_value_t = 5, requires = "labels")]
     top: usize,
+    /// Draws the boxes of --detect on the photo, and writes that to this PNG or JPEG file
+    #[arg(long, value_name = "FILE", requires = "detect")]
+    draw: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Run {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let (source, given) = Source::open(&self.model)?;
+        let photo = match (&self.draw, given.first()) {
+            (Some(path), Some(Input::Photo(photo))) => Some((path, photo.to_rgb8())),
+            (Some(_), _) => bail!(UsageError("--draw needs a photo as the first --input")),
+            (None, _) => None,
+        };
         let workload = Workload::new(source, given, &self.model)?;
         let settings = &settings.calibrated(&workload.source, &self.model)?;
         let [_, ports] = workload.source.ports()?;
-        let classes = ports.first().map_or(0, |port| port.info.elements());
+        let detects = self.model.detection.detect;
+        let classes = (!detects).then(|| ports.first().map_or(0, |port| port.info.elements()));
         let labels = self
             .labels
             .as_ref()
@@ -57,7 +67,14 @@ impl Run {
                 Array::save(output, &folder.join(format!("output_{index}.npy")))?;
             }
         }
-        if let Some((labels, scores)) = labels.zip(outputs.first()) {
+        if let Some(rows) = outputs.first().filter(|_| detects) {
+            let rows = boxes::found(&real_values(rows).collect::<Vec<_>>());
+            boxes::print(&rows, &labels.unwrap_or_default(), out)?;
+            if let Some((path, mut photo)) = photo {
+                boxes::draw(&rows, &mut photo);
+                photo.save(path).with_context(path_context(path))?;
+            }
+        } else if let Some((labels, scores)) = labels.zip(outputs.first()) {
             let mut ranked: Vec<_> = real_values(scores).zip(labels).collect();
             // NaN is no score, so it comes last.
             ranked.sort_by(|a, b| a.0.is_nan().cmp(&b.0.is_nan()).then(b.0.total_cmp(&a.0)));

@@ -19,11 +19,11 @@ use crate::{
 
 #[derive(Args)]
 pub struct Verify {
-    #[command(flatten)]
-    model: ModelArguments,
     /// Writes each layer's tensor into this folder, as the device and as the host computed it
     #[arg(long, value_name = "DIR")]
     dump: Option<PathBuf>,
+    #[command(flatten)]
+    model: ModelArguments,
 }
 
 impl Verify {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 
-/// The label of each of a model's `classes`.
-pub fn read(path: &Path, classes: usize) -> Result<Vec<String>> {
-    Ok(bamako_model::labels::parse(&super::read(path)?, Some(classes))?)
+/// The label of each of a model's `classes`, or all that the file has.
+pub fn read(path: &Path, classes: Option<usize>) -> Result<Vec<String>> {
+    Ok(bamako_model::labels::parse(&super::read(path)?, classes)?)
 }

@@ -7,12 +7,13 @@ mod photo;
 use std::{fs, path::Path};
 
 use anyhow::{Result, bail, ensure};
-use bamako::TensorInfo;
+use bamako::{TensorInfo, kernels::{Frame, PixelFormat}};
 use bamako_model::Shape;
 use image::DynamicImage;
 
 use crate::arguments::ModelArguments;
 pub use npy::Array;
+pub use photo::Normalization;
 
 /// The largest tensor takes this much as float64.
 const MAX_FILE_BYTES: u64 = 4 << 30;
@@ -41,13 +42,29 @@ impl Input {
         if let Self::Array(array) = self { Some(array.info.shape()) } else { None }
     }
 
+    /// A photo's pixels as the frame of an input stage.
+    pub fn photo_as_frame(&self) -> Option<Frame> {
+        if let Self::Photo(photo) = self { Some(Frame::new(PixelFormat::Rgb, photo.width(), photo.height())) } else { None }
+    }
+
     /// The bytes that the model's input of this name and description takes.
     pub fn into_bytes(self, name: &str, wanted: &TensorInfo, arguments: &ModelArguments) -> Result<Vec<u8>> {
+        let own_frame = self.photo_as_frame();
+        let takes_frame = arguments.detection.detect || arguments.frames.frame().is_some();
         match self {
             Self::Array(Array { info, bytes }) => {
                 let fits = (info.data_type(), info.shape()) == (wanted.data_type(), wanted.shape());
                 ensure!(fits, "the file holds {info}, but the input `{name}` is {wanted}");
                 Ok(bytes)
+            }
+            Self::Photo(photo) if takes_frame => {
+                let fits = arguments.frames.frame().is_none_or(|frame| Some(frame) == own_frame);
+                let pixels = photo.into_rgb8().into_raw();
+                ensure!(
+                    fits && wanted.shape() == [pixels.len()],
+                    "the input `{name}` does not take an RGB frame of this photo's size; give a .npy file of {wanted}"
+                );
+                Ok(pixels)
             }
             Self::Photo(photo) => photo::to_tensor(&photo, wanted, &arguments.mean, &arguments.std),
         }

@@ -38,48 +38,63 @@ fn is_cut_jpeg(bytes: &[u8]) -> bool {
     !rest.windows(2).any(|marker| marker == [0xff, 0xd9])
 }
 
-/// Scales the photo to cover the input, cuts off what hangs over, and normalises it. An 8-bit input takes the pixels
-/// as they are, unless a `mean` or `std` is given.
-pub fn to_tensor(photo: &DynamicImage, info: &TensorInfo, mean: &[f32], std: &[f32]) -> Result<Vec<u8>> {
-    let as_image = |layout: Layout| match info.with_layout(layout).viewed_as(Layout::Nhwc).ok()?.shape()[..] {
-        [1, height, width, channels @ (1 | 3)] if height > 1 && width > 1 => Some((layout, [height, width, channels])),
+/// What is subtracted from each channel of a pixel, and what it is then divided by.
+pub struct Normalization {
+    pub mean: [f32; 3],
+    pub std: [f32; 3],
+}
+
+impl Normalization {
+    /// The given one, or else the usual one for such an input. An 8-bit input usually takes the pixels as they are.
+    pub fn for_image(info: &TensorInfo, mean: &[f32], std: &[f32]) -> Result<Option<Self>> {
+        let (layout, [.., channels]) = as_images(info).unwrap_or((Layout::Nhwc, [3; 4]));
+        let counts_fit = [mean, std].iter().all(|values| values.len() <= 1 || values.len() == channels);
+        ensure!(counts_fit, UsageError("--mean and --std take one number, or one for each of the input's channels"));
+        ensure!(!std.contains(&0.0), UsageError("--std cannot be 0"));
+        let (usual_mean, usual_std) = match layout {
+            _ if !(mean.is_empty() && std.is_empty()) => ([0.0; 3], [1.0; 3]),
+            _ if !info.data_type().is_float() => return Ok(None),
+            Layout::Nchw if channels == 3 => (IMAGENET_MEAN, IMAGENET_STD),
+            _ => ([127.5; 3], [127.5; 3]),
+        };
+        let or = |given: &[f32], usual: [f32; 3]| [0, 1, 2].map(|at| *given.get(at).or(given.first()).unwrap_or(&usual[at]));
+        Ok(Some(Self { mean: or(mean, usual_mean), std: or(std, usual_std) }))
+    }
+}
+
+/// The layout in which an input is grey or RGB images, and their number, height, width and channels.
+fn as_images(info: &TensorInfo) -> Option<(Layout, [usize; 4])> {
+    let in_layout = |layout: Layout| match info.with_layout(layout).viewed_as(Layout::Nhwc).ok()?.shape()[..] {
+        [images, height @ 2.., width @ 2.., channels @ (1 | 3)] => Some((layout, [images, height, width, channels])),
         _ => None,
     };
     // Converters often keep the other framework's order at a model's input.
-    let Some((layout, [height, width, channels])) =
-        [info.layout(), Layout::Nchw, Layout::Nhwc].into_iter().find_map(as_image)
-    else {
+    [info.layout(), Layout::Nchw, Layout::Nhwc].into_iter().find_map(in_layout)
+}
+
+/// Scales the photo to cover the input, cuts off what hangs over, and normalises it.
+pub fn to_tensor(photo: &DynamicImage, info: &TensorInfo, mean: &[f32], std: &[f32]) -> Result<Vec<u8>> {
+    let Some((layout, [1, height, width, channels])) = as_images(info) else {
         bail!("the input is {info}, which is not one grey or RGB image of a fixed size; give a .npy file");
     };
-    let counts_fit = [mean, std].iter().all(|values| values.len() <= 1 || values.len() == channels);
-    ensure!(counts_fit, UsageError("--mean and --std take one number, or one for each of the input's channels"));
-    ensure!(!std.contains(&0.0), UsageError("--std cannot be 0"));
+    let normalization = Normalization::for_image(info, mean, std)?;
     let (across, down) = (u64::from(photo.width()) * height as u64, u64::from(photo.height()) * width as u64);
     ensure!(across.max(down) / MAX_OVERHANG <= across.min(down), "the photo is too narrow a strip to fill {info}");
-    let is_raw = !info.data_type().is_float() && mean.is_empty() && std.is_empty();
-    let (usual_mean, usual_std) = match layout {
-        _ if !(mean.is_empty() && std.is_empty()) => ([0.0; 3], [1.0; 3]),
-        Layout::Nchw if channels == 3 => (IMAGENET_MEAN, IMAGENET_STD),
-        _ => ([127.5; 3], [127.5; 3]),
-    };
-    let of = |given: &[f32], usual: [f32; 3], channel: usize| {
-        *given.get(channel).or(given.first()).unwrap_or(&usual[channel])
-    };
 
     let plain: DynamicImage = if channels == 1 { photo.to_luma8().into() } else { photo.to_rgb8().into() };
     let pixels = plain.resize_to_fill(width as u32, height as u32, FilterType::Triangle).into_bytes();
     let (view, mut bytes) =
         (info.contiguous()?.with_layout(layout).viewed_as(Layout::Nhwc)?, vec![0; info.packed_bytes()]);
     for (position, pixel) in view.shape().positions().zip(pixels) {
-        let real = (f32::from(pixel) - of(mean, usual_mean, position[3])) / of(std, usual_std, position[3]);
-        let value = match (info.data_type(), info.data_type().range()) {
-            (DataType::I8, _) if is_raw => Value::Int(i64::from(pixel) - 128),
-            _ if is_raw => Value::Int(pixel.into()),
-            (_, Some(range)) => {
+        let real = normalization.as_ref().map(|it| (f32::from(pixel) - it.mean[position[3]]) / it.std[position[3]]);
+        let value = match (real, info.data_type().range()) {
+            (None, _) if info.data_type() == DataType::I8 => Value::Int(i64::from(pixel) - 128),
+            (None, _) => Value::Int(pixel.into()),
+            (Some(real), Some(range)) => {
                 let stored = info.quantization().map_or(real, |q| real / q.scale + q.zero_point as f32);
                 Value::Int((stored.round() as i64).clamp(*range.start(), *range.end()))
             }
-            (_, None) => Value::Float(real),
+            (Some(real), None) => Value::Float(real),
         };
         value.write(info.data_type(), &mut bytes, view.index(&position));
     }

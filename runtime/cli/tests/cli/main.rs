@@ -18,6 +18,7 @@ mod ordinary_files;
 mod random;
 mod signatures;
 mod sizes;
+mod stages;
 
 use std::{fs, path::PathBuf, process::Command};
 

@@ -17,6 +17,7 @@ mod compiled_inputs;
 mod constants;
 mod control;
 mod detection;
+mod detector;
 mod frame;
 mod helpers;
 mod inline;
@@ -26,6 +27,7 @@ mod matrices;
 mod quantized;
 mod random;
 mod rearrange;
+mod rebatch;
 mod recurrent;
 mod sequences;
 mod sizes;
@@ -43,6 +45,7 @@ use bamako_kernels::{Follows, Op, Operand};
 use bytes::Bytes;
 pub(crate) use constants::joined;
 pub(crate) use control::Flow;
+pub use detector::{Detector, Head};
 #[cfg(any(feature = "onnx", feature = "tflite"))]
 pub(crate) use matrices::QuantizedMatrix;
 #[cfg(feature = "tflite")]

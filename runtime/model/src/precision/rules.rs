@@ -114,7 +114,7 @@ fn formula_range(graph: &Graph, formula: Formula, inputs: &[TensorId], ranges: &
 fn exact_operands<'g>(graph: &Graph, node: &'g Node) -> &'g [TensorId] {
     let inputs = node.inputs();
     match node.op() {
-        Some(Op::NonMaxSuppression(_) | Op::Detections(_)) => inputs,
+        Some(Op::NonMaxSuppression(_) | Op::Detections(_) | Op::PickBoxes(_)) => inputs,
         // The rounding of a loud signal would drown its quiet frequencies.
         Some(Op::Fft(_) | Op::Stft(_)) => inputs,
         // A loop would round the values that it carries once in each turn.

@@ -168,3 +168,12 @@ pub fn as_floats(data_type: DataType, bytes: &[u8]) -> Vec<f32> {
         .map(|index| bamako_model::kernels::Value::read(data_type, bytes, index).float())
         .collect()
 }
+
+/// A raw YOLO head on an 8x8 image. Whatever that shows, it gives a 4x4 box of class 1 in the middle, with a score of 0.75.
+#[allow(dead_code, reason = "only the command's and the C API's tests use it")]
+pub fn one_box_detector() -> Vec<u8> {
+    let head: Vec<f32> = [4.0, 4.0, 4.0, 4.0, 0.5, 0.75].into_iter().flat_map(|value| [value; 7]).collect();
+    let model = File::new(13).input("x", F32, &[1, 3, 8, 8]).floats("head", &[1, 6, 7], &head);
+    let model = model.floats("zero", &[], &[0.0]).node("mean = ReduceMean x", &[("keepdims", Attribute::Int(0))]);
+    model.node("nothing = Mul mean zero", &[]).node("y = Add head nothing", &[]).output("y").bytes()
+}
