@@ -44,7 +44,7 @@ impl Head {
         let [width, height] = graph.image_size()?;
         let cells: usize = STRIDES.iter().map(|stride| (width / stride) as usize * (height / stride) as usize).sum();
         match graph.head_output()?.1 {
-            [rows, 6..] if rows == 3 * cells => Ok(Self::Objectness),
+            [rows, _] if rows == 3 * cells => Ok(Self::Objectness),
             [_, columns] if columns == cells => Ok(Self::Raw),
             [..=MOST_FINAL_ROWS, 6] => Ok(Self::EndToEnd),
             [rows, columns] if rows < columns => Ok(Self::Raw),
