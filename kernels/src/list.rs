@@ -82,6 +82,7 @@ operators! {
     RoiAlign,
     RoiPool,
     Scatter,
+    PickBoxes,
     #[cfg(feature = "test-operator")]
     #[doc(hidden)]
     RunningSum,
