@@ -42,7 +42,8 @@ fn main() -> Result<()> {
 
     let rows: Vec<f32> = network.output("detections")?.to_vec()?;
     for &[left, top, right, bottom, score, class] in rows.as_chunks().0.iter().take_while(|row| row[4] > 0.0) {
-        let (edges @ [left, top, right, bottom], class) = ([left, top, right, bottom].map(|at| at as u32), class as usize);
+        let (edges @ [left, top, right, bottom], class) =
+            ([left, top, right, bottom].map(|at| at as u32), class as usize);
         outline(&mut photo, edges, Rgb(COLOURS[class % COLOURS.len()]));
         let label = labels.get(class).map_or_else(|| format!("class {class}"), ToString::to_string);
         println!("{:3.0}%  {label}, from ({left}, {top}) to ({right}, {bottom})", score * 100.0);

@@ -81,7 +81,8 @@ impl GeometryParameter {
         }
         for part in &mut components {
             let [columns, rows] = [0, 1].map(|axis| u64::from(frame.size[axis].div_ceil(1 << part.shift[axis].min(1))));
-            let [offset, pitch] = [frame.offsets, frame.pitches].map(|planes| planes[part.plane.min(2) as usize] as u64);
+            let [offset, pitch] =
+                [frame.offsets, frame.pitches].map(|planes| planes[part.plane.min(2) as usize] as u64);
             let row = columns * u64::from(part.step);
             if pitch < row {
                 return Err(FrameError::Pitch);

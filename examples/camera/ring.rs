@@ -9,7 +9,10 @@ use std::{
 };
 
 use anyhow::{Context as _, Result};
-use bamako::{Buffer, CacheSync, Context, MemoryKind, Tensor, TensorInfo, kernels::{Frame, PixelFormat}};
+use bamako::{
+    Buffer, CacheSync, Context, MemoryKind, Tensor, TensorInfo,
+    kernels::{Frame, PixelFormat},
+};
 use memmap2::{MmapMut, MmapOptions};
 
 use crate::{Arguments, BUFFERS, Source};

@@ -42,7 +42,8 @@ impl Camera {
         };
         let frame = negotiate(&mut device, queue, size)?;
 
-        let count: usize = ioctl::reqbufs(&device, queue, MemoryType::Mmap, BUFFERS as u32, MemoryConsistency::empty())?;
+        let count: usize =
+            ioctl::reqbufs(&device, queue, MemoryType::Mmap, BUFFERS as u32, MemoryConsistency::empty())?;
         ensure!(count >= 3, "it gives only {count} buffers");
         let mut camera = Self { device, queue, frame, buffers: Vec::new() };
         for index in 0..count {
@@ -125,7 +126,9 @@ fn colours(format: &v4l2_format, queue: QueueType) -> (ColourMatrix, ColourRange
         }
     };
     let matrix = match (YCbCrEncoding::n(encoding), Colorspace::n(space)) {
-        (Some(YCbCrEncoding::E709), _) | (Some(YCbCrEncoding::Default), Some(Colorspace::Rec709)) => ColourMatrix::Bt709,
+        (Some(YCbCrEncoding::E709), _) | (Some(YCbCrEncoding::Default), Some(Colorspace::Rec709)) => {
+            ColourMatrix::Bt709
+        }
         _ => ColourMatrix::Bt601,
     };
     let range = match (Quantization::n(range), Colorspace::n(space)) {

@@ -51,8 +51,8 @@ mod tuner;
 
 pub use bamako_core as core;
 pub use bamako_core::{
-    Capabilities, DataType, DeviceInfo, Fit, FrameError, FrameGeometry, Framing, Layout, Plan, Rect, Rotation, Shape, TensorInfo, TuningMode,
-    plan::Dimension,
+    Capabilities, DataType, DeviceInfo, Fit, FrameError, FrameGeometry, Framing, Layout, Plan, Rect, Rotation, Shape,
+    TensorInfo, TuningMode, plan::Dimension,
 };
 #[cfg(feature = "kernels")]
 pub use bamako_kernels as kernels;

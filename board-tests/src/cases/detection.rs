@@ -19,13 +19,18 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
     let (kept, nine) = (tensor(&[13], DataType::I32).within(-2.0, 10.0), tensor(&[9], DataType::F32));
     let found = [kept, tensor(&[4, 9], DataType::F32).viewed(|info| info.permuted(&[1, 0])), nine, nine];
     let mut framed = PickBoxes::new(BoxForm::Centred, [6, 4]);
-    framed.frame = Framing::new([5, 9], framed.image, Rotation::Quarter, Fit::Letterbox).ok().map(|framing| (0, framing));
+    framed.frame =
+        Framing::new([5, 9], framed.image, Rotation::Quarter, Fit::Letterbox).ok().map(|framing| (0, framing));
     framed.in_shares = true;
     vec![
         Case::new("boxes with labels", NonMaxSuppression::new(rounds, 0.1), [boxes, scores, labels]),
         Case::new("boxes in a frame", framed, found).scattered().with_wild_parameters(),
         Case::new("boxes with y first", PickBoxes::new(BoxForm::CornersYFirst, [1, 2]), found),
-        Case::new("wild kept boxes", PickBoxes::new(BoxForm::Corners, [1, 1]), [kept.wild(), found[1], nine, tensor(&[9], DataType::I32)]),
+        Case::new(
+            "wild kept boxes",
+            PickBoxes::new(BoxForm::Corners, [1, 1]),
+            [kept.wild(), found[1], nine, tensor(&[9], DataType::I32)],
+        ),
         Case::new("largest floats", top(2, 7, true), [scores]).in_every_variant(),
         Case::new("smallest of many ties", top(1, few, false), [tensor(&[3, few, 5], DataType::U8).within(0.0, 9.0)])
             .then(Binary::Add, tensor(&[5], DataType::I32))

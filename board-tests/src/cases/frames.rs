@@ -45,19 +45,21 @@ pub(super) fn cases(size: Size) -> Vec<Case> {
 fn crops(frame: Frame, rotations: [Rotation; 4]) -> Vec<Case> {
     // Three in four seeded boxes are inside out, and show only bars.
     const COUNT: usize = 13;
-    let case = |name: &str, frame: Frame, kind: Regions, regions: &dyn Fn(Input) -> Input, set: &dyn Fn(&mut InputStage)| {
-        let images = tensor(&[COUNT, 3, 4, 3], DataType::F32).info;
-        let mut stage = InputStage::for_crops(frame, images, kind).expect("the cases' frames are valid");
-        stage.bars = [114, 7, 250];
-        set(stage.normalize([0.0; 3], [1.0 / 255.0; 3]));
-        let regions = regions(tensor(&[&[COUNT], kind.shape()].concat(), DataType::F32));
-        Case::new(name, stage, [tensor(&frame.info().expect("so is this one").shape(), DataType::U8), regions])
-    };
+    let case =
+        |name: &str, frame: Frame, kind: Regions, regions: &dyn Fn(Input) -> Input, set: &dyn Fn(&mut InputStage)| {
+            let images = tensor(&[COUNT, 3, 4, 3], DataType::F32).info;
+            let mut stage = InputStage::for_crops(frame, images, kind).expect("the cases' frames are valid");
+            stage.bars = [114, 7, 250];
+            set(stage.normalize([0.0; 3], [1.0 / 255.0; 3]));
+            let regions = regions(tensor(&[&[COUNT], kind.shape()].concat(), DataType::F32));
+            Case::new(name, stage, [tensor(&frame.info().expect("so is this one").shape(), DataType::U8), regions])
+        };
     let boxes = |regions: Input| regions.within(-4.0, 24.0);
     let mut cases = vec![
         case("boxes", frame, Regions::Boxes, &boxes, &|_| ()).scattered().with_wild_parameters(),
         case("wild boxes", frame, Regions::Detections, &Input::wild, &|_| ()),
-        case("warps", frame, Regions::Warps, &|regions| regions, &|_| ()).then(Binary::Mul, tensor(&[3], DataType::F32)),
+        case("warps", frame, Regions::Warps, &|regions| regions, &|_| ())
+            .then(Binary::Mul, tensor(&[3], DataType::F32)),
         case("wild warps", Frame::new(PixelFormat::Grey, 3, 2), Regions::Warps, &Input::wild, &|_| ()),
     ];
     cases.extend(rotations.map(|rotation| {

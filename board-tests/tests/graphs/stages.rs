@@ -145,7 +145,8 @@ fn a_box_inside_the_frame_is_the_single_stage_s_crop() {
             let stage = batch.read_crops(0, frame, Regions::Boxes, 1).unwrap();
             (stage.rotation, stage.fit, stage.bars) = (rotation, fit, [9; 3]);
             let edges = [2f32, 1.0, 12.0, 4.0].map(f32::to_le_bytes).concat();
-            let (single, batch) = (single.run_on_host(&[&pixels]).unwrap(), batch.run_on_host(&[&pixels, &edges]).unwrap());
+            let (single, batch) =
+                (single.run_on_host(&[&pixels]).unwrap(), batch.run_on_host(&[&pixels, &edges]).unwrap());
             assert!(single[0].iter().zip(&batch[0]).all(|(a, b)| a.abs_diff(*b) <= 1), "{rotation:?}, {fit:?}");
         }
     }
@@ -163,7 +164,7 @@ fn crops_may_be_warps_pass_the_edge_and_change_in_number() {
     assert_eq!(result::<u8>(&mut network), [10, 40, 20, 50, 25, 65, 55, 80, 100, 100, 100, 100]);
     network.set_dimension("crops", 0).unwrap();
     network.input("regions").unwrap().write::<f32>(&[]).unwrap();
-    assert_eq!(result::<u8>(&mut network), []);
+    assert!(result::<u8>(&mut network).is_empty());
 }
 
 /// A small classifier with a class token, whose shapes all name a batch of 1.
@@ -171,7 +172,8 @@ fn classifier() -> Graph {
     let mut graph = Graph::new(Layout::Nhwc);
     let image = graph.input("image", &[1, 4, 4, 3], DataType::F32).unwrap();
     let wave: Vec<_> = (0..36).map(|at| (at as f32).sin() / 200.0).collect();
-    let (weights, token) = (graph.floats(&[3, 12], &wave).unwrap(), graph.floats(&[1, 1, 3], &[1.0, 2.0, 0.0]).unwrap());
+    let (weights, token) =
+        (graph.floats(&[3, 12], &wave).unwrap(), graph.floats(&[1, 1, 3], &[1.0, 2.0, 0.0]).unwrap());
     let patches = graph.reshape(image, &[1, 4, 12]).unwrap();
     let tokens = graph.fully_connected(patches, weights, None).unwrap();
     let tokens = graph.add(Concat::new(1), &[token, tokens]).unwrap();

@@ -216,7 +216,10 @@ impl Operator for InputStage {
             let stored = transform(to_stored, colour);
             for (channel, &value) in stored[..channels].iter().enumerate() {
                 let rounded = |[low, high]: [i32; 2]| Value::Int((libm::rintf(value) as i32).clamp(low, high).into());
-                sink(&pixel(result.layout(), [index, y, x, channel]), self.limits().map_or(Value::Float(value), rounded));
+                sink(
+                    &pixel(result.layout(), [index, y, x, channel]),
+                    self.limits().map_or(Value::Float(value), rounded),
+                );
             }
         }
         Ok(())

@@ -57,7 +57,11 @@ impl NonMaxSuppression {
 
 /// The boxes and the scores, and the labels if there are any.
 fn operands<'a, 'b>(inputs: &'a [Operand<'b>]) -> Result<(&'a [Operand<'b>; 2], Option<&'a Operand<'b>>), Error> {
-    inputs.split_first_chunk().filter(|(_, rest)| rest.len() <= 1).map(|(pair, rest)| (pair, rest.first())).ok_or(Error::InputCount(inputs.len()))
+    inputs
+        .split_first_chunk()
+        .filter(|(_, rest)| rest.len() <= 1)
+        .map(|(pair, rest)| (pair, rest.first()))
+        .ok_or(Error::InputCount(inputs.len()))
 }
 
 kernel_struct! {

@@ -163,7 +163,11 @@ pub struct FrameGeometry {
 /// Makes the following runs take frames of another size or with other planes, and look at the whole of each. The input
 /// keeps its pixel format and its number of bytes, which the frame must fit in.
 #[unsafe(no_mangle)]
-pub extern "C" fn bamako_network_set_frame(network: Option<&Network>, index: usize, frame: Option<&FrameGeometry>) -> Status {
+pub extern "C" fn bamako_network_set_frame(
+    network: Option<&Network>,
+    index: usize,
+    frame: Option<&FrameGeometry>,
+) -> Status {
     with(network, |network| {
         let &FrameGeometry { width, height, pitches, offsets } = non_null(frame, "frame")?;
         Ok(network.lock().set_frame(index, bamako::FrameGeometry::new([width, height], offsets, pitches))?)

@@ -61,7 +61,9 @@ pub use bamako_kernels::{self as kernels, Activation, Binary, Op, Pooling, Sweep
 pub use compile::{Options, Precision, Weights};
 pub use coverage::TuningCoverage;
 pub use error::Error;
-pub use graph::{Cell, Coupling, Detector, Extent, Graph, Head, MelFilters, MelScale, Recurrent, RecurrentState, TensorId};
+pub use graph::{
+    Cell, Coupling, Detector, Extent, Graph, Head, MelFilters, MelScale, Recurrent, RecurrentState, TensorId,
+};
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
 pub use interpreter::HostRun;
 pub use model::Model;

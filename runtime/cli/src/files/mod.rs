@@ -7,7 +7,10 @@ mod photo;
 use std::{fs, path::Path};
 
 use anyhow::{Result, bail, ensure};
-use bamako::{TensorInfo, kernels::{Frame, PixelFormat}};
+use bamako::{
+    TensorInfo,
+    kernels::{Frame, PixelFormat},
+};
 use bamako_model::Shape;
 use image::DynamicImage;
 
@@ -44,7 +47,11 @@ impl Input {
 
     /// A photo's pixels as the frame of an input stage.
     pub fn photo_as_frame(&self) -> Option<Frame> {
-        if let Self::Photo(photo) = self { Some(Frame::new(PixelFormat::Rgb, photo.width(), photo.height())) } else { None }
+        if let Self::Photo(photo) = self {
+            Some(Frame::new(PixelFormat::Rgb, photo.width(), photo.height()))
+        } else {
+            None
+        }
     }
 
     /// The bytes that the model's input of this name and description takes.

@@ -57,7 +57,8 @@ impl Normalization {
             Layout::Nchw if channels == 3 => (IMAGENET_MEAN, IMAGENET_STD),
             _ => ([127.5; 3], [127.5; 3]),
         };
-        let or = |given: &[f32], usual: [f32; 3]| [0, 1, 2].map(|at| *given.get(at).or(given.first()).unwrap_or(&usual[at]));
+        let or =
+            |given: &[f32], usual: [f32; 3]| [0, 1, 2].map(|at| *given.get(at).or(given.first()).unwrap_or(&usual[at]));
         Ok(Some(Self { mean: or(mean, usual_mean), std: or(std, usual_std) }))
     }
 }
@@ -65,7 +66,9 @@ impl Normalization {
 /// The layout in which an input is grey or RGB images, and their number, height, width and channels.
 fn as_images(info: &TensorInfo) -> Option<(Layout, [usize; 4])> {
     let in_layout = |layout: Layout| match info.with_layout(layout).viewed_as(Layout::Nhwc).ok()?.shape()[..] {
-        [images, height @ 2.., width @ 2.., channels @ (1 | 3)] => Some((layout, [images, height, width, channels])),
+        [images, height @ (2..), width @ (2..), channels @ (1 | 3)] => {
+            Some((layout, [images, height, width, channels]))
+        }
         _ => None,
     };
     // Converters often keep the other framework's order at a model's input.

@@ -19,7 +19,7 @@ impl Graph {
         }
         let mut new = self.emptied();
         (new.notes, new.compiled_inputs) = (self.notes.clone(), self.compiled_inputs.clone());
-        new.generator = self.generator.clone();
+        new.generator = self.generator;
         let batch = new.dimension(dimension, bound)?;
         let mut new_ids = vec![TensorId(usize::MAX); self.nodes.len()];
         for (index, (node, uses)) in self.nodes.iter().zip(self.uses()).enumerate() {
@@ -78,7 +78,13 @@ impl Graph {
         keeps_axis && node.info.shape().first() == Some(&1)
     }
 
-    fn add_batched(&mut self, old: &Node, op: &Op, mut inputs: Vec<TensorId>, batch: Extent) -> Result<TensorId, Error> {
+    fn add_batched(
+        &mut self,
+        old: &Node,
+        op: &Op,
+        mut inputs: Vec<TensorId>,
+        batch: Extent,
+    ) -> Result<TensorId, Error> {
         match op {
             Op::View(View::Reshape(_)) => {
                 self.reshape_to(inputs[0], &with_batch(old, batch).into_iter().map(Some).collect::<Vec<_>>())

@@ -102,7 +102,8 @@ impl Graph {
             [1, rows, columns] => Some((id, [rows, columns])),
             _ => None,
         };
-        let none = || Error::Invalid("the model has no output of three axes with a batch of 1, as a YOLO's head is".into());
+        let none =
+            || Error::Invalid("the model has no output of three axes with a batch of 1, as a YOLO's head is".into());
         self.outputs.iter().find_map(as_head).ok_or_else(none)
     }
 

@@ -102,7 +102,8 @@ impl Graph {
         let max_overlap = if detector.head.is_raw() { detector.max_overlap } else { f32::INFINITY };
         let mut suppression = NonMaxSuppression::new(detector.max_boxes, max_overlap);
         (suppression.min_score, suppression.centred) = (detector.min_score, detector.head.is_raw());
-        let mut operands = vec![self.reshape(found.boxes, &[1, count, 4])?, self.reshape(found.scores, &[1, 1, count])?];
+        let mut operands =
+            vec![self.reshape(found.boxes, &[1, count, 4])?, self.reshape(found.scores, &[1, 1, count])?];
         if detector.head.is_raw() {
             operands.push(self.reshape(found.classes, &[1, count])?);
         }
