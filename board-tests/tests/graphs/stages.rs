@@ -252,7 +252,8 @@ fn a_frame_changes_its_size_and_planes_between_runs() {
 #[test]
 fn two_stages_take_one_wait_and_move_no_pixel() {
     let fake = Fake::dry(Device::g610());
-    let context = Context::with_options(&ContextOptions::default().library(fake.path())).unwrap();
+    // With a timeout, a wait would be a number of polls.
+    let context = Context::with_options(&ContextOptions::default().library(fake.path()).timeout(None)).unwrap();
     let frame = Frame::new(PixelFormat::Nv12, 64, 48);
     let (mut first, mut second) = (detector(&[1, 6, 5], DataType::F32), classifier());
     first.read_frames(0, frame).unwrap();

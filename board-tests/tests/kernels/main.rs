@@ -117,11 +117,13 @@ fn every_case_runs_on_opencl_1_2_with_no_extensions() {
     }
 }
 
-/// The input stage makes one image of a frame, and refuses to make more.
+/// The input stage and the detection stage each work on one frame.
 #[test]
 fn every_operator_is_right_at_batch_3() {
     let (context, cases) = (Context::new().unwrap(), all_cases(Size::Usual));
-    for (operator, cases) in by_operator(&cases).into_iter().filter(|&(operator, _)| operator != "InputStage") {
+    for (operator, cases) in
+        by_operator(&cases).into_iter().filter(|(operator, _)| !["InputStage", "PickBoxes"].contains(operator))
+    {
         let case = cases.iter().find(|case| case.batch() == Some(3)).unwrap_or_else(|| panic!("no case of {operator}"));
         let untuned = case.choices(context.device()).unwrap()[0];
         case.check(&context, &untuned).unwrap_or_else(|error| panic!("{}: {error}", case.name));

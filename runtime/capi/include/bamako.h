@@ -71,6 +71,15 @@ typedef enum {
     BAMAKO_LOG_LEVEL_MAX_ENUM = 2147483647,
 } BamakoLogLevel;
 
+// What a detector's boxes are measured in.
+typedef enum {
+    // Shares in a TFLite file, and pixels in an ONNX one.
+    BAMAKO_BOX_UNITS_AUTOMATIC = 0,
+    BAMAKO_BOX_UNITS_PIXELS = 1,
+    // Shares of the image's sides.
+    BAMAKO_BOX_UNITS_SHARES = 2,
+} BamakoBoxUnits;
+
 // What a tensor's elements are.
 typedef enum {
     BAMAKO_DATA_TYPE_F32 = 1,
@@ -86,6 +95,20 @@ typedef enum {
     BAMAKO_DATA_TYPE_U32 = 10,
     BAMAKO_DATA_TYPE_U64 = 11,
 } BamakoDataType;
+
+// What a detector's outputs hold.
+typedef enum {
+    // What their shapes show.
+    BAMAKO_HEAD_AUTOMATIC = 0,
+    // (1, 4 + classes, boxes), as YOLOv8 and YOLO11 give.
+    BAMAKO_HEAD_RAW = 1,
+    // (1, boxes, 5 + classes), as YOLOv5 and YOLOv7 give.
+    BAMAKO_HEAD_OBJECTNESS = 2,
+    // (1, boxes, 6), as YOLOv10, YOLO26 and exports with `nms=True` give.
+    BAMAKO_HEAD_END_TO_END = 3,
+    // The four outputs of `TFLite_Detection_PostProcess`.
+    BAMAKO_HEAD_SSD = 4,
+} BamakoHead;
 
 // A point that a run passes.
 typedef enum {
@@ -111,6 +134,8 @@ typedef enum {
     BAMAKO_PIXEL_FORMAT_BGR = 6,
     BAMAKO_PIXEL_FORMAT_RGBA = 7,
     BAMAKO_PIXEL_FORMAT_GREY = 8,
+    BAMAKO_PIXEL_FORMAT_NV16 = 9,
+    BAMAKO_PIXEL_FORMAT_NV24 = 10,
 } BamakoPixelFormat;
 
 // How inner float tensors and weights are stored. Inputs and outputs keep the model's own types.
@@ -137,6 +162,16 @@ typedef enum {
     // Every event, in the format that Perfetto opens.
     BAMAKO_PROFILE_FORMAT_CHROME_TRACE = 2,
 } BamakoProfileFormat;
+
+// How a tensor of floats names the crops of a frame.
+typedef enum {
+    // A row of left, top, right and bottom for each crop, in the frame's pixels.
+    BAMAKO_REGIONS_BOXES = 1,
+    // The same, followed by a score and a class, as `bamako_model_find_boxes` gives them.
+    BAMAKO_REGIONS_DETECTIONS = 2,
+    // A 2x3 matrix for each crop, which takes a point of the frame to the image, as for OpenCV's `warpAffine`.
+    BAMAKO_REGIONS_WARPS = 3,
+} BamakoRegions;
 
 // How long to search for each layer's fastest kernel.
 typedef enum {
@@ -416,6 +451,15 @@ typedef struct {
     BamakoTensorInfo info;
 } BamakoPort;
 
+// How large a frame is, and where its planes lie in its buffer.
+typedef struct {
+    uint32_t width;
+    uint32_t height;
+    // Each plane's distance between rows, and its start, in bytes. Planes that the pixel format lacks are ignored.
+    size_t pitches[3];
+    size_t offsets[3];
+} BamakoFrameGeometry;
+
 // Receives a text, which is valid during the call.
 typedef void (*BamakoTextCallback)(void *user_data, const char *text);
 
@@ -435,6 +479,23 @@ typedef struct {
     // Limits the tuning of each function or model to about this long.
     uint64_t tuning_budget_ms;
 } BamakoQueueOptions;
+
+// The settings of a detection stage.
+typedef struct {
+    size_t struct_size;
+    // A BamakoHead.
+    uint32_t head;
+    // A BamakoBoxUnits.
+    uint32_t box_units;
+    // Only a box with a higher score counts. 0 means 0.25.
+    float min_score;
+    // A box is dropped where its intersection over union with a better one of its class is above this. 0 means 0.7.
+    float max_overlap;
+    // How many of a raw head's values behind the box are scores. 0 means all but a mask's coefficients.
+    size_t classes;
+    // The most boxes that are kept. 0 means 100.
+    size_t max_boxes;
+} BamakoDetector;
 
 #ifdef __cplusplus
 extern "C" {
@@ -599,9 +660,6 @@ BamakoStatus bamako_model_note_count(const BamakoModel *model, size_t *count);
 // values are compiled in. It lives as long as the model.
 BamakoStatus bamako_model_note(const BamakoModel *model, size_t index, const char **note);
 
-// Makes the image input with this index take a camera's frames instead, under the same name.
-BamakoStatus bamako_model_read_frames(const BamakoModel *model, size_t index, const BamakoFrame *frame);
-
 // Tunes a model as the queue's options say, compiles it and loads it. `options` may be null.
 BamakoStatus bamako_model_compile(const BamakoModel *model,
                                   const BamakoQueue *queue,
@@ -674,6 +732,10 @@ BamakoStatus bamako_network_bind_output(const BamakoNetwork *network, size_t ind
 // Makes the following runs look at this part of the frames of an input. Queued runs keep their crop.
 BamakoStatus bamako_network_set_crop(const BamakoNetwork *network, size_t index, BamakoRect crop);
 
+// Makes the following runs take frames of another size or with other planes, and look at the whole of each. The input
+// keeps its pixel format and its number of bytes, which the frame must fit in.
+BamakoStatus bamako_network_set_frame(const BamakoNetwork *network, size_t index, const BamakoFrameGeometry *frame);
+
 // Gets an input's present crop, and the map from results back to the frame.
 BamakoStatus bamako_network_framing(const BamakoNetwork *network, size_t index, BamakoFraming *framing);
 
@@ -721,6 +783,23 @@ BamakoStatus bamako_network_overflowed(const BamakoNetwork *network, bool *overf
 
 // The same for a job's run.
 BamakoStatus bamako_job_overflowed(const BamakoJob *job, bool *overflowed);
+
+// Makes the image input with this index take a camera's frames instead, under the same name.
+BamakoStatus bamako_model_read_frames(const BamakoModel *model, size_t index, const BamakoFrame *frame);
+
+// The same for a batch of up to `count` crops of each frame. A further input, "regions", says where they lie, in the
+// form that `regions`, a BamakoRegions, names. A model that takes one image gets the bounded dimension "crops".
+BamakoStatus bamako_model_read_crops(const BamakoModel *model,
+                                     size_t index,
+                                     const BamakoFrame *frame,
+                                     uint32_t regions,
+                                     size_t count);
+
+// Replaces a detector's outputs with "detections": a row of left, top, right, bottom, score and class for each of its
+// best boxes, and then rows of zeros. After `bamako_model_read_frames`, they are in the frame's pixels. `detector` may be
+// null.
+BamakoStatus bamako_model_find_boxes(const BamakoModel *model,
+                                     const BamakoDetector *detector);
 
 // Gets the number of state tensors.
 BamakoStatus bamako_network_state_count(const BamakoNetwork *network, size_t *count);

@@ -171,6 +171,9 @@ static void models(void) {
     for (size_t i = 0; i < COUNT(bad); i++) EXPECT(INVALID_ARGUMENT, bamako_model_read_frames(model, 0, &bad[i]));
     EXPECT(INVALID_ARGUMENT, bamako_model_read_frames(model, 0, NULL));
     EXPECT(NOT_FOUND, bamako_model_read_frames(model, 1, &frame));
+    EXPECT(INVALID_ARGUMENT, bamako_model_read_crops(model, 0, &frame, 77, 2));
+    EXPECT(NOT_FOUND, bamako_model_read_crops(model, 1, &frame, BAMAKO_REGIONS_BOXES, 2));
+    EXPECT(INVALID_ARGUMENT, bamako_model_find_boxes(NULL, NULL));
     OK(bamako_model_read_frames(model, 0, &frame));
 
     BamakoNetwork *network;
@@ -235,6 +238,8 @@ static void networks(const BamakoNetwork *network) {
     EXPECT(INVALID_ARGUMENT, bamako_network_swap_stream(network, NULL));
     EXPECT(NOT_FOUND, bamako_network_bind_output(network, 1, NULL));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_crop(network, 0, (BamakoRect){3, 0, 2, 2}));
+    EXPECT(INVALID_ARGUMENT, bamako_network_set_frame(network, 0, NULL));
+    EXPECT(INVALID_ARGUMENT, bamako_network_set_frame(network, 0, &(BamakoFrameGeometry){.width = 0}));
     EXPECT(NOT_FOUND, bamako_network_framing(network, 1, &framing));
     EXPECT(INVALID_ARGUMENT, bamako_network_run(NULL));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_seed(NULL, 1));
