@@ -1,2 +1,3 @@
 # shellcheck shell=bash
-cargo clippy --workspace --all-targets --locked -- -D warnings
+need_example_features
+cargo clippy --workspace --all-targets --locked "$EXAMPLE_FEATURES" -- -D warnings

@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # The examples that need a tokenizer. They download their models, and run on Intel's runtime, which has half arithmetic.
 apt_install espeak-ng
-language=(--locked --workspace --features bamako-examples/language --example chat --example transcribe)
-cargo clippy "${language[@]}" -- -D warnings
+need_example_features
+language=(--locked --workspace "$EXAMPLE_FEATURES" --example chat --example transcribe)
 cargo test -q "${language[@]}"
 cargo build -q "${language[@]}"
 built=${CARGO_TARGET_DIR:-target}/debug/examples intel=$(lab intel)/run python=$(lab python)/env/bin/python

@@ -1,11 +1,10 @@
 # shellcheck shell=bash
 # The camera example, on photos that ffmpeg turned into NV12, and its crops beside OpenCV's.
 need_corpus
-apt_install ffmpeg libclang-dev
+need_example_features
+apt_install ffmpeg
+cargo build -q --locked --workspace "$EXAMPLE_FEATURES" --example camera
 cargo build -q --locked --workspace --bins --lib
-with_v4l2=(--locked --workspace --features bamako-examples/v4l2 --example camera)
-cargo clippy "${with_v4l2[@]}" -- -D warnings
-cargo build -q "${with_v4l2[@]}"
 built=${CARGO_TARGET_DIR:-target}/debug intel=$(lab intel)/run
 classifier=$CORPUS/models/mobilenet_v1_025_f32/model.tflite
 labels=../shared/corpus/labels/imagenet_1001.txt

@@ -17,7 +17,7 @@ use bamako::{
 use v4l2r::{
     Colorspace, Format, Quantization, QueueType, YCbCrEncoding,
     bindings::v4l2_format,
-    ioctl::{self, Capabilities, ExpbufFlags, MemoryConsistency, V4l2Buffer},
+    ioctl::{self, BufferFlags, Capabilities, ExpbufFlags, V4l2Buffer},
     memory::MemoryType,
 };
 
@@ -42,8 +42,7 @@ impl Camera {
         };
         let frame = negotiate(&mut device, queue, size)?;
 
-        let count: usize =
-            ioctl::reqbufs(&device, queue, MemoryType::Mmap, BUFFERS as u32, MemoryConsistency::empty())?;
+        let count: usize = ioctl::reqbufs(&device, queue, MemoryType::Mmap, BUFFERS as u32)?;
         ensure!(count >= 3, "it gives only {count} buffers");
         let mut camera = Self { device, queue, frame, buffers: Vec::new() };
         for index in 0..count {
@@ -71,7 +70,7 @@ impl Source for Camera {
             let filled: V4l2Buffer = ioctl::dqbuf(&self.device, self.queue).context("the camera gives no frame")?;
             let (index, start) = (filled.index() as usize, filled.get_first_plane().data_offset.copied());
             ensure!(start.unwrap_or(0) == 0, "the camera puts other data before its pixels");
-            if !filled.has_error() {
+            if !filled.flags().contains(BufferFlags::ERROR) {
                 return Ok(Some((index, self.buffers[index].clone())));
             }
             self.give_back(index)?;

@@ -252,8 +252,7 @@ fn a_frame_changes_its_size_and_planes_between_runs() {
 #[test]
 fn two_stages_take_one_wait_and_move_no_pixel() {
     let fake = Fake::dry(Device::g610());
-    // With a timeout, a wait would be a number of polls.
-    let context = Context::with_options(&ContextOptions::default().library(fake.path()).timeout(None)).unwrap();
+    let context = Context::with_options(&ContextOptions::default().library(fake.path())).unwrap();
     let frame = Frame::new(PixelFormat::Nv12, 64, 48);
     let (mut first, mut second) = (detector(&[1, 6, 5], DataType::F32), classifier());
     first.read_frames(0, frame).unwrap();
@@ -267,8 +266,12 @@ fn two_stages_take_one_wait_and_move_no_pixel() {
 
     let mut one_frame = || {
         [&mut first, &mut second].into_iter().for_each(|network| network.bind_input(0, &pixels).unwrap());
+        // Both are queued while the device does nothing, so neither waits for it.
+        fake.stall();
         first.submit().unwrap();
         let job = second.submit().unwrap();
+        fake.heal();
+        job.wait().unwrap();
         let lengths = ["scores", "regions"].map(|name| job.output(name).unwrap().to_vec::<f32>().unwrap().len());
         assert_eq!(lengths, [12, 24]);
         let stats = fake.stats();
