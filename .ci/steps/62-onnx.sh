@@ -15,9 +15,13 @@ conform() {
     "$intel/run" "$python" board-tests/scripts/run_cases.py "$1" --skip '_expanded|bernoulli' --at-least "$2" \
         --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako" --options="--cache-dir $SCRATCH/programs"
 }
-conform "$CORPUS/onnx-node" 626
-conform "$SCRATCH/onnx-newest" 954
+conform "$CORPUS/onnx-node" 694
+conform "$SCRATCH/onnx-newest" 1153
 
-# ONNX Runtime's own operators against its results, at fixed sizes and within bounds.
+# More operators and forms against ONNX Runtime's results, at fixed sizes and within bounds. Where only the importer
+# differs within bounds, the host is enough.
 "$python" board-tests/scripts/onnx_runtime_cases/generate.py "$SCRATCH/onnx-runtime"
-conform "$SCRATCH/onnx-runtime" 68
+run=("$python" board-tests/scripts/run_cases.py "$SCRATCH/onnx-runtime" --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako")
+"${run[@]}" --device host --at-least 167
+"$intel/run" "${run[@]}" --skip '^(QLinear|QGemm|QAtt|QEmbed|Quant|Dequant|Grid|Col2Im|Deform).*-bounded' --at-least 141 \
+    --options="--cache-dir $SCRATCH/programs"

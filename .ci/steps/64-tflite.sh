@@ -6,8 +6,8 @@ python=$CORPUS/venv/bin/python
 "$python" board-tests/scripts/tflite_schema/check_schema.py
 "$python" board-tests/scripts/tflite_cases/generate.py "$SCRATCH/tflite" --seeds 5
 run=("$python" board-tests/scripts/run_cases.py "$SCRATCH/tflite" --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako")
-"${run[@]}" --device host --at-least 1335
-"$(lab intel)/run" "${run[@]}" --filter='-0$' --at-least 267 --options="--cache-dir $SCRATCH/programs"
+"${run[@]}" --device host --at-least 1840
+"$(lab intel)/run" "${run[@]}" --filter='-0$' --at-least 368 --options="--cache-dir $SCRATCH/programs"
 
 # Models with state, over several runs.
 cargo build -q --locked --workspace --lib

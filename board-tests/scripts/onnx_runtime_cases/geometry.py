@@ -26,8 +26,8 @@ def pool(m: OneNode, operator: str, outputs: str = "y", rank: int = 3, **more: A
 
 def unpool(m: OneNode) -> None:
     window: dict[str, Any] = {"kernel_shape": [2, 2], "strides": [2, 2]}
-    m.node("MaxPool", [m.floats(2, 3, 6, 8)], "largest indices", **window)
-    m.node("MaxUnpool", ["largest", "indices"], **window)
+    m.node("MaxPool", [m.floats(2, 3, 7, 8)], "largest indices", **window)
+    m.node("MaxUnpool", ["largest", "indices", m.constant(np.array([2, 3, 7, 8]))], **window)
 
 
 def boxes(m: OneNode) -> np.typing.NDArray[np.float32]:

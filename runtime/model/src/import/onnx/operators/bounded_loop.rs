@@ -27,10 +27,10 @@ pub fn repeat<'m>(
     }
     // A value that only grows is handed in empty, so what comes back is the turn's own part.
     let (mut state, mut grown) = (initial.to_vec(), Vec::new());
-    for index in 1..state.len() {
+    for (index, value) in state.iter_mut().enumerate().skip(1) {
         if let Some(axis) = body.appends_along(index) {
-            let axis = n.shape(state[index])?.axis(axis)?;
-            state[index] = n.graph().narrow(state[index], axis, 0..0)?;
+            let axis = n.shape(*value)?.axis(axis)?;
+            *value = n.graph().narrow(*value, axis, 0..0)?;
             grown.push((index, axis, Vec::new()));
         }
     }

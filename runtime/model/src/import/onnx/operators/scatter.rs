@@ -1,11 +1,11 @@
 //! Operators that write to places that are data.
 
-use bamako_kernels::{Combine, Concat, Gather, MaxUnpool, Scatter, Value};
+use bamako_kernels::{Combine, Concat, Formula, Gather, MaxUnpool, Op, Scatter, Value};
 
 use super::{conv::list, indexing::position};
 use crate::{
     DataType, Error, Shape, TensorId,
-    import::onnx::{Node, invalid, require, tensors::extents},
+    import::onnx::{Node, invalid, require, tensors::extents, unsupported},
 };
 
 fn combine(n: &Node) -> Result<Combine, Error> {
@@ -57,20 +57,28 @@ pub fn max_unpool(n: &mut Node) -> Result<TensorId, Error> {
     let (window, strides, pads) =
         (list(n, "kernel_shape", rank, 0)?, list(n, "strides", rank, 1)?, list(n, "pads", 2 * rank, 0)?);
     require(!window.contains(&0) && !strides.contains(&0), "strides and window sizes must be positive")?;
-    let mut unpooled = shape.to_vec();
-    match n.ints(2)? {
-        Some(given) => unpooled = extents(&given)?,
-        None => {
-            for (axis, size) in unpooled[2..].iter_mut().enumerate() {
-                let whole = size.saturating_sub(1).saturating_mul(strides[axis]).saturating_add(window[axis]);
-                let kept = whole.checked_sub(pads[axis] + pads[rank + axis]);
-                *size = kept.ok_or_else(|| invalid("the pads cut off more than there is"))?;
-            }
-        }
+    let mut inferred = shape.to_vec();
+    for (axis, size) in inferred[2..].iter_mut().enumerate() {
+        let whole = size.saturating_sub(1).saturating_mul(strides[axis]).saturating_add(window[axis]);
+        let kept = whole.checked_sub(pads[axis] + pads[rank + axis]);
+        *size = kept.ok_or_else(|| invalid("the pads cut off more than there is"))?;
+    }
+    let unpooled = n.ints(2)?.map_or(Ok(inferred.clone()), |given| extents(&given))?;
+    // ONNX's releases disagree on which of the two shapes the indices count in, for the opsets that they share.
+    if unpooled != inferred && n.opset() < 22 && pooled_shape(n, n.input(1)?).is_none_or(|own| *own != *unpooled) {
+        return Err(unsupported("before opset 22, `output_shape` must be that of the pool that gave the indices"));
     }
     require(unpooled.len() == shape.rank(), "the output must have the input's rank")?;
     let unpooled = Shape::new(&unpooled)?;
     let (indices, count) = (n.input(1)?, n.graph().scalar(DataType::I32, Value::Int(unpooled.elements() as i64))?);
     let indices = n.graph().checked_indices(indices, count)?;
     n.add(MaxUnpool::new(unpooled), &[x, indices])
+}
+
+/// The shape that indices count in, if they come straight from a `MaxPool`.
+fn pooled_shape(n: &Node, indices: TensorId) -> Option<Shape> {
+    let nodes = &n.importer.graph.nodes;
+    let is_cast = matches!(nodes[indices.0].op()?, Op::Elementwise(op) if op.formula == Formula::Cast);
+    let pool = &nodes[nodes[indices.0].inputs().first().filter(|_| is_cast)?.0];
+    matches!(pool.op()?, Op::MaxPoolIndices(_)).then(|| nodes[pool.inputs()[0].0].info.shape())
 }
