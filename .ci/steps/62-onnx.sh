@@ -20,7 +20,7 @@ conform "$SCRATCH/onnx-newest" 1153
 
 # More operators and forms against ONNX Runtime's results, at fixed sizes and within bounds. Where only the importer
 # differs within bounds, the host is enough.
-"$python" board-tests/scripts/onnx_runtime_cases/generate.py "$SCRATCH/onnx-runtime"
+"$python" board-tests/scripts/onnx_runtime_cases/write_cases.py "$SCRATCH/onnx-runtime"
 run=("$python" board-tests/scripts/run_cases.py "$SCRATCH/onnx-runtime" --bamako "${CARGO_TARGET_DIR:-target}/debug/bamako")
 "${run[@]}" --device host --at-least 167
 "$intel/run" "${run[@]}" --skip '^(QLinear|QGemm|QAtt|QEmbed|Quant|Dequant|Grid|Col2Im|Deform).*-bounded' --at-least 141 \

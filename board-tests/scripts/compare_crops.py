@@ -45,7 +45,7 @@ def our_crops(bamako: str, frame: Array, kind: str, regions: Array, folder: Path
     onnx.save(onnx.parser.parse_model(model), folder / "same.onnx")
     np.save(folder / "frame.npy", frame.ravel())
     np.save(folder / "regions.npy", regions.astype(np.float32))
-    stage = ["--frame", f"nv12:{WIDTH}x{HEIGHT}", "--crops", str(len(regions)), "--regions", kind, "--mean=0", "--std=1"]
+    stage = [f"--frame=nv12:{WIDTH}x{HEIGHT}", f"--crops={len(regions)}", f"--regions={kind}", "--mean=0", "--std=1"]
     files = [f"--input={folder}/frame.npy", f"--input={folder}/regions.npy", f"--output-dir={folder}"]
     subprocess.run([bamako, "run", folder / "same.onnx", *stage, *files], check=True)
     return np.asarray(np.load(folder / "output_0.npy"))
@@ -60,8 +60,9 @@ def main() -> None:
     rgb = cv2.cvtColor(frame, cv2.COLOR_YUV2RGB_NV12)
     padded = np.pad(rgb, [(MARGIN, MARGIN), (MARGIN, MARGIN), (0, 0)])
     boxes, warps = np.array(BOXES), np.array([warp_matrix(*warp) for warp in WARPS])
+    parts = [padded[top:bottom, left:right] for left, top, right, bottom in boxes + MARGIN]
     cases = {
-        "boxes": (boxes, [cv2.resize(padded[top:bottom, left:right], size) for left, top, right, bottom in boxes + MARGIN]),
+        "boxes": (boxes, [cv2.resize(part, size) for part in parts]),
         "warps": (warps, [cv2.warpAffine(rgb, warp, size) for warp in warps]),
     }
     for kind, (regions, expected) in cases.items():

@@ -20,7 +20,7 @@ def read_sound(path: Path) -> Array:
     with wave.open(str(path)) as file:
         samples = np.frombuffer(file.readframes(file.getnframes()), "<i2") / 32768
         length = len(samples) * RATE // file.getframerate()
-    return np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples)
+    return np.asarray(np.fft.irfft(np.fft.rfft(samples), length) * length / len(samples))
 
 
 def mel_filters() -> Array:
