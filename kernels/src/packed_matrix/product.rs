@@ -105,7 +105,9 @@ impl Operator for PackedMatMul {
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
         let columns = layer.result.shape().last().copied().unwrap_or(1);
-        offered(layer.result.elements() / columns, columns, device)
+        let is_dense = Matrix::new(self.format, layer.inputs, 1).is_ok_and(|matrix| Packing::new(&matrix).is_dense());
+        let in_vectors = is_dense && is_aligned(&layer.inputs[0].info, layer.result.rank() - 1, 4);
+        offered(layer.result.elements() / columns, columns, in_vectors, device)
     }
 
     fn describe(&self, out: &mut dyn fmt::Write) -> fmt::Result {
@@ -135,12 +137,13 @@ fn wanted_items(device: &DeviceInfo) -> usize {
 }
 
 /// The untuned tile is the tallest that the rows fill to three quarters, since each tile unpacks the weights anew.
-fn offered(rows: usize, columns: usize, device: &DeviceInfo) -> Variants {
+fn offered(rows: usize, columns: usize, in_vectors: bool, device: &DeviceInfo) -> Variants {
     let heights: &[u8] = match device.target {
         Target::Cpu | Target::OtherGpu => &[8, 4, 2, 1],
         _ if is_midgard(device) => &[1],
-        // A fourth row spills.
-        _ => &[3, 2, 1],
+        // A fourth row spills, and so does a third whose inputs are read one by one.
+        _ if in_vectors => &[3, 2, 1],
+        _ => &[2, 1],
     };
     let useful = heights.iter().filter(|&&height| 3 * usize::from(height) <= 4 * rows.max(1));
     let forms = useful.flat_map(|&height| {
