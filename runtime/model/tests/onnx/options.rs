@@ -83,7 +83,7 @@ fn float64_constants_and_non_zero_are_folded() {
         .node("y = Add x narrow", &[]);
     assert_eq!(on_host(&file.output("y").import().unwrap(), &[&[10.0, 20.0]]), [[10.0, 20.5, 10.5, 20.5]]);
     let wide_result = File::new(13).tensor("y", F64, &[], &[0; 8]).field(12, declared("y", F64, &[]));
-    assert!(wide_result.refusal().contains("float64"));
+    assert_eq!(on_host(&wide_result.import().unwrap(), &[]), [[0.0]]);
 }
 
 #[test]
@@ -103,10 +103,10 @@ fn with_unsupported_tail() -> File {
         .node("a = Relu x", &[])
         .node("b = Det a", &[])
         .node("c = Neg b", &[])
-        .node("d = MaxUnpool c", &[])
+        .node("d = ImageDecoder c", &[])
         .field(13, declared("d", F32, &[2]))
         .node("e = Elu d", &[("beta", Float(1.0))])
-        .node("f = Cast a", &[("to", Int(F64))])
+        .node("f = Cast a", &[("to", Int(BF16))])
         .node("dead = NonZero x", &[])
         .output("e")
         .output("f")
@@ -117,9 +117,9 @@ fn every_unsupported_node_is_listed_at_once() {
     let Err(Error::Unsupported(nodes)) = with_unsupported_tail().import() else { panic!("it was not refused") };
     let expected = [
         "`b` (Det): the operator is not supported",
-        "`d` (MaxUnpool): the operator is not supported",
+        "`d` (ImageDecoder): the operator is not supported",
         "`e` (Elu): the attribute `beta` is not supported",
-        "`f` (Cast): float64 tensors are not supported",
+        "`f` (Cast): bfloat16 tensors are not supported",
     ];
     assert_eq!(nodes.iter().map(ToString::to_string).collect::<Vec<_>>(), expected);
 }

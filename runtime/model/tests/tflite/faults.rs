@@ -16,20 +16,20 @@ fn refused(file: Vec<u8>, cause: &str) -> Error {
 
 #[test]
 fn all_unsupported_nodes_are_listed_at_once() {
-    let Error::Unsupported(nodes) = refused(models::exotic().file(), "CONV_3D") else {
+    let Error::Unsupported(nodes) = refused(models::exotic().file(), "HASHTABLE_FIND") else {
         panic!("another kind of error")
     };
     let listed: Vec<_> = nodes.iter().map(|node| (&*node.node, &*node.operator)).collect();
-    assert_eq!(listed, [("t2", "CONV_3D"), ("t4", "Mystery")]);
+    assert_eq!(listed, [("t2", "HASHTABLE_FIND"), ("t4", "Mystery")]);
 }
 
 #[test]
 fn an_unsupported_type_is_named() {
-    const INT16: i8 = 7;
+    const FLOAT64: i8 = 10;
     let mut model = Subgraph::default();
-    let x = model.input(Tensor::new(INT16, &[2]));
-    model.then(RELU, &[x], &[], Tensor::new(INT16, &[2]));
-    assert!(refused(model.file(), "int16").is_unsupported());
+    let x = model.input(Tensor::new(FLOAT64, &[2]));
+    model.then(RELU, &[x], &[], Tensor::new(FLOAT64, &[2]));
+    assert!(refused(model.file(), "float64").is_unsupported());
 }
 
 #[test]

@@ -101,10 +101,10 @@ pub fn doubling_loop(step: i32, body: u32) -> Vec<u8> {
 
 /// A ReLU, and then two operators that Bamako lacks with one that it has between them.
 pub fn exotic() -> Subgraph {
-    const CONV_3D: i32 = 132;
+    const HASHTABLE_FIND: i32 = 137;
     let (mut model, floats) = (Subgraph::default(), Tensor::new(F32, &[2]));
     let mut x = model.input(floats.clone());
-    for code in [RELU, CONV_3D, RELU] {
+    for code in [RELU, HASHTABLE_FIND, RELU] {
         x = model.then(code, &[x], &[], floats.clone());
     }
     model.custom("Mystery", &[x], Vec::new(), vec![floats]);
