@@ -1,6 +1,6 @@
 //! Resizing that meets run-time lengths, in its input or in its sizes.
 
-use bamako_kernels::{Resize, Sampling};
+use bamako_kernels::{Coordinates, Resize, Sampling};
 
 use super::{is_old, method};
 use crate::{
@@ -18,6 +18,10 @@ pub fn resize_with_lengths(n: &mut Node) -> Result<TensorId, Error> {
     let scales = super::scales(n)?;
     // Opset 10's nearest sampling rounds up along an axis that shrinks.
     if is_old(n) && method.sampling != Sampling::Linear && scales.iter().any(|&scale| scale < 1.0) {
+        return Err(no_rule_for_lengths());
+    }
+    // Such a scale gives no whole size at some lengths, and ONNX's releases disagree on the last corner then.
+    if coordinates == Coordinates::AlignCorners && n.opset() < 19 && scales.iter().any(|scale| scale.fract() != 0.0) {
         return Err(no_rule_for_lengths());
     }
     let sizes = n.optional(3).map_or(Ok(Vec::new()), |sizes| n.graph().extents_in(sizes))?;
