@@ -51,6 +51,7 @@ impl Staging {
     }
 
     /// Enqueues a copy of all its bytes to `target` at `offset`, which the host must not be looking at.
+    #[cfg(feature = "kernels")]
     pub fn upload(&mut self, queue: &Arc<Queue>, target: &Memory, offset: usize) -> Result<()> {
         self.upload_first(self.memory.bytes, queue, target, offset)
     }
