@@ -11,4 +11,4 @@ python=$CORPUS/venv/bin/python bamako=${CARGO_TARGET_DIR:-target}/debug/bamako s
 "$python" $scripts/bounded/loosen.py "$CORPUS/onnx-node" "$SCRATCH/loose"
 # docs/sizes.md says how the first two differ. The rest cut the axis into a fixed number of parts, or expect NumPy's seed.
 differs='^squeeze-|^bilinear-u?int|^split-|^unpack-|^depth_to_space|depthtospace.*axis1|bernoulli|_expanded'
-"$python" $scripts/run_cases.py "$SCRATCH/loose" --bamako "$bamako" --device host --skip "$differs" --at-least 1
+"$python" $scripts/run_cases.py "$SCRATCH/loose" --bamako "$bamako" --device host --skip "$differs" --at-least 914
