@@ -239,7 +239,8 @@ static void networks(const BamakoNetwork *network) {
     EXPECT(NOT_FOUND, bamako_network_bind_output(network, 1, NULL));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_crop(network, 0, (BamakoRect){3, 0, 2, 2}));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_frame(network, 0, NULL));
-    EXPECT(INVALID_ARGUMENT, bamako_network_set_frame(network, 0, &(BamakoFrameGeometry){.width = 0}));
+    /* This plan is of format 1, whose frames have one size. */
+    EXPECT(NOT_FOUND, bamako_network_set_frame(network, 0, &(BamakoFrameGeometry){.width = 2, .height = 2}));
     EXPECT(NOT_FOUND, bamako_network_framing(network, 1, &framing));
     EXPECT(INVALID_ARGUMENT, bamako_network_run(NULL));
     EXPECT(INVALID_ARGUMENT, bamako_network_set_seed(NULL, 1));
