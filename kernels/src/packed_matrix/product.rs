@@ -140,10 +140,9 @@ fn wanted_items(device: &DeviceInfo) -> usize {
 fn offered(rows: usize, columns: usize, in_vectors: bool, device: &DeviceInfo) -> Variants {
     let heights: &[u8] = match device.target {
         Target::Cpu | Target::OtherGpu => &[8, 4, 2, 1],
-        _ if is_midgard(device) => &[1],
-        // A fourth row spills, and so does a third whose inputs are read one by one.
-        _ if in_vectors => &[3, 2, 1],
-        _ => &[2, 1],
+        // A second row spills if its inputs are read one by one, and a fourth always does.
+        _ if is_midgard(device) || !in_vectors => &[1],
+        _ => &[3, 2, 1],
     };
     let useful = heights.iter().filter(|&&height| 3 * usize::from(height) <= 4 * rows.max(1));
     let forms = useful.flat_map(|&height| {
