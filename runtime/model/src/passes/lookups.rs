@@ -9,7 +9,7 @@ use bamako_core::DataType;
 use bamako_kernels::{Gather, Op, View};
 
 use super::{Rewriter, fusion::as_lookup, rewrite, weights::Census};
-use crate::{Error, Graph, TensorId, graph::Node};
+use crate::{Error, Graph, TensorId};
 
 /// The most operators that are searched for one chain.
 const MAX_CHAIN: usize = 32;
@@ -73,7 +73,7 @@ fn chains(graph: &Graph) -> (HashSet<TensorId>, HashSet<TensorId>) {
         let first = marks[..marks.partition_point(|&mark| mark < end.0)].last().copied().unwrap_or(0);
         let chain = longest_chain(graph, end, first, &uses);
         // A single operator, such as a clamp, is as quick as it is.
-        if chain.iter().filter(|&&id| graph.without_renaming(id) == id).count() > 1 && !recodes_input(graph, &chain) {
+        if chain.iter().filter(|&&id| graph.without_renaming(id) == id).count() > 1 {
             members.extend(chain);
             ends.insert(end);
         }
@@ -101,14 +101,6 @@ fn longest_chain(graph: &Graph, end: TensorId, first: usize, uses: &[usize]) -> 
     }
     chain.truncate(length);
     chain
-}
-
-/// Whether a chain only does integer work on an input, as from unsigned to signed bytes. No layer's tail can take that,
-/// and in a launch of its own it costs less than a look-up.
-fn recodes_input(graph: &Graph, chain: &[TensorId]) -> bool {
-    let nodes = || chain.iter().map(|id| &graph.nodes[id.0]);
-    let reads_input = nodes().flat_map(Node::inputs).any(|x| graph.inputs.contains(x));
-    reads_input && !nodes().any(|node| node.info.data_type().is_float())
 }
 
 fn holds_bytes(graph: &Graph, id: TensorId) -> bool {
