@@ -13,8 +13,7 @@ INLINE float2 point_in_box(float2 low, float2 high, float2 image, float2 pixel) 
     const float x = share.x, y = share.y;
     const float2 along = TURNS == 0 ? share : TURNS == 1 ? (float2)(y, 1 - x) : TURNS == 2 ? 1 - share : (float2)(1 - y, x);
     const bool has_area = size.x > 0 && size.y > 0 && size.x < INFINITY && size.y < INFINITY;
-    const float2 exact = (float2)(fma(along.x, size.x, low.x - 0.5f), fma(along.y, size.y, low.y - 0.5f));
-    const float2 point = fmax(fmin(exact, high - 1), low);
+    const float2 point = fmax(fmin(fma(along, size, low - 0.5f), high - 1), low);
     return has_area && x > 0 && x < 1 && y > 0 && y < 1 ? point : NOWHERE;
 }
 

@@ -90,7 +90,7 @@ impl Operator for PackedMatMul {
         launch.input("input", 0, input).tiled(&[]).define("ROW_AXES", starts.rank);
         launch.define("INPUT_BYTES", input.data_type().size());
         launch.flag("UNROLLED", tile.rows == 1 && !lowering.device.target.is_mali());
-        launch.flag("VECTORS", packing.is_dense() && is_aligned(input, last, 4));
+        launch.flag("VECTORS", reads_vectors(&packing, input));
         launch.flag("RUN_IS_BLOCK", packing.runs == self.format.blocks());
         let shape = PackedProductShape {
             rows,
@@ -105,8 +105,8 @@ impl Operator for PackedMatMul {
 
     fn variants(&self, layer: &Layer, device: &DeviceInfo) -> Variants {
         let columns = layer.result.shape().last().copied().unwrap_or(1);
-        let is_dense = Matrix::new(self.format, layer.inputs, 1).is_ok_and(|matrix| Packing::new(&matrix).is_dense());
-        let in_vectors = is_dense && is_aligned(&layer.inputs[0].info, layer.result.rank() - 1, 4);
+        let matrix = Matrix::new(self.format, layer.inputs, 1);
+        let in_vectors = matrix.is_ok_and(|matrix| reads_vectors(&Packing::new(&matrix), &layer.inputs[0].info));
         offered(layer.result.elements() / columns, columns, in_vectors, device)
     }
 
@@ -125,6 +125,11 @@ impl Operator for PackedMatMul {
     fn has_filter(&self) -> bool {
         true
     }
+}
+
+/// Whether the kernel can take the input's rows four values at a time.
+fn reads_vectors(packing: &Packing, input: &TensorInfo) -> bool {
+    packing.is_dense() && is_aligned(input, input.rank() - 1, 4)
 }
 
 fn grid(tile: Variant, rows: Size, columns: usize) -> [Size; 3] {

@@ -53,6 +53,10 @@ INLINE __attribute__((overloadable)) float fused(float a, float b, float c) {
     return isfinite(result) ? result : sum.x;
 }
 
+INLINE __attribute__((overloadable)) float2 fused(float2 a, float2 b, float2 c) {
+    return (float2)(fused(a.x, b.x, c.x), fused(a.y, b.y, c.y));
+}
+
 INLINE __attribute__((overloadable)) float3 fused(float3 a, float3 b, float3 c) {
     return (float3)(fused(a.x, b.x, c.x), fused(a.y, b.y, c.y), fused(a.z, b.z, c.z));
 }

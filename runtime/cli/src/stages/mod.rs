@@ -21,12 +21,9 @@ pub fn add_to(model: &mut Model, arguments: &ModelArguments, inputs: &[Input]) -
     }
     // The regions that are given set the size of a batch that the stage has added, as any array sets its dimensions.
     let has_crops = arguments.frames.adds_regions() && model.graph().dimensions().any(|it| it.name == CROPS);
-    if let Some(&count) = inputs
-        .last()
-        .and_then(Input::shape)
-        .filter(|_| has_crops && inputs.len() > 1)
-        .as_ref()
-        .and_then(|it| it.first())
+    if has_crops
+        && let [_, .., Input::Array(regions)] = inputs
+        && let Some(&count) = regions.info.shape().first()
     {
         model.graph_mut().set_dimension(CROPS, count)?;
     }

@@ -160,7 +160,7 @@ impl Graph {
 
     /// `function(x, value)` for plain integers.
     pub(crate) fn with_int(&mut self, function: Binary, x: TensorId, value: impl Into<i64>) -> Result<TensorId, Error> {
-        let value = self.values(&[], self.info(x)?.data_type(), &[Value::Int(value.into())])?;
+        let value = self.scalar(self.info(x)?.data_type(), Value::Int(value.into()))?;
         self.add(function, &[x, value])
     }
 }

@@ -258,8 +258,7 @@ impl Graph {
 
     /// `function(x, value)`, with the value in the type of `x`.
     pub(crate) fn with_integer(&mut self, function: Binary, x: TensorId, value: i64) -> Result<TensorId, Error> {
-        let value = self.scalar(self.info(x)?.data_type(), Value::Int(value))?;
-        let result = self.add(function, &[x, value])?;
+        let result = self.with_int(function, x, value)?;
         // A clamp that cannot act, or a step of 1, then costs no launch.
         let terms = [x, result].map(|x| self.symbol(x).ok().map(|symbol| symbol.term));
         Ok(if terms[0].is_some() && terms[0] == terms[1] && self.info(x)? == self.info(result)? { x } else { result })

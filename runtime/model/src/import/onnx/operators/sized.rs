@@ -44,6 +44,11 @@ const ALSO_FOLLOWING: &str = "
     BitShift MaxRoiPool Optional OptionalGetElement OptionalHasElement RoiAlign Scatter ScatterElements
     SequenceConstruct SplitToSequence";
 
+fn keeps_ordinary_mapping(operator: &str) -> bool {
+    let lists = [BLIND_TO_SIZES, QUANTIZED_FORMS, FOLLOWING_LENGTHS, ALSO_FOLLOWING];
+    lists.into_iter().flat_map(str::split_whitespace).any(|known| known == operator)
+}
+
 impl<'m> Importer<'m> {
     /// The mapping for a node that meets run-time lengths, or `None` for any other.
     pub(in crate::import::onnx) fn sized_mapping(&self, node: &proto::Node, ordinary: Mapping) -> Option<Mapping> {
@@ -77,10 +82,7 @@ impl<'m> Importer<'m> {
             "TopK" => (top_k, varies(1)),
             "Trilu" => (trilu, false),
             _ if !has_lengths => return None,
-            name if BLIND_TO_SIZES.split_whitespace().any(|blind| blind == name) => (ordinary, false),
-            name if QUANTIZED_FORMS.split_whitespace().any(|known| known == name) => (ordinary, false),
-            name if FOLLOWING_LENGTHS.split_whitespace().any(|known| known == name) => (ordinary, false),
-            name if ALSO_FOLLOWING.split_whitespace().any(|known| known == name) => (ordinary, false),
+            name if keeps_ordinary_mapping(name) => (ordinary, false),
             _ => (|_| Err(no_rule_for_lengths()), false),
         };
         (has_lengths || has_computed_size).then_some(mapping)
