@@ -35,7 +35,7 @@ pub mod size;
 mod tensor;
 
 pub use device::{
-    Architecture, Capabilities, DeviceInfo, DeviceKind, DeviceReport, Driver, Mali, Quirks, Release, Target,
+    Api, Architecture, Capabilities, DeviceInfo, DeviceKind, DeviceReport, Driver, Mali, Quirks, Release, Target,
     UnknownTarget,
 };
 #[doc(hidden)] // For `bamako-kernels` and the runtime.

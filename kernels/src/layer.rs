@@ -7,7 +7,7 @@ use crate::{
     error::require,
     lowering::{Emitter, Lowering, Resource},
     operand::known_from,
-    source::distinct_bytes,
+    source::{distinct_bytes, shader},
 };
 
 /// The most tensors that the element-wise work fused behind an operator can read, besides the operator's result.
@@ -112,7 +112,7 @@ impl<'a> Layer<'a> {
     /// Each can also be chosen with `BAKED`, and with `REGISTERS` on a device with `REGISTER_ALLOCATION`.
     #[doc(hidden)] // For the tuner.
     pub fn variants(&self, device: &DeviceInfo) -> Variants {
-        self.operator.variants(self, device)
+        self.operator.variants(self, &shader::as_planned(device))
     }
 
     /// Emits the layer's steps. Without a choice, or with one that is not on offer, the untuned one is used.
@@ -125,7 +125,9 @@ impl<'a> Layer<'a> {
         {
             return Err(Error::Unsupported("a tensor of 2^31 - 2^26 elements or more"));
         }
-        self.operator.lower(self, &mut Lowering::new(device, self.settled(device, choice), emitter))
+        shader::check_layer(self, device)?;
+        let choice = self.settled(device, choice);
+        self.operator.lower(self, &mut Lowering::new(&shader::as_planned(device), choice, emitter))
     }
 
     /// What [`Layer::lower`] makes of a choice.

@@ -100,6 +100,8 @@ pub use rows::{ArgExtreme, AxisSet, FitQuantization, Normalization, Normalize, R
 #[doc(hidden)] // For `bamako-board-tests`.
 pub use running_sum::RunningSum;
 pub use scatter::{Combine, MaxUnpool, Scatter};
+#[doc(hidden)] // For fusion.
+pub use source::shader::MAX_SHADER_SIDE_INPUTS;
 pub use suppression::NonMaxSuppression;
 pub use sweep::Sweep;
 pub use top_k::TopK;

@@ -13,8 +13,8 @@
 use core::fmt;
 
 use bamako_core::{
-    Capabilities, Choice, DeviceInfo, KernelDescriptor, Variant, by_value::ByValue, heapless, plan::MAX_HOST_OPERANDS,
-    size::Size,
+    Capabilities, Choice, DataType, DeviceInfo, KernelDescriptor, Variant, by_value::ByValue, heapless,
+    plan::MAX_HOST_OPERANDS, size::Size,
 };
 
 use crate::{Error, error::require};
@@ -55,6 +55,17 @@ pub enum Access {
     ReadWrite,
 }
 
+/// How a launch sees a resource. A shader must declare that, where an OpenCL kernel casts a pointer.
+#[derive(Clone, Copy)]
+pub struct Elements {
+    /// What they are.
+    pub(crate) data_type: DataType,
+    /// How many are read or written at once.
+    pub(crate) lanes: usize,
+    /// The bytes of the resource from the lowest one to the end of the highest, unless that is all that was declared.
+    pub(crate) span: Option<[usize; 2]>,
+}
+
 /// One argument of a launch, under the name that the kernel knows it by.
 #[derive(Clone, Copy)]
 pub struct Argument<'a> {
@@ -70,7 +81,7 @@ pub struct Argument<'a> {
 pub enum ArgumentValue<'a> {
     /// A byte pointer to a buffer, and then `NAME_offset`: where the `resource` lies in it, plus `offset` bytes.
     /// The launch touches about `bytes` of it, or else all that was declared.
-    Memory { resource: Resource, offset: u32, access: Access, bytes: Option<usize> },
+    Memory { resource: Resource, offset: u32, access: Access, bytes: Option<usize>, elements: Elements },
     /// A struct that never changes.
     Struct(&'a dyn ByValue),
     /// A struct that is `first_value` until the application sets the per-run parameter named `key`.
@@ -133,7 +144,8 @@ pub struct Lowering<'a> {
     pub(crate) variant: Variant,
     choice: Choice,
     emitter: &'a mut dyn Emitter,
-    declared: heapless::Vec<Contents, MAX_DECLARED>,
+    /// Each declaration, with its size.
+    declared: heapless::Vec<(Contents, usize), MAX_DECLARED>,
     launches: usize,
 }
 
@@ -144,12 +156,12 @@ impl<'a> Lowering<'a> {
 
     /// Declares memory for the launches that follow.
     pub(crate) fn declare(&mut self, declaration: Declaration) -> Result<Resource, Error> {
-        let contents = match declaration {
-            Declaration::Constant { .. } => Contents::ReadOnly,
-            Declaration::Scratch { .. } => Contents::Undefined,
-            Declaration::State { .. } => Contents::Defined,
+        let declared = match declaration {
+            Declaration::Constant { bytes, .. } => (Contents::ReadOnly, bytes),
+            Declaration::Scratch { bytes } => (Contents::Undefined, bytes),
+            Declaration::State { bytes } => (Contents::Defined, bytes),
         };
-        self.declared.push(contents).map_err(|_| Error::TooComplex)?;
+        self.declared.push(declared).map_err(|_| Error::TooComplex)?;
         self.emitter.declare(declaration);
         Ok(Resource::Declared(self.declared.len() - 1))
     }
@@ -157,6 +169,11 @@ impl<'a> Lowering<'a> {
     /// Declares a constant.
     pub(crate) fn constant(&mut self, bytes: usize, fill: &mut dyn FnMut(&mut [u8])) -> Result<Resource, Error> {
         self.declare(Declaration::Constant { bytes, fill })
+    }
+
+    /// The size of a resource that the layer has declared, and 0 for any other.
+    pub(crate) fn declared_bytes(&self, resource: Resource) -> usize {
+        if let Resource::Declared(index) = resource { self.declared[index].1 } else { 0 }
     }
 
     pub(crate) fn launch(&mut self, mut launch: Launch) -> Result<(), Error> {
@@ -184,7 +201,7 @@ impl<'a> Lowering<'a> {
         let contents = match resource {
             Resource::Operand(_) => &mut Contents::ReadOnly,
             Resource::Output => &mut Contents::Defined,
-            Resource::Declared(index) => &mut self.declared[index],
+            Resource::Declared(index) => &mut self.declared[index].0,
         };
         match contents {
             Contents::ReadOnly => require(access == Access::Read, "a launch must not write an operand or a constant"),

@@ -108,7 +108,8 @@ impl Error {
     }
 }
 
-pub(crate) fn check_length(expected: usize, given: usize, unit: &'static str) -> Result<()> {
+/// Fails unless there are as many of `unit` as expected.
+pub fn check_length(expected: usize, given: usize, unit: &'static str) -> Result<()> {
     if expected == given { Ok(()) } else { Err(Error::WrongLength { expected, given, unit }) }
 }
 
@@ -147,6 +148,9 @@ impl fmt::Display for Error {
                  Fork before the first use of Bamako, or follow the fork with an exec",
             ),
             Self::Unavailable(function) => write!(f, "the driver has no {function}"),
+            Self::MissingCapabilities(missing) if missing.contains(Capabilities::GLES) => {
+                f.write_str("the plan is for OpenGL ES, not OpenCL; run it with --api gles or the crate `bamako-gles`")
+            }
             Self::MissingCapabilities(missing) => {
                 f.write_str("the device lacks a capability that is needed:")?;
                 missing.iter_names().try_for_each(|(name, _)| write!(f, " {name}"))?;

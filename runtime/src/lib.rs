@@ -22,6 +22,8 @@
 #![warn(missing_docs, clippy::undocumented_unsafe_blocks)]
 #![deny(unsafe_code)]
 
+#[doc(hidden)] // For `bamako-gles` and `bamako-model`.
+pub mod backend;
 mod context;
 #[expect(unsafe_code)]
 mod driver;
@@ -51,8 +53,8 @@ mod tuner;
 
 pub use bamako_core as core;
 pub use bamako_core::{
-    Capabilities, DataType, DeviceInfo, Fit, FrameError, FrameGeometry, Framing, Layout, Plan, Rect, Rotation, Shape,
-    TensorInfo, TuningMode, plan::Dimension,
+    Api, Capabilities, DataType, DeviceInfo, Fit, FrameError, FrameGeometry, Framing, Layout, Plan, Rect, Rotation,
+    Shape, TensorInfo, TuningMode, plan::Dimension,
 };
 #[cfg(feature = "kernels")]
 pub use bamako_kernels as kernels;

@@ -5,7 +5,10 @@
 
 use bamako_core::{
     Capabilities, Plan,
-    plan::{Buffer, CompiledInput, Contents, Dimension, Named, Port, Program, SizeReport, SizeUse, SizeWord, Step},
+    plan::{
+        Buffer, BufferKind, CompiledInput, Contents, Dimension, Named, Port, Program, SizeReport, SizeUse, SizeWord,
+        Step,
+    },
     size::SizeTerm,
 };
 
@@ -67,6 +70,14 @@ impl<'a> PlanParts<'a> {
         (contents.size_terms, contents.size_uses) = (&self.size_terms, &self.size_uses);
         head_of(&contents)
     }
+}
+
+/// The plan in `bytes`, as this release writes it, with these programs in place of its own.
+pub fn with_programs(bytes: Vec<u8>, programs: &[Program]) -> Result<Vec<u8>> {
+    let plan = Plan::parse(&bytes)?;
+    let head = PlanParts { programs: programs.into(), ..PlanParts::of(&plan) }.head()?;
+    let weights_start = bytes.len().saturating_sub(plan.bytes_of(BufferKind::Weights) as usize);
+    with_head(bytes, weights_start, &head)
 }
 
 /// The bytes of a plan up to its weights.

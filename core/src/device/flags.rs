@@ -36,6 +36,8 @@ bitflags::bitflags! {
         const BATCH_MODIFIER = 1 << 13;
         /// The compiler takes `-fregister-allocation`.
         const REGISTER_ALLOCATION = 1 << 14;
+        /// It runs OpenGL ES compute shaders instead of OpenCL kernels; see [`Api`](crate::Api).
+        const GLES = 1 << 15;
     }
 }
 

@@ -1,10 +1,12 @@
 //! What a device is, what it can do and where its driver is known to be wrong.
 
+mod api;
 mod flags;
 mod mali;
 mod offline;
 mod target;
 
+pub use api::Api;
 pub use flags::{Capabilities, Quirks};
 pub use mali::{Architecture, Mali};
 pub use offline::UnknownTarget;
@@ -67,7 +69,7 @@ pub struct DeviceInfo {
     pub target: Target,
     /// Who wrote its driver.
     pub driver: Driver,
-    /// The OpenCL version, as (major, minor).
+    /// The OpenCL version, as (major, minor). It is (0, 0) under OpenGL ES.
     pub opencl: (u8, u8),
     /// Shader cores.
     pub compute_units: usize,
@@ -141,7 +143,9 @@ impl DeviceInfo {
     #[doc(hidden)] // For `bamako-kernels`.
     pub fn snug_work_group(&self, [x, y, _]: [usize; 3], budget: usize, widest: usize) -> WorkGroup {
         match self.target.is_mali() {
-            true => WorkGroup::snug([x, y], budget, widest),
+            // A shader finds its place in a group by shifting.
+            true if self.api() == Api::Gles => WorkGroup::snug([x, y], budget, widest, usize::is_power_of_two),
+            true => WorkGroup::snug([x, y], budget, widest, |_| true),
             false => WorkGroup::filling([x, y, 1], budget, widest),
         }
     }

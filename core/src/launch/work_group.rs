@@ -24,8 +24,8 @@ impl WorkGroup {
     }
 
     /// The group of up to `budget` items that pays for the fewest lanes over a grid, and among those the widest. It is
-    /// at most `widest` along x.
-    pub(crate) fn snug(grid: [usize; 2], budget: usize, widest: usize) -> Self {
+    /// at most `widest` along x, and both its sides are `allowed`.
+    pub(crate) fn snug(grid: [usize; 2], budget: usize, widest: usize, allowed: fn(usize) -> bool) -> Self {
         /// The lanes of the widest warp that a Mali has.
         const WARP: usize = 16;
         let [across, down] = grid.map(|items| items.max(1));
@@ -39,7 +39,7 @@ impl WorkGroup {
         };
         let widths = 1..=across.min(budget).min(widest);
         let groups = widths.flat_map(|x| (1..=down.min(budget / x)).map(move |y| [x, y]));
-        let [x, y] = groups.min_by_key(cost).unwrap_or([1; 2]);
+        let [x, y] = groups.filter(|&[x, y]| allowed(x) && allowed(y)).min_by_key(cost).unwrap_or([1; 2]);
         Self([x, y, 1])
     }
 }

@@ -5,7 +5,7 @@ use super::{
     Program, REQUIRED, Region, Section, SizeWord, Step, VERSION,
     codec::{BufferEntry, Record, take},
 };
-use crate::{Argument, Capabilities, DataType, MAX_TENSOR_BYTES, Slot};
+use crate::{Api, Argument, Capabilities, DataType, MAX_TENSOR_BYTES, Slot};
 
 /// A checked view of a plan's bytes. Every index, slot and offset in it is in range.
 #[derive(Clone, Copy)]
@@ -51,6 +51,11 @@ impl<'a> Plan<'a> {
     /// What a device needs to run it.
     pub fn capabilities(&self) -> Capabilities {
         self.capabilities
+    }
+
+    /// The back end that runs it.
+    pub fn api(&self) -> Api {
+        Api::of(self.capabilities)
     }
 
     /// The programs.

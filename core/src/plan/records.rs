@@ -6,7 +6,7 @@ use crate::{Argument, KernelDescriptor, Slot, TensorInfo};
 /// The most inputs that a host step can have.
 pub const MAX_HOST_OPERANDS: usize = 8;
 
-/// OpenCL source, and optionally what one driver compiled from it.
+/// OpenCL C or GLSL source, and optionally what one driver compiled from it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Program<'a> {

@@ -120,6 +120,12 @@ impl TensorInfo {
         self.reach().map_or(0, |(_, last)| (last as usize + 1) * self.data_type().size())
     }
 
+    /// The bytes of its buffer from its lowest element to the end of its highest.
+    #[doc(hidden)] // For Bamako's other crates.
+    pub fn span(&self) -> core::ops::Range<usize> {
+        self.reach().map_or(0, |(first, _)| first as usize * self.data_type().size())..self.buffer_bytes()
+    }
+
     /// Whether the elements follow one another in row-major order, with no gaps.
     pub fn is_contiguous(&self) -> bool {
         let packed = self.packed_in_order(0..self.rank());

@@ -10,12 +10,12 @@ use super::{
     finish::{FINISH, Finish, Finishing},
     packing::Packing,
     recipe::{Arithmetic, Kernel, MAX_SHALLOW_DEPTH, Recipe},
-    tiles,
+    shaders, tiles,
 };
 use crate::{
     Error,
     lowering::{Access, Lowering, Resource},
-    source::{Divisor, LaunchBuilder, Tail, is_midgard},
+    source::{Divisor, LaunchBuilder, Tail, is_gles, is_midgard},
     sweep::ImageStrides,
 };
 
@@ -93,6 +93,7 @@ impl Convolution<'_> {
 pub(super) fn lower(problem: &Convolution, tail: Tail, lowering: &mut Lowering) -> Result<(), Error> {
     let (problem, device) = (&problem.flattened(), lowering.device);
     let recipe = Recipe::new(problem, lowering.variant, device);
+    lowering.refuse_quantized_shaders(problem.is_quantized())?;
     let finish = Finish::of(&[*problem], recipe.arithmetic == Arithmetic::Halves, device);
     let packing = Packing::new(problem, recipe, finish)?;
     let packed = lowering.constant(packing.bytes, &mut |buffer| packing.fill(buffer))?;
@@ -101,11 +102,27 @@ pub(super) fn lower(problem: &Convolution, tail: Tail, lowering: &mut Lowering) 
     launch.input("input", 0, &problem.input.info).tiled(&tiles::sharing_a_program(problem, recipe, device));
     finish.define(&mut launch);
     let shape = prepare(problem, recipe, &packing, packed, &mut launch, device);
-    launch.emit(&shape, tiles::grid(problem, recipe), tiles::work_group(problem, recipe, device), lowering)
+    emit(&launch, &shape, problem, recipe, lowering)
+}
+
+/// Emits a launch that has been [prepared](prepare), over the recipe's grid.
+pub(super) fn emit(
+    launch: &LaunchBuilder,
+    shape: &ConvShape,
+    problem: &Convolution,
+    recipe: Recipe,
+    lowering: &mut Lowering,
+) -> Result<(), Error> {
+    let group = tiles::work_group(problem, recipe, lowering.device);
+    lowering.limit_turns(shaders::turns(problem, recipe, group.0[2]))?;
+    launch.emit(shape, tiles::grid(problem, recipe), group, lowering)
 }
 
 /// The start of a launch of the recipe's kernel.
 pub(super) fn builder(recipe: Recipe, device: &DeviceInfo) -> LaunchBuilder<'static> {
+    if is_gles(device) {
+        return shaders::builder(recipe);
+    }
     macro_rules! files {
         ($kernel:literal) => {
             &[FINISH, ARITHMETIC, concat!(include_str!("tile.cl"), include_str!($kernel))]
@@ -144,7 +161,11 @@ pub(super) fn prepare(
         _ => (problem.groups > 1, false),
     };
     launch.flag("TRANSPOSED", problem.transposed).flag("GROUPED", is_grouped).flag("PLANES", has_planes);
-    launch.flag("RAGGED_GROUPS", is_grouped && !group_width.is_multiple_of(4));
+    let is_ragged = is_grouped && !group_width.is_multiple_of(4);
+    launch.flag("RAGGED_GROUPS", is_ragged);
+    if is_gles(device) {
+        shaders::prepare(problem, recipe, is_ragged, launch);
+    }
     if recipe.kernel == Kernel::Shallow {
         launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", problem.sweep.stride[1]);
     }

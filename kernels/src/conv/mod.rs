@@ -2,7 +2,8 @@
 //!
 //! `problem.rs` checks a layer, and is its host reference. `tiles.rs` lists the tiles that a device is offered. For a
 //! tile, `recipe.rs` picks the kernel and the arithmetic, `packing.rs` lays out the weights, and `launch.rs` emits the
-//! launch. `winograd` computes a 3x3 layer in three launches, of which the middle one is such a product.
+//! launch. `winograd` computes a 3x3 layer in three launches, of which the middle one is such a product. `shaders` has
+//! the kernels in GLSL.
 
 pub(crate) mod finish;
 mod launch;
@@ -10,6 +11,7 @@ mod packing;
 mod problem;
 mod recipe;
 mod separable;
+pub(crate) mod shaders;
 mod tiles;
 mod winograd;
 

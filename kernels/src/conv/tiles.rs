@@ -6,10 +6,11 @@ use super::{
     Convolution,
     finish::Rounding,
     recipe::{Arithmetic, Kernel, Recipe, unpacks_bytes},
+    shaders,
 };
 use crate::{
     Variants,
-    source::{is_midgard, planned},
+    source::{is_gles, is_midgard, planned, shader::MAX_TURNS},
 };
 
 const fn tile(rows: u8, columns: u8) -> Variant {
@@ -199,6 +200,13 @@ fn is_long_sum(steps: usize, device: &DeviceInfo) -> bool {
     device.target == Target::OtherGpu && steps >= 128
 }
 
+/// The parts into which a sum must be split, since a shader's loops may not take any number of turns.
+fn fewest_parts(problem: &Convolution, recipe: Recipe, device: &DeviceInfo) -> usize {
+    let is_enough = |&parts: &usize| !is_gles(device) || shaders::turns(problem, recipe, parts) <= MAX_TURNS;
+    let most = device.group_limits.items.ilog2();
+    (0..most).map(|bits| 1 << bits).find(is_enough).unwrap_or(1 << most)
+}
+
 /// The variants of one launch, the untuned one first.
 pub(super) fn offered(problem: &Convolution, stored: DataType, device: &DeviceInfo) -> Variants {
     let problem = &problem.flattened();
@@ -209,6 +217,7 @@ pub(super) fn offered(problem: &Convolution, stored: DataType, device: &DeviceIn
     let waves = if is_long_sum(steps * problem.taps(), device) { LONG_SUM_PARTS } else { 1 };
     let first = match problem.output_size[1] {
         1 => single,
+        _ if fewest_parts(problem, Recipe::new(problem, large, device), device) > 1 => small,
         _ if items(large) >= waves * device.saturating_items() => offer.unsplit(items, device),
         _ => small,
     };
@@ -277,7 +286,7 @@ pub(super) fn work_group(problem: &Convolution, recipe: Recipe, device: &DeviceI
     } else {
         budget / 4
     };
-    let parts = 1 << wanted.min(steps / 2).min(most).max(1).ilog2();
+    let parts = 1 << wanted.min(steps / 2).min(most).max(fewest_parts(problem, recipe, device)).ilog2();
     let [x, y, _] = device.snug_work_group(grid, (budget / parts).max(budget.min(4)), widest).0;
     WorkGroup([x, y, parts])
 }

@@ -11,10 +11,11 @@ use crate::{
     conv::{
         Convolution, FilterSweep, Settings,
         finish::{FINISH, Finish, Finishing, Tables},
+        shaders,
     },
     error::require,
     lowering::{Access, Lowering},
-    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_midgard, planned},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_gles, is_midgard, planned},
     sweep::{ImageStrides, image, pixel},
 };
 
@@ -91,12 +92,12 @@ impl Operator for Depthwise {
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let problem = &self.problem(layer.inputs)?.following(&layer.result);
         let (device, tile) = (lowering.device, lowering.variant);
-        let files =
-            &[FINISH, include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
-        let mut launch = LaunchBuilder::new("depthwise", files, tile).with_tail(Tail::of_image(layer)?);
+        lowering.refuse_quantized_shaders(problem.is_quantized())?;
+        lowering.limit_turns(problem.window[0].saturating_mul(problem.window[1] + 2))?;
+        let mut launch = builder(tile, device).with_tail(Tail::of_image(layer)?);
         let finish = Finish::of(&[*problem], false, device);
         finish.define(&mut launch);
-        let shape = prepare(problem, finish, launch.tiled(&UNTUNED), lowering)?;
+        let shape = prepare(problem, finish, launch.tiled(&UNTUNED).storing(4), lowering)?;
         let grid = grid(problem, tile);
         launch.emit(&shape, grid, device.snug_work_group(planned(&grid), device.default_group_items(), 16), lowering)
     }
@@ -130,6 +131,14 @@ impl Operator for Depthwise {
     }
 }
 
+fn builder(tile: Variant, device: &DeviceInfo) -> LaunchBuilder<'static> {
+    if is_gles(device) {
+        return LaunchBuilder::shader("depthwise", &[shaders::FINISH, include_str!("depthwise.glsl")], tile);
+    }
+    let files = &[FINISH, include_str!("reading.cl"), concat!(include_str!("filter.cl"), include_str!("depthwise.cl"))];
+    LaunchBuilder::new("depthwise", files, tile)
+}
+
 fn row_tiles(problem: &Convolution, tile: Variant) -> Size {
     problem.present.output[1].div_ceil(usize::from(tile.rows))
 }
@@ -153,13 +162,17 @@ pub(crate) fn prepare(
     i32::try_from(bytes).map_err(|_| TensorError::TooLarge)?;
     let packed = lowering.constant(bytes, &mut |buffer| pack(problem, &tables, buffer))?;
 
-    launch.input("input", 0, input).memory("filters", packed, Access::Read);
-    launch
-        .flag("VECTOR", problem.outputs == problem.groups && is_aligned(input, 3, 4))
-        .flag("QUANTIZED", problem.is_quantized());
+    // An OpenCL kernel may have a second layer's weights in `packed`.
+    let name = if is_gles(lowering.device) { "packed" } else { "filters" };
+    let is_vector = problem.outputs == problem.groups && is_aligned(input, 3, 4);
+    launch.input("input", 0, input).memory(name, packed, Access::Read);
+    launch.flag("VECTOR", is_vector).in_vectors("input", if is_vector { 4 } else { 1 });
+    launch.flag("QUANTIZED", problem.is_quantized());
     launch.flag("LONG_SUMS", problem.is_quantized() && problem.taps() > EXACT_TAPS);
     if sweep.dilation[1] == 1 && problem.window[1] <= 5 && sweep.stride[1] <= 2 {
         launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", sweep.stride[1]);
+        let pixels = (usize::from(tile.rows) - 1) * sweep.stride[1] + problem.window[1];
+        launch.unroll("EACH_TAP", "tap", problem.window[1]).unroll("EACH_PIXEL", "i", pixels);
     }
     Ok(DepthwiseShape {
         channels: problem.outputs,

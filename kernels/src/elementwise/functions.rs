@@ -1,6 +1,6 @@
 //! The primitive functions, each as OpenCL C beside its host reference.
 //!
-//! In the C, `A` and `B` stand for the arguments and `T` for their type.
+//! In the C, `A` and `B` stand for the arguments and `T` for their type. That for floats must be valid GLSL too.
 
 use crate::Value;
 
@@ -44,7 +44,7 @@ functions! {
     Unary(fn(f32) -> f32, fn(i64) -> i64) {
         "The magnitude." Abs float("fabs(A)", f32::abs) int("(T)abs(A)", i64::wrapping_abs),
         "`-x`." Neg float("-A", |a| -a) int("(T)(0 - (uT)A)", i64::wrapping_neg),
-        "-1, 0 or 1." Sign float("A > 0 ? 1.0f : A < 0 ? -1.0f : A", sign)
+        "-1, 0 or 1." Sign float("A > 0.0f ? 1.0f : A < 0.0f ? -1.0f : A", sign)
             int("as_number(A > 0) - as_number(A < 0)", i64::signum),
         "`e^x`." Exp float("exp(A)", libm::expf),
         "`e^x - 1`." Expm1 float("expm1(A)", libm::expm1f),
@@ -97,7 +97,7 @@ functions! {
         "`(a - b)^2`." SquaredDifference float("(A - B) * (A - B)", |a, b| (a - b) * (a - b))
             int("(T)(((uT)A - (uT)B) * ((uT)A - (uT)B))", |a: i64, b| a.wrapping_sub(b).wrapping_pow(2)),
         "`a * b` where `a` is negative, and `a` elsewhere." PRelu
-            float("A < 0 ? A * B : A", |a, b| if a < 0.0 { a * b } else { a })
+            float("A < 0.0f ? A * B : A", |a, b| if a < 0.0 { a * b } else { a })
             int("A < 0 ? (T)((uT)A * (uT)B) : A", |a: i64, b| if a < 0 { a.wrapping_mul(b) } else { a }),
         "`a == b`." Equal float("as_number(A == B)", |a, b| truth(a == b))
             int("as_number(A == B)", |a, b| (a == b).into()),

@@ -1,10 +1,10 @@
 // All the work is in the tail. A work-item stores four columns of one row.
 
-kernel void map(PARAMETERS) {
+KERNEL(map) {
     const MapShape map = SHAPE;
-    const int column = get_global_id(0) * 4;
-    const int row = get_global_id(1);
+    const int column = GLOBAL_ID(0) * 4;
+    const int row = GLOBAL_ID(1);
     if (column < map.columns && row < map.rows) {
-        store4(TAIL_ARGUMENTS, row, column, (result4_t)0);
+        STORE4(row, column, SPLAT(result4_t, 0));
     }
 }

@@ -6,7 +6,7 @@ use super::{Class, Expression, Link, bytes::ByteFunction};
 use crate::{
     Error, Layer, MAX_SIDE_INPUTS,
     lowering::{Lowering, Resource},
-    source::{Axes, LaunchBuilder, Tail, planned, stretched_like},
+    source::{Axes, LaunchBuilder, Tail, is_gles, planned, stretched_like},
 };
 
 kernel_struct! {
@@ -64,12 +64,13 @@ fn launch(
         elementwise.all(|(_, (_, info))| Axes::new(info, axes.iter().copied()).rank == 1)
     };
     let (rows, columns) = order.split_at((0..order.len()).find(|&first| merges(&order[first..])).unwrap_or(0));
-    if let Some(function) = ByteFunction::of(&expression, &stretched, layer) {
+    if let Some(function) = ByteFunction::of(&expression, &stretched, layer).filter(|_| !is_gles(lowering.device)) {
         return function.lower(rows, columns, lowering);
     }
     let tail = Tail::over(expression, Class::Int, stretched.into_iter(), rows, columns)?;
     let [rows, columns] = tail.present;
     let grid = [columns.div_ceil(4), rows, 1.into()];
-    let launch = LaunchBuilder::new("map", &[include_str!("map.cl")], lowering.variant).with_tail(tail);
+    let mut launch = LaunchBuilder::portable("map", &[include_str!("map.cl")], lowering.variant).with_tail(tail);
+    launch.storing(4);
     launch.emit(&MapShape { columns, rows }, grid, lowering.device.default_work_group(planned(&grid)), lowering)
 }

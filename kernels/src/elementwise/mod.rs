@@ -6,6 +6,7 @@ mod expression;
 mod functions;
 mod map;
 mod quantized;
+mod shader_spelling;
 mod spelling;
 mod unsigned;
 

@@ -42,17 +42,24 @@ impl Expression {
 
     /// The statements of a function of `tail` and the inputs `x0`, `x1` and so on.
     pub(crate) fn write_body(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut word = 0;
-        for (id, &(term, class)) in self.terms.iter().enumerate() {
+        for (id, (term, class, word)) in self.terms_with_words().enumerate() {
             write!(f, "    const {class} t{id} = ")?;
             self.write_term(f, term, class, word)?;
             f.write_str(";\n")?;
-            word += words(term, class).iter().flatten().count();
         }
         writeln!(f, "    return t{};", self.last)
     }
 
-    fn write_term(&self, f: &mut fmt::Formatter<'_>, term: Term, class: Class, word: usize) -> fmt::Result {
+    /// Each term with its class, and the index of its first word among the constants.
+    pub(super) fn terms_with_words(&self) -> impl Iterator<Item = (Term, Class, usize)> {
+        self.terms.iter().scan(0, |next, &(term, class)| {
+            let first = *next;
+            *next += words(term, class).iter().flatten().count();
+            Some((term, class, first))
+        })
+    }
+
+    pub(super) fn write_term(&self, f: &mut fmt::Formatter<'_>, term: Term, class: Class, word: usize) -> fmt::Result {
         let next = word + 1;
         let float = |a: Id| self.class_of(a) == Class::Float;
         let (template, a, b) = match term {
@@ -72,7 +79,11 @@ impl Expression {
             Term::Binary(function, a, b) if float(a) => (function.on_floats().map(|rule| rule.0), a, b),
             Term::Binary(function, a, b) => (function.on_integers().map(|rule| rule.0), a, b),
         };
-        template.unwrap_or_default().chars().try_for_each(|letter| match letter {
+        self.write_template(f, template.unwrap_or_default(), a, b)
+    }
+
+    pub(super) fn write_template(&self, f: &mut fmt::Formatter<'_>, template: &str, a: Id, b: Id) -> fmt::Result {
+        template.chars().try_for_each(|letter| match letter {
             'A' => write!(f, "t{a}"),
             'B' => write!(f, "t{b}"),
             'T' => write!(f, "{}", self.class_of(a)),

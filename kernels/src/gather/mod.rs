@@ -13,7 +13,7 @@ use crate::{
     error::require,
     lowering::{Lowering, Resource},
     operand::exactly,
-    source::{Axes, LaunchBuilder, Tail, planned},
+    source::{Axes, LaunchBuilder, Tail, is_gles, planned},
 };
 
 /// Slices of the first input, picked by the integers of the second.
@@ -145,7 +145,8 @@ impl Operator for Gather {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let [data, indices] = &exactly(layer.inputs)?.map(|input| input.info);
-        if let Some(lookup) = self.as_lookup(data, indices).filter(|lookup| lookup.leaves_room_for(&layer.tail)) {
+        let is_usable = |lookup: &Expression| lookup.leaves_room_for(&layer.tail) && !is_gles(lowering.device);
+        if let Some(lookup) = self.as_lookup(data, indices).filter(is_usable) {
             let operands = [(Resource::Operand(0), *data), (Resource::Operand(1), *indices)];
             return map(layer, &lookup, operands.into_iter(), lowering);
         }
@@ -170,7 +171,8 @@ impl Operator for Gather {
             extents: core::array::from_fn(|i| indexed_axis(i).map_or(0, |axis| data.shape()[axis])),
             strides: core::array::from_fn(|i| indexed_axis(i).map_or(0, |axis| data.strides()[axis])),
         };
-        let mut launch = LaunchBuilder::new("gather", &[include_str!("gather.cl")], lowering.variant).with_tail(tail);
+        let mut launch =
+            LaunchBuilder::portable("gather", &[include_str!("gather.cl")], lowering.variant).with_tail(tail);
         launch.input("data", 0, data).input("indices", 1, indices).define("COORDINATES", indexed.len());
         // Only x can be long on every device, so single elements count their rows there.
         let one = Size::fixed(1);

@@ -33,7 +33,7 @@ kernel_struct! {
     /// The shape of `local_response.cl`.
     struct LocalResponseShape {
         rows: usize,
-        length: usize,
+        size: usize,
         stride: isize,
         before: usize,
         after: usize,
@@ -85,7 +85,7 @@ impl Operator for LocalResponse {
         let tail = Tail::new(layer, &others, Some(self.axis))?;
         let shape = LocalResponseShape {
             rows: tail.rows,
-            length: tail.columns,
+            size: tail.columns,
             stride: input.strides()[self.axis],
             before: self.reach[0].min(tail.columns),
             after: self.reach[1].min(tail.columns),
@@ -95,9 +95,10 @@ impl Operator for LocalResponse {
             starts: Axes::new(input, others),
         };
         let files = &[include_str!("local_response.cl")];
-        let mut launch = LaunchBuilder::new("local_response", files, lowering.variant).with_tail(tail);
+        let mut launch = LaunchBuilder::portable("local_response", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, input);
-        let grid = [shape.length, shape.rows, 1];
+        lowering.limit_turns(shape.before + shape.after)?;
+        let grid = [shape.size, shape.rows, 1];
         launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }
 }

@@ -1,6 +1,6 @@
 //! The matrix product of two tensors that are known only at run time.
 
-use bamako_core::{DataType, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless, kernel_struct, size::Size};
+use bamako_core::{DataType, DeviceInfo, MAX_RANK, Shape, TensorInfo, WorkGroup, heapless, kernel_struct, size::Size};
 
 use crate::{
     Error, Follows, Layer, Operand, Operator, Sink, Value,
@@ -8,7 +8,7 @@ use crate::{
     error::require,
     lowering::Lowering,
     operand::exactly,
-    source::{Axes, LaunchBuilder, Tail, is_aligned, planned},
+    source::{Axes, LaunchBuilder, Tail, is_aligned, is_gles, planned, shader::MAX_TURNS},
 };
 
 /// `[.., M, K]` times `[.., K, N]`, of floats, `I32` or `I64`. The leading axes broadcast.
@@ -39,7 +39,7 @@ fn stretched(inputs: &[Operand]) -> Result<[TensorInfo; 2], Error> {
 }
 
 kernel_struct! {
-    /// The shape of `matmul.cl`.
+    /// The shape of `matmul.cl` and `matmul.glsl`.
     struct MatMulShape {
         batches: Size,
         rows: Size,
@@ -52,6 +52,43 @@ kernel_struct! {
         a_batches: Axes,
         b_batches: Axes,
     }
+}
+
+impl MatMulShape {
+    fn grid(&self) -> [Size; 3] {
+        [self.columns.div_ceil(4), self.rows.div_ceil(4), self.batches]
+    }
+
+    fn work_group(&self, device: &DeviceInfo) -> WorkGroup {
+        WorkGroup::filling(planned(&self.grid()), device.default_group_items().min(64), 8)
+    }
+}
+
+fn lower_shader(
+    shape: &MatMulShape,
+    [a, b]: [&TensorInfo; 2],
+    tail: Tail,
+    lowering: &mut Lowering,
+) -> Result<(), Error> {
+    let (device, last) = (lowering.device, a.rank() - 1);
+    lowering.refuse_long_vectors(a.data_type())?;
+    let [a_depth, b_depth, b_columns] = [(a, last), (b, last - 1), (b, last)].map(|(it, axis)| is_aligned(it, axis, 4));
+    let lanes = |is_vector| if is_vector { 4 } else { 1 };
+    let mut launch = LaunchBuilder::shader("matmul", &[include_str!("matmul.glsl")], lowering.variant).with_tail(tail);
+    launch
+        .input("a", 0, a)
+        .in_vectors("a", lanes(a_depth))
+        .input("b", 1, b)
+        .in_vectors("b", lanes(b_depth || b_columns));
+    launch.flag("A_DEPTH", a_depth).flag("B_DEPTH", b_depth).flag("B_COLUMNS", b_columns);
+    launch.unroll("EACH_ROW", "r", 4).storing(4);
+
+    let turns = shape.depth.planned().div_ceil(4);
+    let parts = if turns > MAX_TURNS { device.default_group_items() } else { 1 };
+    lowering.limit_turns(turns / parts)?;
+    let ([across, down, batches], whole_group) = (shape.grid(), WorkGroup([parts, 1, 1]));
+    let group = if parts > 1 { whole_group } else { shape.work_group(device) };
+    launch.define("PARTS", parts).emit(shape, [across * parts, down, batches], group, lowering)
 }
 
 impl Operator for MatMul {
@@ -113,14 +150,15 @@ impl Operator for MatMul {
             b_batches,
         };
         let tail = Tail::new(layer, &(0..last).collect::<heapless::Vec<_, MAX_RANK>>(), Some(last))?;
+        if is_gles(lowering.device) {
+            return lower_shader(&shape, [&a, &b], tail, lowering);
+        }
         let mut launch = LaunchBuilder::new("matmul", &[include_str!("matmul.cl")], lowering.variant).with_tail(tail);
         launch.input("a", 0, &a).input("b", 1, &b).flag("A_DEPTH", is_aligned(&a, last, 4));
         launch.flag("B_DEPTH", is_aligned(&b, last - 1, 4)).flag("B_COLUMNS", is_aligned(&b, last, 4));
         let class = Class::of(layer.result.data_type());
         launch.define("RESULT", class).define("WRAPPING", class.wrapping());
-        let grid = [shape.columns.div_ceil(4), shape.rows.div_ceil(4), shape.batches];
-        let group = WorkGroup::filling(planned(&grid), lowering.device.default_group_items().min(64), 8);
-        launch.emit(&shape, grid, group, lowering)
+        launch.emit(&shape, shape.grid(), shape.work_group(lowering.device), lowering)
     }
 
     fn operations(&self, inputs: &[Operand], result: &TensorInfo) -> u64 {

@@ -95,7 +95,7 @@ impl Pad {
         let (constant, word) = match Class::of(input.data_type()) {
             Class::Float => ("as_float(pad.value)", value.float().to_bits() as i32),
             Class::Int => ("pad.value", value.int() as i32),
-            Class::Long => ("upsample(pad.value_high, (uint)pad.value)", value.int() as i32),
+            Class::Long => ("upsample(pad.value_high, to_uint(pad.value))", value.int() as i32),
         };
         let shape = PadShape {
             rows: tail.rows,
@@ -108,7 +108,7 @@ impl Pad {
             start: input.offset() as isize - layer.inputs[0].info.offset() as isize,
             value_high: (value.int() >> 32) as i32,
         };
-        let mut launch = LaunchBuilder::new("pad", &[include_str!("pad.cl")], lowering.variant).with_tail(tail);
+        let mut launch = LaunchBuilder::portable("pad", &[include_str!("pad.cl")], lowering.variant).with_tail(tail);
         launch.input("input", 0, &layer.inputs[0].info).define("RANK", order.len()).define("MODE", mode);
         launch.define("CONSTANT", constant).flag("MAYBE_IN_PLACE", layer.operator().works_in_place());
         let grid = [shape.columns, shape.rows, 1];

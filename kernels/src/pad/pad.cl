@@ -7,16 +7,16 @@ INLINE int source(int at, int extent) {
     return clamp(at, 0, max(extent - 1, 0));
 #else
     // Twice an extent may not fit an int.
-    const uint period = MODE == 2 ? max(2u * extent - 2, 1u) : MODE == 3 ? 2u * extent : extent;
-    const uint phase = at < 0 ? period - 1 - (uint)~at % period : at % period;
-    return phase < extent ? phase : period - phase - (MODE == 3);
+    const uint size = to_uint(extent), period = MODE == 2 ? max(2u * size - 2u, 1u) : MODE == 3 ? 2u * size : size;
+    const uint phase = at < 0 ? period - 1u - to_uint(~at) % period : to_uint(at) % period;
+    return to_int(phase < size ? phase : period - phase - to_uint(MODE == 3));
 #endif
 }
 
 // Takes the tensor `input`.
-kernel void pad(PARAMETERS) {
+KERNEL(pad) {
     const PadShape pad = SHAPE;
-    const int column = get_global_id(0), row = get_global_id(1);
+    const int column = GLOBAL_ID(0), row = GLOBAL_ID(1);
     if (column >= pad.columns || row >= pad.rows) {
         return;
     }
@@ -25,15 +25,14 @@ kernel void pad(PARAMETERS) {
     UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {
         const int position = (axis == RANK - 1 ? column : outer % pad.output_extents[axis]) - pad.before[axis];
         outer = axis == RANK - 1 ? outer : outer / pad.output_extents[axis];
-        inside = inside && (uint)position < pad.extents[axis];
+        inside = inside && to_uint(position) < to_uint(pad.extents[axis]);
         at += source(position, pad.extents[axis]) * pad.strides[axis];
     }
-    input += input_offset;
 #if MAYBE_IN_PLACE
     // In place, the inner pixels are already there, and other work-items are reading them.
-    if (inside && input == output + output_offset) {
+    if (inside && IS_SAME_MEMORY(input, output)) {
         return;
     }
 #endif
-    store1(TAIL_ARGUMENTS, row, column, MODE != 0 || inside ? read_input(input, at) : CONSTANT);
+    STORE1(row, column, MODE != 0 || inside ? load_input(at) : CONSTANT);
 }

@@ -8,7 +8,7 @@ use crate::{
     Error, Follows, Layer, Operand, Operator, Sink, Sweep, Value,
     lowering::Lowering,
     operand::exactly,
-    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned, planned},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, planned},
     sweep::{ImageStrides, image, image_sizes, new_image, pixel},
 };
 
@@ -186,9 +186,10 @@ impl Operator for Pool2d {
             lowest: range.as_ref().map_or(0, |range| *range.start() as i32),
         };
         let files = &[CHANNELS, include_str!("pool.cl")];
-        let mut launch = LaunchBuilder::new("pool", files, lowering.variant).with_tail(tail);
+        let mut launch = LaunchBuilder::portable("pool", files, lowering.variant).with_tail(tail);
         launch.input("input", 0, &input).define("POOLING", self.pooling as u8);
-        launch.flag("VECTOR", is_aligned(&input, 3, 4)).flag("INTEGER", range.is_some());
+        launch.vector_flag(&input, 3, lowering.device).flag("INTEGER", range.is_some()).storing(4);
+        lowering.limit_turns(self.window[0].saturating_mul(self.window[1] + 2))?;
         let grid = [channels.div_ceil(4).into(), shape.pixels, 1.into()];
         launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }

@@ -14,51 +14,50 @@ INLINE input4_t add(input4_t result, input4_t value) {
 }
 
 // Takes the image `input`.
-kernel void pool(PARAMETERS) {
+KERNEL(pool) {
     const PoolShape pool = SHAPE;
-    const int channel = get_global_id(0) * 4;
-    const int pixel = get_global_id(1);
+    const int channel = GLOBAL_ID(0) * 4;
+    const int pixel = GLOBAL_ID(1);
     if (channel >= pool.channels || pixel >= pool.pixels) {
         return;
     }
     const int line = index_over(pixel, pool.output_width), batch = index_over(line, pool.output_height);
-    const int first_x = (pixel - line * pool.output_width.value) * pool.stride_x - pool.left;
-    const int first_y = (line - batch * pool.output_height.value) * pool.stride_y - pool.top;
+    const int first_x = (pixel - line * to_int(pool.output_width.value)) * pool.stride_x - pool.left;
+    const int first_y = (line - batch * to_int(pool.output_height.value)) * pool.stride_y - pool.top;
 
 #if POOLING != 0
-    const input4_t neutral = 0;
+    input4_t result = SPLAT(input4_t, 0);
 #elif INTEGER
-    const input4_t neutral = pool.lowest;
+    input4_t result = SPLAT(input4_t, pool.lowest);
 #else
-    const input4_t neutral = -INFINITY;
+    input4_t result = SPLAT(input4_t, -INFINITY);
 #endif
-    input4_t result = neutral;
-    int count = 0;
-    Bytes image = advance(input, input_offset);
-    int y = first_y;
-    uint row = batch * pool.strides.batch + (uint)y * pool.strides.row + (uint)first_x * pool.strides.pixel;
+    int count = 0, y = first_y;
+    // The place of a pixel outside the image may wrap.
+    const uint row_stride = to_uint(pool.strides.row), pixel_stride = to_uint(pool.strides.pixel);
+    uint row = to_uint(batch * pool.strides.batch) + to_uint(y) * row_stride + to_uint(first_x) * pixel_stride;
     for (int tap_y = 0; tap_y < pool.window_height; ++tap_y) {
         // A row outside the image has no pixel inside.
-        const uint width = (uint)y < pool.height ? pool.width : 0;
+        const uint width = to_uint(y) < to_uint(pool.height) ? to_uint(pool.width) : 0u;
         int x = first_x;
         uint at = row;
         for (int tap_x = 0; tap_x < pool.window_width; ++tap_x) {
-            count += y >= pool.counted_top && y < pool.counted_bottom &&
-                     x >= pool.counted_left && x < pool.counted_right;
-            if ((uint)x < width) {
-                result = add(result, read_channels(image, at, channel, pool.channels, pool.strides.channel));
+            count += to_int(y >= pool.counted_top && y < pool.counted_bottom &&
+                            x >= pool.counted_left && x < pool.counted_right);
+            if (to_uint(x) < width) {
+                result = add(result, READ_CHANNELS(to_int(at), channel, pool.channels, pool.strides.channel));
             }
-            x += pool.dilation_x, at += (uint)pool.dilation_x * pool.strides.pixel;
+            x += pool.dilation_x, at += to_uint(pool.dilation_x) * pixel_stride;
         }
-        y += pool.dilation_y, row += (uint)pool.dilation_y * pool.strides.row;
+        y += pool.dilation_y, row += to_uint(pool.dilation_y) * row_stride;
     }
     count = max(count, 1);
 #if POOLING == 1 && INTEGER
-    result = (result + (result > 0 ? (int4)(count / 2) : (int4)(-count / 2))) / count;
+    result = (result + (result >> 31 | 1) * (count / 2)) / count;
 #elif POOLING == 1
-    result /= (float)count;
+    result /= to_float(count);
 #elif POOLING == 2
-    result = sqrt(result / (float)count);
+    result = sqrt(result / to_float(count));
 #endif
-    store4(TAIL_ARGUMENTS, pixel, channel, result);
+    STORE4(pixel, channel, result);
 }

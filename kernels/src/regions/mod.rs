@@ -145,7 +145,9 @@ fn lower(
         settings,
     };
     let files = &[CHANNELS, REGIONS, source];
-    let mut launch = LaunchBuilder::new(entry, files, lowering.variant).with_tail(tail);
+    // Only its header is portable: GLSL cannot keep a product from being fused into a sum.
+    lowering.refuse_shaders()?;
+    let mut launch = LaunchBuilder::portable(entry, files, lowering.variant).with_tail(tail);
     launch.input("input", 0, &input).input("boxes", 1, boxes).input("numbers", 2, numbers);
     launch.flag("VECTOR", is_aligned(&input, 3, 4));
     if let Some((name, is_set)) = flag {

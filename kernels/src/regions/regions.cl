@@ -17,7 +17,7 @@ INLINE float exact_quotient(float a, float b) {
     if (channel >= regions.channels || pixel >= regions.pixels) {                                                      \
         return;                                                                                                        \
     }                                                                                                                  \
-    input += input_offset, boxes += boxes_offset;                                                                      \
+    boxes += boxes_offset;                                                                                             \
     const int line = pixel / regions.output_width, index = line / regions.output_height;                               \
     const int row = line - index * regions.output_height, column = pixel - line * regions.output_width;                \
     const int4 coordinates = index * regions.box_stride + (int4)(0, 1, 2, 3) * regions.coordinate_stride;              \
@@ -26,7 +26,7 @@ INLINE float exact_quotient(float a, float b) {
     const int start = (int)clamp(number, (numbers_t)0, (numbers_t)(regions.images - 1)) * regions.strides.batch;
 
 #define PIXEL(y, x)                                                                                                    \
-    convert_float4(read_channels(input, start + (y) * regions.strides.row + (x) * regions.strides.pixel, channel,      \
+    convert_float4(READ_CHANNELS(start + (y) * regions.strides.row + (x) * regions.strides.pixel, channel,             \
                                  regions.channels, regions.strides.channel))
 
 // Declares `corner0` to `corner3`: the pixels around a place within the image, each times its bilinear weight.

@@ -7,9 +7,9 @@ use bamako_core::{DataType, TensorInfo, kernel_struct, size::Size};
 use crate::{
     Error, Follows, Layer, Operand, Operator, Sink, Value,
     error::require,
-    lowering::{Access, Lowering},
+    lowering::Lowering,
     operand::exactly,
-    source::{CHANNELS, Divisor, LaunchBuilder, Tail, is_aligned, planned},
+    source::{CHANNELS, Divisor, LaunchBuilder, Tail, planned},
     sweep::{ImageStrides, image, image_sizes, new_image, pixel},
 };
 
@@ -186,8 +186,8 @@ impl Operator for Resize {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let (input, [.., channels]) = image(&layer.inputs[0].info)?;
-        let bytes = TensorInfo::new(&[self.size[0] + self.size[1], 4], DataType::I32)?.packed_bytes();
-        let table = lowering.constant(bytes, &mut |table| {
+        let entries = TensorInfo::new(&[self.size[0] + self.size[1], 4], DataType::I32)?;
+        let table = lowering.constant(entries.packed_bytes(), &mut |table| {
             let lines = (0..2).flat_map(|axis| (0..self.size[axis]).map(move |line| (axis, line)));
             for (entry, (axis, line)) in lines.enumerate() {
                 let (first, second, weight) = self.sample(axis, line, &input);
@@ -203,6 +203,8 @@ impl Operator for Resize {
             DataType::I16 => 4,
             _ => 1,
         };
+        lowering.refuse_quantized_shaders(blend > 1)?;
+        lowering.refuse_long_vectors(input.data_type())?;
         let tail = Tail::of_image(layer)?;
         let ([_, height, width], [_, output_height, output_width]) = (image_sizes(&input), image_sizes(&layer.result));
         let shape = ResizeShape {
@@ -216,9 +218,9 @@ impl Operator for Resize {
             strides: ImageStrides::of(&input),
         };
         let files = &[CHANNELS, include_str!("resize.cl")];
-        let mut launch = LaunchBuilder::new("resize", files, lowering.variant).with_tail(tail);
-        launch.input("input", 0, &input).memory("table", table, Access::Read);
-        launch.flag("VECTOR", is_aligned(&input, 3, 4)).define("BLEND", blend);
+        let mut launch = LaunchBuilder::portable("resize", files, lowering.variant).with_tail(tail);
+        launch.input("input", 0, &input).tensor("table", table, &entries).in_vectors("table", 4);
+        launch.vector_flag(&input, 3, lowering.device).define("BLEND", blend).storing(4);
         let grid = [channels.div_ceil(4).into(), shape.pixels, 1.into()];
         launch.emit(&shape, grid, lowering.device.default_work_group(planned(&grid)), lowering)
     }

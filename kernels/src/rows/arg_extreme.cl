@@ -1,47 +1,47 @@
-// Finds the index of each row's extreme. BEATS is > or <. Of equal values the first wins, or with LAST the last.
+// Finds the index of each row's extreme. BEATS compares two values. Of equal values the first wins, or with LAST the last.
 //
 // A long row takes two launches. With SEARCHES_SECTION, z counts the SECTIONS of a row, and the index of each one's
 // extreme goes to `winners`, or -1 if it is empty. With JOINS_SECTIONS, only those elements are compared.
 
-typedef struct {
-    input_t value;
-    int index;
-} Best;
+STRUCT(Best, input_t value; int index;)
 
 INLINE Best better(Best a, Best b) {
-    const bool wins_tie = b.value == a.value && (LAST ? b.index > a.index : b.index < a.index);
-    return b.index >= 0 && (a.index < 0 || b.value BEATS a.value || wins_tie) ? b : a;
+    const bool wins_tie = b.value == a.value && (LAST != 0 ? b.index > a.index : b.index < a.index);
+    return b.index >= 0 && (a.index < 0 || BEATS(b.value, a.value) || wins_tie) ? b : a;
 }
 
+LOCAL_ARRAY(Best)
 ACROSS_PARTS(best_across, Best, better)
 
-kernel void arg_extreme(PARAMETERS) {
+KERNEL(arg_extreme) {
     const RowsShape rows = SHAPE;
     const int start = START(rows);
-    Best best = {0, -1};
+    Best best;
+    best.value = SPLAT(input_t, 0), best.index = -1;
 #if SEARCHES_SECTION
-    const int section = get_global_id(2), end = ROW < rows.count && section < SECTIONS ? rows.length : 0;
+    const int section = GLOBAL_ID(2), end = ROW < rows.count && section < SECTIONS ? rows.size : 0;
     for (int i = section * PARTS + PART; i < end; i += SECTIONS * PARTS) {
 #elif JOINS_SECTIONS
     for (int section = ROW < rows.count ? PART : SECTIONS; section < SECTIONS; section += PARTS) {
-        const int i = read_i32(winners + winners_offset, ROW * SECTIONS + section);
+        const int i = load_winners(ROW * SECTIONS + section);
         if (i < 0) {
             continue;
         }
 #else
     FOR_EACH(i, rows) {
 #endif
-        const Best candidate = {ELEMENT(i, rows), i};
+        Best candidate;
+        candidate.value = ELEMENT(i, rows), candidate.index = i;
         best = better(best, candidate);
     }
     best = best_across(partials, best);
     if (PART == 0 && ROW < rows.count) {
 #if SEARCHES_SECTION
         if (section < SECTIONS) {
-            write_i32(winners + winners_offset, ROW * SECTIONS + section, best.index);
+            save_winners(ROW * SECTIONS + section, best.index);
         }
 #else
-        store1(TAIL_ARGUMENTS, ROW, 0, best.index);
+        STORE1(ROW, 0, best.index);
 #endif
     }
 }

@@ -14,7 +14,7 @@ pub use reduce::{ArgExtreme, Reduce, Reduction};
 use crate::{
     Error, Layer,
     lowering::Lowering,
-    source::{Axes, LaunchBuilder, Tail},
+    source::{Axes, LaunchBuilder, Tail, is_gles, shader::MAX_TURNS},
 };
 
 /// Some of a tensor's axes.
@@ -37,13 +37,17 @@ impl AxisSet {
 /// The most items that share a row.
 const WIDE_GROUP: usize = 512;
 
+/// The most times that a kernel goes through a row.
+const MOST_PASSES: usize = 3;
+
 type AxisList = heapless::Vec<usize, MAX_RANK>;
 
 kernel_struct! {
     /// The shape of every kernel that includes `rows.cl`.
     struct RowsShape {
         count: Size,
-        length: Size,
+        /// The elements in each row.
+        size: Size,
         /// Where each row starts, and where each element lies in its row.
         starts: Axes,
         elements: Axes,
@@ -103,7 +107,7 @@ impl Rows {
         files: &'a [&'static str],
         variant: Variant,
     ) -> LaunchBuilder<'a> {
-        let mut launch = LaunchBuilder::new(entry, files, variant);
+        let mut launch = LaunchBuilder::portable(entry, files, variant);
         launch.input("input", 0, &self.input).share(self.part_axis(), "long", 16);
         launch.define("ELEMENT_RANK", self.axes().1.rank).define("PART_AXIS", self.part_axis());
         launch
@@ -122,7 +126,7 @@ impl Rows {
         lowering: &mut Lowering,
     ) -> Result<(), Error> {
         let (device, (starts, elements)) = (lowering.device, self.axes());
-        let shape = RowsShape { count: starts.count(), length: elements.count(), starts, elements, setting };
+        let shape = RowsShape { count: starts.count(), size: elements.count(), starts, elements, setting };
         let mut budget = device.default_group_items();
         // Sharing a row pays while the device has idle lanes, or where it makes neighbours read adjacent memory.
         let idle = device.saturating_items().div_ceil(starts.len().max(1));
@@ -135,8 +139,13 @@ impl Rows {
             }
             _ => if self.part_axis() == 0 { idle.max(16) } else { idle }.min(elements.len().div_ceil(4)),
         };
-        let parts = 1 << wanted.clamp(1, budget).ilog2();
-        let rows = (budget / parts).min(starts.len().next_power_of_two());
+        let mut parts = 1 << wanted.clamp(1, budget).ilog2();
+        if is_gles(device) {
+            let visits = elements.len().saturating_mul(MOST_PASSES);
+            parts = visits.div_ceil(MAX_TURNS).next_power_of_two().clamp(parts, device.group_limits.items.max(parts));
+            lowering.limit_turns(visits / parts)?;
+        }
+        let rows = (budget / parts).clamp(1, starts.len().next_power_of_two());
         let (mut grid, mut group) = ([1.into(), shape.count, sections.into()], [parts, rows, 1]);
         grid.swap(0, self.part_axis().into());
         group.swap(0, self.part_axis().into());

@@ -5,21 +5,22 @@
 
 // `x` is how far the values reach above zero, and `y` how far below.
 INLINE float2 wider(float2 a, float2 b) { return fmax(a, b); }
+LOCAL_ARRAY(float2)
 ACROSS_PARTS(widest_across, float2, wider)
 
-kernel void fit_quantization(PARAMETERS) {
+KERNEL(fit_quantization) {
     const RowsShape rows = SHAPE;
     const int start = START(rows);
     float2 reach = 0;
-    for (int first = ROW < rows.count ? PART : rows.length; first < rows.length; first += LOADS * PARTS) {
+    for (int first = ROW < rows.count ? PART : rows.size; first < rows.size; first += LOADS * PARTS) {
         float values[LOADS];
-        REPEAT(load, LOADS, values[load] = ELEMENT(min(first + load * PARTS, rows.length - 1), rows))
+        REPEAT(load, LOADS, values[load] = ELEMENT(min(first + load * PARTS, rows.size - 1), rows))
         REPEAT(load, LOADS, reach = wider(reach, (float2)(values[load], -values[load])))
     }
     reach = widest_across(partials, reach);
     if (PART == 0 && ROW < rows.count) {
         const float range = reach.x + reach.y, scale = range == 0 ? 1.0f : divide(range, rows.setting);
-        store1(TAIL_ARGUMENTS, 0, 0, scale);
-        store1(TAIL_ARGUMENTS, 0, 1, rint(fmin(divide(fabs(reach.y), scale), rows.setting)));
+        STORE1(0, 0, scale);
+        STORE1(0, 1, rint(fmin(divide(fabs(reach.y), scale), rows.setting)));
     }
 }

@@ -43,13 +43,15 @@ impl Operator for FitQuantization {
     }
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
+        // Only its header is portable.
+        lowering.refuse_shaders()?;
         let (input, device) = (&layer.inputs[0].info, lowering.device);
         let rows = Rows::new(input, AxisSet::new(0..input.rank()))?;
         let files =
             &[include_str!("../elementwise/helpers.cl"), include_str!("rows.cl"), include_str!("quantization.cl")];
         let launch = rows.launch("fit_quantization", files, layer, false, lowering.variant)?;
         let (starts, elements) = rows.axes();
-        let shape = RowsShape { count: 1.into(), length: elements.count(), starts, elements, setting: STEPS };
+        let shape = RowsShape { count: 1.into(), size: elements.count(), starts, elements, setting: STEPS };
         let parts = if device.target == Target::Cpu { 1 } else { GROUP_ITEMS.min(device.group_limits.items) };
         let mut group = WorkGroup([1; 3]);
         group.0[usize::from(rows.part_axis())] = 1 << parts.max(1).ilog2();

@@ -138,18 +138,19 @@ impl Operator for Reduce {
             DataType::I32 => ("INT_MIN", "INT_MAX"),
             _ => ("LONG_MIN", "LONG_MAX"),
         };
-        let (sum, square) = ("(WRAPPING)a + b", "(WRAPPING)x * x");
+        let (sum, square) = ("plus(a, b)", "times(x, x)");
         let (neutral, term, combine, finish) = match self.reduction {
             Reduction::Sum => ("0", "x", sum, "total"),
-            Reduction::Mean if float => ("0", "x", sum, "total / rows.length"),
-            Reduction::Mean => ("0", "x", sum, "QUOTIENT(total, max(rows.length, 1))"),
-            Reduction::Min => (highest, "x", "b < a ? b : a", "total"),
-            Reduction::Max => (lowest, "x", "b > a ? b : a", "total"),
-            Reduction::Product => ("1", "x", "(WRAPPING)a * b", "total"),
+            Reduction::Mean if float => ("0", "x", sum, "total / to_float(rows.size)"),
+            Reduction::Mean => ("0", "x", sum, "QUOTIENT(total, to_input(max(rows.size, 1)))"),
+            Reduction::Min => (highest, "x", "is_below(b, a) ? b : a", "total"),
+            Reduction::Max => (lowest, "x", "is_below(a, b) ? b : a", "total"),
+            Reduction::Product => ("1", "x", "times(a, b)", "total"),
             Reduction::SumOfSquares => ("0", square, sum, "total"),
             Reduction::L2 => ("0", square, sum, "sqrt(total)"),
         };
-        launch.define("WRAPPING", Class::of(layer.result.data_type()).wrapping());
+        let class = Class::of(layer.result.data_type());
+        launch.define("WRAPPING", class.wrapping()).define("to_input", format_args!("to_{class}"));
         launch.define("NEUTRAL", neutral).define("TERM", term).define("COMBINE", combine).define("FINISH", finish);
         rows.emit(&launch, 0.0, lowering)
     }
@@ -219,19 +220,20 @@ impl Operator for ArgExtreme {
         let files = &[include_str!("rows.cl"), include_str!("arg_extreme.cl")];
         let (starts, elements) = rows.axes();
         let is_cut = elements.len() >= LONG_ROW && starts.len() < SECTIONS && lowering.device.target != Target::Cpu;
-        let define = |launch: &mut LaunchBuilder, stage: &str| {
-            launch.define("BEATS", if self.largest { ">" } else { "<" }).flag("LAST", self.last);
-            launch.flag(stage, is_cut).define("SECTIONS", SECTIONS);
+        let define = |launch: &mut LaunchBuilder, is_first: bool| {
+            launch.define("BEATS(a, b)", if self.largest { "is_below(b, a)" } else { "is_below(a, b)" });
+            launch.flag("SEARCHES_SECTION", is_first).flag("JOINS_SECTIONS", is_cut && !is_first);
+            launch.flag("LAST", self.last).define("SECTIONS", SECTIONS);
         };
         let mut launch = rows.launch("arg_extreme", files, layer, false, lowering.variant)?;
-        define(&mut launch, "JOINS_SECTIONS");
+        define(&mut launch, false);
         if is_cut {
-            let winners =
-                lowering.declare(Declaration::Scratch { bytes: starts.len() * SECTIONS * size_of::<i32>() })?;
+            let indices = TensorInfo::new(&[starts.len(), SECTIONS], DataType::I32)?;
+            let winners = (lowering.declare(Declaration::Scratch { bytes: indices.packed_bytes() })?, indices);
             let mut first = rows.launch_without_tail("arg_extreme", files, lowering.variant);
-            define(first.memory("winners", winners, Access::Write), "SEARCHES_SECTION");
+            define(first.bytes("winners", winners, Access::Write), true);
             rows.emit_sections(&first, 0.0, SECTIONS, lowering)?;
-            launch.memory("winners", winners, Access::Read);
+            launch.bytes("winners", winners, Access::Read);
         }
         rows.emit(&launch, 0.0, lowering)
     }

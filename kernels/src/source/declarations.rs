@@ -11,25 +11,33 @@ use crate::lowering::{Access, Argument, ArgumentValue};
 
 /// The structs that a program has declared so far.
 #[derive(Default)]
-pub(super) struct Structs(heapless::Vec<&'static str, 16>);
+pub(super) struct Structs {
+    declared: heapless::Vec<&'static str, 16>,
+    /// GLSL has no `typedef`.
+    is_glsl: bool,
+}
 
 impl Structs {
+    pub fn in_glsl() -> Self {
+        Self { is_glsl: true, ..Self::default() }
+    }
+
     /// Declares each struct in `value` that is new, the inner ones first.
     pub fn declare(&mut self, f: &mut Formatter<'_>, value: &dyn ByValue) -> fmt::Result {
         let Kind::Struct(name) = element(value).kind() else { return Ok(()) };
-        if self.0.contains(&name) {
+        if self.declared.contains(&name) {
             return Ok(());
         }
-        self.0.push(name).map_err(|_| fmt::Error)?;
+        self.declared.push(name).map_err(|_| fmt::Error)?;
         let fields = || members(element(value));
         fields().try_for_each(|(_, field)| self.declare(f, field))?;
-        f.write_str("typedef struct {\n")?;
+        if self.is_glsl { writeln!(f, "struct {name} {{") } else { writeln!(f, "typedef struct {{") }?;
         for (field_name, field) in fields() {
             write!(f, "    {} {field_name}", type_name(field))?;
             dimensions(field).try_for_each(|array| write!(f, "[{}]", members(array).count()))?;
             f.write_str(";\n")?;
         }
-        writeln!(f, "}} {name};")
+        if self.is_glsl { writeln!(f, "}};") } else { writeln!(f, "}} {name};") }
     }
 }
 
@@ -43,7 +51,7 @@ fn element(value: &dyn ByValue) -> &dyn ByValue {
     dimensions(value).last().and_then(|array| array.member(0)).map_or(value, |(_, first)| first)
 }
 
-fn type_name(value: &dyn ByValue) -> &'static str {
+pub(super) fn type_name(value: &dyn ByValue) -> &'static str {
     match element(value).kind() {
         Kind::Int(_) | Kind::Array => "int",
         Kind::Uint(_) => "uint",
@@ -106,7 +114,7 @@ pub(super) fn define_arguments<'a>(
     f.write_str("\n")
 }
 
-fn write_list<T>(
+pub(super) fn write_list<T>(
     f: &mut Formatter<'_>,
     items: impl IntoIterator<Item = T>,
     write_item: impl Fn(&mut Formatter<'_>, T) -> fmt::Result,

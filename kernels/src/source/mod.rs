@@ -11,13 +11,18 @@
 //! | local memory and per-run parameters | each under its name |
 //!
 //! A program is the structs of those arguments, the prelude, the tail, the macros that the operator defines, and the
-//! operator's files. A field or a side of the grid that is a `Size` follows the tensors' run-time lengths. No size appears in it unless the variant is baked, so layers of one kind share a program.
+//! operator's files. A field or a side of the grid that is a `Size` follows the tensors' run-time lengths. No size appears
+//! in it unless the variant is baked, so layers of one kind share a program.
+//!
+//! For OpenGL ES the same list becomes a [`shader`]. Its files are either GLSL, or `.cl` files that keep to the subset of
+//! `portable.cl`, which both compilers take.
 
 mod axes;
 mod declarations;
 mod divisor;
 mod midgard;
 mod program;
+pub(crate) mod shader;
 mod tail;
 
 use core::fmt::{self, Write};
@@ -33,21 +38,31 @@ use bamako_core::{
 pub(crate) use divisor::Divisor;
 pub(crate) use midgard::is_midgard;
 use program::{Program, TileSuffix};
+pub(crate) use shader::is_gles;
 pub(crate) use tail::Tail;
 
 use crate::{
     Error,
     elementwise::Class,
-    lowering::{Access, Argument, ArgumentValue, Launch, Lowering, Resource},
+    lowering::{Access, Argument, ArgumentValue, Elements, Launch, Lowering, Resource},
 };
 
-/// A header for kernels that read an image named `input` four channels at a time.
+/// A portable header for kernels that read an image named `input` four channels at a time.
 pub(crate) const CHANNELS: &str = include_str!("channels.cl");
+
+/// What a launch's files are written in.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Language {
+    OpenCl,
+    Portable,
+    Glsl,
+}
 
 /// A launch while an operator puts it together. Running out of room is reported by [`LaunchBuilder::emit`].
 pub(crate) struct LaunchBuilder<'a> {
     entry: &'static str,
     files: &'a [&'static str],
+    language: Language,
     variant: Variant,
     tail: Option<Tail>,
     macros: heapless::String<1024>,
@@ -55,6 +70,8 @@ pub(crate) struct LaunchBuilder<'a> {
     /// The arguments after the tail's.
     extras: heapless::Vec<Argument<'a>, 4>,
     tiles: heapless::Vec<Variant, 4>,
+    /// The loops that a shader has written out.
+    unrolled: heapless::Vec<shader::Unrolled, 4>,
     capabilities: Capabilities,
     overflowed: bool,
     /// `Guarded` at first.
@@ -67,16 +84,23 @@ impl<'a> LaunchBuilder<'a> {
         Self {
             entry,
             files,
+            language: Language::OpenCl,
             variant,
             tail: None,
             macros: heapless::String::new(),
             memory: heapless::Vec::new(),
             extras: heapless::Vec::new(),
             tiles: heapless::Vec::new(),
+            unrolled: heapless::Vec::new(),
             capabilities: Capabilities::empty(),
             overflowed: false,
             grouping: Grouping::Guarded,
         }
+    }
+
+    /// The same for files that keep to the subset of `portable.cl`, and so serve OpenGL ES too.
+    pub fn portable(entry: &'static str, files: &'a [&'static str], variant: Variant) -> Self {
+        Self { language: Language::Portable, ..Self::new(entry, files, variant) }
     }
 
     /// Makes it the launch that stores the layer's output.
@@ -106,15 +130,12 @@ impl<'a> LaunchBuilder<'a> {
     }
 
     /// Passes a tensor that the kernel reads. For the name `input` it defines `read_input`, `read4_input`, and the types
-    /// that they return, `input_t` and `input4_t`.
+    /// that they return, `input_t` and `input4_t`. A portable kernel reads with `load_input`.
     pub fn tensor(&mut self, name: &'a str, resource: Resource, info: &TensorInfo) -> &mut Self {
-        let (stored, class) = (accessor(info.data_type()), Class::of(info.data_type()));
-        let macros = &mut self.macros;
-        self.overflowed |= writeln!(macros, "#define read_{name} read_{stored}\n#define read4_{name} read4_{stored}")
-            .and_then(|()| writeln!(macros, "typedef {class} {name}_t;\ntypedef {class}4 {name}4_t;"))
-            .is_err();
-        self.overflowed |= self.memory.push(tensor_argument(name, resource, info, Access::Read)).is_err();
-        self
+        if self.language == Language::OpenCl {
+            self.overflowed |= define_accessors(&mut self.macros, name, info.data_type()).is_err();
+        }
+        self.bytes(name, (resource, *info), Access::Read)
     }
 
     /// Passes a tensor whose type the kernel knows, so that nothing is defined for it.
@@ -123,9 +144,10 @@ impl<'a> LaunchBuilder<'a> {
         self
     }
 
-    /// Passes memory that the kernel uses in its own way.
+    /// Passes memory that the kernel uses in its own way. A shader sees vectors of four floats.
     pub fn memory(&mut self, name: &'a str, resource: Resource, access: Access) -> &mut Self {
-        let value = ArgumentValue::Memory { resource, offset: 0, access, bytes: None };
+        let elements = Elements { data_type: DataType::F32, lanes: 4, span: None };
+        let value = ArgumentValue::Memory { resource, offset: 0, access, bytes: None, elements };
         self.overflowed |= self.memory.push(Argument { name, value }).is_err();
         self
     }
@@ -179,6 +201,9 @@ impl<'a> LaunchBuilder<'a> {
         }
         let grid: [Size; 3] = grid.map(Into::into);
         let sides = planned(&grid);
+        if is_gles(lowering.device) {
+            return self.emit_shader(&entry, shape, sides, untuned, lowering);
+        }
         let midgard_group = is_midgard(lowering.device).then(|| midgard::only_group(self.grouping, sides, untuned));
         let (grouping, group, sides) = match midgard_group {
             Some(group) => (Grouping::Fixed, group, midgard::whole_groups(sides, group)),
@@ -232,7 +257,15 @@ fn partials(element: &str, bytes_per_item: u32) -> Argument<'_> {
 
 fn tensor_argument<'a>(name: &'a str, resource: Resource, info: &TensorInfo, access: Access) -> Argument<'a> {
     let offset = (info.offset() * info.data_type().size()) as u32;
-    Argument { name, value: ArgumentValue::Memory { resource, offset, access, bytes: Some(distinct_bytes(info)) } }
+    let (span, bytes) = (info.span(), Some(distinct_bytes(info)));
+    let elements = Elements { data_type: info.data_type(), lanes: 1, span: Some([span.start, span.end]) };
+    Argument { name, value: ArgumentValue::Memory { resource, offset, access, bytes, elements } }
+}
+
+fn define_accessors(out: &mut dyn Write, name: &str, data_type: DataType) -> fmt::Result {
+    let (stored, class) = (accessor(data_type), Class::of(data_type));
+    writeln!(out, "#define read_{name} read_{stored}\n#define read4_{name} read4_{stored}")?;
+    writeln!(out, "typedef {class} {name}_t;\ntypedef {class}4 {name}4_t;")
 }
 
 /// The size of a tensor, counting once what broadcasting repeats.

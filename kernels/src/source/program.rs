@@ -5,8 +5,9 @@ use core::fmt::{self, Display, Formatter};
 use bamako_core::{Features, Variant, WorkGroup, by_value::ByValue};
 
 use super::{
-    Axes, Divisor, LaunchBuilder,
+    Axes, Divisor, Language, LaunchBuilder, accessor,
     declarations::{Initializer, Structs, define_parameters},
+    define_accessors,
 };
 use crate::lowering::ArgumentValue;
 
@@ -41,6 +42,20 @@ impl Program<'_> {
         }
     }
 
+    /// The subset's macros, and those that stand for pointers.
+    fn write_portable_header(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        f.write_str(include_str!("portable.cl"))?;
+        for argument in &self.launch.memory {
+            let ArgumentValue::Memory { elements, .. } = argument.value else { continue };
+            let (name, stored) = (argument.name, accessor(elements.data_type));
+            define_accessors(f, name, elements.data_type)?;
+            writeln!(f, "#define load_{name}(i) read_{name}(advance({name}, {name}_offset), i)")?;
+            writeln!(f, "#define load4_{name}(i) read4_{name}(advance({name}, {name}_offset), i)")?;
+            writeln!(f, "#define save_{name}(i, value) write_{stored}({name} + {name}_offset, i, value)")?;
+        }
+        Ok(())
+    }
+
     fn write_tile(&self, f: &mut Formatter<'_>, tile: Variant, file: &str) -> fmt::Result {
         let (rows, columns, split) = (tile.rows, tile.columns, u8::from(tile.has(Features::SPLIT)));
         writeln!(f, "#define ROWS {rows}\n#define COLUMNS {columns}\n#define SPLIT {split}")?;
@@ -63,6 +78,9 @@ impl Display for Program<'_> {
         if let Some(tail) = &launch.tail {
             self.define_struct(f, "TAIL", "tail_shape", tail.shape())?;
             tail.fmt(f)?;
+        }
+        if launch.language == Language::Portable {
+            self.write_portable_header(f)?;
         }
         f.write_str(&launch.macros)?;
         let Some((last, headers)) = launch.files.split_last() else { return Ok(()) };

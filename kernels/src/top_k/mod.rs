@@ -47,7 +47,7 @@ kernel_struct! {
     /// The shape of `top_k.cl`.
     struct TopKShape {
         rows: usize,
-        length: usize,
+        size: usize,
         k: usize,
         stride: isize,
         /// Where each row starts.
@@ -86,10 +86,13 @@ impl Operator for TopK {
         let input = &layer.inputs[0].info;
         let others: heapless::Vec<_, MAX_RANK> = (0..input.rank()).filter(|&axis| axis != self.axis).collect();
         let (tail, starts) = (Tail::new(layer, &others, Some(self.axis))?, Axes::new(input, others.iter().copied()));
-        let (length, stride) = (input.shape()[self.axis], input.strides()[self.axis]);
-        let shape = TopKShape { rows: starts.len(), length, k: self.k, stride, starts };
-        let mut launch = LaunchBuilder::new("top_k", &[include_str!("top_k.cl")], lowering.variant).with_tail(tail);
+        let (size, stride) = (input.shape()[self.axis], input.strides()[self.axis]);
+        let shape = TopKShape { rows: starts.len(), size, k: self.k, stride, starts };
+        let mut launch =
+            LaunchBuilder::portable("top_k", &[include_str!("top_k.cl")], lowering.variant).with_tail(tail);
         launch.input("input", 0, input).flag("FLOAT", input.data_type().is_float()).flag("LARGEST", self.largest);
+        lowering.refuse_long_vectors(input.data_type())?;
+        lowering.limit_turns(size)?;
         let grid = [input.elements(), 1, 1];
         launch.emit(&shape, grid, lowering.device.default_work_group(grid), lowering)
     }

@@ -4,31 +4,31 @@
 // its nearest neighbours first, which keeps sorted and smooth rows as cheap as random ones.
 
 #if FLOAT
-typedef int Key;
+#define Key int
 // An integer in the order of the float, with -0 equal to 0 and NaN above everything.
-INLINE Key ordered(float x) { return isnan(x) ? INT_MAX : x < 0 ? -as_int(fabs(x)) : as_int(fabs(x)); }
+INLINE Key ordered(float x) { return isnan(x) ? INT_MAX : x < 0.0f ? -as_int(fabs(x)) : as_int(fabs(x)); }
 #else
-typedef input_t Key;
+#define Key input_t
 INLINE Key ordered(input_t x) { return x; }
 #endif
 
-#define KEY(i) (ordered(read_input(input + input_offset, start + (i) * top.stride)) ^ (LARGEST ? 0 : -1))
+#define KEY(i) (ordered(load_input(start + (i) * top.stride)) ^ (LARGEST != 0 ? 0 : -1))
 
 // Takes the tensor `input`.
-kernel void top_k(PARAMETERS) {
+KERNEL(top_k) {
     const TopKShape top = SHAPE;
-    const int row = (uint)get_global_id(0) / top.length, index = get_global_id(0) - row * top.length;
+    const int row = to_int(to_uint(GLOBAL_ID(0)) / to_uint(top.size)), index = GLOBAL_ID(0) - row * top.size;
     if (row >= top.rows) {
         return;
     }
-    const int start = locate(top.starts, row), after = top.length - 1 - index;
+    const int start = locate(top.starts, row), after = top.size - 1 - index;
     const Key own = KEY(index);
     int rank = 0;
     for (int gap = 1; gap <= max(index, after) && rank < top.k; ++gap) {
-        rank += gap <= index && KEY(index - gap) >= own;
-        rank += gap <= after && KEY(index + gap) > own;
+        rank += to_int(gap <= index && KEY(index - gap) >= own);
+        rank += to_int(gap <= after && KEY(index + gap) > own);
     }
     if (rank < top.k) {
-        store1(TAIL_ARGUMENTS, row, rank, index);
+        STORE1(row, rank, index);
     }
 }

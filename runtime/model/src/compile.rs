@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use bamako::{Context, LoadOptions, Network, Tuner, Tuning, host_memory};
-use bamako_core::{DeviceInfo, Features, Plan, TuningMode};
+use bamako::{Context, LoadOptions, Network, Tuner, Tuning, backend::Backend, host_memory};
+use bamako_core::{Api, DeviceInfo, Features, Plan, TuningMode};
 use bytes::Bytes;
 
 use crate::{
@@ -83,6 +83,14 @@ impl Graph {
         Ok(load_own(context, &Plan::parse(&self.plan(context, options)?)?, options.share_weights)?)
     }
 
+    /// Compiles the graph for the context of another back end, such as `bamako_gles::Context`, and loads it.
+    pub fn compile_on<B: Backend>(&self, context: &B, options: &Options) -> Result<B::Network, Error> {
+        let bytes = self.plan_for(context.device(), options)?;
+        // SAFETY: the plan was made from our own kernels, for tensors that they have checked.
+        #[expect(unsafe_code)]
+        unsafe { context.load(&Plan::parse(&bytes)?) }.map_err(Error::Backend)
+    }
+
     /// The bytes of a plan for a context's device.
     pub fn plan(&self, context: &Context, options: &Options) -> Result<Vec<u8>, Error> {
         self.plan_for(context.device(), options)
@@ -108,8 +116,11 @@ impl Graph {
     fn tasks_for(&self, device: &DeviceInfo, options: &Options) -> Result<Vec<OwnedTask>, Error> {
         self.check_budget(options)?;
         self.check_working_memory()?;
-        let graph = passes::simplify(self, options)?;
-        let tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        let graph = passes::simplify(self, options, device.api())?;
+        let tasks = separable::join_tuned(lower::schedule(&graph, options, device.api())?, &options.tuning, device)?;
+        if device.api() == Api::Gles {
+            lower::check_for_gles(self, &tasks, device, options)?;
+        }
         Ok(OwnedTask::all(&graph, tasks))
     }
 
@@ -119,7 +130,7 @@ impl Graph {
 
     /// The most bytes of inner tensors that are alive at once, untuned. No arena for them can be smaller.
     pub fn live_bytes(&self, options: &Options) -> Result<u64, Error> {
-        lower::live_bytes(&lower::schedule(&passes::simplify(self, options)?, options)?)
+        lower::live_bytes(&lower::schedule(&passes::simplify(self, options, Api::OpenCl)?, options, Api::OpenCl)?)
     }
 
     /// The same for a device's plan, with its tuning and the scratch memory of its kernels.
@@ -136,8 +147,8 @@ impl Graph {
     pub fn tune(&self, tuner: &mut Tuner, options: &mut Options) -> Result<(), Error> {
         self.check_budget(options)?;
         self.check_working_memory()?;
-        let graph = passes::simplify(self, options)?;
-        let mut tasks = lower::schedule(&graph, options)?;
+        let graph = passes::simplify(self, options, Api::OpenCl)?;
+        let mut tasks = lower::schedule(&graph, options, Api::OpenCl)?;
         tasks.retain(|task| task.control.is_none());
         let tasks = lower::at_tuned_size(&graph, tasks);
         let pairs = if tuner.mode() >= TuningMode::Normal { separable::candidates(&tasks) } else { Vec::new() };

@@ -24,8 +24,9 @@ impl Graph {
     /// Counts the layers for which a plan with these options would take a tuned choice. An entry serves only the GPU
     /// model, the shapes and the precision that it was measured with, so a file can easily match nothing.
     pub fn tuning_coverage(&self, device: &DeviceInfo, options: &Options) -> Result<TuningCoverage, Error> {
-        let graph = passes::simplify(self, options)?;
-        let mut tasks = separable::join_tuned(lower::schedule(&graph, options)?, &options.tuning, device)?;
+        let graph = passes::simplify(self, options, device.api())?;
+        let mut tasks =
+            separable::join_tuned(lower::schedule(&graph, options, device.api())?, &options.tuning, device)?;
         tasks.retain(|task| task.control.is_none());
         let (tasks, mut tuned) = (lower::at_tuned_size(&graph, tasks), 0);
         for task in &tasks {

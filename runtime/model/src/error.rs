@@ -85,6 +85,9 @@ pub enum Error {
     /// The device or its driver failed, memory ran out, or an input differs from its compiled-in values.
     #[error(transparent)]
     Runtime(#[from] bamako::Error),
+    /// A back end other than OpenCL failed. It holds that crate's own error.
+    #[error(transparent)]
+    Backend(Box<dyn std::error::Error + Send + Sync>),
 }
 
 impl Error {

@@ -10,7 +10,8 @@ use bamako_kernels::{Layer, Operand, Operator, lowering::Discard};
 pub use host::HostTensor;
 
 use crate::{
-    Buffer, Context, Error, Label, Result, Tensor, error::check_length, launch_list::SingleLayer, pipeline::Pipeline,
+    Buffer, Context, Error, Label, Result, Tensor, error::check_length, launch_list::SingleLayer,
+    memory::packing::coincide, pipeline::Pipeline,
 };
 
 /// One operator, configured once and run many times. Running allocates and compiles nothing.
@@ -103,7 +104,10 @@ impl Function {
     /// [`run`](Self::run) without the flush, for all but the last function of a chain.
     pub fn enqueue(&mut self, inputs: &[&Tensor], output: &Tensor) -> Result<()> {
         check_length(self.inputs.len(), inputs.len(), "input tensors")?;
-        if inputs.iter().any(|input| input.overlaps(output) && !(self.works_in_place && coincide(input, output))) {
+        if inputs
+            .iter()
+            .any(|input| input.overlaps(output) && !(self.works_in_place && coincide(input.info(), output.info())))
+        {
             return Err(Error::Overlap);
         }
         for ((slot, info), tensor) in self.inputs.iter().zip(inputs).chain([(&self.output, &output)]) {
@@ -114,12 +118,6 @@ impl Function {
         let steps = self.pipeline.steps.len();
         self.pipeline.begin()?.enqueue(0..steps).map(drop)
     }
-}
-
-fn coincide(a: &Tensor, b: &Tensor) -> bool {
-    let (a, b) = (a.info(), b.info());
-    (a.shape(), a.strides(), a.offset(), a.data_type().size())
-        == (b.shape(), b.strides(), b.offset(), b.data_type().size())
 }
 
 impl fmt::Debug for Function {

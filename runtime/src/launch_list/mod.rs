@@ -22,7 +22,7 @@ use bamako_core::{
 use bamako_kernels::Layer;
 
 use recorder::Recorder;
-pub(crate) use single::SingleLayer;
+pub use single::SingleLayer;
 pub use sizes::SizeTable;
 pub use slots::Planned;
 use weights::Weights;

@@ -6,7 +6,7 @@ use bamako_core::{
 };
 use bamako_kernels::Layer;
 
-use super::{LaunchList, Packing, RecordedStep, Site, Storage};
+use super::{LaunchList, Packing, Planned, RecordedStep, Site, Storage};
 use crate::{
     Buffer, Context, MemoryGroup, Result,
     driver::Trust,
@@ -14,20 +14,23 @@ use crate::{
 };
 
 /// A layer lowered as a network whose inputs are the operands with unknown contents.
-pub(crate) struct SingleLayer {
+pub struct SingleLayer {
     list: LaunchList,
+    /// The slot of each of those, and its description.
     pub inputs: Vec<(Slot, TensorInfo)>,
+    /// The same for the output.
     pub output: (Slot, TensorInfo),
-    pub trust: Trust,
+    pub(crate) trust: Trust,
 }
 
 impl SingleLayer {
+    /// Lowers it, and packs its weights.
     pub fn new(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
         Self::lower(layer, device, choice, Packing::Apart)
     }
 
     /// The steps alone, without the work of packing weights.
-    pub fn outline(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
+    pub(crate) fn outline(layer: &Layer, device: &DeviceInfo, choice: Option<&Choice>) -> Result<Self> {
         Self::lower(layer, device, choice, Packing::Outline)
     }
 
@@ -64,8 +67,13 @@ impl SingleLayer {
         })
     }
 
+    /// The programs, and the other records with each buffer apart.
+    pub fn records(&self) -> (Vec<Program<'_>>, Planned<'_>) {
+        (self.list.programs(), self.list.plan_apart())
+    }
+
     /// The program and the kernel's name of each launch.
-    pub fn launches(&self) -> impl Iterator<Item = (Program<'_>, &str)> {
+    pub(crate) fn launches(&self) -> impl Iterator<Item = (Program<'_>, &str)> {
         let programs = self.list.programs();
         self.list.steps.iter().filter_map(move |step| match step {
             RecordedStep::Launch(launch) => Some((programs[launch.program as usize], &*launch.entry)),
@@ -74,30 +82,30 @@ impl SingleLayer {
     }
 
     /// Whether there are steps, and all of them are launches.
-    pub fn is_all_launches(&self) -> bool {
+    pub(crate) fn is_all_launches(&self) -> bool {
         !self.list.steps.is_empty() && self.launches().count() == self.list.steps.len()
     }
 
-    pub fn has_the_steps_of(&self, other: &Self) -> bool {
+    pub(crate) fn has_the_steps_of(&self, other: &Self) -> bool {
         self.list.steps == other.list.steps && self.list.programs == other.list.programs
     }
 
     /// The size of its constants, packed or not.
-    pub fn constant_bytes(&self) -> usize {
+    pub(crate) fn constant_bytes(&self) -> usize {
         self.list.weights.requested_bytes
     }
 
     /// A pipeline whose inputs and output are still to be bound. `upload` gives the buffer for a constant, and scratch
     /// comes from `group` if there is one.
-    pub fn pipeline(
+    pub(crate) fn pipeline(
         &self,
         context: &Context,
         group: Option<&MemoryGroup>,
         upload: &mut dyn FnMut(&[u8]) -> Result<Buffer>,
     ) -> Result<Pipeline> {
-        let planned = self.list.plan_apart();
+        let (programs, planned) = self.records();
         let recipe = Recipe {
-            programs: &self.list.programs(),
+            programs: &programs,
             buffers: &planned.buffers(),
             parameters: &self.list.parameters(),
             steps: &planned.steps()?,

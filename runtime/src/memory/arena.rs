@@ -1,8 +1,14 @@
 //! Lays blocks of memory out by their lifetimes, in as little memory as the planner can.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeInclusive};
 
-use bamako_core::planner::{self, Block, PlannerError};
+use bamako_core::{
+    TensorInfo,
+    planner::{self, Block, PlannerError},
+};
+
+use super::packing::moved;
+use crate::Error;
 
 /// When each block is in use. `K` tells blocks apart.
 pub struct Lifetimes<K>(BTreeMap<K, Lifetime>);
@@ -68,4 +74,27 @@ impl<K: Ord> Arena<K> {
     pub fn locate(&self, block: K) -> (usize, usize) {
         self.places[&block]
     }
+}
+
+/// Lays out tensors by the steps at which each is in use. `reserve` gives the buffer with an index, of so many bytes,
+/// which are never above `limit`. The result has each tensor's buffer, and its description there.
+pub fn place_tensors<B: Clone, E: From<Error>>(
+    wanted: &[(TensorInfo, RangeInclusive<usize>)],
+    limit: usize,
+    reserve: &mut dyn FnMut(usize, usize) -> Result<B, E>,
+) -> Result<Vec<(B, TensorInfo)>, E> {
+    let mut lifetimes = Lifetimes::default();
+    for (index, (info, steps)) in wanted.iter().enumerate() {
+        lifetimes.touch(index, info.buffer_bytes(), *steps.start());
+        lifetimes.touch(index, info.buffer_bytes(), *steps.end());
+    }
+    let largest = wanted.iter().map(|(info, _)| info.buffer_bytes()).fold(0, usize::max);
+    let arena = lifetimes.place(limit).map_err(|_| Error::BufferTooLarge { bytes: largest, limit })?;
+    let buffers = arena.buffers.iter().enumerate().map(|(index, &bytes)| reserve(index, bytes));
+    let buffers = buffers.collect::<Result<Vec<_>, _>>()?;
+    let place = |(index, (info, _)): (usize, &(TensorInfo, _))| {
+        let (buffer, start) = arena.locate(index);
+        Ok((buffers[buffer].clone(), moved(info, start).map_err(Error::from)?))
+    };
+    wanted.iter().enumerate().map(place).collect()
 }

@@ -5,8 +5,8 @@ use std::{
 
 use bamako_core::TensorInfo;
 
-use super::{arena::Lifetimes, packing::moved};
-use crate::{Buffer, Context, Error, Result, Tensor, sync::lock};
+use super::arena::place_tensors;
+use crate::{Buffer, Context, Result, Tensor, sync::lock};
 
 /// Working memory shared by networks and functions that run in turn. It is as large as its largest member needs.
 ///
@@ -44,21 +44,9 @@ impl MemoryGroup {
     /// # Ok::<(), bamako::Error>(())
     /// ```
     pub fn tensors(&self, wanted: &[(TensorInfo, RangeInclusive<usize>)]) -> Result<Vec<Tensor>> {
-        let limit = self.context.device().max_allocation;
-        let mut lifetimes = Lifetimes::default();
-        for (index, (info, steps)) in wanted.iter().enumerate() {
-            lifetimes.touch(index, info.buffer_bytes(), *steps.start());
-            lifetimes.touch(index, info.buffer_bytes(), *steps.end());
-        }
-        let largest = wanted.iter().map(|(info, _)| info.buffer_bytes()).fold(0, usize::max);
-        let arena = lifetimes.place(limit).map_err(|_| Error::BufferTooLarge { bytes: largest, limit })?;
-        let reserve = |(index, &bytes): (usize, &usize)| self.reserve(&self.context, index, bytes);
-        let buffers: Vec<_> = arena.buffers.iter().enumerate().map(reserve).collect::<Result<_>>()?;
-        let tensor = |(index, (info, _)): (usize, &(TensorInfo, _))| {
-            let (buffer, start) = arena.locate(index);
-            Tensor::in_buffer(&buffers[buffer], moved(info, start)?)
-        };
-        wanted.iter().enumerate().map(tensor).collect()
+        let reserve = &mut |index, bytes| self.reserve(&self.context, index, bytes);
+        let placed = place_tensors(wanted, self.context.device().max_allocation, reserve)?;
+        placed.iter().map(|(buffer, info)| Tensor::in_buffer(buffer, *info)).collect()
     }
 
     /// The pool's buffer at `index`, grown to `bytes`. A member asks for its buffers in order, from 0.

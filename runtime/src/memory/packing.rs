@@ -14,16 +14,32 @@ pub fn check_values<T: Value>(info: &TensorInfo, values: &[T]) -> Result<()> {
     check_length(info.elements(), values.len(), "values")
 }
 
-/// The bytes of its buffer from the tensor's lowest element to its highest.
-pub fn span(info: &TensorInfo) -> Range<usize> {
-    let backwards = |(&extent, &stride): (&usize, &isize)| extent.saturating_sub(1) * stride.min(0).unsigned_abs();
-    let lowest = info.offset().saturating_sub(info.shape().iter().zip(info.strides()).map(backwards).sum());
-    (lowest * info.data_type().size()).min(info.buffer_bytes())..info.buffer_bytes()
-}
-
 /// The same tensor, `bytes` further into its buffer.
 pub fn moved(info: &TensorInfo, bytes: usize) -> Result<TensorInfo, TensorError> {
     info.with_strides(info.strides(), info.offset() + bytes / info.data_type().size())
+}
+
+/// How many bytes further into its buffer `given` lies than `expected`, which it must otherwise match.
+pub fn offset_from(given: &TensorInfo, expected: &TensorInfo) -> Result<usize> {
+    /// Kernels choose their vector accesses by the alignment that they see when they are lowered.
+    const ALIGNMENT: usize = 16;
+    let same_stride = |axis: usize| given.shape()[axis] == 1 || given.strides()[axis] == expected.strides()[axis];
+    let shift = given.offset().checked_sub(expected.offset()).map(|shift| shift * given.data_type().size());
+    let respect = match shift {
+        _ if given.shape() != expected.shape() => "shape",
+        _ if given.data_type() != expected.data_type() => "type",
+        _ if given.quantization().is_some_and(|own| Some(own) != expected.quantization()) => "quantization",
+        _ if given.elements() > 0 && !(0..given.rank()).all(same_stride) => "strides",
+        Some(shift) if shift % ALIGNMENT == 0 => return Ok(shift),
+        _ => "offset, which may only be greater by a multiple of 16 bytes",
+    };
+    Err(Error::WrongTensor { expected: Box::new(*expected), given: Box::new(*given), respect })
+}
+
+/// Whether two tensors in one buffer are the same memory, element for element.
+pub fn coincide(a: &TensorInfo, b: &TensorInfo) -> bool {
+    (a.shape(), a.strides(), a.offset(), a.data_type().size())
+        == (b.shape(), b.strides(), b.offset(), b.data_type().size())
 }
 
 /// Whether two ranges of one buffer have a byte in common.

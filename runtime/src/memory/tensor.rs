@@ -1,9 +1,9 @@
 use bamako_core::TensorInfo;
 
-use super::packing::{check_values, pack, unpack};
 #[cfg(feature = "kernels")]
-use super::packing::{intersect, span};
-use crate::{Buffer, Context, Error, MemoryKind, Result, Value, driver::MapMode, error::check_length};
+use super::packing::intersect;
+use super::packing::{check_values, offset_from, pack, unpack};
+use crate::{Buffer, Context, MemoryKind, Result, Value, driver::MapMode, error::check_length};
 
 /// A strided array in a [`Buffer`]. Clones and views share the memory.
 ///
@@ -103,24 +103,11 @@ impl Tensor {
     /// Whether the two have a byte in common, or lie within each other's gaps.
     #[cfg(feature = "kernels")]
     pub(crate) fn overlaps(&self, other: &Self) -> bool {
-        self.buffer.is(&other.buffer) && intersect(&span(&self.info), &span(&other.info))
+        self.buffer.is(&other.buffer) && intersect(&self.info.span(), &other.info.span())
     }
 
     /// How many bytes further into its buffer this lies than `expected`, which it must otherwise match.
     pub(crate) fn offset_from(&self, expected: &TensorInfo) -> Result<usize> {
-        /// Kernels choose their vector accesses by the alignment that they see when they are lowered.
-        const ALIGNMENT: usize = 16;
-        let given = &self.info;
-        let same_stride = |axis: usize| given.shape()[axis] == 1 || given.strides()[axis] == expected.strides()[axis];
-        let shift = given.offset().checked_sub(expected.offset()).map(|shift| shift * given.data_type().size());
-        let respect = match shift {
-            _ if given.shape() != expected.shape() => "shape",
-            _ if given.data_type() != expected.data_type() => "type",
-            _ if given.quantization().is_some_and(|own| Some(own) != expected.quantization()) => "quantization",
-            _ if given.elements() > 0 && !(0..given.rank()).all(same_stride) => "strides",
-            Some(shift) if shift % ALIGNMENT == 0 => return Ok(shift),
-            _ => "offset, which may only be greater by a multiple of 16 bytes",
-        };
-        Err(Error::WrongTensor { expected: Box::new(*expected), given: Box::new(*given), respect })
+        offset_from(&self.info, expected)
     }
 }

@@ -21,15 +21,18 @@ pub struct LayerOutput<'a> {
     pub tensor: Tensor,
 }
 
-pub(super) struct LayerEnd {
+/// Where a layer ends among a plan's steps.
+pub struct LayerEnd {
     /// The number of steps up to and including the layer's last.
-    steps: usize,
-    name: String,
-    /// There is none for a control, which computes nothing.
-    region: Option<Region>,
+    pub steps: usize,
+    /// The name of the tensor that it writes.
+    pub name: String,
+    /// Where that is. There is none for a control, which computes nothing.
+    pub region: Option<Region>,
 }
 
 impl LayerEnd {
+    /// Those of all the layers.
     pub fn of(steps: &[plan::Step]) -> Vec<Self> {
         let is_last = |&(index, step): &(usize, &plan::Step)| {
             let is_apart = |next: &plan::Step| next.output != step.output || next.control().is_some();

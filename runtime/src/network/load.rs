@@ -19,7 +19,6 @@ use super::{
 use crate::{
     Buffer, Context, Error, MemoryGroup, Result,
     driver::Trust,
-    memory::packing::span,
     pipeline::{Pipeline, Recipe},
     profiler::Label,
 };
@@ -181,7 +180,7 @@ impl Network {
         ];
         let staged = |step: plan::Step| match &step.action {
             Action::Host(call) => {
-                call.inputs.iter().chain([&step.output.region]).map(|region| span(&region.info).len() as u64).sum()
+                call.inputs.iter().chain([&step.output.region]).map(|region| region.info.span().len() as u64).sum()
             }
             _ => 0,
         };

@@ -28,10 +28,10 @@ use std::{
 use bamako_core::{FrameGeometry, Framing, Rect, TensorInfo, plan::SEED_PARAMETER};
 
 pub use access::{Input, Output};
-pub use inspect::LayerOutput;
+pub use inspect::{LayerEnd, LayerOutput};
 pub use job::Job;
 pub use load::LoadOptions;
-pub use ports::PortKey;
+pub use ports::{PortKey, find_port};
 pub use state::{State, Stream};
 
 use crate::{Context, Event, Result, pipeline::Pipeline, profiler::Label};
@@ -65,7 +65,7 @@ pub struct Network {
     latest: usize,
     /// The number of steps after which no input is read any more.
     inputs_read_after: usize,
-    layers: Vec<inspect::LayerEnd>,
+    layers: Vec<LayerEnd>,
     label: Arc<Label>,
     last_wait: Option<Duration>,
 }

@@ -38,6 +38,11 @@ impl sealed::Find for &str {
     }
 }
 
+/// The number of the input or output (`what`) that `key` means, among those with these names.
+pub fn find_port<'a>(key: impl PortKey, what: &'static str, names: impl Iterator<Item = &'a str>) -> Result<usize> {
+    key.find(what, &mut { names })
+}
+
 pub(super) struct Port {
     pub name: String,
     pub info: TensorInfo,

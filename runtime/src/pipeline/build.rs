@@ -1,7 +1,5 @@
 //! From the records of a plan to a pipeline.
 
-use std::sync::Arc;
-
 use bamako_core::{
     Slot,
     plan::{self, Action, BufferKind, Named},
@@ -11,7 +9,7 @@ use super::{Pipeline, Step, Work, host::HostStep};
 use crate::{
     Buffer, Context, Error, MemoryGroup, Result,
     driver::{BoundKernels, Kernel, Trust},
-    profiler::Label,
+    profiler::layer_labels,
 };
 
 /// What a pipeline is made from.
@@ -73,37 +71,22 @@ impl Pipeline {
 
     /// `kernels` has, for each program, the kernels of its steps in order.
     fn add_steps(&mut self, recipe: &Recipe, mut kernels: Vec<std::vec::IntoIter<Kernel>>) -> Result<()> {
-        for layer in
-            recipe.steps.chunk_by(|a, b| a.layer == b.layer && a.operator == b.operator && a.output == b.output)
-        {
-            let label = label(layer);
-            for step in layer {
-                let work = match &step.action {
-                    Action::Launch(program, descriptor) => {
-                        let kernel = kernels.get_mut(*program as usize).and_then(Iterator::next);
-                        let kernel = kernel.ok_or_else(|| Error::not_found("program", program))?;
-                        Work::Launch(self.kernels.push(kernel, descriptor, recipe.trust)?)
-                    }
-                    Action::Host(call) => Work::Host(HostStep::new(&self.context, call, &step.output.region)?),
-                    Action::Control(control) => {
-                        self.flow.push(&self.context, *control, self.steps.len(), step.output.region)?;
-                        Work::Control
-                    }
-                    _ => return Err(Error::not_found("kind of step", step.layer)),
-                };
-                self.steps.push(Step { label: label.clone(), work });
-            }
+        for (step, label) in recipe.steps.iter().zip(layer_labels(recipe.steps)) {
+            let work = match &step.action {
+                Action::Launch(program, descriptor) => {
+                    let kernel = kernels.get_mut(*program as usize).and_then(Iterator::next);
+                    let kernel = kernel.ok_or_else(|| Error::not_found("program", program))?;
+                    Work::Launch(self.kernels.push(kernel, descriptor, recipe.trust)?)
+                }
+                Action::Host(call) => Work::Host(HostStep::new(&self.context, call, &step.output.region)?),
+                Action::Control(control) => {
+                    self.flow.push(&self.context, *control, self.steps.len(), step.output.region)?;
+                    Work::Control
+                }
+                _ => return Err(Error::not_found("kind of step", step.layer)),
+            };
+            self.steps.push(Step { label, work });
         }
         Ok(())
     }
-}
-
-fn label(layer: &[plan::Step]) -> Arc<Label> {
-    let sum = |cost: fn(&plan::Step) -> u64| layer.iter().map(cost).fold(0, u64::saturating_add);
-    Arc::new(Label {
-        name: layer[0].layer.into(),
-        operator: layer[0].operator.into(),
-        operations: sum(|step| step.operations),
-        traffic: sum(|step| step.traffic),
-    })
 }

@@ -11,7 +11,6 @@ use bamako_kernels::{Operand, run_host_step};
 use crate::{
     Buffer, Context, Error, Result,
     driver::{BoundKernels, HoldsMemory, Queue, Staging},
-    memory::packing::span,
 };
 
 pub(crate) struct HostStep {
@@ -33,7 +32,7 @@ struct Mirror {
 
 impl Mirror {
     fn new(context: &Context, &Region { slot, info }: &Region) -> Result<Self> {
-        let bytes = span(&info);
+        let bytes = info.span();
         let info = info.with_strides(info.strides(), info.offset() - bytes.start / info.data_type().size())?;
         Ok(Self { slot, start: bytes.start, info, staging: Staging::new(context.mapping_queue(), bytes.len())? })
     }

@@ -14,10 +14,13 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicU32, AtomicU64, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
-use bamako_core::profile::{self, Ring};
+use bamako_core::{
+    plan::Step,
+    profile::{self, Ring},
+};
 
 pub use report::{LayerTimes, Report};
 
@@ -44,9 +47,22 @@ pub struct Label {
 }
 
 impl Label {
-    pub(crate) fn scope(name: &str) -> Arc<Self> {
+    #[doc(hidden)] // For `bamako-gles`.
+    pub fn scope(name: &str) -> Arc<Self> {
         Arc::new(Self { name: name.into(), ..Self::default() })
     }
+}
+
+/// The label of each step. A layer's steps share one, which is how a report knows them.
+pub fn layer_labels(steps: &[Step]) -> impl Iterator<Item = Arc<Label>> {
+    let layers = steps.chunk_by(|a, b| a.layer == b.layer && a.operator == b.operator && a.output == b.output);
+    layers.flat_map(|layer| {
+        let sum = |cost: fn(&Step) -> u64| layer.iter().map(cost).fold(0, u64::saturating_add);
+        let (name, operator) = (layer[0].layer.into(), layer[0].operator.into());
+        let label =
+            Label { name, operator, operations: sum(|step| step.operations), traffic: sum(|step| step.traffic) };
+        std::iter::repeat_n(Arc::new(label), layer.len())
+    })
 }
 
 type Record = profile::Event<Arc<Label>>;
@@ -121,7 +137,8 @@ impl Profiler {
         Report::new((first..opened).filter_map(|id| self.0.ring.lock().get_mut(id).cloned()).collect())
     }
 
-    pub(crate) fn open(&self, label: &Arc<Label>) -> Scope<'_> {
+    #[doc(hidden)] // For `bamako-gles`.
+    pub fn open(&self, label: &Arc<Label>) -> Scope<'_> {
         let (address, outer) = (Arc::as_ptr(&self.0).addr(), INNERMOST.get());
         let (parent, thread, now) = ((outer.0 == address).then_some(outer.1), THREAD.with(|id| *id), self.now());
         let (id, _pushed_out) = self.0.ring.lock().open(label.clone(), parent, thread, now);
@@ -173,6 +190,14 @@ pub struct Scope<'a> {
 }
 
 impl Scope<'_> {
+    /// Ends the scope of a launch that has kept the device busy for this long.
+    #[doc(hidden)] // For `bamako-gles`.
+    pub fn close_after(self, on_device: Duration) {
+        if let Some(record) = self.profiler.0.ring.lock().get_mut::<Arc<Label>>(self.id) {
+            record.device = Some(record.host.start..record.host.start.saturating_add(on_device.as_nanos() as u64));
+        }
+    }
+
     /// Ends the scope of a launch, whose device time will come from `event`.
     pub(crate) fn close_with(self, event: Event) {
         let (profiler, id) = (self.profiler, self.id);

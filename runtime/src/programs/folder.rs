@@ -13,14 +13,16 @@ use super::entry::{binary, encode, key};
 use crate::{Error, Result, write_atomically};
 
 /// A trait, so that an application that names no folder links none of this.
-pub(crate) trait Store: Send + Sync {
+pub trait Store: Send + Sync {
     /// The binary with the source, options and maker of `wanted`.
     fn read(&self, wanted: &Program) -> Option<Vec<u8>>;
 
+    /// Keeps a program that has a binary.
     fn write(&self, program: &Program) -> Result<()>;
 }
 
-pub(crate) struct Folder(pub PathBuf);
+/// A cache folder.
+pub struct Folder(pub PathBuf);
 
 impl Folder {
     fn path(&self, program: &Program) -> PathBuf {

@@ -18,7 +18,7 @@ use std::{
 
 use bamako_core::{Quirks, plan};
 
-pub(crate) use folder::{Folder, Store};
+pub use folder::{Folder, Store};
 
 use crate::{
     Error, Result,

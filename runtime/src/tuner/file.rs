@@ -9,7 +9,7 @@ use std::{
     str::FromStr,
 };
 
-use bamako_core::{Choice, DeviceInfo, Driver, Target};
+use bamako_core::{Api, Choice, DeviceInfo, Driver, Target};
 
 use crate::{Error, Result, write_atomically};
 
@@ -111,6 +111,8 @@ fn too_large() -> io::Error {
 /// A Mali goes by its model, since drivers name the same GPU differently.
 fn model(device: &DeviceInfo) -> String {
     match device.target {
+        // What was measured with OpenCL's kernels says nothing about shaders.
+        _ if device.api() == Api::Gles => format!("OpenGL ES on {}", one_line(&device.name)),
         Target::Mali(mali) => format!("Mali-{}", mali.name()),
         _ => one_line(&device.name),
     }

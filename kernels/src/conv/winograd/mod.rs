@@ -34,7 +34,7 @@ use crate::{
     Error, Expression, Sweep, Variants,
     elementwise::Class,
     lowering::{Access, Declaration, Lowering, Resource},
-    source::{Divisor, LaunchBuilder, Tail, planned},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_gles, planned},
     sweep::ImageStrides,
 };
 
@@ -45,10 +45,8 @@ const SIZES: [(Features, [usize; 2]); 3] =
 /// The products' tiles that the tuner is offered with each size, besides the untuned one.
 const OTHER_TILES: usize = 2;
 
-const TRANSFORMS: &[&str] = &[include_str!("transforms.cl")];
-
 kernel_struct! {
-    /// The shape of both kernels in `transforms.cl`. The image is the input for one, and the output for the other.
+    /// The shape of both kernels in `transforms.cl` and `transforms.glsl`. The image is the input for one, and the output for the other.
     struct TransformShape {
         channels: usize,
         height: Size,
@@ -77,6 +75,8 @@ pub(super) struct Winograd<'a> {
     in_halves: bool,
     /// The type of the scratch and the weights.
     stored: DataType,
+    /// The channels that a work-item transforms.
+    lanes: usize,
     /// Tiles down and across one image.
     tiles: [Size; 2],
     /// The transformed input, as (plane, 1, tile, channel). A run packs its planes by the tiles that are present.
@@ -103,7 +103,10 @@ impl<'a> Winograd<'a> {
             return None;
         }
         let in_halves = stored == DataType::F16 && device.has(Capabilities::FP16);
-        let outputs = [if in_halves { height.min(2) } else { height }, width];
+        // A shader stores whole words, so each work-item transforms two channels of halves.
+        let lanes = if is_gles(device) { 4 / stored.size() } else { 1 };
+        let is_short_of_registers = lanes > 1 && device.target.is_mali();
+        let outputs = [if in_halves || is_short_of_registers { height.min(2) } else { height }, width];
         let tiles = [0, 1].map(|axis| problem.present.output[axis].div_ceil(outputs[axis]));
         let [planes_down, rows] = if height == 1 { [1, 3] } else { [outputs[0] + 2, 1] };
         let shape = [
@@ -112,7 +115,7 @@ impl<'a> Winograd<'a> {
             (problem.present.batch * tiles[0] * tiles[1]).planned(),
             rows * problem.depth,
         ];
-        Some(Self { problem, outputs, in_halves, stored, tiles, planes: TensorInfo::new(&shape, stored).ok()? })
+        Some(Self { problem, outputs, in_halves, stored, lanes, tiles, planes: TensorInfo::new(&shape, stored).ok()? })
     }
 
     fn plane_count(&self) -> usize {
@@ -188,9 +191,15 @@ impl<'a> Winograd<'a> {
     }
 
     fn transform_input(&self, planes: Resource, lowering: &mut Lowering) -> Result<(), Error> {
-        let mut launch = LaunchBuilder::new("winograd_input", TRANSFORMS, lowering.variant);
-        launch.input("input", 0, &self.problem.input.info).memory("planes", planes, Access::Write);
-        launch.flag("INPUT_TRANSFORM", true).define("write_plane", format_args!("write_{}", self.stored.name()));
+        let (input, mut launch) = (&self.problem.input.info, transform("winograd_input", lowering));
+        launch.input("input", 0, input).bytes("planes", (planes, self.planes), Access::Write);
+        launch.flag("INPUT_TRANSFORM", true);
+        if is_gles(lowering.device) {
+            let adjacent = if is_aligned(input, 3, self.lanes) { self.lanes } else { 1 };
+            launch.in_vectors("input", adjacent).in_vectors("planes", self.lanes).define("ADJACENT", adjacent);
+        } else {
+            launch.define("write_plane", format_args!("write_{}", self.stored.name()));
+        }
         self.emit_transform(launch, self.problem.present.input, [self.problem.depth, self.depth()], lowering)
     }
 
@@ -211,7 +220,7 @@ impl<'a> Winograd<'a> {
         launch.tensor("input", planes, &self.planes).tiled(&[]);
         Finish::Nothing.define(&mut launch);
         let shape = launch::prepare(products, recipe, &packing, packed, &mut launch, device);
-        launch.emit(&shape, tiles::grid(products, recipe), tiles::work_group(products, recipe, device), lowering)
+        launch::emit(&launch, &shape, products, recipe, lowering)
     }
 
     fn transform_output(
@@ -221,9 +230,10 @@ impl<'a> Winograd<'a> {
         lowering: &mut Lowering,
     ) -> Result<(), Error> {
         let tables = lowering.constant(8 * self.problem.outputs, &mut |buffer| self.write_tables(buffer))?;
-        let mut launch = LaunchBuilder::new("winograd_output", TRANSFORMS, lowering.variant).with_tail(tail);
+        let mut launch = transform("winograd_output", lowering).with_tail(tail);
         launch.tensor("products", products, &results).memory("tables", tables, Access::Read);
-        launch.flag("INPUT_TRANSFORM", false);
+        launch.flag("INPUT_TRANSFORM", false).in_vectors("products", self.lanes).in_vectors("tables", 2);
+        launch.storing(self.lanes);
         self.emit_transform(launch, self.problem.present.output, [self.problem.outputs, results.shape()[1]], lowering)
     }
 
@@ -251,9 +261,23 @@ impl<'a> Winograd<'a> {
         };
         launch.define("HEIGHT", self.outputs[0]).define("WIDTH", self.outputs[1]);
         launch.define("PLANE_VALUE_BYTES", self.stored.size());
-        let (grid, device) = ([channels.into(), shape.tiles, 1.into()], lowering.device);
+        let (grid, device) = ([channels.div_ceil(self.lanes).into(), shape.tiles, 1.into()], lowering.device);
+        if is_gles(device) {
+            let [down, across] = self.outputs;
+            launch.define("LANES", self.lanes).unroll("EACH_INPUT_ROW", "y", down + 2);
+            launch.unroll("EACH_INPUT_COLUMN", "x", across + 2).unroll("EACH_OUTPUT_ROW", "y", down);
+            launch.unroll("EACH_OUTPUT_COLUMN", "x", across);
+        }
         let group = device.snug_work_group(planned(&grid), device.default_group_items(), usize::MAX);
         launch.emit(&shape, grid, group, lowering)
+    }
+}
+
+/// The start of a launch of one of the two transforms.
+fn transform(entry: &'static str, lowering: &Lowering) -> LaunchBuilder<'static> {
+    match is_gles(lowering.device) {
+        true => LaunchBuilder::shader(entry, &[include_str!("transforms.glsl")], lowering.variant),
+        false => LaunchBuilder::new(entry, &[include_str!("transforms.cl")], lowering.variant),
     }
 }
 

@@ -5,10 +5,11 @@
 //! each task into the runtime's launch list, which plans the memory once it has them all, and writes the plan.
 //! `owned.rs` lets it free each constant once that is packed. For run-time lengths, `concat.rs` finds where the parts of
 //! a concatenation go, and `alternatives.rs` gives a layer further kernels for short inputs.
-//! `sharing.rs` picks kernels whose weights other networks can use too.
+//! `sharing.rs` picks kernels whose weights other networks can use too. `gles.rs` lists what OpenGL ES cannot run.
 
 mod alternatives;
 mod concat;
+mod gles;
 mod owned;
 mod placement;
 mod schedule;
@@ -24,6 +25,7 @@ use bamako_core::{
     size::{Lengths, SizeId},
 };
 use bamako_kernels::{Expression, Layer, Op, Operand};
+pub(crate) use gles::check_for_gles;
 pub(crate) use owned::OwnedTask;
 pub(crate) use schedule::schedule;
 pub(crate) use writer::{live_bytes_for, write_plan};

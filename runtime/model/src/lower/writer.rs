@@ -6,7 +6,7 @@ use bamako::{
     plan_parts,
 };
 use bamako_core::{
-    DataType, DeviceInfo, Slot, TensorInfo,
+    Capabilities, DataType, DeviceInfo, Slot, TensorInfo,
     plan::{Contents, Named, Port, Region, SizeReport, SizeRole, SizeUse, Step},
     size::{Operation, SizeId},
 };
@@ -54,7 +54,9 @@ fn write_head(graph: &Graph, list: &LaunchList, device: &DeviceInfo, options: &O
     let mut contents = Contents::default();
     (contents.dimensions, contents.states) = (&dimensions, &states);
     (contents.size_terms, contents.size_uses) = (list.sizes.terms(), &size_uses);
-    (contents.target, contents.capabilities, contents.programs) = (&device.name, list.capabilities(), &programs);
+    // A plan names its back end even if it has no launch.
+    contents.capabilities = list.capabilities() | device.capabilities & Capabilities::GLES;
+    (contents.target, contents.programs) = (&device.name, &programs);
     (contents.buffers, contents.inputs, contents.outputs, contents.steps) = (&buffers, &inputs, outputs, &steps);
     (contents.parameters, contents.metadata, contents.compiled_inputs) = (&parameters, &metadata, &compiled_inputs);
     contents.size_report = report.first().map(|&port| SizeReport::new(port, &size_words));

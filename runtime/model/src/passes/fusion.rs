@@ -10,7 +10,8 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use bamako_kernels::{Binary, Expression, Formula, Gather, Link, MAX_SIDE_INPUTS, Op};
+use bamako_core::Api;
+use bamako_kernels::{Binary, Expression, Formula, Gather, Link, MAX_SHADER_SIDE_INPUTS, MAX_SIDE_INPUTS, Op};
 
 use super::join_layers;
 use crate::{Graph, TensorId};
@@ -28,7 +29,8 @@ pub(crate) struct Fused {
 }
 
 /// The live nodes as layers, in an order that they can run in.
-pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
+pub(crate) fn fuse(graph: &Graph, api: Api) -> Vec<Fused> {
+    let most_sides = if api == Api::Gles { MAX_SHADER_SIDE_INPUTS } else { MAX_SIDE_INPUTS };
     let uses = graph.uses();
     let mut is_fused = vec![false; graph.nodes.len()];
     let (mut layers, (marks, _)) = (Vec::new(), graph.marks(&uses));
@@ -36,7 +38,7 @@ pub(crate) fn fuse(graph: &Graph) -> Vec<Fused> {
         if uses[index] > 0 && !is_fused[index] && graph.nodes[index].op().is_some() {
             // What is computed before a loop must not move into it.
             let first = marks[..marks.partition_point(|&mark| mark < index)].last().copied().unwrap_or(0);
-            layers.push(grow_group(graph, TensorId(index), first, &uses, &mut is_fused));
+            layers.push(grow_group(graph, TensorId(index), first, most_sides, &uses, &mut is_fused));
         }
     }
     layers.reverse();
@@ -65,7 +67,16 @@ pub(super) fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
 
 /// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
 /// None has an index below `first`.
-fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_fused: &mut [bool]) -> Fused {
+fn grow_group(
+    graph: &Graph,
+    result: TensorId,
+    first: usize,
+    most_sides: usize,
+    uses: &[usize],
+    is_fused: &mut [bool],
+) -> Fused {
+    let build =
+        |members: &[TensorId], anchor| build_layer(graph, members, anchor).filter(|it| it.sides.len() <= most_sides);
     let node = &graph.nodes[result.0];
     let tail = Expression::identity(node.info.element());
     let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
@@ -91,7 +102,7 @@ fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_
         }
         let next_kernel = if is_elementwise(graph, id) { kernel } else { Some(id) };
         members.push(id);
-        match build_layer(graph, &members, next_kernel.unwrap_or(id)) {
+        match build(&members, next_kernel.unwrap_or(id)) {
             Some(larger) => (fused, kernel, is_fused[id.0]) = (larger, next_kernel, true),
             None => {
                 members.pop();
@@ -107,7 +118,7 @@ fn grow_group(graph: &Graph, result: TensorId, first: usize, uses: &[usize], is_
         }
         let mut more = members.clone();
         more.insert(members.partition_point(|&member| member > id), id);
-        if let Some(larger) = build_layer(graph, &more, kernel) {
+        if let Some(larger) = build(&more, kernel) {
             (fused, members, is_fused[id.0]) = (larger, more, true);
             note_reads(graph, &mut smaller, id);
         }
@@ -123,7 +134,7 @@ fn note_reads(graph: &Graph, reads: &mut Reads, member: TensorId) {
     inputs.for_each(|&input| *reads.entry(input).or_default() += 1);
 }
 
-/// `members`, latest first, as one layer, unless they are too much for one kernel.
+/// `members`, latest first, as one layer, unless they are too much for one expression.
 fn build_layer(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<Fused> {
     let mut tail = Expression::identity(graph.nodes[anchor.0].info.element());
     let mut links = HashMap::from([(anchor, tail.value())]);
@@ -149,5 +160,5 @@ fn build_layer(graph: &Graph, members: &[TensorId], anchor: TensorId) -> Option<
     }
     let layer = join_layers(members.iter().rev().map(|member| &*graph.nodes[member.0].layer));
     let is_ambiguous = (1..=sides.len()).any(|side| tail.reads(side) && tail.looks_up(side));
-    (sides.len() <= MAX_SIDE_INPUTS && !is_ambiguous).then(|| Fused { anchor, result: members[0], tail, sides, layer })
+    (!is_ambiguous).then(|| Fused { anchor, result: members[0], tail, sides, layer })
 }

@@ -16,6 +16,7 @@ mod tables;
 mod views;
 pub(crate) mod weights;
 
+use bamako_core::Api;
 use bamako_kernels::{Op, View};
 
 use crate::{
@@ -24,9 +25,9 @@ use crate::{
 };
 
 /// Drops dead nodes, and replaces the patterns that the modules here know.
-pub(crate) fn simplify(old: &Graph, options: &Options) -> Result<Graph, Error> {
-    let rewritten =
-        rewrite(old, weights::Census::new(old, options), |rewriter, _, op, inputs| rewriter.add(op, inputs))?;
+pub(crate) fn simplify(old: &Graph, options: &Options, api: Api) -> Result<Graph, Error> {
+    let census = weights::Census::new(old, options);
+    let rewritten = rewrite(old, census, |rewriter, _, op, inputs| rewriter.add(op, inputs, api))?;
     siblings::merge(lookups::tabulate(rewritten)?)
 }
 
@@ -84,23 +85,23 @@ struct Rewriter {
 }
 
 impl Rewriter {
-    fn add(&mut self, op: &Op, inputs: &[TensorId]) -> Result<TensorId, Error> {
-        for rewrite in [
-            Self::fold_affine,
-            Self::fold_padding,
-            Self::global_pool,
-            Self::fold_norm,
-            Self::quantized_softmax,
+    fn add(&mut self, op: &Op, inputs: &[TensorId], api: Api) -> Result<TensorId, Error> {
+        let everywhere =
+            [Self::fold_affine, Self::fold_padding, Self::global_pool, Self::fold_norm, Self::quantized_softmax];
+        // What these make has no shader.
+        let for_opencl = [
             Self::fold_rotary,
             Self::share_tables,
             Self::fold_attention,
             Self::turn_queries_inside,
-        ] {
+            Self::pack_weights,
+        ];
+        for rewrite in everywhere.into_iter().chain(for_opencl.into_iter().filter(|_| api == Api::OpenCl)) {
             if let Some(id) = rewrite(self, op, inputs)? {
                 return Ok(id);
             }
         }
-        self.pack_weights(op, inputs)?.map_or_else(|| self.graph.add(op.clone(), inputs), Ok)
+        self.graph.add(op.clone(), inputs)
     }
 
     /// Gives the run-time lengths of `old` to `id`, which stands for it, and to the other new nodes of its shape.

@@ -6,6 +6,8 @@ use bamako_core::DataType;
 use bamako_kernels::{Binary, Formula, Op, Operand, Value};
 
 use super::{LARGEST_HALF, SMALLEST_NORMAL_HALF, halved, viewed};
+use bamako_core::Api;
+
 use crate::{
     Error, Graph, Options, TensorId,
     passes::{self, fusion::fuse},
@@ -56,8 +58,8 @@ impl Graph {
     ///
     /// A sample has the bytes of each input, as [`Graph::run_on_host`] takes them, and takes as long as that.
     pub fn calibrate(&self, samples: &[&[&[u8]]], options: &mut Options) -> Result<Vec<KeptLayer>, Error> {
-        let graph = passes::simplify(self, options)?;
-        let layers = fuse(&graph);
+        let graph = passes::simplify(self, options, Api::OpenCl)?;
+        let layers = fuse(&graph, Api::OpenCl);
         let (halved, is_normalised) = (halved(&graph, &layers, options)?, normalised(&graph));
         let mut is_stored_half = vec![false; graph.nodes.len()];
         for id in layers.iter().map(|layer| layer.result.0) {

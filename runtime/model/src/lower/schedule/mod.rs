@@ -3,6 +3,7 @@
 mod control;
 mod state;
 
+use bamako_core::Api;
 use bamako_kernels::{Expression, Follows, Formula, Op, View};
 
 use super::{Place, Storage, Task, concat, placement::Placement};
@@ -12,8 +13,8 @@ use crate::{
     passes::fusion::{Fused, fuse},
 };
 
-pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options) -> Result<Vec<Task<'g>>, Error> {
-    let layers = fuse(graph);
+pub(crate) fn schedule<'g>(graph: &'g Graph, options: &Options, api: Api) -> Result<Vec<Task<'g>>, Error> {
+    let layers = fuse(graph, api);
     let mut scheduler = Scheduler {
         graph,
         placement: Placement::new(graph, &layers, options)?,

@@ -4,6 +4,8 @@
 //! is a multiple of 4, `store4`, which drops the lanes past the last column. `store8` takes two such vectors.
 //! `result_t` and `result4_t` are the types of what it passes. Only the code here knows the output's type and strides.
 
+mod glsl;
+
 use core::fmt;
 
 use bamako_core::{DataType, TensorInfo, by_value::ByValue, heapless, kernel_struct, size::Size};
@@ -77,6 +79,8 @@ pub(crate) struct Tail {
     /// The inputs that the expression looks values up in.
     tables: heapless::Vec<TailTensor, MAX_SIDE_INPUTS>,
     shape: TailShape,
+    /// The columns that a shader stores at once: 1, 2 or 4. It has only the `store` for that many.
+    pub(super) lanes: usize,
     /// The rows and columns at the bounds.
     pub rows: usize,
     pub columns: usize,
@@ -118,6 +122,7 @@ impl Tail {
             },
             tensors: heapless::Vec::new(),
             tables: heapless::Vec::new(),
+            lanes: 1,
             rows: count(rows).planned(),
             columns: count(columns).planned(),
             present: [count(rows), count(columns)],

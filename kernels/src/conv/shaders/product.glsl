@@ -1,0 +1,38 @@
+
+// A matrix product with packed weights: a 1x1 convolution, a fully connected layer, or Winograd's products.
+//
+// The pixels are evenly spaced and none is padding. So that every load is inside the input, the last tile moves back
+// over its neighbour, and stores only what is its own. With PLANES, z counts separate products, each with its own
+// pixels and its own group of columns.
+//
+// Registers: ROWS * COLUMNS sums, WORDS for each pixel, 4 of weights, and about 10 more.
+
+#define PLANE(again) (PLANES != 0 ? ITEM(2, again) : 0)
+
+// The tile, whose pixels count through all planes. If the input has fewer pixels than a tile, all its rows are one
+// pixel, and the last is stored.
+Tile product_tile(int again) {
+    int column = ITEM(0, again) * COLUMNS, pixels = conv.sweep.output_width, wanted = ITEM(1, again) * conv.tile_pixels;
+    bool exists = column < conv.group_columns && wanted < pixels;
+    int first = min(wanted + conv.tile_pixels, pixels) - ROWS;
+    return Tile(column, PLANE(again) * pixels + first, 1, exists ? wanted - first : ROWS, ROWS);
+}
+
+// Takes the pixels in `input`, and the weights in `packed`.
+void main() {
+    start();
+    Tile tile = product_tile(0);
+    if (SPLIT == 0 && tile.from == ROWS) {
+        return;
+    }
+    // Each part of a split sum is a run of whole steps.
+    int steps = conv.tap_bytes >> STEP_BITS, share = ((steps - 1) >> PART_BITS) + 1, first = min(PART * share, steps);
+    int count = tile.from == ROWS ? 0 : min(share, steps - first), apart = int(conv.next_pixel.bytes >> STEP_BITS);
+    int at = ((input_offset + (tile.pixel + ROWS - conv.tile_pixels) * conv.bytes.pixel) >> STEP_BITS) + first;
+    int weights = first_line(PLANE(0) * conv.group_columns + tile.column) + first * LINES * LINE_VECTORS;
+    for (int end = at + count; at < end; ++at, weights += LINES * LINE_VECTORS) {
+        EACH_ROW(step_words[r] = as_step(input_data[at + r * apart]);)
+        multiply_lines(weights);
+    }
+    store_tile(product_tile(int(conv.zero)));
+}
