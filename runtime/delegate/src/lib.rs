@@ -1,0 +1,1 @@
+//! An external delegate that runs LiteRT's models on Bamako.

@@ -1,0 +1,1 @@
+//! A plugin execution provider that runs ONNX Runtime's models on Bamako.
