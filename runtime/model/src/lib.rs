@@ -64,6 +64,8 @@ pub use error::Error;
 pub use graph::{
     Cell, Coupling, Detector, Extent, Graph, Head, MelFilters, MelScale, Recurrent, RecurrentState, TensorId,
 };
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub use import::source;
 pub use import::{Format, GivenInput, ImportOptions, UnsupportedNode};
 pub use interpreter::HostRun;
 pub use model::Model;

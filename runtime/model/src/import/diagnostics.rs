@@ -22,11 +22,7 @@ impl Diagnostics {
             return None;
         }
         self.at_limit |= matches!(error, Error::Limit(_)) || error.is_out_of_memory();
-        let reason = match &error {
-            Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
-            Error::Node { cause, .. } => cause.to_string(),
-            other => other.to_string(),
-        };
+        let reason = reason(&error);
         if error.is_unsupported() {
             self.unsupported.push(UnsupportedNode { node: node.into(), operator: operator.into(), reason });
             return None;
@@ -46,6 +42,15 @@ impl Diagnostics {
         } else {
             Err(Error::Unsupported(self.unsupported))
         }
+    }
+}
+
+/// What an error says, without the name of its node.
+pub(super) fn reason(error: &Error) -> String {
+    match error {
+        Error::Unsupported(nodes) => nodes.iter().map(|node| &*node.reason).collect(),
+        Error::Node { cause, .. } => cause.to_string(),
+        other => other.to_string(),
     }
 }
 

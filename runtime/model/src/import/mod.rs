@@ -15,6 +15,8 @@ mod files;
 mod onnx;
 mod settings;
 mod sizes;
+#[cfg(any(feature = "onnx", feature = "tflite"))]
+pub mod source;
 mod state;
 #[cfg(feature = "tflite")]
 mod tflite;

@@ -7,7 +7,7 @@ use crate::Error;
 
 /// The codes of `AttributeProto.AttributeType`.
 #[derive(Clone, Copy, Debug)]
-enum Kind {
+pub enum Kind {
     Float = 1,
     Int = 2,
     Text = 3,

@@ -73,6 +73,12 @@ impl Tensor {
     }
 }
 
+impl From<TensorFields> for Tensor {
+    fn from(fields: TensorFields) -> Self {
+        Self { fields, ..Self::default() }
+    }
+}
+
 impl Deref for Tensor {
     type Target = TensorFields;
 

@@ -22,6 +22,7 @@ mod proto;
 mod qdq;
 mod screening;
 mod small_weights;
+mod source;
 mod structures;
 mod subgraphs;
 mod tensors;
@@ -32,6 +33,7 @@ use std::{cell::Cell, collections::HashMap, path::Path};
 use bamako_core::Layout;
 use bytes::Bytes;
 pub(super) use operators::names as operator_names;
+pub(super) use source::with_mapper;
 
 use self::{
     initializers::Initializers, node::Node, proto::damaged, screening::Origin, tensors::Declared, values::Value,
@@ -64,32 +66,9 @@ pub(super) fn import(
     if model.opset_import.is_empty() {
         return Err(damaged("it names no operator set"));
     }
-    let mut importer = Importer {
-        graph: Graph::new(Layout::Nchw),
-        opset: opset.unwrap_or(FIRST_OPSET),
-        options,
-        conditions,
-        subgraph_nodes: 0,
-        initializers: Initializers::new(path),
-        values: HashMap::new(),
-        consumers: HashMap::new(),
-        declared: source.value_info.iter().map(|value| (value.name.as_str(), value)).collect(),
-        bound: HashMap::new(),
-        fitted: HashMap::new(),
-        placeholders: HashMap::new(),
-        structures: HashMap::new(),
-        sequence_elements: 0,
-        has_float64: source.input.iter().chain(&source.output).any(tensors::is_double),
-        assumed: Vec::new(),
-        counts: Vec::new(),
-        states: Vec::new(),
-        branch_results: HashMap::new(),
-        operators: Vec::new(),
-        list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
-        diagnostics: Diagnostics::default(),
-    };
-    importer.graph.budget.add_file(file_bytes);
-    importer.graph.sizes.max_length = options.max_length;
+    let mut importer = Importer::new(opset.unwrap_or(FIRST_OPSET), path, options, conditions, file_bytes);
+    importer.declared = source.value_info.iter().map(|value| (value.name.as_str(), value)).collect();
+    importer.has_float64 = source.input.iter().chain(&source.output).any(tensors::is_double);
     importer.declare_weights(source);
     importer.declare_inputs(source)?;
     let outputs = importer.wanted_outputs(source);
@@ -145,6 +124,50 @@ struct Importer<'m> {
 }
 
 impl<'m> Importer<'m> {
+    fn new(
+        opset: i64,
+        path: Option<&'m Path>,
+        options: &'m ImportOptions,
+        conditions: &'m Conditions,
+        file_bytes: usize,
+    ) -> Self {
+        let mut graph = Graph::new(Layout::Nchw);
+        graph.budget.add_file(file_bytes);
+        graph.sizes.max_length = options.max_length;
+        Self {
+            graph,
+            opset,
+            options,
+            conditions,
+            subgraph_nodes: 0,
+            initializers: Initializers::new(path),
+            values: HashMap::new(),
+            consumers: HashMap::new(),
+            declared: HashMap::new(),
+            bound: HashMap::new(),
+            fitted: HashMap::new(),
+            placeholders: HashMap::new(),
+            structures: HashMap::new(),
+            sequence_elements: 0,
+            has_float64: false,
+            assumed: Vec::new(),
+            counts: Vec::new(),
+            states: Vec::new(),
+            branch_results: HashMap::new(),
+            operators: Vec::new(),
+            list_values: file_bytes.saturating_add(FREE_LIST_VALUES).into(),
+            diagnostics: Diagnostics::default(),
+        }
+    }
+
+    /// Notes who reads each tensor, for the mappings that look ahead.
+    fn declare_consumers(&mut self, nodes: impl Iterator<Item = &'m proto::Node>, outputs: &[&'m str]) {
+        outputs.iter().for_each(|name| self.consumers.entry(name).or_default().push(None));
+        for node in nodes {
+            order::reads(node).into_iter().for_each(|name| self.consumers.entry(name).or_default().push(Some(node)));
+        }
+    }
+
     fn declare_weights(&mut self, source: &'m proto::Graph) {
         self.values.extend(source.initializer.iter().map(|tensor| (tensor.name.as_str(), Value::Stored(tensor))));
     }
@@ -155,10 +178,7 @@ impl<'m> Importer<'m> {
             self.diagnostics.record("weights", "graph", Err::<(), _>(unsupported("sparse tensors are not supported")));
         }
         let mut nodes = order::needed(source, outputs)?;
-        outputs.iter().for_each(|name| self.consumers.entry(name).or_default().push(None));
-        for &node in &nodes {
-            order::reads(node).into_iter().for_each(|name| self.consumers.entry(name).or_default().push(Some(node)));
-        }
+        self.declare_consumers(nodes.iter().copied(), outputs);
         // Constants come first, so that a node can look ahead at how its result is quantized.
         nodes.sort_by_key(|node| node.op_type != "Constant");
         for node in nodes {

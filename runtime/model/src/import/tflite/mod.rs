@@ -15,7 +15,7 @@
 //! | node | `node` | one operator's inputs, options and output, as a mapping sees them |
 //! | mappings | `operators` | a function for each operator, and their table |
 //! | walk | `screening`, `subgraph` | calls the mappings, and collects their errors |
-//! | entry | this file | the model's inputs and outputs |
+//! | entry | this file, `source` | the inputs and outputs of a file's model, and of a graph that is no file |
 //!
 //! Control flow has to re-enter the walk, so the walk passes itself to those mappings as an argument.
 
@@ -31,6 +31,7 @@ mod schema;
 mod scope;
 mod screening;
 mod signatures;
+mod source;
 mod sparse;
 mod subgraph;
 mod tensors;
@@ -38,6 +39,8 @@ mod variables;
 
 use bamako_core::TensorInfo;
 use bytes::Bytes;
+pub(super) use names::operator as operator_name;
+pub(super) use source::with_mapper;
 
 use self::{
     error::{Result, damaged, invalid},

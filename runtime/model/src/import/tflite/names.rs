@@ -23,7 +23,7 @@ const TYPES: &str = "\
     FLOAT32 FLOAT16 INT32 UINT8 INT64 STRING BOOL INT16 COMPLEX64 INT8 FLOAT64 COMPLEX128 UINT64 RESOURCE VARIANT \
     UINT32 UINT16 INT4 BFLOAT16 INT2 UINT4 FLOAT8_E4M3FN FLOAT8_E5M2";
 
-pub(super) fn operator(code: i32) -> String {
+pub fn operator(code: i32) -> String {
     name(OPERATORS, code).map_or_else(|| format!("builtin operator {code}"), Into::into)
 }
 

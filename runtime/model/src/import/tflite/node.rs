@@ -164,7 +164,7 @@ macro_rules! options {
     ($node:expr, $table:ident) => {
         match $node.operator.options {
             Some($crate::import::tflite::schema::BuiltinOptionsRef::$table(options)) => Ok(options),
-            _ => $crate::import::tflite::schema::defaults(),
+            _ => planus::ReadAsRoot::read_as_root($node.operator.other_options),
         }
     };
 }

@@ -14,8 +14,8 @@ use super::{
     error::{ImportError, Result, damaged},
     names,
     schema::{
-        BufferRef, BuiltinOptionsRef, DimensionMetadataRef, DimensionType, ModelRef, OperatorCodeRef, OperatorRef,
-        QuantizationParametersRef, SparseIndexVectorRef, SparsityParametersRef, TensorMapRef, TensorRef,
+        BufferRef, BuiltinOptionsRef, DimensionMetadataRef, DimensionType, EMPTY_TABLE, ModelRef, OperatorCodeRef,
+        OperatorRef, QuantizationParametersRef, SparseIndexVectorRef, SparsityParametersRef, TensorMapRef, TensorRef,
     },
 };
 
@@ -102,6 +102,8 @@ pub(super) struct Operator<'a> {
     pub intermediates: Vec<i32>,
     /// `None` if it has none, or only of a kind that the schema does not list.
     pub options: Option<BuiltinOptionsRef<'a>>,
+    /// The flatbuffer whose root is the table to read if `options` has none of the right kind.
+    pub other_options: &'a [u8],
     pub custom_options: &'a [u8],
     /// The number of the variable whose handle it gives, or takes first, where `variables.rs` can tell.
     pub variable: Option<usize>,
@@ -245,6 +247,7 @@ impl<'a> Reader<'a> {
             outputs: self.list(operator.outputs()?)?,
             intermediates: self.list(operator.intermediates()?)?,
             options: builtin_options(operator)?,
+            other_options: EMPTY_TABLE,
             custom_options: self.custom_options(operator)?,
             variable: None,
         })

@@ -82,7 +82,11 @@ fn visit<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a O
     }
 }
 
-fn import_operator<'a>(importer: &mut Importer<'a>, scope: &mut Scope<'a>, operator: &'a Operator<'a>) -> Result<()> {
+pub(super) fn import_operator<'a>(
+    importer: &mut Importer<'a>,
+    scope: &mut Scope<'a>,
+    operator: &'a Operator<'a>,
+) -> Result<()> {
     let mapping = screening::mapping(operator)?;
     let node = &mut Node { importer, scope, operator };
     let results = match sized::mapping(node, mapping) {

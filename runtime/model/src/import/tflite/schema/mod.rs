@@ -16,7 +16,7 @@ mod generated;
 pub(super) use generated::*;
 
 /// A flatbuffer whose root is a table with no fields: the root's offset, a bare vtable, and the table.
-const EMPTY_TABLE: &[u8] = &[8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0];
+pub(super) const EMPTY_TABLE: &[u8] = &[8, 0, 0, 0, 4, 0, 4, 0, 4, 0, 0, 0];
 
 /// A table in which every field has its default.
 pub(super) fn defaults<T: planus::ReadAsRoot<'static>>() -> planus::Result<T> {

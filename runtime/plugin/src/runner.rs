@@ -1,0 +1,103 @@
+//! Runs a partition, with a network for each of the last few sets of input shapes.
+
+use std::sync::Arc;
+
+use bamako::{Network, core::Shape};
+use bamako_model::source::{SourceGraph, SourceInput, Subset};
+
+use crate::{Engine, Error, Partition, Port, Result};
+
+/// The host's present tensors for a partition's inputs, by their positions in [`Partition::inputs`].
+pub trait HostInputs {
+    /// An input's extents.
+    fn shape(&self, position: usize) -> Result<Shape>;
+
+    /// Its values in row-major order.
+    fn bytes(&self, position: usize) -> Result<&[u8]>;
+}
+
+struct Compiled {
+    inputs: Vec<SourceInput>,
+    network: Network,
+}
+
+/// A partition and its networks.
+pub struct Runner {
+    engine: Arc<Engine>,
+    partition: Partition,
+    /// There is none once the shapes are fixed for good.
+    graph: Option<Arc<SourceGraph>>,
+    /// The one that was used last comes first.
+    networks: Vec<Compiled>,
+    /// The shapes of the inputs that are being looked up. It is kept so that a run allocates nothing.
+    shapes: Vec<Shape>,
+}
+
+impl Runner {
+    /// It compiles nothing yet.
+    pub fn new(engine: Arc<Engine>, graph: Arc<SourceGraph>, partition: Partition) -> Self {
+        Self { engine, partition, graph: Some(graph), networks: Vec::new(), shapes: Vec::new() }
+    }
+
+    /// What it runs.
+    pub fn partition(&self) -> &Partition {
+        &self.partition
+    }
+
+    /// Finds or compiles the network for these inputs. Only the values of settings are read.
+    pub fn prepare(&mut self, host: &impl HostInputs) -> Result<&Network> {
+        if let Some(graph) = &self.graph {
+            self.shapes.clear();
+            for position in 0..self.partition.inputs.len() {
+                self.shapes.push(host.shape(position)?);
+            }
+            match self.networks.iter().position(|compiled| self.fits(compiled, host)) {
+                Some(found) => self.networks[..=found].rotate_right(1),
+                None => self.compile(&graph.clone(), host)?,
+            }
+        }
+        Ok(&self.networks[0].network)
+    }
+
+    /// Compiles for inputs whose shapes can never change, and lets go of the graph with its copy of the weights.
+    pub fn fix(&mut self, host: &impl HostInputs) -> Result<()> {
+        self.prepare(host)?;
+        self.graph = None;
+        Ok(())
+    }
+
+    /// Runs on these inputs. The network's outputs have the order of [`Partition::outputs`].
+    pub fn run(&mut self, host: &impl HostInputs) -> Result<&Network> {
+        self.prepare(host)?;
+        let network = &mut self.networks[0].network;
+        let data = self.partition.inputs.iter().enumerate().filter(|(_, port)| !port.is_setting);
+        for (input, (position, _)) in data.enumerate() {
+            network.input(input)?.write_bytes(host.bytes(position)?)?;
+        }
+        network.run()?;
+        Ok(network)
+    }
+
+    fn fits(&self, compiled: &Compiled, host: &impl HostInputs) -> bool {
+        compiled.inputs.iter().zip(&self.shapes).enumerate().all(|(position, (input, shape))| {
+            let has_values = |values: &Vec<u8>| host.bytes(position).is_ok_and(|present| present == values);
+            input.shape == **shape && input.values.as_ref().is_none_or(has_values)
+        })
+    }
+
+    fn compile(&mut self, graph: &SourceGraph, host: &impl HostInputs) -> Result<()> {
+        let input = |(position, port): (usize, &Port)| {
+            let mut input = SourceInput::new(port.tensor, &self.shapes[position]);
+            input.values = port.is_setting.then(|| host.bytes(position).map(Vec::from)).transpose()?;
+            Ok::<_, Error>(input)
+        };
+        let inputs = self.partition.inputs.iter().enumerate().map(input).collect::<Result<Vec<_>>>()?;
+        let model = graph.import(&Subset::new(&self.partition.imported, &inputs, &self.partition.outputs))?;
+        // Most models never see a second shape, and sharing weights narrows the choice of kernels.
+        let share_weights = !self.networks.is_empty();
+        self.networks.truncate(self.engine.settings().max_networks.get() - 1);
+        let network = self.engine.compile(&model, share_weights)?;
+        self.networks.insert(0, Compiled { inputs, network });
+        Ok(())
+    }
+}
