@@ -1,19 +1,14 @@
 //! Runs a case on both sides, and compares the whole of the output's buffer.
 
-use bamako::{Buffer, Context, Function, MemoryKind, Tensor, kernels::Value};
-use bamako_core::{Choice, DataType, DeviceInfo, Features, TensorInfo, WorkGroup};
+use bamako::kernels::Value;
+use bamako_core::{Api, Choice, DataType, DeviceInfo, Features, WorkGroup};
 
 use super::{
     Case,
+    runner::{Run, Runner},
     tensors::{Layers, POISON},
 };
 use crate::Outcome;
-
-/// Words that are extreme as an integer or as a float.
-const WILD_WORDS: [u32; 8] = [0, 1, u32::MAX, 1 << 31, i32::MAX as u32, 0x7f80_0000, 0xff80_0000, 0x7000_0000];
-
-/// The runs with such words among the parameters, before the run that counts.
-const WILD_RUNS: usize = 48;
 
 impl Case {
     /// The choices to check on a device: the untuned one and, for some cases, all that a tuner may pick.
@@ -22,7 +17,10 @@ impl Case {
             let mut variants = layer.variants(device);
             variants.retain(|variant| self.features.is_empty() || variant.features.intersects(self.features));
             let mut choices = vec![Choice::from(variants[0])];
-            if self.every_variant {
+            if self.every_variant && device.api() == Api::Gles {
+                // A shader is never baked, and takes no work-group but its own.
+                choices = variants.into_iter().map(Choice::from).collect();
+            } else if self.every_variant {
                 choices.push(variants[0].with(Features::BAKED).into());
                 for (&variant, group) in
                     variants.iter().flat_map(|variant| [(variant, [2, 3, 4]), (variant, [4, 1, 1])])
@@ -38,12 +36,12 @@ impl Case {
     }
 
     /// Builds and runs the case, without looking at the result.
-    pub fn launch(&self, context: &Context, choice: &Choice) -> Outcome<()> {
+    pub fn launch(&self, context: &impl Runner, choice: &Choice) -> Outcome<()> {
         self.with_layers(|layers| self.run(context, layers, choice).map(drop))
     }
 
     /// Fails unless the device gives the host's result and leaves every other byte alone.
-    pub fn check(&self, context: &Context, choice: &Choice) -> Outcome<()> {
+    pub fn check(&self, context: &impl Runner, choice: &Choice) -> Outcome<()> {
         self.with_layers(|layers| {
             let output = layers.host.output();
             let mut expected = self.poisoned(output);
@@ -70,40 +68,9 @@ impl Case {
     }
 
     /// The output's whole buffer after a run on the device.
-    fn run(&self, context: &Context, layers: &Layers, choice: &Choice) -> Outcome<Vec<u8>> {
-        let upload = |info: &TensorInfo, bytes: &[u8]| -> Outcome<Tensor> {
-            let buffer = Buffer::new(context, bytes.len(), MemoryKind::Buffer)?;
-            buffer.map()?.copy_from_slice(bytes);
-            Ok(Tensor::in_buffer(&buffer, *info)?)
-        };
+    fn run(&self, context: &impl Runner, layers: &Layers, choice: &Choice) -> Outcome<Vec<u8>> {
         let variable = layers.device.operands().zip(layers.host.operands()).filter(|(seen, _)| seen.data.is_none());
-        let inputs = variable.map(|(_, known)| upload(&known.info, known.data.unwrap_or_default()));
-        let inputs = inputs.collect::<Outcome<Vec<_>>>()?;
-        let output = upload(layers.host.output(), &self.poisoned(layers.host.output()))?;
-        let mut function = Function::from_layer(context, &layers.device, Some(choice))?;
-        let run = |function: &mut Function| function.run(&inputs.iter().collect::<Vec<_>>(), &output);
-        if self.wild_parameters {
-            with_wild_parameters(&mut function, run)?;
-        }
-        run(&mut function)?;
-        Ok(output.buffer().map()?.to_vec())
+        let (inputs, output) = (variable.map(|(_, known)| *known).collect(), self.poisoned(layers.host.output()));
+        context.run_layer(Run { layer: &layers.device, choice, inputs, output, wild_parameters: self.wild_parameters })
     }
-}
-
-/// Runs the function with some words of each parameter spoilt, and then restores them.
-fn with_wild_parameters(function: &mut Function, run: impl Fn(&mut Function) -> bamako::Result<()>) -> Outcome<()> {
-    let parameters: Vec<_> = function.parameters().map(|(name, value)| (name.to_owned(), value.to_vec())).collect();
-    assert!(!parameters.is_empty(), "the case has no parameter");
-    let mut random = fastrand::Rng::with_seed(0);
-    for (name, value) in parameters {
-        for _ in 0..WILD_RUNS {
-            let spoil = |word: &[u8; 4]| {
-                WILD_WORDS.get(random.usize(..4 * WILD_WORDS.len())).map_or(*word, |wild| wild.to_le_bytes())
-            };
-            function.set_parameter(&name, &value.as_chunks().0.iter().flat_map(spoil).collect::<Vec<_>>())?;
-            run(function)?;
-        }
-        function.set_parameter(&name, &value)?;
-    }
-    Ok(())
 }

@@ -15,6 +15,7 @@ mod positions;
 mod random;
 mod regions;
 mod rows;
+mod runner;
 mod scatter;
 mod tensors;
 mod volumes;
@@ -23,6 +24,7 @@ use bamako::kernels::{Elementwise, Op};
 use bamako_core::{DataType, Element, Features, Layout, TensorInfo};
 pub use convolutions::{large_layers, small_products};
 pub use lowering::Kernel;
+pub use runner::{Run, Runner};
 
 /// How large the cases' tensors are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -10,7 +10,7 @@ use bamako_board_tests::Outcome;
 use bamako_model::{GivenInput, ImportOptions, Model, Options};
 use npyz::{DType, NpyHeader, Order};
 
-use crate::suite::{Board, Finding, Test};
+use crate::suite::Finding;
 
 #[derive(serde::Deserialize)]
 #[serde(untagged)]
@@ -22,13 +22,55 @@ enum Tolerance {
     Detections { detections_above: f64 },
 }
 
-struct Array {
+pub struct Array {
     info: TensorInfo,
     bytes: Vec<u8>,
 }
 
-/// A test for `folder` if it is a case, and for each case in it.
-pub fn tests(folder: &Path) -> Outcome<Vec<Test>> {
+/// A context that models can run on.
+pub trait ModelRunner {
+    /// Compiles the model and runs it once. The inner error is the compiler's.
+    fn run_model(&self, model: &Model, inputs: &[&[u8]]) -> Outcome<Result<Vec<Array>, bamako_model::Error>>;
+}
+
+/// The two back ends' networks have the same methods, and no trait in common.
+macro_rules! model_runner {
+    ($context:ty, $compile:ident) => {
+        impl ModelRunner for $context {
+            fn run_model(&self, model: &Model, inputs: &[&[u8]]) -> Outcome<Result<Vec<Array>, bamako_model::Error>> {
+                let mut network = match model.graph().$compile(self, &Options::default()) {
+                    Ok(network) => network,
+                    Err(error) => return Ok(Err(error)),
+                };
+                inputs.iter().enumerate().try_for_each(|(index, bytes)| network.input(index)?.write_bytes(bytes))?;
+                network.run()?;
+                let read = |(index, (_, info)): (usize, (&str, &TensorInfo))| -> Outcome<Array> {
+                    let mut bytes = vec![0; info.packed_bytes()];
+                    network.output(index)?.read_bytes(&mut bytes)?;
+                    Ok(Array { info: *info, bytes })
+                };
+                network.outputs().enumerate().map(read).collect::<Outcome<_>>().map(Ok)
+            }
+        }
+    };
+}
+model_runner!(bamako::Context, compile);
+model_runner!(bamako_gles::Context, compile_on);
+
+/// Each of the folders that is a case, and each case in them, with its test's name.
+pub fn cases(folders: &[PathBuf]) -> Outcome<Vec<(String, PathBuf)>> {
+    let named = |case: PathBuf| (format!("cases/{}", case.file_name().unwrap_or_default().display()), case);
+    Ok(folders
+        .iter()
+        .map(|folder| cases_in(folder))
+        .collect::<Outcome<Vec<_>>>()?
+        .into_iter()
+        .flatten()
+        .map(named)
+        .collect())
+}
+
+fn cases_in(folder: &Path) -> Outcome<Vec<PathBuf>> {
     let named = |error| format!("{}: {error}", folder.display());
     let mut cases = vec![folder.canonicalize().map_err(named)?];
     cases.extend(fs::read_dir(folder).map_err(named)?.flatten().map(|entry| entry.path()));
@@ -37,11 +79,10 @@ pub fn tests(folder: &Path) -> Outcome<Vec<Test>> {
     if cases.is_empty() {
         return Err(format!("{}: neither it nor a folder in it has a case.json", folder.display()).into());
     }
-    let name = |case: &Path| format!("cases/{}", case.file_name().unwrap_or_default().display());
-    Ok(cases.into_iter().map(|case| Test::new(name(&case), move |board| run(board, &case))).collect())
+    Ok(cases)
 }
 
-fn run(board: &Board, case: &Path) -> Outcome<Finding> {
+pub fn run(context: &impl ModelRunner, case: &Path) -> Outcome<Finding> {
     let text = fs::read_to_string(case.join("case.json"))?;
     let tolerance = serde_json::from_str(text.trim_start_matches('\u{feff}'));
     let tolerance: Tolerance = tolerance.map_err(|error| format!("case.json holds no known tolerance: {error}"))?;
@@ -56,30 +97,26 @@ fn run(board: &Board, case: &Path) -> Outcome<Finding> {
     }
     let inputs = arrays(case, "input")?;
     import.inputs = inputs.iter().map(|array| GivenInput::new(array.info).with_data(array.bytes.clone())).collect();
-    let mut network =
-        match Model::open(&path, &import).and_then(|model| model.compile(&board.context, &Options::default())) {
-            Ok(network) => network,
-            Err(error) => return unsupported(error),
-        };
-    let expected = arrays(case, "output")?;
-    let (has, needs) = ([inputs.len(), expected.len()], [network.inputs().len(), network.outputs().len()]);
+    let (model, expected) = match Model::open(&path, &import) {
+        Ok(model) => (model, arrays(case, "output")?),
+        Err(error) => return unsupported(error),
+    };
+    let (has, needs) =
+        ([inputs.len(), expected.len()], [model.graph().inputs().count(), model.graph().outputs().count()]);
     if has != needs {
         return Err(format!("the case has {has:?} inputs and outputs, and the model {needs:?}").into());
     }
-    for (index, input) in inputs.iter().enumerate() {
-        network.input(index)?.write_bytes(&input.bytes)?;
-    }
-    network.run()?;
-    let mut results = Vec::new();
-    for (index, Array { info: wanted, bytes }) in expected.iter().enumerate() {
-        let (output, mut bytes) = (network.output(index)?, bytes.clone());
-        if (output.info().shape(), output.info().data_type()) != (wanted.shape(), wanted.data_type()) {
-            return Err(format!("output {index} is {}, not {wanted}", output.info()).into());
+    let results = match context.run_model(&model, &inputs.iter().map(|input| &*input.bytes).collect::<Vec<_>>())? {
+        Ok(results) => results,
+        Err(error) => return unsupported(error),
+    };
+    for (index, (Array { info, .. }, Array { info: wanted, .. })) in results.iter().zip(&expected).enumerate() {
+        if (info.shape(), info.data_type()) != (wanted.shape(), wanted.data_type()) {
+            return Err(format!("output {index} is {info}, not {wanted}").into());
         }
-        output.read_bytes(&mut bytes)?;
-        results.push(Array { info: *wanted, bytes }.values());
     }
-    tolerance.judge(&results, &expected.iter().map(Array::values).collect::<Vec<_>>()).map(|()| Finding::passed(""))
+    let [results, expected] = [results, expected].map(|arrays| arrays.iter().map(Array::values).collect::<Vec<_>>());
+    tolerance.judge(&results, &expected).map(|()| Finding::passed(""))
 }
 
 fn arrays(case: &Path, kind: &str) -> Outcome<Vec<Array>> {

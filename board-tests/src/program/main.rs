@@ -1,7 +1,8 @@
-//! Qualifies Bamako on a board. It is one file to copy, and needs only the board's OpenCL driver.
+//! Qualifies Bamako on a board. It is one file to copy, and needs only the board's GPU driver.
 
 mod bench;
 mod folders;
+mod gles;
 mod probe;
 mod report;
 mod runtime;
@@ -11,12 +12,13 @@ mod workers;
 
 use std::{num::NonZeroUsize, path::PathBuf, process::ExitCode};
 
+use bamako::DeviceInfo;
 use bamako_board_tests::Outcome;
 use clap::{Parser, ValueEnum};
 
 use report::Report;
 
-/// Checks every operator, kernel variant and kind of memory on this machine's OpenCL device.
+/// Checks every operator, kernel variant and kind of memory on this machine's OpenCL or OpenGL ES device.
 ///
 /// Exit status: 0 if no test failed, 1 if one did, 2 for wrong usage.
 #[derive(Parser)]
@@ -30,6 +32,9 @@ struct Arguments {
     /// Prints the tests' names, and runs none
     #[arg(long)]
     list: bool,
+    /// The interface to the GPU
+    #[arg(long, env = "BAMAKO_API", default_value = "opencl")]
+    api: Api,
     /// Part of the device's name [env: BAMAKO_DEVICE]
     #[arg(long, value_name = "TEXT")]
     device: Option<String>,
@@ -48,6 +53,12 @@ struct Arguments {
     /// Instead of the checks, builds and launches each kernel variant, for a compiler that executes nothing
     #[arg(long)]
     launch_variants: bool,
+    /// Instead of the checks, writes each OpenGL ES shader for the Mali `--target` into this folder; needs no driver
+    #[arg(long, value_name = "DIR", requires = "target")]
+    write_shaders: Option<PathBuf>,
+    /// That Mali, such as g610
+    #[arg(long, value_name = "GPU", value_parser = DeviceInfo::for_target, requires = "write_shaders")]
+    target: Option<DeviceInfo>,
     /// Instead of the checks, measures cached loads, chains of launches and four networks' layers
     #[arg(long, conflicts_with = "launch_variants")]
     probe: bool,
@@ -70,6 +81,12 @@ struct Arguments {
     worker: bool,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+enum Api {
+    Opencl,
+    Gles,
+}
+
 #[derive(Clone, Copy, ValueEnum)]
 enum Tune {
     None,
@@ -88,6 +105,9 @@ fn main() -> ExitCode {
 fn run(arguments: &Arguments) -> Outcome<ExitCode> {
     // No driver has been loaded yet.
     bamako::reserved_stdout()?;
+    if let Some((folder, target)) = arguments.write_shaders.as_ref().zip(arguments.target.clone()) {
+        return gles::write_shaders(folder, &target.under_gles()).map(|()| ExitCode::SUCCESS);
+    }
     let tests = suite::select(arguments)?;
     if arguments.worker {
         return workers::serve(&tests, arguments).map(|()| ExitCode::SUCCESS);

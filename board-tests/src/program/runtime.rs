@@ -46,10 +46,10 @@ pub fn tests() -> Vec<Test> {
 }
 
 /// A small network, with an input and the host's result for it.
-struct Sample {
-    graph: Graph,
-    input: Vec<u8>,
-    expected: Vec<u8>,
+pub struct Sample {
+    pub graph: Graph,
+    pub input: Vec<u8>,
+    pub expected: Vec<u8>,
 }
 
 impl Sample {
@@ -59,12 +59,12 @@ impl Sample {
         Ok(Self { expected: graph.run_on_host(&[&input])?.remove(0), graph, input })
     }
 
-    fn small(seed: u64) -> Outcome<Self> {
+    pub fn small(seed: u64) -> Outcome<Self> {
         Self::new(networks::small()?, seed)
     }
 
     /// Fails unless `result` starts with the host's, within a relative L2 error.
-    fn compare(&self, result: &[u8], tolerance: f32) -> Outcome<Finding> {
+    pub fn compare(&self, result: &[u8], tolerance: f32) -> Outcome<Finding> {
         let floats =
             |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| f32::from_le_bytes(word)).collect::<Vec<_>>();
         let pairs = floats(result).into_iter().zip(floats(&self.expected));

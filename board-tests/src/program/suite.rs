@@ -6,25 +6,37 @@ use std::{
     panic::{AssertUnwindSafe, catch_unwind},
 };
 
-use bamako::{Context, ContextOptions};
+use bamako::{Context, ContextOptions, DeviceInfo};
 use bamako_board_tests::{
     Outcome,
-    cases::{Case, FAMILIES, Size},
+    cases::{Case, FAMILIES, Runner, Size},
     soak::soak,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{Arguments, bench, folders, probe, runtime};
+use crate::{Api, Arguments, bench, folders, gles, probe, runtime};
 
 pub struct Test {
     pub name: String,
     /// Other work on the device would disturb it.
     pub alone: bool,
-    body: Box<Body>,
+    body: Body,
 }
 
-type Body = dyn Fn(&Board) -> Outcome<Finding> + Sync;
+type Check<T> = Box<dyn Fn(&T) -> Outcome<Finding> + Sync>;
+
+enum Body {
+    OpenCl(Check<Board>),
+    Gles(Check<bamako_gles::Context>),
+}
+
+/// The contexts that a thread has opened for its tests.
+#[derive(Default)]
+pub struct Opened {
+    opencl: Option<Board>,
+    gles: Option<bamako_gles::Context>,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,18 +82,29 @@ impl Finding {
 
 impl Test {
     pub fn new(name: impl Into<String>, body: impl Fn(&Board) -> Outcome<Finding> + Sync + 'static) -> Self {
-        Self { name: name.into(), alone: false, body: Box::new(body) }
+        Self { name: name.into(), alone: false, body: Body::OpenCl(Box::new(body)) }
+    }
+
+    pub fn on_gles(
+        name: impl Into<String>,
+        body: impl Fn(&bamako_gles::Context) -> Outcome<Finding> + Sync + 'static,
+    ) -> Self {
+        Self { name: name.into(), alone: false, body: Body::Gles(Box::new(body)) }
     }
 
     pub fn alone(self) -> Self {
         Self { alone: true, ..self }
     }
 
-    /// A failure drops `board`, so that a lost context does not fail the next test too.
-    pub fn run(&self, board: &mut Option<Board>, arguments: &Arguments) -> Finding {
-        let attempt = || {
-            let ready = board.take().map_or_else(|| Board::open(arguments), Ok)?;
-            (self.body)(&ready).inspect(|_| *board = Some(ready))
+    pub fn run(&self, opened: &mut Opened, arguments: &Arguments) -> Finding {
+        /// A failure drops the context, so that a lost one does not fail the next test too.
+        fn run_in<T>(kept: &mut Option<T>, open: impl FnOnce() -> Outcome<T>, check: &Check<T>) -> Outcome<Finding> {
+            let ready = kept.take().map_or_else(open, Ok)?;
+            check(&ready).inspect(|_| *kept = Some(ready))
+        }
+        let attempt = || match &self.body {
+            Body::OpenCl(check) => run_in(&mut opened.opencl, || Board::open(arguments), check),
+            Body::Gles(check) => run_in(&mut opened.gles, || gles::open(arguments), check),
         };
         catch_unwind(AssertUnwindSafe(attempt))
             .unwrap_or(Err("the test panicked".into()))
@@ -92,27 +115,20 @@ impl Test {
 impl Board {
     fn open(arguments: &Arguments) -> Outcome<Self> {
         let options = arguments.device.iter().fold(ContextOptions::default(), ContextOptions::device);
-        Ok(Self { context: Context::with_options(&options)?, options, ceilings: OnceCell::new() })
+        let context = Context::with_options(&options).map_err(|error| match bamako_gles::devices() {
+            Ok(_) if matches!(error, bamako::Error::NoDevice(_)) => {
+                format!("{error}\nOr try --api gles, which is there")
+            }
+            _ => error.to_string(),
+        })?;
+        Ok(Self { context, options, ceilings: OnceCell::new() })
     }
 }
 
 /// The tests to run. The first is always `device`, and those that run alone are last.
 pub fn select(arguments: &Arguments) -> Outcome<Vec<Test>> {
-    let mut tests = if arguments.probe { Vec::new() } else { checks(arguments.launch_variants) };
-    for folder in &arguments.cases {
-        tests.extend(folders::tests(folder)?);
-    }
-    if arguments.probe {
-        tests.extend(probe::tests());
-    }
-    if arguments.bench {
-        tests.extend(bench::tests(arguments.tune));
-    }
-    if let Some(launches) = arguments.soak {
-        tests.push(Test::new("soak", move |board| endure(board, launches.get())).alone());
-    }
+    let mut tests = if arguments.api == Api::Gles { gles::tests(arguments)? } else { on_opencl(arguments)? };
     let matches = |test: &Test, texts: &[String]| texts.iter().any(|text| test.name.contains(text));
-    tests.insert(0, Test::new("device", describe));
     if let Some(unused) = arguments.filters.iter().find(|&text| !tests.iter().any(|test| test.name.contains(text))) {
         return Err(format!("no test's name contains `{unused}`; see --list").into());
     }
@@ -121,13 +137,37 @@ pub fn select(arguments: &Arguments) -> Outcome<Vec<Test>> {
     Ok(tests)
 }
 
+fn on_opencl(arguments: &Arguments) -> Outcome<Vec<Test>> {
+    let mut tests = vec![Test::new("device", describe)];
+    tests.extend(if arguments.probe { probe::tests() } else { checks(arguments.launch_variants) });
+    for (name, case) in folders::cases(&arguments.cases)? {
+        tests.insert(
+            tests.partition_point(|test| !test.alone),
+            Test::new(name, move |board| folders::run(&board.context, &case)),
+        );
+    }
+    if arguments.bench {
+        tests.extend(bench::tests(arguments.tune));
+    }
+    if let Some(launches) = arguments.soak {
+        tests.push(Test::new("soak", move |board| endure(board, launches.get())).alone());
+    }
+    Ok(tests)
+}
+
+/// Each kernel case, with its test's name.
+pub fn kernel_cases() -> impl Iterator<Item = (String, Case)> {
+    let named = |family| move |case: Case| (format!("kernels/{family}/{}", case.name), case);
+    FAMILIES.iter().flat_map(move |(family, cases)| cases(Size::Usual).into_iter().map(named(family)))
+}
+
 fn checks(only_launches: bool) -> Vec<Test> {
     let mut tests = if only_launches { Vec::new() } else { runtime::tests() };
     let body = if only_launches { launch } else { check };
-    for (family, cases) in FAMILIES {
-        let test = |case: Case| Test::new(format!("kernels/{family}/{}", case.name), move |board| body(&case, board));
-        tests.extend(cases(Size::Usual).into_iter().map(test));
-    }
+    let test = |(name, case): (String, Case)| {
+        Test::new(name, move |board| body(&case, &board.context, board.context.device()))
+    };
+    tests.extend(kernel_cases().map(test));
     tests
 }
 
@@ -149,15 +189,15 @@ fn describe(board: &Board) -> Outcome<Finding> {
     })))
 }
 
-fn check(case: &Case, Board { context, .. }: &Board) -> Outcome<Finding> {
-    let choices = case.choices(context.device())?;
+pub fn check(case: &Case, context: &impl Runner, device: &DeviceInfo) -> Outcome<Finding> {
+    let choices = case.choices(device)?;
     let failure = |choice| case.check(context, choice).err().map(|error| format!("as {choice}: {error}"));
     let failures: Vec<_> = choices.iter().filter_map(failure).collect();
     if failures.is_empty() { Ok(count(choices.len())) } else { Err(failures.join("\n").into()) }
 }
 
-fn launch(case: &Case, Board { context, .. }: &Board) -> Outcome<Finding> {
-    let (choices, mut seen) = (case.choices(context.device())?, HashSet::new());
+pub fn launch(case: &Case, context: &impl Runner, device: &DeviceInfo) -> Outcome<Finding> {
+    let (choices, mut seen) = (case.choices(device)?, HashSet::new());
     choices.iter().filter(|choice| seen.insert(choice.variant)).try_for_each(|choice| case.launch(context, choice))?;
     Ok(count(seen.len()))
 }

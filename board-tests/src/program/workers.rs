@@ -21,7 +21,7 @@ use bamako_board_tests::Outcome;
 use crate::{
     Arguments,
     report::Report,
-    suite::{Finding, Test, Verdict},
+    suite::{Finding, Opened, Test, Verdict},
 };
 
 /// Tells a finding from what an emulator or a preloaded library prints before the program starts.
@@ -29,10 +29,10 @@ const MARK: &str = "bamako finding: ";
 
 /// A worker's whole life.
 pub fn serve(tests: &[Test], arguments: &Arguments) -> Outcome<()> {
-    let mut board = None;
+    let mut opened = Opened::default();
     for line in io::stdin().lines() {
         let test = tests.get(line?.parse::<usize>()?).ok_or("the list of tests has changed")?;
-        let finding = serde_json::to_string(&test.run(&mut board, arguments))?;
+        let finding = serde_json::to_string(&test.run(&mut opened, arguments))?;
         writeln!(bamako::reserved_stdout()?, "\n{MARK}{finding}")?;
     }
     Ok(())
@@ -55,11 +55,11 @@ fn share(tests: &[Test], range: Range<usize>, jobs: usize, arguments: &Arguments
     thread::scope(|scope| {
         for sender in vec![sender; jobs.min(range.len())] {
             scope.spawn(move || {
-                let (mut board, mut worker) = (None, None);
+                let (mut opened, mut worker) = (Opened::default(), None);
                 while let Some(index) = take() {
                     let start = Instant::now();
                     let finding = match arguments.in_process {
-                        true => tests[index].run(&mut board, arguments),
+                        true => tests[index].run(&mut opened, arguments),
                         false => ask(&mut worker, index, arguments.timeout).unwrap_or_else(Finding::failed),
                     };
                     sender.send((index, finding, start.elapsed())).expect("the receiver outlives the scope");

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use bamako::TuningMode;
+use bamako::{Api, TuningMode};
 use bamako_model::{Precision, Weights};
 use clap::{
     Args, Parser, Subcommand,
@@ -15,7 +15,7 @@ use crate::{
     stages::{Detection, Frames},
 };
 
-/// Runs neural networks on Arm Mali GPUs, and on any other OpenCL device.
+/// Runs neural networks on Arm Mali GPUs, and on any other OpenCL or OpenGL ES device.
 #[derive(Parser)]
 #[command(name = "bamako", version, after_help = "Exit status: 0 done, 1 failed, 2 wrong usage, 3 unsupported model.")]
 pub struct Arguments {
@@ -27,7 +27,7 @@ pub struct Arguments {
 
 #[derive(Subcommand)]
 pub enum Command {
-    /// Lists the OpenCL devices, or why there are none
+    /// Lists the devices, or why there are none
     Devices(Devices),
     /// Shows a model's inputs, outputs, operators and memory; needs no driver
     Inspect(Inspect),
@@ -48,6 +48,9 @@ pub enum Command {
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Shared options")]
 pub struct Settings {
+    /// The interface to the GPU: OpenCL, or OpenGL ES 3.1 where that is missing
+    #[arg(long, global = true, env = "BAMAKO_API", default_value = "opencl", value_parser = one_of(&[("opencl", Api::OpenCl), ("gles", Api::Gles)]))]
+    pub api: Api,
     /// Part of a device's name, or `host` for the slow reference on the CPU
     #[arg(long, global = true, env = "BAMAKO_DEVICE", value_name = "TEXT")]
     pub device: Option<String>,

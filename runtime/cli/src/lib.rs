@@ -2,8 +2,8 @@
 //!
 //! `arguments` parses the command line, and each command has a file in `commands`. Most take the same two steps:
 //! `workload` opens a model or a plan together with its inputs, because their shapes fix the model's dynamic
-//! dimensions, and `engine` compiles it for a device or for the host. `files` reads and writes arrays, photos and
-//! labels.
+//! dimensions, and `engine` compiles it for a device or for the host. `drivers` hides whether that device is OpenCL's
+//! or OpenGL ES's. `files` reads and writes arrays, photos and labels.
 //!
 //! A command writes its results to the stream that it is given, and returns its errors. Only `run` prints those, and
 //! it picks the exit status from the error's type, so that a script can tell an unsupported model from a failure.
@@ -11,6 +11,7 @@
 mod arguments;
 mod calibration;
 mod commands;
+mod drivers;
 mod engine;
 mod files;
 mod ports;
@@ -68,7 +69,7 @@ pub fn run(command_line: Vec<OsString>) -> u8 {
 fn execute(Arguments { command, settings }: Arguments, started: Instant) -> anyhow::Result<()> {
     let out = &mut io::LineWriter::new(bamako::reserved_stdout()?);
     match &command {
-        Command::Devices(devices) => devices.execute(out),
+        Command::Devices(devices) => devices.execute(&settings, out),
         Command::Inspect(inspect) => inspect.execute(&settings, out),
         Command::Run(run) => run.execute(&settings, out),
         Command::Bench(bench) => bench.execute(&settings, started, out),

@@ -71,3 +71,5 @@ pub use interpreter::HostRun;
 pub use model::Model;
 pub use precision::{KeptLayer, Misfit};
 pub use verify::Comparison;
+#[doc(hidden)] // For the command.
+pub use verify::{LayerResult, Subject};

@@ -59,7 +59,7 @@ impl Bench {
             .map(|share| milliseconds(times[((times.len() - 1) as f64 * share).round() as usize]));
         let (stats, built) = match &engine.backend {
             Backend::Device { network, plan, sizes } => {
-                (PlanStats::at(&Plan::parse(plan)?, sizes), network.context().programs().built_from_source())
+                (PlanStats::at(&Plan::parse(plan)?, sizes), network.programs_built())
             }
             Backend::Host(graph) => (PlanStats::on_host(graph.host_steps()), 0),
         };
@@ -112,7 +112,7 @@ impl Bench {
     /// The median, in milliseconds.
     fn measure_on_device(&self, engine: &mut Engine) -> Result<f64> {
         let Backend::Device { network, .. } = &mut engine.backend else {
-            bail!(UsageError("--device-time needs an OpenCL device, which `host` is not"));
+            bail!(UsageError("--device-time needs a GPU's driver, which `host` is not"));
         };
         let mut times = network.time_on_device(self.runs.get())?;
         times.sort();

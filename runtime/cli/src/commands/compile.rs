@@ -6,7 +6,7 @@ use bamako_model::Options;
 use clap::Args;
 use indicatif::HumanBytes;
 
-use super::PlanStats;
+use super::{PlanStats, target_of};
 use crate::{
     UsageError,
     arguments::{ModelArguments, Settings},
@@ -50,7 +50,7 @@ impl Compile {
             options.metadata = metadata;
             options
         };
-        let bytes = if let Some(target) = &self.target {
+        let bytes = if let Some(target) = &self.target.as_ref().map(|named| settings.target(named)) {
             ensure!(
                 !settings.is_tuning(),
                 UsageError("--tune measures on a device, so it cannot go with --target; use --tuning FILE")
@@ -58,15 +58,14 @@ impl Compile {
             let options = carrying(settings.options_for(graph, target)?);
             source.into_plan(target, &options)?
         } else {
-            let context = settings.context()?;
-            let options = carrying(settings.tuned_options(graph, &context)?);
-            let bytes = source.into_plan(context.device(), &options)?;
-            // SAFETY: the plan was just made from our own kernels.
-            if self.no_binaries { bytes } else { unsafe { context.programs().embed_in_place(bytes) }? }
+            let driver = &*settings.driver(&source)?;
+            let options = carrying(settings.tuned_options(graph, driver)?);
+            let bytes = source.into_plan(driver.device(), &options)?;
+            if self.no_binaries { bytes } else { driver.embed(bytes)? }
         };
         bamako::write_atomically(&self.output, &bytes)?;
         let (plan, size) = (Plan::parse(&bytes)?, HumanBytes(bytes.len() as u64));
-        Ok(writeln!(out, "{}: {size}, for {}\n{}", self.output.display(), plan.target(), PlanStats::of(&plan))?)
+        Ok(writeln!(out, "{}: {size}, for {}\n{}", self.output.display(), target_of(&plan), PlanStats::of(&plan))?)
     }
 }
 

@@ -1,14 +1,15 @@
 use std::{collections::BTreeMap, io::Write};
 
 use anyhow::Result;
-use bamako::{DeviceInfo, Network, Plan, TensorInfo, core::plan, kernels::Value};
+use bamako::{Api, DeviceInfo, Network, Plan, TensorInfo, core::plan, kernels::Value};
 use clap::Args;
 use indicatif::HumanBytes;
 use serde_json::{Value as Json, json};
 
-use super::{PlanStats, printable};
+use super::{PlanStats, printable, target_of};
 use crate::{
     arguments::{ModelArguments, Settings},
+    drivers::flag_of,
     ports::Port,
     workload::Source,
 };
@@ -44,20 +45,18 @@ impl Inspect {
     fn describe(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let (source, _) = Source::open(&self.model)?;
         let settings = &settings.calibrated(&source, &self.model)?;
-        let [inputs, outputs] = source.ports()?;
+        let ([inputs, outputs], target) = (source.ports()?, &settings.target(&self.target));
         let mut operators = BTreeMap::<String, usize>::new();
         // This lowers the model too, so it comes before there is a plan in memory.
         let live_bytes = match &source {
-            Source::Model(model) if self.json => {
-                Some(model.graph().live_bytes_for(&self.target, &settings.options()?)?)
-            }
+            Source::Model(model) if self.json => Some(model.graph().live_bytes_for(target, &settings.options()?)?),
             _ => None,
         };
         let compiled;
         let plan = match &source {
             Source::Model(model) => {
                 operators.extend(model.operators().map(|(name, count)| (name.into(), count)));
-                compiled = model.graph().plan_for(&self.target, &settings.options_for(model.graph(), &self.target)?)?;
+                compiled = model.graph().plan_for(target, &settings.options_for(model.graph(), target)?)?;
                 Plan::parse(&compiled)?
             }
             Source::Plan(bytes) => {
@@ -70,7 +69,7 @@ impl Inspect {
         let states: Vec<_> = plan.states().map(state).collect();
         let sizes: Vec<_> = plan.dimensions().map(|it| self.model.sizes.size_of(it.name).unwrap_or(it.size)).collect();
         let dimension = |(it, size): (plan::Dimension, _)| json!({ "name": it.name, "bound": it.bound, "size": size });
-        let (stats, memory) = (PlanStats::at(&plan, &sizes), Network::memory_needed(&plan));
+        let (stats, memory) = (PlanStats::at(&plan, &sizes), memory_needed(&plan));
         let operations = plan.steps().map(|step| step.operations).fold(0, u64::saturating_add);
         let metadata = || plan.metadata().map(|entry| (entry.name, String::from_utf8_lossy(entry.value)));
         let compiled_in = || plan.compiled_inputs().map(|it| (it.index, numbers(&inputs[it.index].info, it.values)));
@@ -84,6 +83,7 @@ impl Inspect {
                 "operators": operators,
                 "unsupported": [],
                 "target": plan.target(),
+                "api": flag_of(plan.api()),
                 "operations": operations,
                 "memory_bytes": memory,
                 "metadata": metadata().collect::<Json>(),
@@ -115,13 +115,21 @@ impl Inspect {
         operators.iter().try_for_each(|(name, count)| writeln!(out, "{count:6}  {}", printable(name)))?;
         metadata()
             .try_for_each(|(name, value)| writeln!(out, "metadata {}: {:.80}", printable(name), printable(&value)))?;
-        writeln!(out, "on {}: {stats}", printable(plan.target()))?;
+        writeln!(out, "on {}: {stats}", target_of(&plan))?;
         Ok(writeln!(
             out,
             "{} of memory in all, {:.1} million operations a run",
             HumanBytes(memory),
             operations as f64 / 1e6
         )?)
+    }
+}
+
+fn memory_needed(plan: &Plan) -> u64 {
+    match plan.api() {
+        // It has no staging memory of its own.
+        Api::Gles => plan.buffers().map(|buffer| buffer.bytes as u64).sum(),
+        _ => Network::memory_needed(plan),
     }
 }
 

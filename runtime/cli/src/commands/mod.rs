@@ -12,6 +12,7 @@ mod stats;
 mod tune;
 mod verify;
 
+use bamako::{Api, Plan};
 pub use bench::Bench;
 pub use compile::Compile;
 pub use devices::Devices;
@@ -25,4 +26,10 @@ pub use verify::Verify;
 /// A name from a model, which must not move the terminal's cursor.
 pub fn printable(name: &str) -> String {
     name.replace(char::is_control, " ")
+}
+
+/// What a plan is for.
+fn target_of(plan: &Plan) -> String {
+    let target = printable(plan.target());
+    if plan.api() == Api::OpenCl { target } else { format!("{target} under {}", plan.api()) }
 }

@@ -1,7 +1,7 @@
 use std::{io::Write, num::NonZeroU16, path::PathBuf};
 
 use anyhow::Result;
-use bamako::{LayerTimes, Plan, Profiler, SchedulerOptions, core::plan::Control};
+use bamako::{LayerTimes, Plan, Profiler, core::plan::Control};
 use clap::Args;
 use serde_json::{Value as Json, json};
 
@@ -35,13 +35,13 @@ impl Profile {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let workload = Workload::open(&self.model)?;
         let settings = &settings.calibrated(&workload.source, &self.model)?;
-        let context = settings.context()?;
-        let plan = settings.plan(&workload.source, &context)?;
+        let mut driver = settings.driver(&workload.source)?;
+        let plan = settings.plan(&workload.source, &*driver)?;
         let runs = usize::from(self.runs.get());
         let capacity = events_of(&Plan::parse(&plan)?, runs);
         let profiler = Profiler::new(capacity);
-        let context = context.with_scheduler(&SchedulerOptions::default().profiler(&profiler))?;
-        let mut engine = Engine::on_device(&workload, &context, plan)?;
+        driver.record_with(&profiler)?;
+        let mut engine = Engine::on_device(&workload, &*driver, plan)?;
 
         (0..WARM_UP_RUNS).try_for_each(|_| engine.run())?;
         profiler.clear();

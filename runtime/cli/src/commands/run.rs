@@ -54,8 +54,8 @@ impl Run {
 
         let mut engine = Engine::new(&workload, settings)?;
         engine.run()?;
-        engine.overflow.iter().for_each(|message| eprintln!("warning: {}", printable(message)));
-        let outputs = ports.iter().zip(&engine.shapes).zip(&engine.outputs);
+        engine.results.overflow.iter().for_each(|message| eprintln!("warning: {}", printable(message)));
+        let outputs = ports.iter().zip(&engine.results.shapes).zip(&engine.results.outputs);
         let outputs = outputs
             .map(|((port, shape), bytes)| Ok(Operand::constant(TensorInfo::new(shape, port.info.element())?, bytes)));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;

@@ -23,8 +23,8 @@ impl Tune {
         ensure!(settings.is_tuning(), UsageError("`tune` has nothing to do with --tune none"));
         let (source, _) = Source::open(&self.model)?;
         let settings = &settings.calibrated(&source, &self.model)?;
-        let (graph, context) = (source.graph("tuning")?, settings.context()?);
-        let entries = settings.tuned_options(graph, &context)?.tuning.len();
-        Ok(writeln!(out, "tuned on {}; {} has {entries} entries", context.device().name, path.display())?)
+        let (graph, driver) = (source.graph("tuning")?, &*settings.driver(&source)?);
+        let entries = settings.tuned_options(graph, driver)?.tuning.len();
+        Ok(writeln!(out, "tuned on {}; {} has {entries} entries", driver.device().name, path.display())?)
     }
 }

@@ -12,7 +12,7 @@ use clap::Args;
 use super::printable;
 use crate::{
     arguments::{ModelArguments, Settings},
-    engine::load,
+    drivers::load,
     files::{Array, path_context},
     workload::Workload,
 };
@@ -30,15 +30,15 @@ impl Verify {
     pub fn execute(&self, settings: &Settings, out: &mut dyn Write) -> Result<()> {
         let workload = Workload::open(&self.model)?;
         let settings = &settings.calibrated(&workload.source, &self.model)?;
-        let (graph, context) = (workload.source.graph("comparing with the host")?, settings.context()?);
-        let mut network = load(&context, &Plan::parse(&settings.plan(&workload.source, &context)?)?)?;
+        let (graph, driver) = (workload.source.graph("comparing with the host")?, &*settings.driver(&workload.source)?);
+        let mut network = load(driver, &Plan::parse(&settings.plan(&workload.source, driver)?)?)?;
         if let Some(folder) = &self.dump {
             fs::create_dir_all(folder).with_context(path_context(folder))?;
         }
 
-        writeln!(out, "{}\n         error tolerance  operator           layer", context.device().name)?;
+        writeln!(out, "{}\n         error tolerance  operator           layer", driver.device().name)?;
         let (mut rows, mut layers, mut first_wrong, mut written) = (0, 0, None, Ok(()));
-        graph.verify_end_to_end(&mut network, &workload.first_inputs(graph)?, &mut |comparison| {
+        graph.verify_subject(&mut *network, &workload.first_inputs(graph)?, &mut |comparison| {
             if comparison.diverges() {
                 first_wrong.get_or_insert_with(|| verdict(comparison));
             }

@@ -5,14 +5,14 @@
 //! compared, so errors do not add up and the tolerance can be that of one layer. That hides what does add up, so a whole
 //! run can follow, whose outputs are compared too.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::ControlFlow,
-};
+mod subject;
 
-use bamako::{LayerOutput, Network, Tensor};
+use std::collections::{HashMap, HashSet};
+
+use bamako::Network;
 use bamako_core::{DataType, TensorInfo};
 use bamako_kernels::{Operand, Value};
+pub use subject::{LayerResult, Subject};
 
 use crate::{Error, Graph, HostRun};
 
@@ -81,9 +81,20 @@ impl Graph {
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<(), Error> {
+        self.verify_subject(network, inputs, observe)
+    }
+
+    /// The same for a network of any back end.
+    #[doc(hidden)] // For the command.
+    pub fn verify_subject(
+        &self,
+        network: &mut dyn Subject,
+        inputs: &[&[u8]],
+        observe: &mut dyn FnMut(&Comparison),
+    ) -> Result<(), Error> {
         let summary = self.verify_layers(network, inputs, observe)?;
-        self.start_as_on_host(network, inputs)?;
-        network.run()?;
+        network.start_as_on_host(self, inputs)?;
+        network.run_whole()?;
         for index in 0..self.outputs.len() {
             let is_rough = summary.has_f16 || summary.has_flipped;
             self.compare_output(network, index, &summary.host_outputs, is_rough, &mut |comparison| {
@@ -99,7 +110,7 @@ impl Graph {
 
     fn verify_layers(
         &self,
-        network: &mut Network,
+        network: &mut dyn Subject,
         inputs: &[&[u8]],
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<LayerSummary, Error> {
@@ -123,32 +134,28 @@ impl Graph {
             // A name that two tensors share identifies neither.
             expected.entry(name.to_string()).and_modify(|known| *known = None).or_insert(Some(values));
         })?;
-        self.start_as_on_host(network, inputs)?;
+        network.start_as_on_host(self, inputs)?;
 
         let (mut has_f16, mut has_flipped, mut compared) = (false, false, HashSet::new());
-        let mut check = |layer: LayerOutput| {
-            has_f16 |= layer.tensor.info().data_type() == DataType::F16;
-            let is_later_turn = repeated.contains(layer.name) && compared.contains(layer.name);
-            let known = expected.get(layer.name).and_then(Option::as_ref).filter(|_| !is_later_turn);
-            let Some((_, host_info, host)) = known.filter(|(bound, ..)| *bound == layer.tensor.info().shape()) else {
+        network.run_by_layers(&mut |layer| {
+            let [.., name] = layer.names;
+            has_f16 |= layer.info.data_type() == DataType::F16;
+            let is_later_turn = repeated.contains(name) && compared.contains(name);
+            let known = expected.get(name).and_then(Option::as_ref).filter(|_| !is_later_turn);
+            let Some((_, host_info, host)) = known.filter(|(bound, ..)| *bound == layer.info.shape()) else {
                 return Ok(());
             };
-            let tensor = Tensor::in_buffer(layer.tensor.buffer(), layer.tensor.info().first_part(host_info.shape())?)?;
-            let info = tensor.info().contiguous()?;
+            let part = layer.info.first_part(host_info.shape())?;
+            let info = part.contiguous()?;
             let (host, mut bytes) = (Operand::constant(*host_info, host), vec![0; info.packed_bytes()]);
-            tensor.read_bytes(&mut bytes)?;
-            let comparison =
-                compare([layer.layer, layer.operator, layer.name], Operand::constant(info, &bytes), host, has_f16);
+            (layer.read)(part, &mut bytes)?;
+            let comparison = compare(layer.names, Operand::constant(info, &bytes), host, has_f16);
             has_flipped |= !info.data_type().is_float() && comparison.error > 0.0;
             observe(&comparison);
-            compared.insert(layer.name.to_string());
+            compared.insert(name.to_string());
             values(host).enumerate().for_each(|(index, value)| value.write(info.data_type(), &mut bytes, index));
-            Ok::<_, Error>(tensor.write_bytes(&bytes)?)
-        };
-        let flow = network.run_layers(|layer| check(layer).map_or_else(ControlFlow::Break, ControlFlow::Continue))?;
-        if let ControlFlow::Break(error) = flow {
-            return Err(error);
-        }
+            (layer.write)(part, &bytes)
+        })?;
 
         for (index, (name, _)) in self.outputs.iter().enumerate() {
             if !compared.contains(name) {
@@ -158,29 +165,20 @@ impl Graph {
         Ok(LayerSummary { host_outputs, has_f16, has_flipped })
     }
 
-    /// Gives the network the state, the sizes and the inputs of a run on the host.
-    fn start_as_on_host(&self, network: &mut Network, inputs: &[&[u8]]) -> Result<(), Error> {
-        network.reset_state()?;
-        self.dimensions().try_for_each(|dimension| network.set_dimension(dimension.name, dimension.size))?;
-        Ok(inputs.iter().enumerate().try_for_each(|(index, bytes)| network.input(index)?.write_bytes(bytes))?)
-    }
-
     fn compare_output(
         &self,
-        network: &mut Network,
+        network: &mut dyn Subject,
         index: usize,
         host: &HostRun,
         has_f16: bool,
         observe: &mut dyn FnMut(&Comparison),
     ) -> Result<(), Error> {
         let (name, id) = &self.outputs[index];
-        let (node, output) = (&self.nodes[id.0], network.output(index)?);
+        let (node, (shape, bytes)) = (&self.nodes[id.0], network.result(index)?);
         let describe = |shape: &[usize]| {
             TensorInfo::new(shape, node.info.element()).map(|info| info.with_layout(node.info.layout()))
         };
-        let (info, expected) = (describe(&output.shape()?)?, describe(&host.shapes[index])?);
-        let mut bytes = vec![0; info.packed_bytes()];
-        output.read_bytes(&mut bytes)?;
+        let (info, expected) = (describe(&shape)?, describe(&host.shapes[index])?);
         let (device, host) = (Operand::constant(info, &bytes), Operand::constant(expected, &host.outputs[index]));
         let comparison = compare([&node.layer, "output", name], device, host, has_f16);
         observe(&if info == expected { comparison } else { Comparison { error: f64::INFINITY, ..comparison } });
