@@ -70,6 +70,7 @@ class Bamako:
     # For its tuning files and plans.
     work: Path
     precision: str = "f32"
+    api: str = "opencl"
 
     @property
     def is_case(self) -> bool:
@@ -77,7 +78,9 @@ class Bamako:
 
     def options(self, mode: str) -> list[str]:
         tuning = self.work / f"{self.model.parent.name}-{self.model.stem}-{self.precision}-{mode}.tuning"
-        return ["--precision", self.precision, *([] if mode == "none" else ["--tuning", str(tuning)])]
+        # A released command has no such option.
+        api = [] if self.api == "opencl" else ["--api", self.api]
+        return [*api, "--precision", self.precision, *([] if mode == "none" else ["--tuning", str(tuning)])]
 
     def call(self, verb: str, mode: str, *more: object, **environment: str) -> str:
         inputs = sorted(self.model.parent.glob("input_?.npy")) if self.is_case else [self.model.with_suffix(".npy")]

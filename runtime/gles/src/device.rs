@@ -12,7 +12,7 @@ use crate::driver::{Current, MAX_BUFFERS};
 /// What the renderers that run on the CPU have in their names.
 const SOFTWARE_RENDERERS: [&str; 4] = ["llvmpipe", "softpipe", "swrast", "SwiftShader"];
 
-/// `GL_SM_COUNT_NV`.
+/// `GL_SM_COUNT_NV`, which the driver answers although it lists the extension only for desktop OpenGL.
 const NVIDIA_CORE_COUNT: u32 = 0x933b;
 
 /// A kind of EGL display that needs no window.
@@ -62,13 +62,12 @@ impl Device {
         info.capabilities.set(Capabilities::UNIFIED_MEMORY, is_software || info.target.is_mali());
         // Buffers grow to whole vectors.
         info.max_allocation = gl.limit(glow::MAX_SHADER_STORAGE_BLOCK_SIZE).min(MAX_TENSOR_BYTES) / 16 * 16;
-        info.compute_units = match gl.has_extension("GL_NV_shader_thread_group") {
-            true => gl.limit(NVIDIA_CORE_COUNT).max(1),
-            false => likely_cores(&info),
-        };
+        let vendor = gl.text(glow::VENDOR);
+        let counted = vendor.starts_with("NVIDIA").then(|| gl.limit_if_known(NVIDIA_CORE_COUNT)).flatten();
+        info.compute_units = counted.filter(|&cores| cores > 0).unwrap_or_else(|| likely_cores(&info));
         Self {
             info,
-            vendor: gl.text(glow::VENDOR),
+            vendor,
             version,
             display,
             max_buffers: gl.limit(glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS).min(MAX_BUFFERS),

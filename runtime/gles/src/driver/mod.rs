@@ -93,10 +93,15 @@ impl Current<'_> {
         unsafe { self.gl.get_parameter_string(name) }
     }
 
-    /// One of GL's limits, or 0 if it has none of that name.
+    /// One of GL's limits.
     pub fn limit(&self, name: u32) -> usize {
         // SAFETY: the context is current, and each name that this crate asks for has a single value.
         unsafe { self.gl.get_parameter_i64(name) }.try_into().unwrap_or(0)
+    }
+
+    /// The same for one that the driver may not have.
+    pub fn limit_if_known(&self, name: u32) -> Option<usize> {
+        self.checked("glGetInteger64v", || self.limit(name)).ok()
     }
 
     pub fn has_extension(&self, name: &str) -> bool {
