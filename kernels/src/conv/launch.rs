@@ -164,7 +164,7 @@ pub(super) fn prepare(
     let is_ragged = is_grouped && !group_width.is_multiple_of(4);
     launch.flag("RAGGED_GROUPS", is_ragged);
     if is_gles(device) {
-        shaders::prepare(problem, recipe, is_ragged, launch);
+        shaders::prepare(problem, recipe, is_ragged, launch, device);
     }
     if recipe.kernel == Kernel::Shallow {
         launch.define("FILTER_WIDTH", problem.window[1]).define("STRIDE", problem.sweep.stride[1]);

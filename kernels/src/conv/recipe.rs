@@ -3,7 +3,10 @@
 use bamako_core::{Architecture, Capabilities, DeviceInfo, Features, Target, Variant};
 
 use super::Convolution;
-use crate::{source::is_aligned, sweep::ImageStrides};
+use crate::{
+    source::{is_aligned, is_gles},
+    sweep::ImageStrides,
+};
 
 /// The most input channels that the shallow kernel takes.
 pub(super) const MAX_SHALLOW_DEPTH: usize = 4;
@@ -81,7 +84,14 @@ impl Recipe {
             }
             () => Kernel::General,
         };
-        let words = if kernel == Kernel::Shallow { 0 } else { words };
+        // As `LARGE_WORDS` in `tile.cl`. A shader's loads are as wide as its buffer is declared.
+        let is_short_of_registers =
+            is_gles(device) && device.target.is_mali() && tile.rows * tile.columns >= 32 && tile.has(Features::SPLIT);
+        let words = match kernel {
+            Kernel::Shallow => 0,
+            _ if is_short_of_registers => words.min(2),
+            _ => words,
+        };
         let arithmetic = match (kernel, words, problem.input.info.data_type().size()) {
             (Kernel::Shallow, ..) if tile.has(Features::HALF_SUMS) => Arithmetic::Halves,
             (Kernel::Shallow, ..) => Arithmetic::Float,

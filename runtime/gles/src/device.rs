@@ -42,8 +42,6 @@ pub struct Device {
     version: String,
     display: String,
     pub(crate) max_buffers: usize,
-    /// Where a uniform block may start in its buffer.
-    pub(crate) uniform_alignment: usize,
     pub(crate) has_timer: bool,
 }
 
@@ -71,7 +69,6 @@ impl Device {
             version,
             display,
             max_buffers: gl.limit(glow::MAX_COMPUTE_SHADER_STORAGE_BLOCKS).min(MAX_BUFFERS),
-            uniform_alignment: gl.limit(glow::UNIFORM_BUFFER_OFFSET_ALIGNMENT).max(16),
             // llvmpipe's timer leaves compute shaders out.
             has_timer: gl.has_extension("GL_EXT_disjoint_timer_query") && !is_software,
         }

@@ -19,8 +19,8 @@
 //! # How it works
 //!
 //! The compiler is the one that OpenCL's plans come from; for a device of this crate it writes shaders. Loading turns a
-//! plan into a *pipeline*: the programs, one uniform buffer with every launch's arguments, and the bytes that each launch
-//! reads and writes. A run binds and dispatches. The [`Scheduler`] remembers what has been touched since the last
+//! plan into a *pipeline*: each launch's program, its uniforms, and the bytes that it reads and
+//! writes. A run binds and dispatches. The [`Scheduler`] remembers what has been touched since the last
 //! barrier, and issues another only before a launch that conflicts with that.
 //!
 //! A GL context is current on one thread, so nothing here is `Send`, and nothing needs a lock. Each call makes the

@@ -77,15 +77,14 @@ impl<'a> Scheduler<'a> {
         self.queue().profiler.borrow().clone()
     }
 
-    /// Comes before a launch's dispatches, and gives its number.
-    pub(crate) fn admit(self, gl: &Current, accesses: &[Access]) -> u64 {
+    /// Comes before a launch's dispatches.
+    pub(crate) fn admit(self, gl: &Current, accesses: &[Access]) {
         let queue = self.queue();
         if queue.hazards.borrow_mut().needs_barrier_before(accesses) {
             gl.barrier(Barrier::Shaders);
             queue.barriers.set(queue.barriers.get() + 1);
         }
         queue.launched.set(queue.launched.get() + 1);
-        queue.launched.get()
     }
 
     /// Orders all work so far before all that follows, for buffers whose other uses only the application knows.

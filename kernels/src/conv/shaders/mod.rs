@@ -1,5 +1,7 @@
 //! The convolutions as shaders. They take the same tiles, shapes and packed weights as the OpenCL kernels.
 
+use bamako_core::{DeviceInfo, Target};
+
 use super::{
     Convolution,
     recipe::{Kernel, Recipe},
@@ -21,10 +23,16 @@ pub(super) fn builder(recipe: Recipe) -> LaunchBuilder<'static> {
 }
 
 /// Gives a launch what only a shader needs. Groups of `ragged` widths are stored a channel at a time.
-pub(super) fn prepare(problem: &Convolution, recipe: Recipe, is_ragged: bool, launch: &mut LaunchBuilder) {
+pub(super) fn prepare(
+    problem: &Convolution,
+    recipe: Recipe,
+    is_ragged: bool,
+    launch: &mut LaunchBuilder,
+    device: &DeviceInfo,
+) {
     let lanes = (recipe.words * 4 / problem.input.info.data_type().size()).max(1);
     launch.in_vectors("input", lanes).storing(if is_ragged { 1 } else { 4 });
-    launch.unroll("EACH_LINE", "k", recipe.words.max(1));
+    launch.unroll("EACH_LINE", "k", recipe.words.max(1)).flag("PREFETCH", device.target == Target::OtherGpu);
     if recipe.kernel == Kernel::Shallow {
         let leading = (usize::from(recipe.tile.rows) - 1) * problem.sweep.stride[1];
         launch.unroll("EACH_LEADING", "i", leading).unroll("EACH_TAP", "tap", problem.window[1]);

@@ -18,6 +18,37 @@ Tile product_tile(int again) {
     return Tile(column, PLANE(again) * pixels + first, 1, exists ? wanted - first : ROWS, ROWS);
 }
 
+// Adds `count` steps, from the index `at` of the first pixel on. The tile's pixels are `apart` in the input's array.
+#if PREFETCH
+// NVIDIA's compiler puts each load just before its use and waits for it there, unless it is for the loop's next turn.
+uvec4 next_words[ROWS], next_lines[LINES * QUADS];
+
+void prefetch(int at, int apart, int weights) {
+    EACH_ROW(next_words[r] = as_step(input_data[at + r * apart]);)
+    EACH_LINE(EACH_QUAD(next_lines[k * QUADS + q] = LINE(weights);))
+}
+
+void add_steps(int count, int at, int apart, int weights) {
+    if (count > 0) {
+        prefetch(at, apart, weights);
+    }
+    for (int step = 1; step <= count; ++step) {
+        uvec4 lines[LINES * QUADS] = next_lines;
+        step_words = next_words;
+        int next = min(step, count - 1);
+        prefetch(at + next, apart, weights + next * LINES * LINE_VECTORS);
+        EACH_LINE(EACH_SUM(SUM = multiply(SUM, step_words[r][k], lines[k * QUADS + q]);))
+    }
+}
+#else
+void add_steps(int count, int at, int apart, int weights) {
+    for (int end = at + count; at < end; ++at, weights += LINES * LINE_VECTORS) {
+        EACH_ROW(step_words[r] = as_step(input_data[at + r * apart]);)
+        multiply_lines(weights);
+    }
+}
+#endif
+
 // Takes the pixels in `input`, and the weights in `packed`.
 void main() {
     start();
@@ -30,9 +61,6 @@ void main() {
     int count = tile.from == ROWS ? 0 : min(share, steps - first), apart = int(conv.next_pixel.bytes >> STEP_BITS);
     int at = ((input_offset + (tile.pixel + ROWS - conv.tile_pixels) * conv.bytes.pixel) >> STEP_BITS) + first;
     int weights = first_line(PLANE(0) * conv.group_columns + tile.column) + first * LINES * LINE_VECTORS;
-    for (int end = at + count; at < end; ++at, weights += LINES * LINE_VECTORS) {
-        EACH_ROW(step_words[r] = as_step(input_data[at + r * apart]);)
-        multiply_lines(weights);
-    }
+    add_steps(count, at, apart, weights);
     store_tile(product_tile(int(conv.zero)));
 }

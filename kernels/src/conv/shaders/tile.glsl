@@ -17,6 +17,8 @@
 #define PART_BITS (SPLIT != 0 ? GROUP_BITS(2) : 0)
 #define EACH_SUM(statement) EACH_ROW(EACH_QUAD(statement))
 #define SUM sums[r * QUADS + q]
+// The weights for the word `k` and the quad `q`, in the step whose first vector is `first`.
+#define LINE(first) packed_data[first + k * LINE_VECTORS + q * (LINE_VECTORS / QUADS)]
 
 #if WORDS == 2
 #define as_step(words) uvec4(words, 0u, 0u)
@@ -79,7 +81,7 @@ vec4 multiply(vec4 sum, uint word, uvec4 line) {
 // Multiplies `step_words` by their lines, from the vector `weights` on.
 void multiply_lines(int weights) {
     EACH_LINE(EACH_QUAD({
-        uvec4 line = packed_data[weights + k * LINE_VECTORS + q * (LINE_VECTORS / QUADS)];
+        uvec4 line = LINE(weights);
         EACH_ROW(SUM = multiply(SUM, step_words[r][k], line);)
     }))
 }

@@ -1,6 +1,6 @@
 //! A launch as an OpenGL ES 3.1 compute shader.
 //!
-//! Each memory argument is a storage buffer, bound in the order of the list. All else lies in one uniform block of words:
+//! Each memory argument is a storage buffer, bound in the order of the list. All else lies in one uniform array of words:
 //! eight that the runtime sets, and then each offset and struct in order. `docs/plans.md` has the layout.
 //!
 //! A shader's work-group is a part of its source. So that layers still share programs, the source names only the number

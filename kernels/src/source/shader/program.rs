@@ -69,7 +69,8 @@ impl Display for Shader<'_> {
         let mut structs = Structs::in_glsl();
         [self.shape, &Axes::SCALAR, &Divisor::new(1)].into_iter().try_for_each(|value| structs.declare(f, value))?;
         let [tail_word, words] = self.declare_arguments(f)?;
-        writeln!(f, "\nlayout(std140, binding = 0) uniform Arguments {{ ivec4 words[{}]; }};", words.div_ceil(4))?;
+        // Mesa keeps plain uniforms in a Mali's uniform registers, and would load each word of a block from memory.
+        writeln!(f, "\nlayout(location = 0) uniform ivec4 words[{}];", words.div_ceil(4))?;
         f.write_str(include_str!("prelude.glsl"))?;
         if is_portable || launch.tail.as_ref().is_some_and(|tail| tail.expression().calls_glsl_library()) {
             f.write_str(concat!(include_str!("integers.glsl"), include_str!("math.glsl")))?;

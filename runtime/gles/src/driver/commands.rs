@@ -1,6 +1,6 @@
 //! Dispatches, barriers, fences and timers.
 
-use std::{ops::Range, time::Duration};
+use std::time::Duration;
 
 use glow::HasContext;
 
@@ -34,12 +34,12 @@ impl Current<'_> {
         unsafe { self.gl.bind_buffer_base(glow::SHADER_STORAGE_BUFFER, index as u32, Some(buffer)) }
     }
 
-    /// Runs so many groups of the program in use, with these bytes of `arguments` as its uniform block.
-    pub fn dispatch(&self, arguments: BufferName, block: Range<usize>, [x, y, z]: [u32; 3]) {
+    /// Runs so many groups of the program in use, with `words` as its uniform array of vectors.
+    pub fn dispatch(&self, words: &[i32], [x, y, z]: [u32; 3]) {
         // SAFETY: the shader is Bamako's own or comes from a plan that the caller of `Network::load` answers for, and the
         // pipeline has bound buffers of the sizes that it was compiled for.
         unsafe {
-            self.gl.bind_buffer_range(glow::UNIFORM_BUFFER, 0, Some(arguments), block.start as i32, block.len() as i32);
+            self.gl.uniform_4_i32_slice(Some(&glow::NativeUniformLocation(0)), words);
             self.gl.dispatch_compute(x, y, z);
         }
     }

@@ -14,8 +14,6 @@ pub(crate) struct Slots {
     context: Context,
     slots: Vec<Binding>,
     group: Option<MemoryGroup>,
-    /// Whether an offset has changed since the uniform blocks were written.
-    pub(super) have_moved: bool,
 }
 
 struct Binding {
@@ -38,16 +36,15 @@ impl Slots {
             Ok(Binding { kind: wanted.kind, bytes: wanted.bytes, place: buffer.map(|buffer| (buffer, 0)) })
         };
         let slots = buffers.iter().map(binding).collect::<Result<_>>()?;
-        let mut all = Self { context: context.clone(), slots, group: group.cloned(), have_moved: false };
+        let mut all = Self { context: context.clone(), slots, group: group.cloned() };
         all.follow_group().map(|()| all)
     }
 
     /// Puts `tensor` in the place of an input or an output.
     pub fn bind(&mut self, expected: &Region, tensor: &Tensor) -> Result<()> {
         self.context.check_owns(tensor.buffer().context(), "tensor")?;
-        let (start, slot) = (offset_from(tensor.info(), &expected.info)?, &mut self.slots[expected.slot.index()]);
-        self.have_moved |= slot.place.as_ref().map_or(0, |place| place.1) != start;
-        slot.place = Some((tensor.buffer().clone(), start));
+        let start = offset_from(tensor.info(), &expected.info)?;
+        self.slots[expected.slot.index()].place = Some((tensor.buffer().clone(), start));
         Ok(())
     }
 
