@@ -40,6 +40,7 @@ echo "numpy.testing.assert_allclose(scores.astype(int), numpy.load('$case/output
 for name in git folder wheel; do
     (cd "$work" && "$intel" $name/bin/python readme.py && "$intel" $name/bin/bamako verify edges.onnx)
 done
+PYTHONPATH=$work/package "$intel" "$CORPUS/venv/bin/python" runtime/python/tests/through_plugins.py "$case"
 
 arm64=$(lab arm64) zig=$(lab shipping)/zig/bin
 PATH=$zig:$PATH "$wheels/env/bin/maturin" build -q -m runtime/python/Cargo.toml "${unoptimised[@]}" --out "$work" \
@@ -50,5 +51,5 @@ cd "$work" || exit
 "${emulated[@]}" "$wheels/arm64/usr/bin/python3" -m venv --without-pip board
 # The host's pip stands in for the board's, which would take minutes to emulate.
 "$python" -m pip install --no-compile --only-binary :all: --platform manylinux2014_aarch64 --python-version 3.13 \
-    --target board/lib/python3.13/site-packages bamako-*manylinux2014_aarch64.whl
+    --target board/lib/python3.13/site-packages bamako-*_aarch64.whl
 "${emulated[@]}" board/bin/python readme.py

@@ -47,7 +47,7 @@ def document(cargo: str, target_dir: Path, folder: Path) -> Workspace:
         target["name"]: package
         for package in json.loads(run("metadata", "--no-deps", "--format-version=1"))["packages"]
         for target in package["targets"]
-        if package["publish"] != [] and {"lib", "rlib"} & set(target["kind"])
+        if package["publish"] != [] and target["doc"] and {"lib", "rlib"} & set(target["kind"])
     }
     # Cargo tells packages apart by their paths within the workspace, and would take another checkout's for fresh.
     run("clean", *(f"--package={package['name']}" for package in libraries.values()))

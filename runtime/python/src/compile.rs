@@ -81,7 +81,9 @@ impl Request<'_> {
         }
         if options.tuning.is_some() {
             let coverage = graph.tuning_coverage(context.device(), &compiling)?;
-            let list = if coverage.matches_nothing() { &mut remarks.warnings } else { &mut remarks.notes };
+            // After a search, it only means that the budget was short.
+            let is_for_another = coverage.matches_nothing() && mode == TuningMode::None;
+            let list = if is_for_another { &mut remarks.warnings } else { &mut remarks.notes };
             list.push(format!("on {}, {coverage}", context.device().name));
         }
         Ok(Compiled { plan: graph.into_plan_for(context.device(), &compiling)?, context, remarks })

@@ -6,6 +6,8 @@
 //! - `compile` turns a file and its `options` into a plan, and `ports` describes that plan.
 //! - `engine` runs a plan. It alone touches [`bamako::Network`].
 //! - `network` holds the classes that Python calls, and `errors` lets neither an error nor a panic get lost on the way.
+//!
+//! The same library holds the command and both plugins, so that a wheel has one copy of the code that they all share.
 #![cfg(feature = "extension")]
 #![deny(unsafe_code)]
 
@@ -18,6 +20,9 @@ mod options;
 mod ports;
 mod stages;
 
+// Linking the plugins makes this library export their entry points.
+use bamako_linked_delegate as _;
+use bamako_linked_onnxruntime as _;
 use pyo3::prelude::*;
 
 #[pymodule]
