@@ -103,14 +103,16 @@ def load(
     options = dict(locals())
     del options["path"], options["progress"]
     changed = _changed_for_a_model(options)
+    if not isinstance(frame, (Frame, type(None))) or not isinstance(detect, (Detector, bool, type(None))):
+        raise ArgumentError("frame takes a bamako.Frame, and detect takes True or a bamako.Detector")
     options.update(
         device=device.name if isinstance(device, Device) else device,
         shapes=_dictionary(shapes, "shapes"),
         dims=_dictionary(dims, "dims"),
         bounds=_dictionary(bounds, "bounds"),
         state=list(_dictionary(state, "state").items()),
-        outputs=[outputs] if isinstance(outputs, str) else outputs,
-        keep_f32=[keep_f32] if isinstance(keep_f32, str) else keep_f32,
+        outputs=[outputs] if isinstance(outputs, str) else outputs or (),
+        keep_f32=[keep_f32] if isinstance(keep_f32, str) else keep_f32 or (),
         detect=Detector() if detect is True else detect or None,
         tuning=None if tuning is None else _absolute(tuning, "tuning"),
         cache_dir=_cache_folder(cache_dir),

@@ -107,10 +107,14 @@ impl From<bamako_model::Error> for Error {
             E::Read { cause, .. } => file_class(cause.kind()),
             E::NotAModel(_) | E::Damaged { .. } | E::ExternalData { .. } => BadFileError::new_err,
             E::OverBudget { .. } | E::Planner(_) => OutOfMemoryError::new_err,
-            E::NeedsInput { .. } => return Self::argument(format!("{error} in example_inputs")),
             _ => ArgumentError::new_err,
         };
-        Self(class(error.to_string()))
+        let mut message = error.to_string();
+        // The importer's advice, in the words of this package.
+        if message.contains("give that input") {
+            message += ". In bamako.load, example_inputs gives inputs, and shapes, dims and bounds give sizes";
+        }
+        Self(class(message))
     }
 }
 

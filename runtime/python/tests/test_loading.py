@@ -85,6 +85,7 @@ def test_a_model_can_end_at_an_inner_tensor():
         ({"bounds": [4]}, "bounds must be a dictionary"),
         ({"timeout": float("nan")}, "timeout must be"),
         ({"example_inputs": IMAGE}, "example_inputs must be a list"),
+        ({"frame": "grey:2x2"}, "frame takes a bamako.Frame"),
         ({"frame": bamako.Frame("grey", -1, 2)}, "`frame.width`"),
         ({"frame": bamako.Frame("jpeg", 2, 2)}, "format must be one of"),
         ({"frame": bamako.Frame("grey", 2, 2, std=0)}, "std cannot be 0"),

@@ -27,6 +27,12 @@ def test_an_open_axis_follows_the_input_and_recent_sizes_are_kept(caplog):
         network(rows(2, columns=4), rows(2, columns=4))
 
 
+def test_a_model_that_needs_more_than_one_pixel_says_how_to_give_a_size():
+    pool = model("(float[1, 1, h, w] x) => (float[1, 1, a, b] y) { y = MaxPool<kernel_shape = [2, 2]>(x) }")
+    with pytest.raises(bamako.ArgumentError, match="shapes, dims and bounds"):
+        bamako.load(pool)
+
+
 def test_a_changed_file_is_not_taken_for_the_model(tmp_path):
     path = tmp_path / "model.onnx"
     path.write_bytes(difference("n, 3"))
