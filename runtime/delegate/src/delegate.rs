@@ -13,8 +13,7 @@ use bamako_model::source::{SourceGraph, SourceNode};
 use bamako_plugin::{Assignment, Contexts, Engine, Error, Group, Policy, Result, Runner, lock};
 
 use crate::{
-    abi::{kTfLiteBuiltinCallOnce, kTfLiteBuiltinIf, kTfLiteBuiltinWhile},
-    host::{Node, Subgraph, Subset},
+    host::{Subgraph, Subset},
     kernel::Kernel,
     options::Options,
 };
@@ -43,16 +42,14 @@ impl Delegate {
     /// Gives the numbers of the nodes to replace, whose kernels [`take_kernel`](Self::take_kernel) then has.
     pub fn choose_nodes(&self, subgraph: &Subgraph) -> Result<Vec<c_int>> {
         let plan = subgraph.execution_plan()?;
-        let nodes = plan.iter().map(|&number| subgraph.node(number)).collect::<Result<Vec<_>>>()?;
-        let control_flow = [kTfLiteBuiltinIf, kTfLiteBuiltinWhile, kTfLiteBuiltinCallOnce];
-        let has_control_flow = nodes.iter().any(|node| control_flow.contains(&node.builtin_code));
+        let graph = describe(subgraph, &plan)?;
+        let has_control_flow = graph.nodes.iter().any(|node| matches!(&*node.operator, "CALL_ONCE" | "IF" | "WHILE"));
         let policy = Policy {
             small_partitions: self.engine.settings().small_partitions.unwrap_or(false),
             is_nested: self.has_seen_control_flow.fetch_or(has_control_flow, Ordering::Relaxed) && !has_control_flow,
             needs_all: self.needs_all,
         };
-        let assignment =
-            Assignment::new(describe(subgraph, nodes)?, policy, |_, taken| groups(subgraph, &plan, taken))?;
+        let assignment = Assignment::new(graph, policy, |_, taken| groups(subgraph, &plan, taken))?;
         if self.needs_all && !assignment.nodes_left().is_empty() {
             return Err(Error::NodesLeft(assignment.nodes_left()));
         }
@@ -83,16 +80,14 @@ fn key(subgraph: &Subgraph, nodes: &[c_int]) -> (usize, c_int) {
 }
 
 /// The graph has the interpreter's numbers for its tensors, and its nodes in the order of the execution plan.
-fn describe(subgraph: &Subgraph, nodes: Vec<Node>) -> Result<SourceGraph> {
+fn describe(subgraph: &Subgraph, plan: &[c_int]) -> Result<SourceGraph> {
     let mut graph = SourceGraph::tflite();
     for index in 0..subgraph.tensor_count() {
         // SAFETY: only this subgraph's kernels keep the graph, and they read it only when the interpreter calls them.
         graph.tensors.push(unsafe { subgraph.tensor(index)?.describe() });
     }
-    for node in nodes {
-        let indices = |numbers: &[c_int]| numbers.iter().map(|&number| number.try_into().ok()).collect::<Vec<_>>();
-        let mut source = SourceNode::new(&node.operator, &indices(&node.inputs), &indices(&node.outputs));
-        source.options = node.options;
+    for &number in plan {
+        let mut source = subgraph.node(number)?;
         if rounds_by_unread_option(subgraph, &source) {
             source.obstacle = Some("it is a 16-bit layer without a bias".into());
         }

@@ -6,21 +6,13 @@ use std::{
     ptr, slice,
 };
 
+use bamako_model::source::SourceNode;
 use bamako_plugin::{Error, Result};
 
 use crate::{abi::*, builtin_options, tensor::Tensor};
 
 /// One subgraph of an interpreter, for as long as one of our callbacks runs.
 pub struct Subgraph<'a>(*mut TfLiteContext, PhantomData<&'a mut TfLiteContext>);
-
-/// A copy of what the interpreter says of a node.
-pub struct Node {
-    pub builtin_code: i32,
-    pub operator: String,
-    pub inputs: Vec<c_int>,
-    pub outputs: Vec<c_int>,
-    pub options: Vec<u8>,
-}
 
 /// Nodes that the interpreter would run as one.
 pub struct Subset {
@@ -101,28 +93,25 @@ impl Subgraph<'_> {
         }
     }
 
-    pub fn node(&self, number: c_int) -> Result<Node> {
+    pub fn node(&self, number: c_int) -> Result<SourceNode> {
         let (mut node, mut registration) = (ptr::null(), ptr::null());
+        // A tensor that is left out has the number -1.
+        let indices = |numbers: &[c_int]| numbers.iter().map(|&number| number.try_into().ok()).collect::<Vec<_>>();
         // SAFETY: after a successful call both point to the interpreter's own, with options of the kind that the code
         // says. The registration may be shorter than ours, so no reference to it is made.
         unsafe {
             check(((*self.0).GetNodeAndRegistration)(self.0, number, &mut node, &mut registration), "find a node")?;
-            let (node, builtin_code) = (&*node, (*registration).builtin_code);
-            let (operator, options) = if builtin_code == kTfLiteBuiltinCustom {
-                let options = items(node.custom_initial_data, node.custom_initial_data_size);
-                (text((*registration).custom_name), options.into())
+            let (node, code) = (&*node, (*registration).builtin_code);
+            let operator = SourceNode::tflite_operator(code);
+            let mut source = SourceNode::new(&operator, &indices(ints(node.inputs)), &indices(ints(node.outputs)));
+            if code == kTfLiteBuiltinCustom {
+                source.operator = text((*registration).custom_name);
+                source.custom_options = Some(items(node.custom_initial_data, node.custom_initial_data_size).into());
             } else {
-                let operator = bamako_model::source::SourceNode::tflite_operator(builtin_code);
-                let options = builtin_options::table(&operator, (*registration).version, node.builtin_data);
-                (operator, options.unwrap_or_default())
-            };
-            Ok(Node {
-                builtin_code,
-                operator,
-                inputs: ints(node.inputs).into(),
-                outputs: ints(node.outputs).into(),
-                options,
-            })
+                let table = builtin_options::table(&operator, (*registration).version, node.builtin_data);
+                source.options = table.unwrap_or_default();
+            }
+            Ok(source)
         }
     }
 

@@ -30,9 +30,6 @@ bamako_plugin::c_constants! {
     kTfLitePersistentRo: c_int = 5;
     kTfLiteBuiltinCustom: i32 = 32;
     kTfLiteBuiltinDelegate: i32 = 51;
-    kTfLiteBuiltinIf: i32 = 118;
-    kTfLiteBuiltinWhile: i32 = 119;
-    kTfLiteBuiltinCallOnce: i32 = 129;
     kTfLiteDelegateFlagsAllowDynamicTensors: i64 = 1;
 }
 

@@ -86,9 +86,11 @@ pub struct SourceNode {
     pub outputs: Vec<Option<usize>>,
     /// An ONNX node's attributes.
     pub attributes: Vec<(String, Attribute)>,
-    /// A TFLite node's options: a flatbuffer whose root is their table in the schema, or a custom operator's bytes. An
-    /// operator that has options is refused without them.
+    /// A built-in TFLite operator's options: a flatbuffer whose root is their table in the schema. An operator that has
+    /// options is refused without them.
     pub options: Vec<u8>,
+    /// The options of a custom TFLite operator, which this marks as one.
+    pub custom_options: Option<Vec<u8>>,
     /// Why it cannot be taken, such as a setting that this struct cannot describe.
     pub obstacle: Option<String>,
 }

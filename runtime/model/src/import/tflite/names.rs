@@ -27,6 +27,10 @@ pub fn operator(code: i32) -> String {
     name(OPERATORS, code).map_or_else(|| format!("builtin operator {code}"), Into::into)
 }
 
+pub(super) fn is_builtin(name: &str) -> bool {
+    OPERATORS.split(' ').any(|builtin| builtin == name)
+}
+
 pub(super) fn tensor_type(code: i8) -> String {
     name(TYPES, code.into()).map_or_else(|| format!("type {code}"), str::to_lowercase)
 }

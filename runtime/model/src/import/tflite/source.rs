@@ -7,8 +7,10 @@ use bamako_core::Element;
 use super::{
     error::{Result, unsupported},
     importer::Importer,
+    names,
     operators::Mapping,
     reader::{Operator, Subgraph, Tensor},
+    schema::EMPTY_TABLE,
     scope::Scope,
     screening,
     subgraph::import_operator,
@@ -102,14 +104,17 @@ fn tensor(source: &SourceTensor) -> Tensor {
 
 fn operator(source: &SourceNode) -> Operator<'_> {
     let numbers = |tensors: &[Option<usize>]| tensors.iter().map(|it| it.map_or(-1, |it| it as i32)).collect();
+    let custom = source.custom_options.as_deref();
+    // An application may register an operator of its own under any name.
+    let is_namesake = custom.is_some() && names::is_builtin(&source.operator);
     Operator {
-        name: source.operator.clone(),
+        name: if is_namesake { "CUSTOM".into() } else { source.operator.clone() },
         inputs: numbers(&source.inputs),
         outputs: numbers(&source.outputs),
         intermediates: Vec::new(),
         options: None,
-        other_options: &source.options,
-        custom_options: &source.options,
+        other_options: if custom.is_some() { EMPTY_TABLE } else { &source.options },
+        custom_options: custom.unwrap_or_default(),
         variable: None,
     }
 }
