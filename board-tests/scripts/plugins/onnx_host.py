@@ -25,12 +25,15 @@ def open_model(model: Path | bytes, options: dict[str, str] | None = None, sessi
 
 def open_reference(model: Path | bytes) -> Any:
     session = onnxruntime.SessionOptions()
+    session.log_severity_level = FATAL_ONLY
     session.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(model, session, providers=["CPUExecutionProvider"])
 
 
 def invoke(session: Any, inputs: list[Array]) -> list[Array]:
-    return list(session.run(None, {port.name: values for port, values in zip(session.get_inputs(), inputs, strict=True)}))
+    return list(
+        session.run(None, {port.name: values for port, values in zip(session.get_inputs(), inputs, strict=True)})
+    )
 
 
 def open_whole(model: Path | bytes) -> Any:

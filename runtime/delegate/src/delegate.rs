@@ -40,9 +40,14 @@ impl Delegate {
     }
 
     /// Gives the numbers of the nodes to replace, whose kernels [`take_kernel`](Self::take_kernel) then has.
-    pub fn choose_nodes(&self, subgraph: &Subgraph) -> Result<Vec<c_int>> {
+    pub fn choose_nodes(&self, subgraph: &mut Subgraph) -> Result<Vec<c_int>> {
         let plan = subgraph.execution_plan()?;
         let graph = describe(subgraph, &plan)?;
+        // When LiteRT undoes its delegates after a resize, their results stay marked as theirs. It would then refuse any
+        // other division of the nodes than the last.
+        for node in graph.nodes.iter().filter(|node| node.operator != "DELEGATE") {
+            node.results().try_for_each(|result| subgraph.disown(result))?;
+        }
         let has_control_flow = graph.nodes.iter().any(|node| matches!(&*node.operator, "CALL_ONCE" | "IF" | "WHILE"));
         let policy = Policy {
             small_partitions: self.engine.settings().small_partitions.unwrap_or(false),

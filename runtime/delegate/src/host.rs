@@ -83,6 +83,16 @@ impl Subgraph<'_> {
         Ok(())
     }
 
+    /// Forgets which delegate gives a tensor, unless that delegate holds memory for it.
+    pub fn disown(&mut self, index: usize) -> Result<()> {
+        // SAFETY: nothing else refers to the tensor while `self` is borrowed.
+        let tensor = unsafe { &mut *self.tensor_pointer(index)? };
+        if tensor.buffer_handle == kTfLiteNullBufferHandle {
+            tensor.delegate = ptr::null();
+        }
+        Ok(())
+    }
+
     /// The numbers of the nodes, in the order in which they run.
     pub fn execution_plan(&self) -> Result<Vec<c_int>> {
         let mut plan = ptr::null();

@@ -15,15 +15,18 @@ use crate::{
 const OPTION_PREFIX: &str = "ep.bamakoexecutionprovider.";
 const NO_FALLBACK: &str = "session.disable_cpu_ep_fallback";
 /// Earlier releases give the same name to the fused nodes of different graphs, and then refuse the session.
-const FIRST_RELEASE_FOR_NESTED_GRAPHS: u32 = 25;
+const FIRST_RELEASE_FOR_SEVERAL_GRAPHS: u32 = 25;
+/// In earlier releases, a loop's body can pass for the model.
+const FIRST_RELEASE_WITH_PARENTS: u32 = 24;
 
 pub struct Provider {
     engine: Arc<Engine>,
     needs_all: bool,
-    takes_nested_graphs: bool,
+    release: u32,
     /// What it has asked for last. The host compiles that before it asks about another graph, or else never.
     chosen: Option<Chosen>,
     has_announced: bool,
+    has_compiled: bool,
 }
 
 struct Chosen {
@@ -40,9 +43,10 @@ impl Provider {
         Ok(Self {
             engine: Engine::new(contexts, settings)?.into(),
             needs_all: configuration.iter().any(|(key, value)| key == NO_FALLBACK && value == "1"),
-            takes_nested_graphs: host.minor_version >= FIRST_RELEASE_FOR_NESTED_GRAPHS,
+            release: host.minor_version,
             chosen: None,
             has_announced: false,
+            has_compiled: false,
         })
     }
 
@@ -50,12 +54,12 @@ impl Provider {
     pub fn choose_nodes<'a>(&mut self, graph: Graph<'a>) -> Result<Vec<Vec<Node<'a>>>> {
         self.chosen = None;
         let (nodes, is_nested) = (graph.nodes()?, graph.is_nested()?);
-        if is_nested && !self.takes_nested_graphs {
+        if self.release < FIRST_RELEASE_FOR_SEVERAL_GRAPHS && (is_nested || self.has_compiled) {
             return Ok(Vec::new());
         }
         let Description { graph, outputs, mut fixed_inputs, .. } =
             Description::new(&nodes, graph.opset()?.unwrap_or(0))?;
-        if is_nested {
+        if is_nested || self.release < FIRST_RELEASE_WITH_PARENTS {
             // Nothing checks that a loop's values keep their declared shapes.
             fixed_inputs.clear();
         }
@@ -79,6 +83,7 @@ impl Provider {
         let unasked = || Error::Host("ONNX Runtime has fused nodes that were not asked for".into());
         let Chosen { assignment, fixed_inputs } = self.chosen.take().ok_or_else(unasked)?;
         self.announce(&assignment);
+        self.has_compiled = true;
         let Assignment { graph, partitions, .. } = &assignment;
         let kernel = |&node: &Node| {
             let outputs = names(node.outputs()?)?;

@@ -67,9 +67,11 @@ impl Assignment {
                 continue;
             }
             let (mut partitions, count) = (Vec::new(), groups.len());
-            for group in groups {
+            let busiest = (0..count).max_by_key(|&index| search.operations(&groups[index].nodes));
+            for (index, group) in groups.into_iter().enumerate() {
                 let partition = Partition::new(&graph, group.clone(), &search.weights, &search.support.tensors);
-                if search.is_wanted(&partition) && (passed.contains(&group) || search.passes_trial(&partition)?) {
+                let is_wanted = search.is_wanted(&partition, Some(index) == busiest);
+                if is_wanted && (passed.contains(&group) || search.passes_trial(&partition)?) {
                     passed.push(group);
                     partitions.push(partition);
                 }
@@ -141,20 +143,27 @@ impl<'a> Search<'a> {
         !shared.is_empty()
     }
 
-    /// Leaves a partition that is not worth running.
-    fn is_wanted(&mut self, partition: &Partition) -> bool {
-        let is_model = partition.nodes.len() == self.graph.nodes.len() && !self.policy.is_nested;
-        let operations = partition.nodes.iter().map(|&node| self.support.nodes[node].operations);
+    fn operations(&self, nodes: &[usize]) -> u64 {
+        nodes.iter().map(|&node| self.support.nodes[node].operations).fold(0, u64::saturating_add)
+    }
+
+    /// Leaves a partition that is not worth running. Whoever loads a plugin expects one wait, so the model's busiest
+    /// partition need only pay for its copies.
+    fn is_wanted(&mut self, partition: &Partition, is_busiest: bool) -> bool {
+        let Policy { small_partitions, is_nested, needs_all } = self.policy;
         let moved = partition.inputs.iter().map(|port| &port.tensor).chain(&partition.outputs);
-        let values =
-            |tensor| self.support.tensors.get(tensor).map_or(0, |it| it.shape.iter().product::<usize>() as u64);
-        let least = match self.policy {
-            Policy { needs_all: true, .. } => 0,
-            _ if is_model => 0,
-            Policy { small_partitions: true, .. } => 1,
-            _ => OPERATIONS_PER_WAIT + OPERATIONS_PER_VALUE * moved.map(values).sum::<u64>(),
+        let shapes = moved.filter_map(|tensor| Some(&self.support.tensors.get(tensor)?.shape));
+        let copies = OPERATIONS_PER_VALUE * shapes.map(|shape| shape.iter().product::<usize>() as u64).sum::<u64>();
+        let least = if needs_all || !is_nested && partition.nodes.len() == self.graph.nodes.len() {
+            0
+        } else if small_partitions {
+            1
+        } else if is_busiest && !is_nested {
+            copies
+        } else {
+            copies + OPERATIONS_PER_WAIT
         };
-        let reason = match operations.fold(0, u64::saturating_add) {
+        let reason = match self.operations(&partition.nodes) {
             _ if partition.outputs.is_empty() => "nothing reads its partition's results",
             total if total < least => "its partition is too small to pay for its transfers",
             _ => return true,

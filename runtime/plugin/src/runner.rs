@@ -101,3 +101,44 @@ impl Runner {
         Ok(())
     }
 }
+
+#[cfg(all(test, feature = "onnx"))]
+mod tests {
+    use bamako_model::source::{SourceNode, SourceTensor};
+
+    use super::*;
+    use crate::{Contexts, Settings};
+
+    const ONNX_FLOAT: i32 = 1;
+
+    /// A vector of floats.
+    struct Vector(Vec<u8>);
+
+    impl HostInputs for Vector {
+        fn shape(&self, _position: usize) -> Result<Shape> {
+            Ok(Shape::new(&[self.0.len() / size_of::<f32>()])?)
+        }
+
+        fn bytes(&self, _position: usize) -> Result<&[u8]> {
+            Ok(&self.0)
+        }
+    }
+
+    #[test]
+    fn the_network_that_has_waited_longest_makes_room() {
+        let mut graph = SourceGraph::onnx(17);
+        graph.tensors = ["x", "y"].map(|name| SourceTensor::new(name, ONNX_FLOAT, &[1])).into();
+        graph.nodes.push(SourceNode::new("Neg", &[Some(0)], &[Some(1)]));
+        let inputs = vec![Port { tensor: 0, is_setting: false }];
+        let partition = Partition { nodes: vec![0], inputs, outputs: vec![1], imported: vec![0] };
+        let settings = Settings { max_networks: 2.try_into().unwrap(), cache_dir: None, ..Settings::default() };
+        let mut runner = Runner::new(Engine::new(&Contexts::new(), settings).unwrap().into(), graph.into(), partition);
+
+        for length in [3, 4, 3, 5] {
+            let network = runner.run(&Vector(2f32.to_le_bytes().repeat(length))).unwrap();
+            assert_eq!(network.output(0).unwrap().to_vec::<f32>().unwrap(), vec![-2.0; length]);
+        }
+        let kept: Vec<_> = runner.networks.iter().map(|compiled| compiled.inputs[0].shape[0]).collect();
+        assert_eq!(kept, [5, 3]);
+    }
+}

@@ -28,6 +28,7 @@ bamako_plugin::c_constants! {
     kTfLiteArenaRw: c_int = 2;
     kTfLiteDynamic: c_int = 4;
     kTfLitePersistentRo: c_int = 5;
+    kTfLiteNullBufferHandle: c_int = -1;
     kTfLiteBuiltinCustom: i32 = 32;
     kTfLiteBuiltinDelegate: i32 = 51;
     kTfLiteDelegateFlagsAllowDynamicTensors: i64 = 1;
@@ -58,7 +59,7 @@ bamako_plugin::c_structs! {
         bytes: usize,
         allocation: Unused,
         name: *const c_char,
-        delegate: Unused,
+        delegate: *const TfLiteDelegate,
         buffer_handle: c_int,
         data_is_stale: bool,
         is_variable: bool,

@@ -66,6 +66,7 @@ table! {
         328 ValueInfo_IsRequiredGraphInput(*const OrtValueInfo, *mut bool) -> Status;
         330 ValueInfo_IsGraphOutput(*const OrtValueInfo, *mut bool) -> Status;
         331 ValueInfo_IsConstantInitializer(*const OrtValueInfo, *mut bool) -> Status;
+        332 ValueInfo_IsFromOuterScope(*const OrtValueInfo, *mut bool) -> Status;
         336 Graph_GetNumOperatorSets(*const OrtGraph, *mut usize) -> Status;
         337 Graph_GetOperatorSets(*const OrtGraph, *mut *const c_char, *mut i64, usize) -> Status;
         344 Graph_GetNumNodes(*const OrtGraph, *mut usize) -> Status;

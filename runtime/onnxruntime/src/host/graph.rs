@@ -33,10 +33,17 @@ impl<'a> Graph<'a> {
         Ok(nodes.into_iter().map(|node| Node(host, node)).collect())
     }
 
-    /// Whether it is the body of a loop or a branch.
+    /// Whether it is the body of a loop or a branch. Release 1.23 names no parent, so there a body shows only if it
+    /// reads a value from outside.
     pub fn is_nested(self) -> Result<bool> {
         // SAFETY: the graph is valid.
-        Ok(!unsafe { self.0.get(self.0.api.Graph_GetParentNode, self.1) }?.is_null())
+        let mut is_nested = !unsafe { self.0.get(self.0.api.Graph_GetParentNode, self.1) }?.is_null();
+        for node in self.nodes()? {
+            for input in node.inputs()?.into_iter().flatten() {
+                is_nested |= input.flag(self.0.api.ValueInfo_IsFromOuterScope)?;
+            }
+        }
+        Ok(is_nested)
     }
 
     /// The version of the standard operators, if the model uses any.

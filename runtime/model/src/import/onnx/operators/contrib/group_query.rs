@@ -17,7 +17,7 @@ use crate::{
     import::onnx::{
         Node,
         operators::attention::{restricted, rotary},
-        require,
+        require, unsupported,
     },
 };
 
@@ -43,6 +43,7 @@ enum Cache {
 pub fn attention(n: &mut Node) -> Result<TensorId, Error> {
     let extras = ["smooth_softmax", "qk_output", "sliding_window_cache", "kv_cache_bit_width"];
     refuse_extras(n, BIAS + 1..n.inputs.len(), &extras)?;
+    accept_defaults(n)?;
     let [mut queries, mut keys, values] = heads(n)?;
     let (cache, starts) = cache(n, queries)?;
     let positions = positions_from(n, Some(starts), queries, 2)?;
@@ -149,4 +150,14 @@ fn inserted(n: &mut Node, [past, new]: [TensorId; 2], starts: TensorId, cache: C
     let is_valid = n.graph().regroup(is_valid, &[batch, Extent::ONE, span, Extent::ONE])?;
     let zero = n.graph().scalar(DataType::F32, Value::Float(0.0))?;
     n.add(Formula::Select, &[is_valid, picked, zero])
+}
+
+/// ONNX Runtime writes these into every node that it shows a provider.
+fn accept_defaults(n: &Node) -> Result<(), Error> {
+    for name in ["k_quant_type", "v_quant_type"] {
+        n.attributes.choice(name, &[("NONE", ())])?;
+    }
+    // It belongs to inputs that are refused.
+    n.attributes.ignore(&["qk_norm_epsilon"]);
+    if n.attributes.flag("causal", true) { Ok(()) } else { Err(unsupported("`causal` = 0 is not supported")) }
 }
