@@ -15,7 +15,7 @@ onnxruntime.register_execution_provider_library("bamako", str(LIBRARY))
 
 
 def open_model(model: Path | bytes, options: dict[str, str] | None = None, session: Any = None) -> Any:
-    """A session with the provider. It raises its errors, where by default it would start again without the provider."""
+    """A session with the provider. After a failed run, Python would by default try again without it."""
     session = session or onnxruntime.SessionOptions()
     session.log_severity_level = FATAL_ONLY
     devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == PROVIDER]
