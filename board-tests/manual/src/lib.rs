@@ -24,6 +24,7 @@ pages! {
     contexts: "docs/contexts.md",
     decoding: "docs/decoding.md",
     functions: "docs/functions.md",
+    gles: "docs/gles.md",
     importing: "docs/importing.md",
     networks: "docs/networks.md",
     profiler: "docs/profiler.md",

@@ -126,7 +126,7 @@ impl Offer {
     /// `stored` is the type of the layer's output. A layer of few channels may multiply halves if it stores them.
     pub fn new(problem: &Convolution, stored: DataType, device: &DeviceInfo) -> Self {
         let recipe = Recipe::new(problem, tile(1, 4), device);
-        let stores_halves = recipe.kernel == Kernel::Shallow && stored == DataType::F16;
+        let stores_halves = recipe.kernel == Kernel::Shallow && stored == DataType::F16 && !is_gles(device);
         let in_halves = device.has(Capabilities::FP16) && (recipe.arithmetic == Arithmetic::Halves || stores_halves);
         Self::for_recipe(problem, recipe, in_halves, device)
     }

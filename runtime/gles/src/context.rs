@@ -2,7 +2,7 @@
 
 use std::{env, fmt, path::PathBuf, rc::Rc, time::Duration};
 
-use bamako::{DeviceInfo, Plan, backend::Backend};
+use bamako::{DeviceInfo, Plan, backend::Backend, core::Target};
 
 use crate::{
     Device, Error, Network, Platform, Programs, Result, Scheduler,
@@ -17,6 +17,7 @@ use crate::{
 pub struct ContextOptions {
     device: Option<String>,
     platform: Option<Platform>,
+    target: Option<Target>,
     cache_dir: Option<PathBuf>,
     timeout: Option<Duration>,
 }
@@ -30,6 +31,11 @@ impl ContextOptions {
     /// Looks only at this kind of display. By default, the first kind that has a device is used.
     pub fn platform(self, platform: Platform) -> Self {
         Self { platform: Some(platform), ..self }
+    }
+
+    /// Gives the device the defaults and the work-group limit of another target.
+    pub fn target(self, target: Target) -> Self {
+        Self { target: Some(target), ..self }
     }
 
     /// Keeps built programs in this folder, which is created if need be. Failing to write there is not an error.
@@ -143,7 +149,11 @@ impl Context {
         Ok(Self::over(described(driver, "the application's context".into())?, options))
     }
 
-    fn over((driver, device): (Driver, Device), options: &ContextOptions) -> Self {
+    fn over((driver, mut device): (Driver, Device), options: &ContextOptions) -> Self {
+        if let Some(target) = options.target {
+            device.info.target = target;
+            device.info.group_limits = device.info.clone().under_gles().group_limits;
+        }
         let (programs, queue) = (ProgramCache::new(options.cache_dir.clone()), Queue::new(options.timeout));
         Self(Rc::new(Shared { driver, device, programs, queue }))
     }

@@ -24,10 +24,11 @@ void add_tap(int image, int x, int y, int apart, int weights) {
         is_inside[r] = uint(x + r * apart) < uint(width);
         pixels[r] = image + (is_inside[r] ? y * conv.bytes.row + (x + r * apart) * conv.bytes.pixel : 0);
     })
-    for (int step = PART; step < conv.tap_bytes >> STEP_BITS; step += 1 << PART_BITS) {
+    int step = PART, steps = conv.tap_bytes >> STEP_BITS;
+    EACH_STEP(step, steps, 1 << PART_BITS, {
         EACH_ROW(step_words[r] = mix(uvec4(0u), load_step(pixels[r], step), bvec4(is_inside[r]));)
         multiply_lines(weights + step * LINES * LINE_VECTORS);
-    }
+    })
 }
 
 // Adds every tap, for the tile whose first pixel is (x, y).

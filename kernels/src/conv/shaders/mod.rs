@@ -1,6 +1,6 @@
 //! The convolutions as shaders. They take the same tiles, shapes and packed weights as the OpenCL kernels.
 
-use bamako_core::{DeviceInfo, Target};
+use bamako_core::{DeviceInfo, Features, Target};
 
 use super::{
     Convolution,
@@ -41,6 +41,8 @@ pub(super) fn prepare(
 
 /// The turns that a work-item's loops take, if it does one of so many `parts` of its sum.
 pub(super) fn turns(problem: &Convolution, recipe: Recipe, parts: usize) -> usize {
-    // Each loop takes a turn to end.
-    problem.taps().saturating_mul(recipe.steps(problem).div_ceil(parts) + 3)
+    // Each loop takes a turn to end, so a run of four or more steps in halves takes two more.
+    let steps = recipe.steps(problem).div_ceil(parts);
+    let runs = if recipe.tile.has(Features::HALF) { steps.div_ceil(4) } else { 0 };
+    problem.taps().saturating_mul(steps + 2 * runs + 3)
 }

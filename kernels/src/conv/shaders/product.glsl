@@ -18,34 +18,43 @@ Tile product_tile(int again) {
     return Tile(column, PLANE(again) * pixels + first, 1, exists ? wanted - first : ROWS, ROWS);
 }
 
-// Adds `count` steps, from the index `at` of the first pixel on. The tile's pixels are `apart` in the input's array.
+// Loads a step of each pixel into an array, from the byte `at` of the first pixel.
+#define LOAD_STEP(words, at)                                                                                           \
+    {                                                                                                                  \
+        int pixel = at;                                                                                                \
+        EACH_ROW(words[r] = as_step(input_data[pixel >> STEP_BITS]); pixel += int(conv.next_pixel.bytes);)             \
+    }
+
+// Adds the steps from the byte `at` of the first pixel up to `end`.
 #if PREFETCH
 // NVIDIA's compiler puts each load just before its use and waits for it there, unless it is for the loop's next turn.
 uvec4 next_words[ROWS], next_lines[LINES * QUADS];
 
-void prefetch(int at, int apart, int weights) {
-    EACH_ROW(next_words[r] = as_step(input_data[at + r * apart]);)
+void prefetch(int at, int weights) {
+    LOAD_STEP(next_words, at)
     EACH_LINE(EACH_QUAD(next_lines[k * QUADS + q] = LINE(weights);))
 }
 
-void add_steps(int count, int at, int apart, int weights) {
-    if (count > 0) {
-        prefetch(at, apart, weights);
+void add_steps(int at, int end, int weights) {
+    int last = ((end - at) >> STEP_BITS) - 1;
+    if (last >= 0) {
+        prefetch(at, weights);
     }
-    for (int step = 1; step <= count; ++step) {
+    for (int step = 0; step <= last; ++step) {
         uvec4 lines[LINES * QUADS] = next_lines;
         step_words = next_words;
-        int next = min(step, count - 1);
-        prefetch(at + next, apart, weights + next * LINES * LINE_VECTORS);
+        int next = min(step + 1, last);
+        prefetch(at + (next << STEP_BITS), weights + next * LINES * LINE_VECTORS);
         EACH_LINE(EACH_SUM(SUM = multiply(SUM, step_words[r][k], lines[k * QUADS + q]);))
     }
 }
 #else
-void add_steps(int count, int at, int apart, int weights) {
-    for (int end = at + count; at < end; ++at, weights += LINES * LINE_VECTORS) {
-        EACH_ROW(step_words[r] = as_step(input_data[at + r * apart]);)
+void add_steps(int at, int end, int weights) {
+    EACH_STEP(at, end, 1 << STEP_BITS, {
+        LOAD_STEP(step_words, at)
         multiply_lines(weights);
-    }
+        weights += LINES * LINE_VECTORS;
+    })
 }
 #endif
 
@@ -58,9 +67,9 @@ void main() {
     }
     // Each part of a split sum is a run of whole steps.
     int steps = conv.tap_bytes >> STEP_BITS, share = ((steps - 1) >> PART_BITS) + 1, first = min(PART * share, steps);
-    int count = tile.from == ROWS ? 0 : min(share, steps - first), apart = int(conv.next_pixel.bytes >> STEP_BITS);
-    int at = ((input_offset + (tile.pixel + ROWS - conv.tile_pixels) * conv.bytes.pixel) >> STEP_BITS) + first;
+    int count = tile.from == ROWS ? 0 : min(share, steps - first);
+    int at = input_offset + (tile.pixel + ROWS - conv.tile_pixels) * conv.bytes.pixel + (first << STEP_BITS);
     int weights = first_line(PLANE(0) * conv.group_columns + tile.column) + first * LINES * LINE_VECTORS;
-    add_steps(count, at, apart, weights);
+    add_steps(at, at + (count << STEP_BITS), weights);
     store_tile(product_tile(int(conv.zero)));
 }

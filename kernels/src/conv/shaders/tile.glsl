@@ -6,7 +6,9 @@
 //
 // A word is 4 bytes of one pixel's channels: a float, or with ARITHMETIC 1 two halves. A line is the eight vectors of
 // weights that match it; see packing.rs. A step loads WORDS words of each pixel at once, or one channel if WORDS is 0.
-// Sums are floats, whatever is stored.
+//
+// Sums are floats, whatever is stored. With HALF, runs of RUN_BYTES of each pixel are added up in mediump first, which a
+// Mali does in pairs of halves. With HALF_SUMS the runs' total is mediump too, which leaves registers for a larger tile.
 
 #define QUADS (COLUMNS / 4)
 #define LINES (WORDS == 0 ? 1 : WORDS)
@@ -33,7 +35,11 @@ struct Tile {
 };
 
 ConvShape conv;
+#if HALF_SUMS
+mediump vec4 sums[ROWS * QUADS];
+#else
 vec4 sums[ROWS * QUADS];
+#endif
 // The present step's words of each pixel.
 uvec4 step_words[ROWS];
 
@@ -69,6 +75,27 @@ int first_line(int column) {
     return ((packed_offset + (column >> 5) * conv.panel_bytes) >> 4) + int(uint(column & 31) / uint(COLUMNS));
 }
 
+// EACH_STEP(i, end, stride, statement) is a loop over steps, whose statement adds to each PARTIAL_SUM.
+#if HALF
+mediump vec4 run[ROWS * QUADS];
+#define PARTIAL_SUM run[r * QUADS + q]
+#define EACH_STEP(i, end, stride, statement)                                                                           \
+    while (i < end) {                                                                                                  \
+        EACH_SUM(PARTIAL_SUM = vec4(0.0);)                                                                             \
+        for (int run_end = min(i + (stride) * (RUN_BYTES >> STEP_BITS), end); i < run_end; i += stride) statement      \
+        EACH_SUM(SUM += PARTIAL_SUM;)                                                                                  \
+    }
+
+mediump vec4 multiply(mediump vec4 sum, uint word, uvec4 line) {
+    mediump vec2 pixel = unpackHalf2x16(word);
+    mediump vec4 first = vec4(unpackHalf2x16(line.x), unpackHalf2x16(line.y));
+    mediump vec4 second = vec4(unpackHalf2x16(line.z), unpackHalf2x16(line.w));
+    return sum + pixel.x * first + pixel.y * second;
+}
+#else
+#define PARTIAL_SUM SUM
+#define EACH_STEP(i, end, stride, statement) for (; i < end; i += stride) statement
+
 vec4 multiply(vec4 sum, uint word, uvec4 line) {
 #if ARITHMETIC == 0
     return sum + uintBitsToFloat(word) * uintBitsToFloat(line);
@@ -77,12 +104,13 @@ vec4 multiply(vec4 sum, uint word, uvec4 line) {
     return sum + pixel.x * from_halves(line.xy) + pixel.y * from_halves(line.zw);
 #endif
 }
+#endif
 
 // Multiplies `step_words` by their lines, from the vector `weights` on.
 void multiply_lines(int weights) {
     EACH_LINE(EACH_QUAD({
         uvec4 line = LINE(weights);
-        EACH_ROW(SUM = multiply(SUM, step_words[r][k], line);)
+        EACH_ROW(PARTIAL_SUM = multiply(PARTIAL_SUM, step_words[r][k], line);)
     }))
 }
 
@@ -120,15 +148,16 @@ void store_tile(Tile tile) {
 #else
 // One copy of the tail for all rows builds much sooner. The rows move up, so that they stay in registers.
 void store_tile(Tile tile) {
+    vec4 results[ROWS * QUADS];
     EACH_QUAD({
         Entries entries = read_entries(conv.finishing, tile.column + q * 4);
-        EACH_ROW(SUM = finish_sums(entries, SUM);)
+        EACH_ROW(results[r * QUADS + q] = finish_sums(entries, SUM);)
     })
     for (int row = 0; row < min(tile.to, ROWS); ++row) {
         if (row >= tile.from) {
-            EACH_QUAD(store_channels(tile.pixel + row * tile.apart, tile.column + q * 4, sums[q]);)
+            EACH_QUAD(store_channels(tile.pixel + row * tile.apart, tile.column + q * 4, results[q]);)
         }
-        EACH_SUM(SUM = sums[min(r + 1, ROWS - 1) * QUADS + q];)
+        EACH_SUM(results[r * QUADS + q] = results[min(r + 1, ROWS - 1) * QUADS + q];)
     }
 }
 #endif

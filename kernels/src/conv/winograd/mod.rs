@@ -34,7 +34,7 @@ use crate::{
     Error, Expression, Sweep, Variants,
     elementwise::Class,
     lowering::{Access, Declaration, Lowering, Resource},
-    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_gles, planned},
+    source::{Divisor, LaunchBuilder, Tail, is_aligned, is_gles, is_midgard, planned},
     sweep::ImageStrides,
 };
 
@@ -105,7 +105,7 @@ impl<'a> Winograd<'a> {
         let in_halves = stored == DataType::F16 && device.has(Capabilities::FP16);
         // A shader stores whole words, so each work-item transforms two channels of halves.
         let lanes = if is_gles(device) { 4 / stored.size() } else { 1 };
-        let is_short_of_registers = lanes > 1 && device.target.is_mali();
+        let is_short_of_registers = lanes > 1 && is_midgard(device);
         let outputs = [if in_halves || is_short_of_registers { height.min(2) } else { height }, width];
         let tiles = [0, 1].map(|axis| problem.present.output[axis].div_ceil(outputs[axis]));
         let [planes_down, rows] = if height == 1 { [1, 3] } else { [outputs[0] + 2, 1] };

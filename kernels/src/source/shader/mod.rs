@@ -18,7 +18,7 @@ use bamako_core::{
 };
 use program::Shader;
 
-use super::{Language, LaunchBuilder, midgard::whole_groups};
+use super::{Language, LaunchBuilder, is_midgard, midgard::whole_groups};
 use crate::{
     Error, Layer,
     elementwise::Class,
@@ -65,6 +65,10 @@ pub(crate) fn as_planned(device: &DeviceInfo) -> DeviceInfo {
     let mut planned = device.clone();
     if is_gles(device) && device.target == Target::Cpu {
         planned.target = Target::UnknownMali;
+    }
+    // Any driver takes mediump, so a plan needs no capability for it. It only pays on a Mali with registers to spare.
+    if is_gles(device) && planned.target.is_mali() && !is_midgard(device) {
+        planned.capabilities |= Capabilities::FP16;
     }
     planned
 }

@@ -8,6 +8,8 @@ mod drivers;
 #[path = "../../../model/tests/tflite/file.rs"]
 #[expect(dead_code, reason = "the importer's tests use the rest")]
 mod file;
+#[cfg(feature = "gles")]
+mod gles;
 mod halves;
 mod lengths;
 mod limits;

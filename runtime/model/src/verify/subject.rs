@@ -25,6 +25,9 @@ pub trait Subject {
     fn result(&mut self, index: usize) -> Result<(Shape, Vec<u8>), Error>;
 }
 
+type ReadPart<'a> = dyn Fn(TensorInfo, &mut [u8]) -> Result<(), Error> + 'a;
+type WritePart<'a> = dyn Fn(TensorInfo, &[u8]) -> Result<(), Error> + 'a;
+
 /// What one layer has just computed.
 pub struct LayerResult<'a> {
     /// The names of the layer, of its operator and of its tensor.
@@ -32,9 +35,9 @@ pub struct LayerResult<'a> {
     /// The tensor, at its bounds.
     pub info: TensorInfo,
     /// Copies a part of it to the host, in row-major order.
-    pub read: &'a dyn Fn(TensorInfo, &mut [u8]) -> Result<(), Error>,
+    pub read: &'a ReadPart<'a>,
     /// Copies a part of it from there.
-    pub write: &'a dyn Fn(TensorInfo, &[u8]) -> Result<(), Error>,
+    pub write: &'a WritePart<'a>,
 }
 
 impl Subject for Network {
