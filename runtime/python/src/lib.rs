@@ -21,8 +21,8 @@ mod ports;
 mod stages;
 
 // Linking the plugins makes this library export their entry points.
-use bamako_linked_delegate as _;
-use bamako_linked_onnxruntime as _;
+use bamako_delegate as _;
+use bamako_onnxruntime as _;
 use pyo3::prelude::*;
 
 #[pymodule]
