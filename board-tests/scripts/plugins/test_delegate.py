@@ -145,6 +145,6 @@ class Errors(unittest.TestCase):
 
     def test_an_input_that_fits_no_network_fails_only_its_own_run(self):
         interpreter = open_model(model("whole"))
-        with self.assertRaisesRegex(RuntimeError, "Bamako: .*CONV_2D"):
+        with self.assertRaisesRegex(RuntimeError, "(?s)Bamako: cannot compile for .*16.*3.*CONV_2D"):
             invoke(interpreter, [floats(1, 16, 16, 3)])
         assert_same(invoke(interpreter, [IMAGE]), invoke(open_reference(model("whole")), [IMAGE]))

@@ -28,7 +28,15 @@ pub enum Error {
     /// A call into the host failed, or it gave something that its interface rules out.
     #[error("{0}")]
     Host(String),
-    /// A partition cannot be imported or compiled for its inputs.
+    /// A partition cannot be compiled for the inputs that the host has now.
+    #[error("cannot compile for {inputs}: {cause}")]
+    Shapes {
+        /// The name and the shape of each.
+        inputs: String,
+        /// What failed.
+        cause: Box<Error>,
+    },
+    /// A partition cannot be imported or compiled.
     #[error(transparent)]
     Model(#[from] bamako_model::Error),
     /// One of the host's tensors is beyond Bamako's limits.

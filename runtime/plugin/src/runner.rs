@@ -53,7 +53,10 @@ impl Runner {
             }
             match self.networks.iter().position(|compiled| self.fits(compiled, host)) {
                 Some(found) => self.networks[..=found].rotate_right(1),
-                None => self.compile(&graph.clone(), host)?,
+                None => {
+                    let graph = graph.clone();
+                    self.compile(&graph, host).map_err(|cause| self.naming_shapes(&graph, cause))?;
+                }
             }
         }
         Ok(&self.networks[0].network)
@@ -83,6 +86,13 @@ impl Runner {
             let has_values = |values: &Vec<u8>| host.bytes(position).is_ok_and(|present| present == values);
             input.shape == **shape && input.values.as_ref().is_none_or(has_values)
         })
+    }
+
+    /// A partition's inputs may lie deep in the model, so the user cannot tell their shapes from those that were given.
+    fn naming_shapes(&self, graph: &SourceGraph, cause: Error) -> Error {
+        let described = |(port, shape): (&Port, &Shape)| format!("`{}` as {shape}", graph.tensors[port.tensor].name);
+        let inputs: Vec<_> = self.partition.inputs.iter().zip(&self.shapes).map(described).collect();
+        if inputs.is_empty() { cause } else { Error::Shapes { inputs: inputs.join(", "), cause: cause.into() } }
     }
 
     fn compile(&mut self, graph: &SourceGraph, host: &impl HostInputs) -> Result<()> {
