@@ -1,4 +1,4 @@
-"""Runs TFLite and ONNX models on Arm Mali GPUs, and on any other OpenCL device.
+"""Runs TFLite and ONNX models on Arm Mali GPUs, and on any other device of OpenCL or OpenGL ES.
 
     network = bamako.load("mobilenet.tflite")
     (scores,) = network(image)

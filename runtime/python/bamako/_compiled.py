@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Callable
 from . import _native
 from ._arrays import lent, received
 from ._errors import ArgumentError, ShapeError, UnsupportedError
+from ._frames import FrameLayout
 from ._ports import Port, has_fixed_axes_of, ports_of
+from ._stages import Frame
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,13 +30,15 @@ _log = logging.getLogger("bamako")
 class Compiled:
     """One loaded plan."""
 
-    def __init__(self, native: _native.Network) -> None:
+    def __init__(self, native: _native.Network, frame: Frame | None = None) -> None:
         self.native = native
         ports = native.ports
         self.inputs = ports_of(ports["inputs"])
         self.outputs = ports_of(ports["outputs"])
         self.states = ports_of(ports["states"])
-        self.frame_heights = ports["frames"]
+        self.frames = {at: FrameLayout(self.inputs[at].shape[0], height) for at, height in ports["frames"].items()}
+        if frame:
+            self.frames[0] = FrameLayout(self.frames[0].size, frame.height, frame.pitch, frame.format.lower())
 
     def misfit(self, arrays: Sequence[NDArray[Any]]) -> str | None:
         """Why it cannot take these arrays, if it cannot."""
@@ -44,26 +48,27 @@ class Compiled:
                 return f"{port.name!r} takes{limit} the shape {port.shape}, but is given {array.shape}"
         return None
 
+    def set_frame(self, index: int, frame: Frame) -> None:
+        """Changes the size of an input's frames."""
+        known = self.frames[index].format if index in self.frames else None
+        if known not in (None, frame.format.lower()):
+            raise ArgumentError(f"{self.inputs[index].name!r} takes frames in {known}, and not in {frame.format}")
+        self.frames[index] = FrameLayout(self.native.set_frame(index, frame), frame.height, frame.pitch, known)
+
     def flatten_frames(self, arrays: list[NDArray[Any]]) -> None:
-        """A frame's port has one axis, while cameras and OpenCV give rows."""
-        for index, height in self.frame_heights.items():
-            port, array = self.inputs[index], arrays[index]
-            # The bytes of an image whose width and height are mixed up would fit.
-            has_other_rows = height and array.ndim == 3 and array.shape[0] != height
-            if array.size != port.shape[0] or has_other_rows:
-                frames = f"frames of {port.shape[0]} bytes" + (f" and a height of {height}" if height else "")
-                raise ShapeError(f"{port.name!r} takes {frames}, but is given the shape {array.shape}")
-            arrays[index] = array.reshape(-1)
+        """Gives each frame the shape of its port."""
+        for index, layout in self.frames.items():
+            arrays[index] = layout.flattened(arrays[index], self.inputs[index])
 
 
 class Forms:
     """The forms of one model, of which those that were used last are kept."""
 
-    def __init__(self, first: _native.Network, recompile: Recompile | None) -> None:
-        self.latest = Compiled(first)
+    def __init__(self, first: _native.Network, recompile: Recompile | None, frame: Frame | None) -> None:
+        self.latest = Compiled(first, frame)
         self._kept = [self.latest]
         # Another form would have state and crops of its own.
-        self._recompile = None if self.latest.states or self.latest.frame_heights else recompile
+        self._recompile = None if self.latest.states or self.latest.frames else recompile
         self._seed: int | None = None
         self._lock = threading.Lock()
 

@@ -42,7 +42,7 @@ class DeviceError(Error, RuntimeError):
 
 
 class NoDeviceError(DeviceError):
-    """No OpenCL device was found, or none of this name. The message says what was tried."""
+    """No device was found, or none of this name. The message says what was tried."""
 
 
 class DeviceTimeoutError(Error, TimeoutError):

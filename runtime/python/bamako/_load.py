@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from . import _native
 from ._arrays import as_array, lent
 from ._compiled import Forms
-from ._devices import Device
+from ._devices import Api, Device, chosen_api
 from ._errors import ArgumentError
 from ._network import Network
 from ._progress import Callback, reporting
@@ -20,13 +20,14 @@ if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
 # A plan has settled all others.
-_OPTIONS_OF_A_PLAN = {"device", "cache_dir", "timeout", "priority", "keep_plan"}
+_OPTIONS_OF_A_PLAN = {"api", "device", "cache_dir", "timeout", "priority", "keep_plan"}
 
 
 def load(
     path: str | os.PathLike[str] | bytes,
     precision: Literal["f32", "f16"] = "f32",
     *,
+    api: Api | None = None,
     device: str | Device | None = None,
     shapes: Mapping[str, Sequence[int]] | None = None,
     dims: Mapping[str, int] | None = None,
@@ -62,6 +63,8 @@ def load(
     Args:
         path: The file, or its contents. They tell which format it has.
         precision: How inner floats and weights are stored. Inputs and outputs keep the model's own types.
+        api: The back end. The default is that of a `Device`, or BAMAKO_API, or else "opencl". OpenGL ES takes no
+            quantized model, no `bounds`, no `frame` and no `tune`.
         device: One of `devices()`, or a part of its name. The default is BAMAKO_DEVICE, or else the best device.
         shapes: Fixes the shapes of inputs, by name.
         dims: Fixes dimensions, by the names that an ONNX model gives them, or as "INPUT:AXIS".
@@ -96,9 +99,9 @@ def load(
     Raises:
         MissingFileError: There is no such file.
         BadFileError: The file is damaged, or is neither a model nor a plan.
-        UnsupportedError: The model has nodes that Bamako cannot run.
+        UnsupportedError: The model has nodes that Bamako cannot run, or the plan is for the other back end.
         ArgumentError: An option is wrong, or contradicts the model.
-        NoDeviceError: There is no OpenCL device, or none of this name.
+        NoDeviceError: There is no device, or none of this name.
     """
     options = dict(locals())
     del options["path"], options["progress"]
@@ -106,6 +109,7 @@ def load(
     if not isinstance(frame, (Frame, type(None))) or not isinstance(detect, (Detector, bool, type(None))):
         raise ArgumentError("frame takes a bamako.Frame, and detect takes True or a bamako.Detector")
     options.update(
+        api=chosen_api(device.api if api is None and isinstance(device, Device) else api),
         device=device.name if isinstance(device, Device) else device,
         shapes=_dictionary(shapes, "shapes"),
         dims=_dictionary(dims, "dims"),
@@ -115,7 +119,7 @@ def load(
         keep_f32=[keep_f32] if isinstance(keep_f32, str) else keep_f32 or (),
         detect=Detector() if detect is True else detect or None,
         tuning=None if tuning is None else _absolute(tuning, "tuning"),
-        cache_dir=_cache_folder(cache_dir),
+        cache_dir=cache_folder(cache_dir),
     )
     source = bytes(path) if isinstance(path, (bytes, bytearray, memoryview)) else _absolute(path, "the model")
     samples = [_lent_arrays(sample, "each sample of calibrate") for sample in options.pop("calibrate")]
@@ -133,8 +137,11 @@ def load(
         warnings.warn(f"a plan keeps what it was compiled with, whatever {', '.join(changed)} may say", stacklevel=2)
     for warning in first.remarks["warnings"]:
         warnings.warn(warning, stacklevel=2)
+    # Mesa falls back to the CPU by itself, so a board whose driver is missing would only seem slow.
+    if first.api == "gles" and first.is_software and not (device or os.environ.get("BAMAKO_DEVICE")):
+        warnings.warn(f"the shaders run on the CPU, in {first.device}", RuntimeWarning, stacklevel=2)
     # Samples have the shapes that they have, so a calibrated model is compiled once.
-    return Network(Forms(first, None if was_plan or samples else compile_for))
+    return Network(Forms(first, None if was_plan or samples else compile_for, None if was_plan else frame))
 
 
 def _changed_for_a_model(options: Mapping[str, object]) -> list[str]:
@@ -175,7 +182,7 @@ def _version_of(source: str | bytes) -> tuple[int, int] | None:
     return status.st_size, status.st_mtime_ns
 
 
-def _cache_folder(given: str | os.PathLike[str] | Literal[False] | None) -> str | None:
+def cache_folder(given: str | os.PathLike[str] | Literal[False] | None) -> str | None:
     """By default it is the command's own, so that each finds the programs that the other has built."""
     if given is False:
         return None

@@ -16,6 +16,7 @@ from ._errors import ArgumentError
 from ._job import Job
 from ._ports import Dimension, Port, in_order, index_of
 from ._profile import Profile
+from ._stages import Frame
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -81,6 +82,11 @@ class Network:
         return self._latest.native.device
 
     @property
+    def api(self) -> str:
+        """The back end that it runs on: "opencl" or "gles"."""
+        return self._latest.native.api
+
+    @property
     def notes(self) -> list[str]:
         """What the importer had to assume, and what calibration and the tuning file have decided, as sentences."""
         return list(self._latest.native.remarks["notes"])
@@ -101,6 +107,18 @@ class Network:
         """
         crop = [_unsigned(value, "a crop's corner or side", bits=32) for value in (x, y, width, height)]
         return np.array(self._latest.native.set_crop(index_of(input, self.inputs, "input"), crop), np.float32)
+
+    def set_frame(self, frame: Frame, *, input: int | str = 0) -> None:
+        """Makes the runs that follow take frames of this width, height and pitch, and look at the whole of each.
+
+        The frame must have the format that the network was compiled for, and no more bytes, so load the network for the
+        largest frame. Its other fields have no effect.
+        """
+        if not isinstance(frame, Frame):
+            raise ArgumentError(f"set_frame takes a bamako.Frame, and not {type(frame).__name__}")
+        for side in frame.width, frame.height, frame.pitch or 0:
+            _unsigned(side, "a frame's width, height or pitch", bits=32)
+        self._latest.set_frame(index_of(input, self.inputs, "input"), frame)
 
     def read_state(self, state: int | str) -> NDArray[Any]:
         """Waits for the queued runs, and returns a copy of a state tensor, which is given by number or name."""

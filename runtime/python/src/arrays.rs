@@ -57,6 +57,7 @@ impl View<'_> {
 }
 
 /// An array for Python, which takes its memory over without a copy.
+#[derive(Clone)]
 pub struct Array {
     pub shape: Shape,
     pub bytes: Vec<u8>,
@@ -64,7 +65,11 @@ pub struct Array {
 
 impl Array {
     /// An array that `read` fills.
-    pub fn read(shape: Shape, data_type: DataType, read: impl FnOnce(&mut [u8]) -> bamako::Result<()>) -> Result<Self> {
+    pub fn read<E: From<bamako::Error>>(
+        shape: Shape,
+        data_type: DataType,
+        read: impl FnOnce(&mut [u8]) -> Result<(), E>,
+    ) -> Result<Self, E> {
         let mut bytes = bamako::host_memory::zeroed(shape.elements() * data_type.size())?;
         read(&mut bytes)?;
         Ok(Self { shape, bytes })

@@ -4,14 +4,16 @@ use std::{
     fs::{self, File},
     io::Read,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use bamako::{Context, Progress, Tuner, Tuning, TuningMode, core::plan::MAGIC, host_memory};
+use bamako::{Plan, Progress, Tuner, Tuning, TuningMode, core::plan::MAGIC, host_memory};
 use bamako_model::{Graph, Model, Precision};
 use pyo3::{prelude::*, pybacked::PyBackedBytes};
 
 use crate::{
     arrays::View,
+    backend::{Driver, name_of},
     errors::{Error, Result, abandon},
     options::Options,
     stages,
@@ -36,7 +38,7 @@ pub struct Request<'a> {
 }
 
 pub struct Compiled {
-    pub context: Context,
+    pub driver: Arc<dyn Driver>,
     pub plan: Vec<u8>,
     pub remarks: Remarks,
 }
@@ -51,17 +53,19 @@ pub struct Remarks {
 }
 
 impl Request<'_> {
-    /// Without a `context`, it makes one. What is wrong with a model comes first, since that needs no device.
-    pub fn compile(&self, context: Option<Context>) -> Result<Compiled> {
+    /// Without a `driver`, it opens one. What is wrong with a model comes first, since that needs no device.
+    pub fn compile(&self, driver: Option<Arc<dyn Driver>>) -> Result<Compiled> {
         let Self { source, options, .. } = *self;
-        let context = || context.map_or_else(|| options.context(), Ok);
+        let driver = || driver.map_or_else(|| options.open_driver(), Ok);
         let (mut compiling, mode) = (options.for_compiling()?, options.tuning_mode()?);
         if let Some(plan) = source.plan()? {
-            return Ok(Compiled {
-                context: context()?,
-                plan,
-                remarks: Remarks { was_plan: true, ..Remarks::default() },
-            });
+            // This comes first, since the other back end's driver may well be missing.
+            let (needed, given) = (Plan::parse(&plan)?.api(), options.api()?);
+            if needed != given {
+                let advice = format!("load it with api=\"{}\"", name_of(needed));
+                return Err(Error::unsupported(format!("the plan is for {needed}, not {given}; {advice}")));
+            }
+            return Ok(Compiled { driver: driver()?, plan, remarks: Remarks { was_plan: true, ..Remarks::default() } });
         }
 
         let import = options.for_import(self.examples)?;
@@ -71,22 +75,22 @@ impl Request<'_> {
         };
         stages::add(&mut model, options.frame.as_ref(), options.detect.as_ref())?;
         let mut remarks = Remarks { notes: model.notes().map(String::from).collect(), ..Remarks::default() };
-        let (graph, context) = (model.into_graph(), context()?);
+        let (graph, driver) = (model.into_graph(), driver()?);
         remarks.notes.extend(self.calibrate(&graph, &mut compiling)?);
 
         if mode != TuningMode::None {
-            self.tune(&graph, Tuner::new(&context, mode), &mut compiling)?;
+            self.tune(&graph, driver.tuner(mode)?, &mut compiling)?;
         } else if let Some(file) = &options.tuning {
             compiling.tuning = Tuning::load(file)?;
         }
         if options.tuning.is_some() {
-            let coverage = graph.tuning_coverage(context.device(), &compiling)?;
+            let coverage = graph.tuning_coverage(driver.device(), &compiling)?;
             // After a search, it only means that the budget was short.
             let is_for_another = coverage.matches_nothing() && mode == TuningMode::None;
             let list = if is_for_another { &mut remarks.warnings } else { &mut remarks.notes };
-            list.push(format!("on {}, {coverage}", context.device().name));
+            list.push(format!("on {}, {coverage}", driver.device().name));
         }
-        Ok(Compiled { plan: graph.into_plan_for(context.device(), &compiling)?, context, remarks })
+        Ok(Compiled { plan: graph.into_plan_for(driver.device(), &compiling)?, driver, remarks })
     }
 
     /// Returns a sentence for each layer that the samples keep in fp32.

@@ -26,7 +26,7 @@ import_exception!(bamako._errors, UnsupportedError);
 /// An exception that has yet to be raised. Making one needs no GIL.
 pub struct Error(PyErr);
 
-pub type Result<T = ()> = std::result::Result<T, Error>;
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 /// Makes an exception of one class from its message.
 type Class = fn(String) -> PyErr;
@@ -40,8 +40,21 @@ impl Error {
         Self(ShapeError::new_err(message))
     }
 
-    pub fn unsupported(message: String) -> Self {
-        Self(UnsupportedError::new_err(message))
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self(UnsupportedError::new_err(message.into()))
+    }
+
+    pub fn no_device(message: String) -> Self {
+        Self(NoDeviceError::new_err(message))
+    }
+
+    #[cfg(feature = "gles")]
+    pub fn device(message: impl Into<String>) -> Self {
+        Self(DeviceError::new_err(message.into()))
+    }
+
+    pub fn internal(cause: &str) -> Self {
+        Self(InternalError::new_err(format!("a bug in Bamako: {cause}")))
     }
 }
 
@@ -55,7 +68,7 @@ pub fn without_gil<T: Send>(py: Python, work: impl FnOnce() -> Result<T> + Send)
         Ok(exception) => *exception,
         Err(payload) => {
             let message = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref().map(String::as_str));
-            InternalError::new_err(format!("a bug in Bamako: {}", message.unwrap_or("it panicked")))
+            Error::internal(message.unwrap_or("it panicked")).0
         }
     })
 }
@@ -115,6 +128,21 @@ impl From<bamako_model::Error> for Error {
             message += ". In bamako.load, example_inputs gives inputs, and shapes, dims and bounds give sizes";
         }
         Self(class(message))
+    }
+}
+
+#[cfg(feature = "gles")]
+impl From<bamako_gles::Error> for Error {
+    fn from(error: bamako_gles::Error) -> Self {
+        use bamako_gles::Error as E;
+        let class: Class = match &error {
+            E::Common(cause) => runtime_class(cause),
+            E::NoDevice(_) => NoDeviceError::new_err,
+            E::Limit { .. } | E::Unsupported(_) => UnsupportedError::new_err,
+            E::Driver { cause, .. } if cause == "GL_OUT_OF_MEMORY" => OutOfMemoryError::new_err,
+            _ => DeviceError::new_err,
+        };
+        Self(class(error.to_string()))
     }
 }
 

@@ -6,27 +6,28 @@
 use std::{
     os::fd::{IntoRawFd, RawFd},
     path::PathBuf,
-    sync::{Mutex, PoisonError},
+    sync::{Arc, Mutex, PoisonError},
 };
 
-use bamako::{Context, Plan};
+use bamako::{Plan, core::DeviceKind};
 use pyo3::prelude::*;
 
 use crate::{
     arrays::{Array, Lent, views},
+    backend::{self, Driver, Engine, Outcome, PlanBytes, QueuedRun, name_of},
     compile::{Compiled, Remarks, Request, Source},
-    engine::{Engine, Outcome, QueuedRun},
     errors::{Error, Result, without_gil},
     options::{Options, duration},
     ports::Ports,
+    stages::Frame,
 };
 
 #[pyclass(frozen, module = "bamako._native")]
 pub struct Network {
-    context: Context,
-    engine: Mutex<Engine>,
+    driver: Arc<dyn Driver>,
+    engine: Mutex<Box<dyn Engine>>,
     /// For saving and profiling.
-    plan: Option<Vec<u8>>,
+    plan: Option<PlanBytes>,
     #[pyo3(get)]
     ports: Ports,
     #[pyo3(get)]
@@ -49,21 +50,31 @@ impl Network {
         let samples = &samples.iter().map(|sample| views(sample)).collect::<PyResult<Vec<_>>>()?;
         let request = Request { source: &source, options, examples, samples, progress: &progress };
         without_gil(py, || {
-            let Compiled { context, plan, mut remarks } = request.compile(sibling.map(|it| it.context.clone()))?;
-            let parsed = Plan::parse(&plan)?;
-            let (engine, ports) = (Engine::load(&context, &parsed)?, Ports::of(&parsed)?);
+            let Compiled { driver, plan, mut remarks } = request.compile(sibling.map(|it| it.driver.clone()))?;
+            let plan = Arc::new(plan);
+            let (engine, ports) = (driver.load(&plan, None)?, Ports::of(&Plan::parse(&plan)?)?);
             if let stale @ 1.. = engine.stale_binaries() {
                 remarks
                     .warnings
                     .push(format!("{stale} of the plan's binaries are for another driver, and were rebuilt"));
             }
-            Ok(Self { context, engine: engine.into(), plan: options.keep_plan.then_some(plan), ports, remarks })
+            Ok(Self { driver, engine: engine.into(), plan: options.keep_plan.then_some(plan), ports, remarks })
         })
     }
 
     #[getter]
     fn device(&self) -> &str {
-        &self.context.device().name
+        &self.driver.device().name
+    }
+
+    #[getter]
+    fn api(&self) -> &str {
+        name_of(self.driver.device().api())
+    }
+
+    #[getter]
+    fn is_software(&self) -> bool {
+        self.driver.device().kind == DeviceKind::Cpu
     }
 
     fn run(&self, py: Python, inputs: Vec<Lent>) -> PyResult<Outcome> {
@@ -95,6 +106,15 @@ impl Network {
         self.with_engine(py, |engine| engine.set_crop(input, crop))
     }
 
+    /// Returns the bytes of such a frame.
+    fn set_frame(&self, py: Python, input: usize, frame: Frame) -> PyResult<usize> {
+        self.with_engine(py, |engine| {
+            let source = frame.source()?;
+            engine.set_frame(input, source.geometry())?;
+            Ok(source.info().map_err(bamako::Error::from)?.packed_bytes())
+        })
+    }
+
     fn read_state(&self, py: Python, index: usize) -> PyResult<Array> {
         self.with_engine(py, |engine| engine.read_state(index))
     }
@@ -105,14 +125,14 @@ impl Network {
     }
 
     fn reset_state(&self, py: Python) -> PyResult<()> {
-        self.with_engine(py, Engine::reset_state)
+        self.with_engine(py, |engine| engine.reset_state())
     }
 
     /// Returns the table, its JSON and the Chrome trace.
     fn profile(&self, py: Python, inputs: Vec<Lent>, runs: usize) -> PyResult<(String, String, String)> {
         let inputs = views(&inputs)?;
         without_gil(py, || {
-            let report = Engine::profile(&self.context, &Plan::parse(self.plan()?)?, &inputs, runs)?;
+            let report = backend::profile(&*self.driver, self.plan()?, &inputs, runs)?;
             Ok((report.to_string(), report.to_json(), report.to_chrome_trace()))
         })
     }
@@ -120,24 +140,24 @@ impl Network {
     fn save(&self, py: Python, path: PathBuf, binaries: bool) -> PyResult<()> {
         without_gil(py, || {
             let plan = self.plan()?;
-            let embedded = binaries.then(|| Engine::with_binaries(&self.context, &Plan::parse(plan)?)).transpose()?;
+            let embedded = binaries.then(|| self.driver.with_binaries(plan)).transpose()?;
             Ok(bamako::write_atomically(&path, embedded.as_deref().unwrap_or(plan))?)
         })
     }
 }
 
 impl Network {
-    fn with_engine<T: Send>(&self, py: Python, work: impl FnOnce(&mut Engine) -> Result<T> + Send) -> PyResult<T> {
-        without_gil(py, || work(&mut self.engine.lock().unwrap_or_else(PoisonError::into_inner)))
+    fn with_engine<T: Send>(&self, py: Python, work: impl FnOnce(&mut dyn Engine) -> Result<T> + Send) -> PyResult<T> {
+        without_gil(py, || work(&mut **self.engine.lock().unwrap_or_else(PoisonError::into_inner)))
     }
 
-    fn plan(&self) -> Result<&[u8]> {
-        self.plan.as_deref().ok_or_else(|| Error::argument("the network was loaded with keep_plan=False"))
+    fn plan(&self) -> Result<&PlanBytes> {
+        self.plan.as_ref().ok_or_else(|| Error::argument("the network was loaded with keep_plan=False"))
     }
 }
 
 #[pyclass(frozen, module = "bamako._native")]
-pub struct Job(QueuedRun);
+pub struct Job(Box<dyn QueuedRun>);
 
 #[pymethods]
 impl Job {

@@ -1,13 +1,14 @@
 //! The keyword arguments of `bamako.load`, whose docstring explains them.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
-use bamako::{Context, ContextOptions, Priority, SchedulerOptions, TuningMode};
+use bamako::{Api, Priority, TuningMode};
 use bamako_model::{GivenInput, ImportOptions, Precision, Weights};
 use pyo3::prelude::*;
 
 use crate::{
     arrays::View,
+    backend::{self, APIS, Driver, Settings},
     errors::{ArgumentError, Error, Result},
     stages::{Detector, Frame},
 };
@@ -15,6 +16,7 @@ use crate::{
 #[derive(FromPyObject)]
 #[pyo3(from_item_all)]
 pub struct Options {
+    api: String,
     device: Option<String>,
     cache_dir: Option<PathBuf>,
     timeout: Option<f64>,
@@ -58,22 +60,19 @@ impl Options {
         })
     }
 
-    pub fn context(&self) -> Result<Context> {
-        let mut options = ContextOptions::default();
-        if let Some(device) = &self.device {
-            options = options.device(device);
-        }
-        if let Some(folder) = &self.cache_dir {
-            options = options.cache_dir(folder);
-        }
-        if let Some(timeout) = duration("timeout", self.timeout)? {
-            options = options.timeout(timeout);
-        }
-        if let Some(priority) = &self.priority {
-            let choices = [("low", Priority::Low), ("medium", Priority::Medium), ("high", Priority::High)];
-            options = options.scheduler(SchedulerOptions::default().priority(choose("priority", priority, &choices)?));
-        }
-        Ok(Context::with_options(&options)?)
+    pub fn api(&self) -> Result<Api> {
+        choose("api", &self.api, &APIS)
+    }
+
+    pub fn open_driver(&self) -> Result<Arc<dyn Driver>> {
+        let priorities = [("low", Priority::Low), ("medium", Priority::Medium), ("high", Priority::High)];
+        let settings = Settings {
+            device: self.device.clone(),
+            cache_dir: self.cache_dir.clone(),
+            timeout: duration("timeout", self.timeout)?,
+            priority: self.priority.as_ref().map(|name| choose("priority", name, &priorities)).transpose()?,
+        };
+        backend::open(self.api()?, settings)
     }
 
     pub fn for_import(&self, examples: &[View]) -> Result<ImportOptions> {

@@ -63,7 +63,7 @@ pub fn add(model: &mut Model, frame: Option<&Frame>, detector: Option<&Detector>
 }
 
 impl Frame {
-    fn source(&self) -> Result<kernels::Frame> {
+    pub fn source(&self) -> Result<kernels::Frame> {
         use PixelFormat::*;
         let yuv = [("nv12", Nv12), ("nv21", Nv21), ("nv16", Nv16), ("nv24", Nv24), ("i420", I420), ("yuyv", Yuyv)];
         let plain = [("rgb", Rgb), ("bgr", Bgr), ("rgba", Rgba), ("grey", Grey)];

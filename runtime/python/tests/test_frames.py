@@ -28,6 +28,28 @@ def test_a_frame_is_cropped_converted_and_normalised():
         network.set_crop(3, 0, 2, 2)
 
 
+def test_frames_can_change_their_size(tmp_path):
+    network = bamako.load(image_negative(), frame=bamako.Frame("bgr", 4, 2))
+    with pytest.raises(bamako.ArgumentError, match="in bgr, and not in rgb"):
+        network.set_frame(bamako.Frame("rgb", 2, 2))
+    network.save(tmp_path / "camera.plan")
+    for camera in network, bamako.load(tmp_path / "camera.plan"):
+        camera.set_frame(bamako.Frame("bgr", 2, 2))
+        with pytest.raises(bamako.ArgumentError, match="compile for the largest frame"):
+            camera.set_frame(bamako.Frame("bgr", 4, 4))
+        assert_allclose(camera(PHOTO[:, 2:])[0], -planes(PHOTO[:, 2:]), atol=1e-3)
+        with pytest.raises(bamako.ShapeError, match="frames of 12 bytes"):
+            camera(PHOTO)
+    with pytest.raises(bamako.ArgumentError, match="frame input"):
+        bamako.load(image_negative()).set_frame(bamako.Frame("bgr", 2, 2))
+
+
+def test_the_last_row_may_be_padded_like_the_others():
+    network = bamako.load(image_negative(), frame=bamako.Frame("bgr", 2, 2, pitch=12))
+    for given in PHOTO, PHOTO.tobytes()[:18]:
+        assert_allclose(network(given)[0], -planes(PHOTO[:, :2]), atol=1e-3)
+
+
 def test_a_batch_of_crops_has_a_row_for_each_region():
     network = bamako.load(image_negative(), frame=bamako.Frame("bgr", 4, 2, crops=4))
     (crops,) = network(PHOTO, regions=[[2, 0, 4, 2], [0, 0, 2, 2]])

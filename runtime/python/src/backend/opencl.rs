@@ -1,69 +1,67 @@
-//! Running a plan on OpenCL. No other module touches [`bamako::Network`], and this one knows nothing of the GIL.
+//! Running a plan on OpenCL.
 
-use std::{os::fd::OwnedFd, time::Duration};
+use std::{os::fd::OwnedFd, sync::Arc, time::Duration};
 
-use bamako::{Context, Network, Output, Plan, Profiler, Rect, Report, SchedulerOptions, Shape};
-
-use crate::{
-    arrays::{Array, View},
-    errors::{Error, Result},
+use bamako::{
+    Context, ContextOptions, DeviceInfo, Network, Output, Plan, Profiler, Rect, SchedulerOptions, Tuner, TuningMode,
+    core::FrameGeometry,
 };
 
-const WARM_UP_RUNS: usize = 2;
+use super::{Device, Driver, Engine, Outcome, PlanBytes, QueuedRun, Settings, check_shape};
+use crate::{
+    arrays::{Array, View},
+    errors::Result,
+};
 
-/// The least and the most events that a profile has room for. The least is for loops, whose turns nobody knows yet.
-const PROFILE_EVENTS: [usize; 2] = [1 << 18, 1 << 20];
+struct OpenClEngine(Network);
 
-pub struct Engine(Network);
+struct OpenClRun {
+    job: bamako::Job,
+    outputs: usize,
+}
 
-/// The outputs of a run, and a message if `max_rows` has left boxes out.
-pub type Outcome = (Vec<Array>, Option<String>);
+pub fn devices() -> bamako::Result<Vec<Device>> {
+    let describe = |device: &bamako::Device| Device {
+        library: Some(device.library().into()),
+        ..Device::new(device.info(), device.platform(), device.driver_version())
+    };
+    Ok(bamako::devices()?.iter().map(describe).collect())
+}
 
-impl Engine {
-    pub fn load(context: &Context, plan: &Plan) -> Result<Self> {
-        // SAFETY: the plan was just compiled, or the user gave it to `bamako.load`, which says that it must be trusted.
+pub fn open(Settings { device, cache_dir, timeout, priority }: Settings) -> bamako::Result<Arc<dyn Driver>> {
+    let options = device.into_iter().fold(ContextOptions::default(), ContextOptions::device);
+    let options = cache_dir.into_iter().fold(options, ContextOptions::cache_dir);
+    let options = timeout.into_iter().fold(options, ContextOptions::timeout);
+    let scheduler = priority.into_iter().fold(SchedulerOptions::default(), SchedulerOptions::priority);
+    Ok(Arc::new(Context::with_options(&options.scheduler(scheduler))?))
+}
+
+impl Driver for Context {
+    fn device(&self) -> &DeviceInfo {
+        self.device()
+    }
+
+    fn load(&self, plan: &PlanBytes, profiler: Option<&Profiler>) -> Result<Box<dyn Engine>> {
+        let recording =
+            profiler.map(|it| self.with_scheduler(&SchedulerOptions::default().profiler(it))).transpose()?;
+        // SAFETY: `PlanBytes` says where a plan comes from.
         #[expect(unsafe_code)]
-        Ok(Self(unsafe { Network::load(context, plan) }?))
+        let network = unsafe { Network::load(recording.as_ref().unwrap_or(self), &Plan::parse(plan)?) }?;
+        Ok(Box::new(OpenClEngine(network)))
     }
 
-    pub fn stale_binaries(&self) -> usize {
-        self.0.stale_binaries()
-    }
-
-    /// The plan with this driver's binaries.
-    pub fn with_binaries(context: &Context, plan: &Plan) -> Result<Vec<u8>> {
+    fn with_binaries(&self, plan: &PlanBytes) -> Result<Vec<u8>> {
         // SAFETY: as for `load`.
         #[expect(unsafe_code)]
-        Ok(unsafe { context.programs().embed(plan) }?)
+        Ok(unsafe { self.programs().embed(&Plan::parse(plan)?) }?)
     }
 
-    /// Times the layers of a network of its own, since a profiler slows every run of its scheduler down.
-    pub fn profile(context: &Context, plan: &Plan, inputs: &[View], runs: usize) -> Result<Report> {
-        let events = (plan.steps().count() + 1).saturating_mul(runs);
-        let profiler = Profiler::new(events.clamp(PROFILE_EVENTS[0], PROFILE_EVENTS[1]));
-        let mut engine = Self::load(&context.with_scheduler(&SchedulerOptions::default().profiler(&profiler))?, plan)?;
-        for run in 0..runs.saturating_add(WARM_UP_RUNS) {
-            if run == WARM_UP_RUNS {
-                profiler.clear();
-            }
-            engine.reset_state()?;
-            engine.run(inputs)?;
-        }
-        Ok(profiler.report())
+    fn tuner(&self, mode: TuningMode) -> Result<Tuner<'_>> {
+        Ok(Tuner::new(self, mode))
     }
+}
 
-    pub fn run(&mut self, inputs: &[View]) -> Result<Outcome> {
-        self.write(inputs)?;
-        self.0.run()?;
-        let outputs = (0..self.0.outputs().len()).map(|index| read(&self.0.output(index)?));
-        Ok((outputs.collect::<Result<_>>()?, self.0.overflow()?.map(String::from)))
-    }
-
-    pub fn submit(&mut self, inputs: &[View]) -> Result<QueuedRun> {
-        self.write(inputs)?;
-        Ok(QueuedRun { job: self.0.submit()?, outputs: self.0.outputs().len() })
-    }
-
+impl OpenClEngine {
     fn write(&mut self, arrays: &[View]) -> Result {
         // One input's shape may follow from that of a later one.
         for (index, array) in arrays.iter().enumerate() {
@@ -76,73 +74,78 @@ impl Engine {
         }
         Ok(())
     }
+}
 
-    /// The name, the present size and the bound of each.
-    pub fn dimensions(&self) -> Vec<(String, usize, usize)> {
+impl Engine for OpenClEngine {
+    fn stale_binaries(&self) -> usize {
+        self.0.stale_binaries()
+    }
+
+    fn run(&mut self, inputs: &[View]) -> Result<Outcome> {
+        self.write(inputs)?;
+        self.0.run()?;
+        let outputs = (0..self.0.outputs().len()).map(|index| read(&self.0.output(index)?));
+        Ok((outputs.collect::<Result<_>>()?, self.0.overflow()?.map(String::from)))
+    }
+
+    fn submit(&mut self, inputs: &[View]) -> Result<Box<dyn QueuedRun>> {
+        self.write(inputs)?;
+        Ok(Box::new(OpenClRun { job: self.0.submit()?, outputs: self.0.outputs().len() }))
+    }
+
+    fn dimensions(&self) -> Vec<(String, usize, usize)> {
         self.0.dimensions().map(|it| (it.name.into(), it.size, it.bound)).collect()
     }
 
-    pub fn set_dimension(&mut self, name: &str, size: usize) -> Result {
+    fn set_dimension(&mut self, name: &str, size: usize) -> Result {
         Ok(self.0.set_dimension(name, size)?)
     }
 
-    pub fn set_seed(&mut self, seed: u64) {
+    fn set_seed(&mut self, seed: u64) {
         self.0.set_seed(seed);
     }
 
-    /// Returns the map from the image back to the frame.
-    pub fn set_crop(&mut self, input: usize, [x, y, width, height]: [u32; 4]) -> Result<[[f32; 3]; 2]> {
+    fn set_crop(&mut self, input: usize, [x, y, width, height]: [u32; 4]) -> Result<[[f32; 3]; 2]> {
         Ok(self.0.set_crop(input, Rect { x, y, width, height })?.matrix())
     }
 
-    pub fn read_state(&mut self, index: usize) -> Result<Array> {
-        let state = self.0.state(index)?;
-        Array::read(state.shape(), state.info().data_type(), |bytes| state.tensor()?.read_bytes(bytes))
+    fn set_frame(&mut self, input: usize, frame: FrameGeometry) -> Result {
+        Ok(self.0.set_frame(input, frame)?)
     }
 
-    pub fn write_state(&mut self, index: usize, array: &View) -> Result {
+    fn read_state(&mut self, index: usize) -> Result<Array> {
+        let state = self.0.state(index)?;
+        Ok(Array::read(state.shape(), state.info().data_type(), |bytes| state.tensor()?.read_bytes(bytes))?)
+    }
+
+    fn write_state(&mut self, index: usize, array: &View) -> Result {
         let mut state = self.0.state(index)?;
         state.set_shape(array.shape)?;
         check_shape(state.name(), array, state.shape())?;
         Ok(state.tensor()?.write_bytes(array.bytes)?)
     }
 
-    pub fn reset_state(&mut self) -> Result {
+    fn reset_state(&mut self) -> Result {
         Ok(self.0.reset_state()?)
     }
 }
 
-pub struct QueuedRun {
-    job: bamako::Job,
-    outputs: usize,
-}
-
-impl QueuedRun {
-    /// A run that has failed is over too.
-    pub fn is_over(&self) -> bool {
+impl QueuedRun for OpenClRun {
+    fn is_over(&self) -> bool {
         self.job.done().is_complete().unwrap_or(true)
     }
 
-    pub fn descriptor(&self) -> Result<OwnedFd> {
+    fn descriptor(&self) -> Result<OwnedFd> {
         Ok(self.job.done().file_descriptor()?)
     }
 
-    pub fn wait(&self, timeout: Option<Duration>) -> Result<Outcome> {
+    fn wait(&self, timeout: Option<Duration>) -> Result<Outcome> {
         timeout.map_or_else(|| self.job.wait(), |timeout| self.job.wait_timeout(timeout))?;
         let outputs = (0..self.outputs).map(|index| read(&self.job.output(index)?));
         Ok((outputs.collect::<Result<_>>()?, self.job.overflow()?.map(String::from)))
     }
 }
 
-/// Equal numbers of bytes would hide that two inputs disagree about a dimension.
-fn check_shape(name: &str, array: &View, present: Shape) -> Result {
-    if array.shape == &present[..] {
-        return Ok(());
-    }
-    let given = Shape::new(array.shape)?;
-    Err(Error::shape(format!("`{name}` is given as {given}, but the dimensions make it {present}")))
-}
-
 fn read(output: &Output) -> Result<Array> {
-    Array::read(output.shape()?, output.info().data_type(), |bytes| output.read_bytes(bytes))
+    Ok(Array::read(output.shape()?, output.info().data_type(), |bytes| output.read_bytes(bytes))?)
 }
