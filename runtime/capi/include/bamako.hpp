@@ -427,6 +427,9 @@ public:
     Result<> set_crop(detail::Key key, BamakoRect crop) {
         return change(bamako_network_set_crop, find_input(key), crop);
     }
+    Result<> set_frame(detail::Key key, const BamakoFrameGeometry &frame) {
+        return change(bamako_network_set_frame, find_input(key), &frame);
+    }
     Result<BamakoFraming> framing(detail::Key key) const {
         return describe<BamakoFraming>(bamako_network_framing, find_input(key));
     }

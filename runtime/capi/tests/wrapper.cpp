@@ -126,6 +126,10 @@ void frames_go_to_plans_and_to_models(const Queue &queue, const char *file, cons
         REQUIRE(network->set_crop(0, {2, 0, 2, 2}) && network->framing(0)->crop.x == 2);
         REQUIRE(network->write_input(0, FRAME) && network->run() && *network->read_output<float>(0) == EDGES);
     }
+    // The right half of that frame, as a frame of its own.
+    Network &camera = *networks[0];
+    REQUIRE(camera.set_frame(0, {2, 2, {4}, {2}}) && camera.framing(0)->crop.x == 0);
+    REQUIRE(camera.run() && *camera.read_output<float>(0) == EDGES);
 }
 
 void a_function_shows_in_the_profile(Queue &queue) {
