@@ -164,6 +164,8 @@ class Messages(unittest.TestCase):
     def test_an_input_that_fits_no_network_fails_only_its_own_run(self):
         source = text_model("y = Add(x, z)", "(float[n] x, float[m] z) => (float[n] y)")
         session = open_whole(source)
+        session.enable_fallback()
         with self.assertRaisesRegex(Exception, "(?s)Bamako: cannot compile for `x` as .*3.*, `z` as .*2.*Add"):
             invoke(session, [floats(3), floats(2)])
         assert_same(invoke(session, [floats(3), floats(3)]), [2 * floats(3)])
+        self.assertIn(PROVIDER, session.get_providers())

@@ -54,6 +54,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Whether the inputs contradict the model, so that the host could not run them either.
+    pub fn is_misfit(&self) -> bool {
+        matches!(self, Self::Shapes { cause, .. } if matches!(**cause, Self::Model(bamako_model::Error::Invalid(_))))
+    }
+
     /// The text to give the host. It says whose error this is.
     pub fn to_c_string(&self) -> CString {
         CString::new(format!("Bamako: {self}").replace('\0', " ")).unwrap_or_default()

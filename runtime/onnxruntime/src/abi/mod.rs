@@ -26,6 +26,7 @@ pub type Status = *mut OrtStatus;
 pub type Unused = usize;
 
 bamako_plugin::c_constants! {
+    ORT_INVALID_ARGUMENT: c_int = 2;
     ORT_EP_FAIL: c_int = 11;
     OrtHardwareDeviceType_CPU: c_int = 0;
     ONNX_TYPE_TENSOR: c_int = 1;

@@ -46,11 +46,11 @@ impl Host {
 
     /// Runs the body of a callback, and turns its error or its panic into a status.
     pub fn callback(&self, body: impl FnOnce() -> Result<()>) -> Status {
-        match catch_panic(body) {
-            Ok(()) => ptr::null_mut(),
-            // SAFETY: the host copies the C string.
-            Err(error) => unsafe { (self.api.CreateStatus)(ORT_EP_FAIL, error.to_c_string().as_ptr()) },
-        }
+        let Err(error) = catch_panic(body) else { return ptr::null_mut() };
+        // After a provider's failure, a session in Python moves to the CPU for good. One wrong input must not do that.
+        let code = if error.is_misfit() { ORT_INVALID_ARGUMENT } else { ORT_EP_FAIL };
+        // SAFETY: the host copies the C string.
+        unsafe { (self.api.CreateStatus)(code, error.to_c_string().as_ptr()) }
     }
 
     /// # Safety
