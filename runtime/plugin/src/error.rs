@@ -28,7 +28,15 @@ pub enum Error {
     /// A call into the host failed, or it gave something that its interface rules out.
     #[error("{0}")]
     Host(String),
-    /// A partition cannot be imported or compiled for its inputs.
+    /// A partition cannot be compiled for the inputs that the host has now.
+    #[error("cannot compile for {inputs}: {cause}")]
+    Shapes {
+        /// The name and the shape of each.
+        inputs: String,
+        /// What failed.
+        cause: Box<Error>,
+    },
+    /// A partition cannot be imported or compiled.
     #[error(transparent)]
     Model(#[from] bamako_model::Error),
     /// One of the host's tensors is beyond Bamako's limits.
@@ -46,6 +54,11 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Whether the inputs contradict the model, so that the host could not run them either.
+    pub fn is_misfit(&self) -> bool {
+        matches!(self, Self::Shapes { cause, .. } if matches!(**cause, Self::Model(bamako_model::Error::Invalid(_))))
+    }
+
     /// The text to give the host. It says whose error this is.
     pub fn to_c_string(&self) -> CString {
         CString::new(format!("Bamako: {self}").replace('\0', " ")).unwrap_or_default()
