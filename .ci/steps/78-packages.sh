@@ -6,11 +6,12 @@ export CARGO_TARGET_DIR
 run_model() { "$intel" "$1" verify "$checkout/examples/embedded/edges.onnx" --no-cache; }
 
 rm -rf "$CARGO_TARGET_DIR/package"
-cargo package -q --no-verify --allow-dirty -p bamako -p bamako-core -p bamako-kernels -p bamako-model -p bamako-cli
+cargo package -q --no-verify --allow-dirty -p bamako -p bamako-core -p bamako-kernels -p bamako-model \
+    -p bamako-gles -p bamako-cli
 mkdir "$SCRATCH/crates" && cd "$SCRATCH/crates" || exit
 for crate in "$CARGO_TARGET_DIR"/package/*.crate; do tar -xf "$crate"; done
 patches=()
-for name in bamako bamako-core bamako-kernels bamako-model; do
+for name in bamako bamako-core bamako-kernels bamako-model bamako-gles; do
     patches+=(--config "patch.crates-io.$name.path='$(echo "$PWD/$name"-[0-9]*)'")
 done
 cp "$checkout/Cargo.lock" bamako-cli-*/

@@ -123,7 +123,9 @@ def main() -> None:
         times = {name: statistics.median(each[name] for each in rounds) for name in names}
         print(model)
         for name in names:
-            print(f"  {name:24} {times[name]:9.3f} ms {times[name] / times[BENCH]:6.2f} x", flush=True)
+            own = [each[name] for each in rounds]
+            spread = f"rounds from {min(own):.3f} to {max(own):.3f}"
+            print(f"  {name:24} {times[name]:9.3f} ms {times[name] / times[BENCH]:6.2f} x   {spread}", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs every test and doctest. A machine with no OpenCL driver first gets PoCL, which runs kernels on the CPU.
+# Runs every test and doctest. A machine with no OpenCL driver first gets PoCL, and one with no OpenGL ES driver gets
+# Mesa's llvmpipe. Both run kernels on the CPU.
 # usage: test.sh [ARGUMENTS FOR cargo test]
 set -euo pipefail
 cd "$(dirname "$0")/../.."
@@ -12,8 +13,13 @@ has_driver() {
         [[ $(/sbin/ldconfig -p) == *libmali* ]]
 }
 
+has_gles() {
+    [ -n "${BAMAKO_EGL_LIBRARY:-}" ] || [[ $(/sbin/ldconfig -p) == *libEGL.so.1* ]]
+}
+
 command -v cc > /dev/null || apt_install gcc libc6-dev
 has_driver || apt_install pocl-opencl-icd ocl-icd-libopencl1
+has_gles || apt_install libegl1 libegl-mesa0 libgl1-mesa-dri
 
 # Otherwise PoCL compiles each kernel again for every work-group size.
 export POCL_WORK_GROUP_SPECIALIZATION=0

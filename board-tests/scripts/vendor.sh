@@ -33,6 +33,7 @@ cp "$source"/LICENSE-* vendor/bamako
 if ! grep -q vendor/bamako Cargo.toml; then
     cargo add -q --path vendor/bamako/runtime
     if [ $# -gt 0 ]; then cargo add -q --path vendor/bamako/runtime/model; fi
+    if [ -d vendor/bamako/runtime/gles ]; then cargo add -q --path vendor/bamako/runtime/gles; fi
 fi
 configuration=$(cargo vendor --no-delete vendor/crates)
 mkdir -p .cargo

@@ -53,6 +53,8 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
             ));
         }
     }
+    // A whole exponent takes a negative base, and an odd one keeps its sign.
+    cases.push(Case::new("Pow f32 cubes", Binary::Pow, [floats, tensor(&[7], DataType::F32).within(3.0, 3.0)]));
     let casts = [
         DataType::F32,
         DataType::I8,

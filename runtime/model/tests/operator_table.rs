@@ -9,7 +9,8 @@ fn the_table_names_each_operator_once() {
     let rows = page.lines().skip_while(|line| !line.starts_with("| Kind |")).take_while(|line| line.starts_with('|'));
     for (format, column) in [(Format::Onnx, 3), (Format::Tflite, 4)] {
         let cells = rows.clone().skip(2).map(|row| row.split('|').nth(column).unwrap());
-        let mut listed: Vec<_> = cells.flat_map(str::split_whitespace).map(|name| name.trim_matches('`')).collect();
+        let names = cells.flat_map(str::split_whitespace);
+        let mut listed: Vec<_> = names.map(|name| name.trim_matches(['`', '†'])).collect();
         listed.sort_unstable();
         // The importers search their lists by halving, so those must be sorted too.
         assert_eq!(listed, format.operators(), "{format}");

@@ -6,7 +6,8 @@
 #define HALF_PI 1.57079633
 #define LOG_OF_2 0.693147181
 
-float with_sign_of(float size, float other) { return as_float(as_int(size) & INT_MAX | as_int(other) & INT_MIN); }
+// Not by masking the bits: llvmpipe on LLVM 15 gets that wrong where the result is one side of a choice.
+float with_sign_of(float size, float other) { return as_int(other) < 0 ? -abs(size) : abs(size); }
 float upper_12_bits(float a) { return as_float(as_int(a) & ~0xfff); }
 
 // A quotient may be 2.5 units in the last place off, which matters where it is then rounded to an integer. GLSL has no
