@@ -32,9 +32,12 @@ impl Application {
             let display = egl.get_current_display().unwrap();
             let wanted = [egl::RENDERABLE_TYPE, egl::OPENGL_ES3_BIT, egl::SURFACE_TYPE, 0, egl::NONE];
             let config = egl.choose_first_config(display, &wanted).unwrap().unwrap();
-            let context = egl.create_context(display, config, None, &[egl::CONTEXT_CLIENT_VERSION, 3, egl::NONE]).unwrap();
+            let context =
+                egl.create_context(display, config, None, &[egl::CONTEXT_CLIENT_VERSION, 3, egl::NONE]).unwrap();
             egl.make_current(display, None, None, Some(context)).unwrap();
-            let gl = glow::Context::from_loader_function(|name| egl.get_proc_address(name).map_or(std::ptr::null(), |it| it as _));
+            let gl = glow::Context::from_loader_function(|name| {
+                egl.get_proc_address(name).map_or(std::ptr::null(), |it| it as _)
+            });
 
             let (program, shader) = (gl.create_program().unwrap(), gl.create_shader(glow::COMPUTE_SHADER).unwrap());
             gl.shader_source(shader, SHADER);
@@ -67,11 +70,15 @@ impl Application {
             glow::COPY_READ_BUFFER_BINDING,
             glow::COPY_WRITE_BUFFER_BINDING,
         ];
-        let ranges = [glow::SHADER_STORAGE_BUFFER_BINDING, glow::SHADER_STORAGE_BUFFER_START, glow::SHADER_STORAGE_BUFFER_SIZE];
+        let ranges =
+            [glow::SHADER_STORAGE_BUFFER_BINDING, glow::SHADER_STORAGE_BUFFER_START, glow::SHADER_STORAGE_BUFFER_SIZE];
         // SAFETY: each of these has a single value.
         let values = unsafe {
             let indexed = (0..8).flat_map(|index| ranges.map(|name| self.gl.get_parameter_indexed_i32(name, index)));
-            indexed.chain(plain.map(|name| self.gl.get_parameter_i32(name))).chain([self.gl.get_error() as i32]).collect()
+            indexed
+                .chain(plain.map(|name| self.gl.get_parameter_i32(name)))
+                .chain([self.gl.get_error() as i32])
+                .collect()
         };
         (self.egl.get_current_context() == Some(self.context), values)
     }

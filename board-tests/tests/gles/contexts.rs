@@ -20,7 +20,10 @@ fn each_platform_gives_a_context_or_says_what_it_tried() {
     let mut working = 0;
     for platform in [Platform::Device, Platform::Surfaceless, Platform::Gbm] {
         match Context::with_options(&ContextOptions::default().platform(platform)) {
-            Ok(context) => { negates(&context); working += 1; }
+            Ok(context) => {
+                negates(&context);
+                working += 1;
+            }
             Err(error) => assert!(matches!(&error, Error::NoDevice(tried) if !tried.is_empty()), "{error}"),
         }
     }

@@ -17,7 +17,11 @@ use crate::{check, compile_and_check};
 /// One operator over inputs of these shapes.
 fn single(op: impl Into<Op>, shapes: &[&[usize]]) -> Graph {
     let mut graph = Graph::new(Layout::Nhwc);
-    let inputs: Vec<_> = shapes.iter().enumerate().map(|(i, shape)| graph.input(&format!("x{i}"), shape, DataType::F32).unwrap()).collect();
+    let inputs: Vec<_> = shapes
+        .iter()
+        .enumerate()
+        .map(|(i, shape)| graph.input(&format!("x{i}"), shape, DataType::F32).unwrap())
+        .collect();
     let y = graph.add(op, &inputs).unwrap();
     graph.output("y", y).unwrap();
     graph
@@ -26,7 +30,8 @@ fn single(op: impl Into<Op>, shapes: &[&[usize]]) -> Graph {
 /// A convolution to which each of many inputs is added.
 fn many_inputs(count: usize) -> Graph {
     let mut graph = Graph::new(Layout::Nhwc);
-    let (image, filter) = (graph.input("image", &[1, 3, 5, 4], DataType::F32).unwrap(), graph.floats(&[4, 1, 1, 4], &[0.5; 16]).unwrap());
+    let (image, filter) =
+        (graph.input("image", &[1, 3, 5, 4], DataType::F32).unwrap(), graph.floats(&[4, 1, 1, 4], &[0.5; 16]).unwrap());
     let mut y = graph.conv2d(Conv2d::new(Sweep::default()), &[image, filter]).unwrap();
     for index in 0..count {
         let x = graph.input(&format!("x{index}"), &[1, 3, 5, 4], DataType::F32).unwrap();
@@ -47,7 +52,8 @@ fn no_launch_has_more_buffers_or_work_items_than_a_mali_takes() {
             for step in plan.steps() {
                 let Action::Launch(program, kernel) = step.action else { panic!("{} is no launch", step.layer) };
                 let buffers = kernel.arguments.iter().filter(|it| matches!(it, Argument::Buffer(_))).count();
-                let (items, source) = (kernel.work_group.unwrap().items(), plan.programs().nth(program as usize).unwrap().source);
+                let (items, source) =
+                    (kernel.work_group.unwrap().items(), plan.programs().nth(program as usize).unwrap().source);
                 assert!(buffers <= 8 && items <= most_items, "{}: {buffers} buffers, {items} items", step.layer);
                 assert_eq!(source.matches(" buffer Buffer").count(), buffers);
                 assert!(source.contains(&format!("layout(local_size_x = {items}) in;")));
@@ -80,7 +86,10 @@ fn a_plan_with_groups_beyond_the_devices_is_refused_by_name() {
     let bytes = single(Softmax::along(0), &[&[4_000_000]]).plan_for(&later, &Options::default()).unwrap();
     // SAFETY: the plan has just been compiled.
     let refusal = unsafe { Network::load(&Context::with_options(&midgard).unwrap(), &Plan::parse(&bytes).unwrap()) };
-    assert_eq!(refusal.unwrap_err().to_string(), "the shader `softmax` needs 256 items in a work-group, and the limit is 128");
+    assert_eq!(
+        refusal.unwrap_err().to_string(),
+        "the shader `softmax` needs 256 items in a work-group, and the limit is 128"
+    );
 }
 
 #[test]
@@ -116,6 +125,8 @@ fn a_loop_that_cannot_be_shared_out_is_refused() {
     let pool = single(Pool2d::new(Pooling::Max, [300, 300], Sweep::default()), &[&[1, 301, 301, 1]]);
     let mut options = Options::default();
     options.precision = Precision::F16;
-    let Err(Error::Unsupported(nodes)) = pool.compile_on(&Context::new().unwrap(), &options) else { panic!("it compiled") };
+    let Err(Error::Unsupported(nodes)) = pool.compile_on(&Context::new().unwrap(), &options) else {
+        panic!("it compiled")
+    };
     assert_eq!(nodes[0].reason, "there is no kernel for a sum, row or window this long on OpenGL ES");
 }

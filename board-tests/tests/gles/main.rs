@@ -40,7 +40,8 @@ fn common<T: std::fmt::Debug>(outcome: Result<T, Error>) -> bamako::Error {
 #[track_caller]
 fn check(network: &mut Network, graph: &Graph, tolerance: f32) {
     let mut random = fastrand::Rng::with_seed(7);
-    let seeded = |(_, info): (_, TensorInfo)| (0..info.elements()).flat_map(|_| (random.f32() - 0.25).to_le_bytes()).collect();
+    let seeded =
+        |(_, info): (_, TensorInfo)| (0..info.elements()).flat_map(|_| (random.f32() - 0.25).to_le_bytes()).collect();
     let inputs: Vec<Vec<u8>> = graph.inputs().map(seeded).collect();
     network.fill_arena(0xff).unwrap();
     inputs.iter().enumerate().for_each(|(index, bytes)| network.input(index).unwrap().write_bytes(bytes).unwrap());
@@ -50,8 +51,9 @@ fn check(network: &mut Network, graph: &Graph, tolerance: f32) {
     for (index, ((name, info), expected)) in graph.outputs().zip(on_host).enumerate() {
         let mut actual = vec![0; expected.len()];
         network.output(index).unwrap().read_bytes(&mut actual).unwrap();
-        let [actual, expected] = [actual, expected]
-            .map(|bytes| (0..info.elements()).map(|at| Value::read(info.data_type(), &bytes, at).float()).collect::<Vec<_>>());
+        let [actual, expected] = [actual, expected].map(|bytes| {
+            (0..info.elements()).map(|at| Value::read(info.data_type(), &bytes, at).float()).collect::<Vec<_>>()
+        });
         let largest = expected.iter().fold(0.0, |largest: f32, value| largest.max(value.abs()));
         let is_close = |(a, b): (&f32, &f32)| (a - b).abs() <= tolerance * largest;
         let wrong = actual.iter().zip(&expected).position(|pair| !is_close(pair));

@@ -35,12 +35,14 @@ fn empty_and_oversized_buffers() {
 #[test]
 fn a_mapping_waits_for_work_and_excludes_every_other_use() {
     let context = Context::new().unwrap();
-    let (x, mut negate) = (Tensor::from_values(&context, &[2], &[1f32, -2.]).unwrap(), function(&context, Unary::Neg, 2));
+    let (x, mut negate) =
+        (Tensor::from_values(&context, &[2], &[1f32, -2.]).unwrap(), function(&context, Unary::Neg, 2));
     negate.enqueue(&[&x], &x).unwrap();
     let mut mapping = x.buffer().map().unwrap();
     assert_eq!(mapping[..4], (-1f32).to_le_bytes());
     mapping[..4].copy_from_slice(&5f32.to_le_bytes());
-    let refusals = [negate.run(&[&x], &x), x.write(&[0f32; 2]), x.buffer().map().map(drop), x.to_vec::<f32>().map(drop)];
+    let refusals =
+        [negate.run(&[&x], &x), x.write(&[0f32; 2]), x.buffer().map().map(drop), x.to_vec::<f32>().map(drop)];
     assert!(refusals.map(common).iter().all(|cause| *cause == Error::Mapped));
     drop(mapping);
     negate.run(&[&x], &x).unwrap();
@@ -76,7 +78,8 @@ fn bytes_are_stored_in_place_beside_their_neighbours() {
 #[test]
 fn a_barrier_stands_only_between_launches_that_conflict() {
     let context = Context::new().unwrap();
-    let [x, y, z] = MemoryGroup::new(&context).tensors(&[(); 3].map(|()| (vector(64), 0..=9))).unwrap().try_into().unwrap();
+    let [x, y, z] =
+        MemoryGroup::new(&context).tensors(&[(); 3].map(|()| (vector(64), 0..=9))).unwrap().try_into().unwrap();
     x.write(&[-2f32; 64]).unwrap();
     let (mut negate, mut relu) = (function(&context, Unary::Neg, 64), function(&context, Activation::Relu, 64));
     let barriers_before = |function: &mut Function, input: &Tensor, output: &Tensor| {
@@ -96,7 +99,9 @@ fn a_barrier_stands_only_between_launches_that_conflict() {
 fn a_fence_is_passed_and_outlives_the_tensors_of_its_work() {
     let context = Context::new().unwrap();
     let y = Tensor::new(&context, vector(3)).unwrap();
-    function(&context, Unary::Abs, 3).enqueue(&[&Tensor::from_values(&context, &[3], &[-1f32, 2., -3.]).unwrap()], &y).unwrap();
+    function(&context, Unary::Abs, 3)
+        .enqueue(&[&Tensor::from_values(&context, &[3], &[-1f32, 2., -3.]).unwrap()], &y)
+        .unwrap();
     let fence = context.scheduler().fence().unwrap();
     fence.wait_timeout(Duration::from_secs(600)).unwrap();
     assert!(fence.is_done().unwrap() && fence.wait_timeout(Duration::ZERO).is_ok());

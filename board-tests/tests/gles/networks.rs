@@ -38,7 +38,8 @@ fn a_network_gives_the_hosts_result_in_either_precision() {
 #[test]
 fn each_back_end_refuses_the_others_plan_by_name() {
     let (graph, mali) = (two_outputs(), DeviceInfo::for_target("g610").unwrap());
-    let [for_opencl, for_gles] = [mali.clone(), mali.under_gles()].map(|it| graph.plan_for(&it, &Options::default()).unwrap());
+    let [for_opencl, for_gles] =
+        [mali.clone(), mali.under_gles()].map(|it| graph.plan_for(&it, &Options::default()).unwrap());
     let [for_opencl, for_gles] = [&for_opencl, &for_gles].map(|bytes| Plan::parse(bytes).unwrap());
     assert_eq!([for_opencl.api(), for_gles.api()], [Api::OpenCl, Api::Gles]);
     // SAFETY: both plans have just been compiled.
@@ -93,7 +94,10 @@ fn bound_tensors_are_used_in_place_and_must_not_overlap() {
     network.bind_input("x", None).unwrap();
     network.run().unwrap();
     assert_eq!(floats(&whole), [0.; 8]);
-    assert!(matches!(common(network.bind_input(0, &Tensor::new(&context, vector(3)).unwrap())), bamako::Error::WrongTensor { .. }));
+    assert!(matches!(
+        common(network.bind_input(0, &Tensor::new(&context, vector(3)).unwrap())),
+        bamako::Error::WrongTensor { .. }
+    ));
     assert!(matches!(common(network.output("w")), bamako::Error::NotFound { .. }));
 }
 
@@ -115,7 +119,10 @@ fn a_profile_has_each_layer_of_each_run() {
     let (context, profiler) = (Context::new().unwrap(), Profiler::new(1000));
     let mut network = load(&context, &networks::small().unwrap(), &LoadOptions::default().name("small"));
     let mut layers = Vec::new();
-    let all = network.run_layers(|layer| ControlFlow::<()>::Continue(layers.push(layer.operator.to_owned())));
+    let all = network.run_layers(|layer| {
+        layers.push(layer.operator.to_owned());
+        ControlFlow::<()>::Continue(())
+    });
     assert!(all.unwrap().is_continue() && layers.len() > 2);
 
     context.scheduler().set_profiler(Some(&profiler));

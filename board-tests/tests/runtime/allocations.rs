@@ -130,11 +130,13 @@ fn frames_on_opengl_es_allocate_nothing_either() {
     let bytes = graph.plan_for(context.device(), &Default::default()).unwrap();
     let options = bamako_gles::LoadOptions::default().memory_group(&bamako_gles::MemoryGroup::new(&context));
     // SAFETY: the plan has just been compiled.
-    let mut network = unsafe { bamako_gles::Network::load_with(&context, &bamako::Plan::parse(&bytes).unwrap(), &options) }.unwrap();
+    let mut network =
+        unsafe { bamako_gles::Network::load_with(&context, &bamako::Plan::parse(&bytes).unwrap(), &options) }.unwrap();
     let [given, made] = [network.input(0), network.output(0)].map(|tensor| *tensor.unwrap().info());
     let (frame, mut result) = (vec![0.5f32; given.elements()], vec![0f32; made.elements()]);
     let ring = [(); 2].map(|()| bamako_gles::Tensor::new(&context, given).unwrap());
-    let mut relu = bamako_gles::Function::new(&context, &Elementwise::from(Activation::Relu), &[given.into()], given).unwrap();
+    let mut relu =
+        bamako_gles::Function::new(&context, &Elementwise::from(Activation::Relu), &[given.into()], given).unwrap();
     let profiler = Profiler::new(16);
 
     let allocations = allocations_of(|index| {

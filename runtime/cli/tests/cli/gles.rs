@@ -16,7 +16,10 @@ fn every_command_works_without_opencl() {
     assert!(folder.succeeds(&gles("devices")).starts_with(name));
 
     assert_eq!(folder.result(&gles("run model.tflite --input x.npy")), Y);
-    assert_eq!(folder.result(&format!("{NO_OPENCL} BAMAKO_API=gles run model.tflite --input x.npy --precision f16")), Y);
+    assert_eq!(
+        folder.result(&format!("{NO_OPENCL} BAMAKO_API=gles run model.tflite --input x.npy --precision f16")),
+        Y
+    );
     let report = folder.json(&gles("bench model.tflite --runs 2 --device-time --json"));
     assert_eq!((report["device"].as_str(), report["host_steps"].as_u64()), (Some(name), Some(0)));
     assert_eq!(report["programs_built"], 0, "the first run has filled the cache");
@@ -28,7 +31,11 @@ fn every_command_works_without_opencl() {
 #[test]
 fn a_plan_names_its_back_end() {
     let folder = Folder::new();
-    assert!(folder.succeeds("compile model.tflite --api gles --target t860 --output mali.plan").contains("Mali-T860 under OpenGL ES"));
+    assert!(
+        folder
+            .succeeds("compile model.tflite --api gles --target t860 --output mali.plan")
+            .contains("Mali-T860 under OpenGL ES")
+    );
     folder.succeeds("compile model.tflite --api gles --output own.plan");
     folder.succeeds("compile model.tflite --target g610 --output opencl.plan");
     assert_eq!(folder.result("run mali.plan --api gles --input x.npy"), Y);
