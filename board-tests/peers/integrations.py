@@ -105,7 +105,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--delegate", type=Path, default=Path("target/release/libbamako_delegate.so"))
     parser.add_argument("--provider", type=Path, default=Path("target/release/libbamako_onnxruntime.so"))
     parser.add_argument("--runs", type=int, default=500, help="timed frames in each round")
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--child", nargs=2, help=argparse.SUPPRESS)
     return parser.parse_args()
 
