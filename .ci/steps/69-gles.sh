@@ -18,8 +18,8 @@ run=("$python" board-tests/scripts/run_cases.py "$CORPUS/models" --bamako "$bama
 for case in "$CORPUS"/models/*_f{32,16}; do
     inputs=()
     for input in "$case"/input_*.npy; do inputs+=(--input "$input"); done
-    "$bamako" inspect "$case"/model.* "${inputs[@]}" --json | grep -qF '"host_steps": 0,' ||
-        { echo "error: $case has a host step" >&2 && exit 1; }
+    report=$("$bamako" inspect "$case"/model.* "${inputs[@]}" --json)
+    [[ $report == *'"host_steps": 0,'* ]] || { echo "error: $case has a host step" >&2 && exit 1; }
 done
 
 # Every fourth seed is a quantized graph.

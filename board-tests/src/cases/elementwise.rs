@@ -55,6 +55,11 @@ pub(super) fn cases(_: Size) -> Vec<Case> {
     }
     // A whole exponent takes a negative base, and an odd one keeps its sign.
     cases.push(Case::new("Pow f32 cubes", Binary::Pow, [floats, tensor(&[7], DataType::F32).within(3.0, 3.0)]));
+    for function in [Unary::Sin, Unary::Cos] {
+        for limit in [1e5, 1e9, 1e17, 1e38] {
+            cases.push(Case::new(format!("{function:?} up to {limit:e}"), function, [floats.within(-limit, limit)]));
+        }
+    }
     let casts = [
         DataType::F32,
         DataType::I8,

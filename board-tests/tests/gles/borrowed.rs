@@ -39,10 +39,8 @@ impl Application {
                 egl.get_proc_address(name).map_or(std::ptr::null(), |it| it as _)
             });
 
-            let (program, shader) = (gl.create_program().unwrap(), gl.create_shader(glow::COMPUTE_SHADER).unwrap());
-            gl.shader_source(shader, SHADER);
-            gl.compile_shader(shader);
-            gl.attach_shader(program, shader);
+            let program = gl.create_program().unwrap();
+            attach(&gl, program, glow::COMPUTE_SHADER, SHADER);
             gl.link_program(program);
             gl.use_program(Some(program));
             let [buffer, other] = [(); 2].map(|()| gl.create_buffer().unwrap());
@@ -59,6 +57,24 @@ impl Application {
     fn add(&self) {
         // SAFETY: its context is current, with its program and its buffer bound.
         unsafe { self.gl.dispatch_compute(1, 1, 1) }
+    }
+
+    /// GL then takes no other program.
+    fn begin_transform_feedback(&self) {
+        let stages = [
+            (glow::VERTEX_SHADER, "#version 310 es\nvoid main() { gl_Position = vec4(1); }"),
+            (glow::FRAGMENT_SHADER, "#version 310 es\nvoid main() {}"),
+        ];
+        // SAFETY: its context is current, and the buffer is its own.
+        unsafe {
+            let (gl, program) = (&self.gl, self.gl.create_program().unwrap());
+            stages.into_iter().for_each(|(stage, source)| attach(gl, program, stage, source));
+            gl.transform_feedback_varyings(program, &["gl_Position"], glow::INTERLEAVED_ATTRIBS);
+            gl.link_program(program);
+            gl.use_program(Some(program));
+            gl.bind_buffer_base(glow::TRANSFORM_FEEDBACK_BUFFER, 0, Some(self.buffer));
+            gl.begin_transform_feedback(glow::POINTS);
+        }
     }
 
     /// The current context, GL's error, the program, and every binding that a compute shader or a copy can use.
@@ -81,6 +97,16 @@ impl Application {
                 .collect()
         };
         (self.egl.get_current_context() == Some(self.context), values)
+    }
+}
+
+fn attach(gl: &glow::Context, program: glow::Program, stage: u32, source: &str) {
+    // SAFETY: the program's context is current.
+    unsafe {
+        let shader = gl.create_shader(stage).unwrap();
+        gl.shader_source(shader, source);
+        gl.compile_shader(shader);
+        gl.attach_shader(program, shader);
     }
 }
 
@@ -127,4 +153,26 @@ fn an_imported_buffer_passes_between_the_applications_shaders_and_ours() {
 #[test]
 fn a_thread_without_a_context_has_none_to_lend() {
     assert!(borrow().unwrap_err().to_string().contains("this thread has no current context"));
+}
+
+#[test]
+fn a_context_that_the_application_has_released_stays_so() {
+    let application = Application::start();
+    let tensor = Tensor::new(&borrow().unwrap(), vector(4)).unwrap();
+    application.egl.make_current(application.egl.get_current_display().unwrap(), None, None, None).unwrap();
+    tensor.write(&[1f32; 4]).unwrap();
+    assert_eq!(floats(&tensor), [1.0; 4]);
+    drop(tensor);
+    assert_eq!(application.egl.get_current_context(), None);
+}
+
+#[test]
+fn a_dispatch_that_gl_refuses_is_an_error() {
+    let application = Application::start();
+    let context = borrow().unwrap();
+    let (x, mut negate) = (Tensor::new(&context, vector(4)).unwrap(), function(&context, Unary::Neg, 4));
+    application.begin_transform_feedback();
+    let before = application.state();
+    assert!(negate.enqueue(&[&x], &x).unwrap_err().to_string().contains("GL_INVALID_OPERATION"));
+    assert_eq!(application.state(), before);
 }

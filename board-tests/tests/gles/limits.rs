@@ -130,3 +130,29 @@ fn a_loop_that_cannot_be_shared_out_is_refused() {
     };
     assert_eq!(nodes[0].reason, "there is no kernel for a sum, row or window this long on OpenGL ES");
 }
+
+#[test]
+fn a_remainder_behind_a_long_row_is_not_cut_short() {
+    let mut graph = Graph::new(Layout::Nhwc);
+    let x = graph.input("x", &[1_000_000], DataType::F32).unwrap();
+    let (shares, divisor) = (graph.add(Softmax::along(0), &[x]).unwrap(), graph.floats(&[], &[1e-30]).unwrap());
+    let rest = graph.add(Binary::Rem, &[shares, divisor]).unwrap();
+    // The remainders follow the shares' last bits, so all that can be checked is that each was stored.
+    let y = graph.add(Binary::Less, &[rest, divisor]).unwrap();
+    graph.output("y", y).unwrap();
+    let mut network = graph.compile_on(&Context::new().unwrap(), &Options::default()).unwrap();
+    network.input(0).unwrap().write(&vec![0f32; 1_000_000]).unwrap();
+    network.run().unwrap();
+    let mut stored = vec![0; 1_000_000];
+    network.output(0).unwrap().read_bytes(&mut stored).unwrap();
+    assert!(stored.iter().all(|&byte| byte == 1));
+}
+
+#[test]
+fn a_tensor_beyond_the_largest_buffer_is_refused_with_its_node() {
+    let device = DeviceInfo::for_target("g52").unwrap().under_gles();
+    let plan = |rows| single(Softmax::along(1), &[&[rows, 1024]]).plan_for(&device, &Options::default());
+    plan(32 << 10).unwrap();
+    let Err(Error::Unsupported(nodes)) = plan((32 << 10) + 1) else { panic!("it compiled") };
+    assert!(nodes[0].reason.contains("over 128 MiB"), "{}", nodes[0].reason);
+}

@@ -22,6 +22,18 @@ impl Expression {
         !self.terms.iter().any(|(term, _)| matches!(term, Term::Rescale(..) | Term::Lookup(..)))
     }
 
+    /// Whether its GLSL has a loop.
+    #[doc(hidden)] // For `bamako-model`.
+    pub fn loops_in_shaders(&self) -> bool {
+        use Binary::{Div, FloorDiv, FloorRem, Pow, Rem};
+        self.terms.iter().any(|&(term, class)| match (term, class) {
+            (Term::Binary(Div | FloorDiv, ..), class) => class == Class::Long,
+            (Term::Binary(Rem | FloorRem, ..), class) => class != Class::Int,
+            (Term::Binary(Pow, ..), class) => class != Class::Float,
+            _ => false,
+        })
+    }
+
     /// Whether it needs more than the prelude. Leaving the rest out makes most convolutions quicker to build.
     pub(crate) fn calls_glsl_library(&self) -> bool {
         use Binary::{Add, Max, Min, Mul, PRelu, Sub};

@@ -37,7 +37,7 @@ impl AxisSet {
 /// The most items that share a row.
 const WIDE_GROUP: usize = 512;
 
-/// The most times that a kernel goes through a row.
+/// The most times that a kernel goes through a row. One that only reduces it does so once.
 const MOST_PASSES: usize = 3;
 
 type AxisList = heapless::Vec<usize, MAX_RANK>;
@@ -113,8 +113,8 @@ impl Rows {
         launch
     }
 
-    fn emit(&self, launch: &LaunchBuilder, setting: f32, lowering: &mut Lowering) -> Result<(), Error> {
-        self.emit_sections(launch, setting, 1, lowering)
+    fn emit(&self, launch: &LaunchBuilder, setting: f32, passes: usize, lowering: &mut Lowering) -> Result<(), Error> {
+        self.emit_sections(launch, setting, passes, 1, lowering)
     }
 
     /// The same with so many work-groups for each row, which z counts.
@@ -122,6 +122,7 @@ impl Rows {
         &self,
         launch: &LaunchBuilder,
         setting: f32,
+        passes: usize,
         sections: usize,
         lowering: &mut Lowering,
     ) -> Result<(), Error> {
@@ -141,7 +142,7 @@ impl Rows {
         };
         let mut parts = 1 << wanted.clamp(1, budget).ilog2();
         if is_gles(device) {
-            let visits = elements.len().saturating_mul(MOST_PASSES);
+            let visits = elements.len().saturating_mul(passes);
             parts = visits.div_ceil(MAX_TURNS).next_power_of_two().clamp(parts, device.group_limits.items.max(parts));
             lowering.limit_turns(visits / parts)?;
         }

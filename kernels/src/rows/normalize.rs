@@ -1,6 +1,6 @@
 use bamako_core::{DataType, TensorInfo};
 
-use super::{AxisSet, Rows};
+use super::{AxisSet, MOST_PASSES, Rows};
 use crate::{Error, Follows, Layer, Operand, Operator, Sink, Value, lowering::Lowering, operand::exactly};
 
 /// Softmax over the elements along some axes. A quantized input gives `F32`.
@@ -69,7 +69,7 @@ impl Operator for Softmax {
             lowering.variant,
         )?;
         launch.flag("LOGARITHM", self.logarithm);
-        rows.emit(&launch, self.factor(&layer.inputs[0]), lowering)
+        rows.emit(&launch, self.factor(&layer.inputs[0]), MOST_PASSES, lowering)
     }
 
     fn works_in_place(&self) -> bool {
@@ -144,7 +144,7 @@ impl Operator for Normalize {
         let mut launch = rows.launch("normalize_rows", files, layer, true, lowering.variant)?;
         launch.flag("CENTRED", self.normalization == Normalization::Standard);
         launch.flag("UNIT_LENGTH", self.normalization == Normalization::L2);
-        rows.emit(&launch, self.epsilon, lowering)
+        rows.emit(&launch, self.epsilon, MOST_PASSES, lowering)
     }
 
     fn works_in_place(&self) -> bool {

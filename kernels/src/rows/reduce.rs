@@ -152,7 +152,7 @@ impl Operator for Reduce {
         let class = Class::of(layer.result.data_type());
         launch.define("WRAPPING", class.wrapping()).define("to_input", format_args!("to_{class}"));
         launch.define("NEUTRAL", neutral).define("TERM", term).define("COMBINE", combine).define("FINISH", finish);
-        rows.emit(&launch, 0.0, lowering)
+        rows.emit(&launch, 0.0, 1, lowering)
     }
 }
 
@@ -232,10 +232,10 @@ impl Operator for ArgExtreme {
             let winners = (lowering.declare(Declaration::Scratch { bytes: indices.packed_bytes() })?, indices);
             let mut first = rows.launch_without_tail("arg_extreme", files, lowering.variant);
             define(first.bytes("winners", winners, Access::Write), true);
-            rows.emit_sections(&first, 0.0, SECTIONS, lowering)?;
+            rows.emit_sections(&first, 0.0, 1, SECTIONS, lowering)?;
             launch.bytes("winners", winners, Access::Read);
         }
-        rows.emit(&launch, 0.0, lowering)
+        rows.emit(&launch, 0.0, 1, lowering)
     }
 }
 

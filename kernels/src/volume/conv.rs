@@ -120,6 +120,7 @@ impl Operator for Conv3d {
 
     fn lower(&self, layer: &Layer, lowering: &mut Lowering) -> Result<(), Error> {
         let ([input, filter], output) = (volumes(layer.inputs)?, Volume::of(&layer.result)?);
+        lowering.refuse_in_shaders(layer.inputs[1].data.is_none(), "a filter that is no constant on OpenGL ES")?;
         let bias = layer.inputs.get(2).map(|bias| &bias.info);
         let shape = Conv3dShape {
             windows: Windows::new(&input, &output, filter.size, &self.sweep),

@@ -75,6 +75,8 @@ float exact_sinh(float a) {
     return with_sign_of(abs(a) < 10.0 ? 0.5 * (above_1 + above_1 / (above_1 + 1.0)) : exp(abs(a) - LOG_OF_2), a);
 }
 
+float exact_cosh(float a) { return abs(a) < 10.0 ? cosh(a) : exp(abs(a) - LOG_OF_2); }
+
 float exact_asinh(float a) {
     return with_sign_of(abs(a) > 1e9 ? log(abs(a)) + LOG_OF_2 : log1p(abs(a) + a * a / (1.0 + sqrt(1.0 + a * a))), a);
 }
@@ -87,10 +89,36 @@ float exact_atanh(float a) {
     return abs(a) > 1.0 ? NOT_A_NUMBER : with_sign_of(0.5 * log1p(2.0 * abs(a) / (1.0 - abs(a))), a);
 }
 
-// The sine of `a` plus so many right angles. Half of pi is taken away in three parts, whose multiples are exact.
+// A word of the fraction 2 / pi. An array would be kept in memory.
+uint word_of_2_over_pi(int i) {
+    return i < 0 ? 0u : i == 0 ? 0xa2f9836eu : i == 1 ? 0x4e441529u : i == 2 ? 0xfc2757d1u : i == 3 ? 0xf534ddc0u : i == 4 ? 0xdb629599u : 0x3c439041u;
+}
+
+uint bits_of_2_over_pi(int first) {
+    return word_of_2_over_pi(first >> 5) << (first & 31) | word_of_2_over_pi((first >> 5) + 1) >> 1 >> (31 - (first & 31));
+}
+
+// An angle of 2^13 or more, in 2^-32 of a circle. As Payne and Hanek showed, only the bits of 2 / pi matter whose
+// products with it are neither whole circles nor too small to see.
+uint part_of_circle(float a) {
+    int first = (as_int(a) >> 23 & 0xff) - 152;
+    uint mantissa = uint(as_int(a) & 0x7fffff | 0x800000), carried, unused;
+    umulExtended(mantissa, bits_of_2_over_pi(first + 32), carried, unused);
+    uint part = mantissa * bits_of_2_over_pi(first) + carried;
+    return a < 0.0 ? 0u - part : part;
+}
+
+// The sine of `a` plus so many right angles.
 float turned_sine(float a, int right_angles) {
+    // Half of pi is taken away in three parts, whose multiples are exact unless the angle is large.
     float turns = roundEven(a / HALF_PI);
-    float x = a - turns * 1.5703125 - turns * 4.83751297e-4 - turns * 7.54978995e-8, square = x * x;
+    float x = a - turns * 1.5703125 - turns * 4.83751297e-4 - turns * 7.54978995e-8;
+    if (abs(a) >= 8192.0 && !isinf(a)) {
+        uint part = part_of_circle(a);
+        turns = float((part + 0x20000000u) >> 30);
+        x = float(int(part << 2)) * (HALF_PI / TWO_TO_THE_32);
+    }
+    float square = x * x;
     float sine = x * (1.0 - square / 6.0 * (1.0 - square / 20.0 * (1.0 - square / 42.0 * (1.0 - square / 72.0))));
     float cosine = 1.0 - square / 2.0 * (1.0 - square / 12.0 * (1.0 - square / 30.0 * (1.0 - square / 56.0)));
     int quadrant = int(mod(turns, 4.0)) + right_angles;
@@ -116,6 +144,7 @@ float exact_atan(float a) {
 #define acos(a) (2.0 * exact_atan(sqrt((1.0 - (a)) / (1.0 + (a)))))
 #define atan exact_atan
 #define sinh exact_sinh
+#define cosh exact_cosh
 #define tanh exact_tanh
 #define asinh exact_asinh
 #define acosh exact_acosh

@@ -191,6 +191,8 @@ impl<'a> LaunchBuilder<'a> {
         for argument in self.shader_arguments(shape) {
             let ArgumentValue::Memory { resource, offset, access, elements, .. } = argument.value else { continue };
             let span = elements.span.unwrap_or([0, lowering.declared_bytes(resource)]);
+            let is_too_large = span[1] > lowering.device.max_allocation;
+            lowering.refuse_in_shaders(is_too_large, "a tensor or packed weights of over 128 MiB on OpenGL ES")?;
             let [start, end] = span.map(|byte| byte as isize - offset as isize);
             let reach = Reach { start, end, is_written: u32::from(access != Access::Read) };
             reaches.push(reach).map_err(|_| Error::Unsupported("a layer of more than 8 tensors on OpenGL ES"))?;

@@ -112,7 +112,7 @@ impl Bench {
     /// The median, in milliseconds.
     fn measure_on_device(&self, engine: &mut Engine) -> Result<f64> {
         let Backend::Device { network, .. } = &mut engine.backend else {
-            bail!(UsageError("--device-time needs a GPU's driver, which `host` is not"));
+            bail!(UsageError("--device-time needs an OpenCL device or one of OpenGL ES, which `host` is not"));
         };
         let mut times = network.time_on_device(self.runs.get())?;
         times.sort();

@@ -10,7 +10,7 @@ use serde_json::json;
 use super::{Driver, Listed, Loaded, NoDevice, Results};
 use crate::{UsageError, arguments::Settings, workload::Workload};
 
-const NO_TUNER: UsageError = UsageError("only OpenCL's kernels can be tuned; leave --tune out with --api gles");
+const NO_TUNER: UsageError = UsageError("only OpenCL's kernels can be tuned, and not the shaders of --api gles");
 
 /// The trait and the network are other crates', so only a type of ours can join them.
 struct GlesNetwork(Network);

@@ -82,7 +82,10 @@ const NO_GLES: UsageError = UsageError("this build has no OpenGL ES back end");
 impl Settings {
     /// Opens the device that `source` is to run on.
     pub fn driver(&self, source: &Source) -> Result<Box<dyn Driver>> {
-        ensure!(!self.on_host(), UsageError("this command needs a GPU's driver, which `host` is not"));
+        ensure!(
+            !self.on_host(),
+            UsageError("this command needs an OpenCL device or one of OpenGL ES, which `host` is not")
+        );
         // This comes first, since the other back end's driver may well be missing.
         if let Source::Plan(bytes) = source {
             let (api, flag) = Plan::parse(bytes).map(|plan| (plan.api(), flag_of(plan.api())))?;

@@ -47,7 +47,10 @@ impl Current<'_> {
                 }
             }
             TARGETS.iter().zip(bindings.plain).for_each(|(&[target, _], buffer)| self.gl.bind_buffer(target, buffer));
-            self.gl.use_program(bindings.program);
+            if self.gl.get_parameter_program(glow::CURRENT_PROGRAM) != bindings.program {
+                // One that the application had deleted has gone for good, now that it is out of use.
+                self.gl.use_program(bindings.program.filter(|&program| self.gl.is_program(program)));
+            }
         }
     }
 }

@@ -49,11 +49,11 @@ pub(super) struct EglContext {
     owned: Option<OpenDisplay>,
 }
 
-/// Another context that was current, and becomes so again when this is dropped.
+/// Another context that was current, or none, and becomes so again when this is dropped.
 pub(super) struct Previous {
     library: &'static Egl,
     display: egl::Display,
-    context: egl::Context,
+    context: Option<egl::Context>,
     surfaces: [Option<egl::Surface>; 2],
 }
 
@@ -99,15 +99,18 @@ impl EglContext {
         self.owned.is_none()
     }
 
-    /// If no context was current, this one stays so, which saves the next call the switch.
+    /// If no context was current, one of our own stays so, which saves the next call the switch. The application's must
+    /// not, since it may want that on another thread.
     pub fn make_current(&self) -> Result<Option<Previous>> {
         let (library, current) = (self.library, self.library.get_current_context());
         if current == Some(self.context) {
             return Ok(None);
         }
-        let previous = library.get_current_display().zip(current).map(|(display, context)| {
-            let surfaces = [egl::DRAW, egl::READ].map(|role| library.get_current_surface(role));
-            Previous { library, display, context, surfaces }
+        let previous = (current.is_some() || self.is_borrowed()).then(|| Previous {
+            library,
+            display: library.get_current_display().unwrap_or(self.display),
+            context: current,
+            surfaces: [egl::DRAW, egl::READ].map(|role| library.get_current_surface(role)),
         });
         let switched = library.make_current(self.display, self.surface, self.surface, Some(self.context));
         switched.map(|()| previous).map_err(failed("eglMakeCurrent"))
@@ -137,7 +140,7 @@ impl Drop for EglContext {
 
 impl Drop for Previous {
     fn drop(&mut self) {
-        let _ = self.library.make_current(self.display, self.surfaces[0], self.surfaces[1], Some(self.context));
+        let _ = self.library.make_current(self.display, self.surfaces[0], self.surfaces[1], self.context);
     }
 }
 

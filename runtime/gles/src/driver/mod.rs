@@ -110,11 +110,24 @@ impl Current<'_> {
 
     /// Runs GL calls, and fails if they leave an error. One from before is not theirs, and is dropped.
     fn checked<T>(&self, call: &'static str, calls: impl FnOnce() -> T) -> Result<T> {
-        // SAFETY: the context is current.
-        let next_error = || Some(unsafe { self.gl.get_error() }).filter(|&code| code != glow::NO_ERROR);
-        std::iter::from_fn(next_error).take(MOST_PENDING_ERRORS).for_each(drop);
+        self.drop_errors();
         let outcome = calls();
-        next_error().map_or(Ok(outcome), |code| Err(Error::Driver { call, cause: error_name(code) }))
+        self.check(call).map(|()| outcome)
+    }
+
+    /// Forgets the errors that GL has pending.
+    pub fn drop_errors(&self) {
+        std::iter::from_fn(|| self.next_error()).take(MOST_PENDING_ERRORS).for_each(drop);
+    }
+
+    /// Fails in the name of `call` if GL has an error pending.
+    pub fn check(&self, call: &'static str) -> Result<()> {
+        self.next_error().map_or(Ok(()), |code| Err(Error::Driver { call, cause: error_name(code) }))
+    }
+
+    fn next_error(&self) -> Option<u32> {
+        // SAFETY: the context is current.
+        Some(unsafe { self.gl.get_error() }).filter(|&code| code != glow::NO_ERROR)
     }
 }
 

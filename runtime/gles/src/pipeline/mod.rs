@@ -17,6 +17,9 @@ use slots::Slots;
 
 use crate::{Buffer, Context, Error, MemoryGroup, Result, driver::Current};
 
+/// Asking for errors may wait for a driver's own thread, so launches are checked together, under this name.
+const DISPATCH: &str = "glDispatchCompute";
+
 pub(crate) struct Pipeline {
     pub context: Context,
     pub slots: Slots,
@@ -77,6 +80,7 @@ impl Pipeline {
         self.slots.buffers().try_for_each(Buffer::check_unmapped)?;
         let has_imports = self.slots.buffers().any(Buffer::is_imported);
         let meet_application = || has_imports.then(|| scheduler.barrier_with_application(&gl));
+        gl.drop_errors();
         meet_application();
         let (profiler, mut bound) = (scheduler.profiler(), Bound::default());
         for index in steps {
@@ -92,7 +96,7 @@ impl Pipeline {
             }
         }
         meet_application();
-        Ok(())
+        gl.check(DISPATCH)
     }
 
     fn enqueue_step(&mut self, gl: &Current, index: usize, bound: &mut Bound) -> Result<()> {
@@ -100,6 +104,7 @@ impl Pipeline {
             Work::Launch(launch) => launch.enqueue(gl, self.context.scheduler(), &self.slots, bound),
             #[cfg(feature = "kernels")]
             Work::Host(step) => {
+                gl.check(DISPATCH)?;
                 // Reading and writing a borrowed context's buffers puts back what is bound now, so `bound` still holds.
                 step.run(&|region| self.slots.tensor_at(region))
             }

@@ -28,9 +28,18 @@ pub(crate) struct Fused {
     pub layer: String,
 }
 
+impl Fused {
+    fn suits(&self, api: Api) -> bool {
+        match api {
+            // A kernel counts only its own loops against what a driver allows.
+            Api::Gles => self.sides.len() <= MAX_SHADER_SIDE_INPUTS && !self.tail.loops_in_shaders(),
+            _ => self.sides.len() <= MAX_SIDE_INPUTS,
+        }
+    }
+}
+
 /// The live nodes as layers, in an order that they can run in.
 pub(crate) fn fuse(graph: &Graph, api: Api) -> Vec<Fused> {
-    let most_sides = if api == Api::Gles { MAX_SHADER_SIDE_INPUTS } else { MAX_SIDE_INPUTS };
     let uses = graph.uses();
     let mut is_fused = vec![false; graph.nodes.len()];
     let (mut layers, (marks, _)) = (Vec::new(), graph.marks(&uses));
@@ -38,7 +47,7 @@ pub(crate) fn fuse(graph: &Graph, api: Api) -> Vec<Fused> {
         if uses[index] > 0 && !is_fused[index] && graph.nodes[index].op().is_some() {
             // What is computed before a loop must not move into it.
             let first = marks[..marks.partition_point(|&mark| mark < index)].last().copied().unwrap_or(0);
-            layers.push(grow_group(graph, TensorId(index), first, most_sides, &uses, &mut is_fused));
+            layers.push(grow_group(graph, TensorId(index), first, api, &uses, &mut is_fused));
         }
     }
     layers.reverse();
@@ -67,16 +76,8 @@ pub(super) fn as_lookup(graph: &Graph, id: TensorId) -> Option<Expression> {
 
 /// Takes in the producers that nothing outside the group reads, from the latest backwards, and one kernel among them.
 /// None has an index below `first`.
-fn grow_group(
-    graph: &Graph,
-    result: TensorId,
-    first: usize,
-    most_sides: usize,
-    uses: &[usize],
-    is_fused: &mut [bool],
-) -> Fused {
-    let build =
-        |members: &[TensorId], anchor| build_layer(graph, members, anchor).filter(|it| it.sides.len() <= most_sides);
+fn grow_group(graph: &Graph, result: TensorId, first: usize, api: Api, uses: &[usize], is_fused: &mut [bool]) -> Fused {
+    let build = |members: &[TensorId], anchor| build_layer(graph, members, anchor).filter(|it| it.suits(api));
     let node = &graph.nodes[result.0];
     let tail = Expression::identity(node.info.element());
     let mut fused = Fused { anchor: result, result, tail, sides: Vec::new(), layer: node.layer.to_string() };
