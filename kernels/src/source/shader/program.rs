@@ -109,13 +109,13 @@ fn declare_buffer(
         "\nlayout(std430, binding = {binding}) {qualifier}buffer Buffer{binding} {{ {words} {name}_data[]; }};"
     )?;
     writeln!(f, "#define {name}_t {class}\n#define {name}4_t {class}4")?;
-    let at = format_args!("{name}_offset + (i) * {size}");
     if access == Access::Read {
         writeln!(f, "#define read_{name}(at) READ{lanes}_{stored}({name}_data, (at))")?;
-        writeln!(f, "#define load{}_{name}(i) read_{name}({at})", if lanes == 4 { "4" } else { "" })
+        let width = if lanes == 4 { "4" } else { "" };
+        writeln!(f, "#define load{width}_{name}(i) read_{name}({name}_offset + (i) * {size})")
     } else {
         writeln!(f, "#define write_{name}(at, value) WRITE{lanes}_{stored}({name}_data, (at), (value))")?;
-        writeln!(f, "#define save_{name}(i, value) write_{name}({at}, value)")
+        writeln!(f, "#define save_{name}(i, value) write_{name}({name}_offset + (i) * {size}, value)")
     }
 }
 
