@@ -19,6 +19,8 @@ cp "$checkout/Cargo.lock" bamako-cli-*/
 (cd bamako-cli-* && cargo build -q "${patches[@]}")
 run_model "$CARGO_TARGET_DIR/debug/bamako"
 
-cargo install -q --debug --locked --git "file://$checkout" --root "$SCRATCH/installed" bamako-cli
+# Cargo would take what it has built of an earlier commit at the same URL for this one.
+git clone -q "$checkout" "$SCRATCH/repository"
+cargo install -q --debug --locked --git "file://$SCRATCH/repository" --root "$SCRATCH/installed" bamako-cli
 run_model "$SCRATCH/installed/bin/bamako"
 cd "$checkout" && cargo build -q --locked --workspace --bins
