@@ -19,8 +19,10 @@ cp "$checkout/Cargo.lock" bamako-cli-*/
 (cd bamako-cli-* && cargo build -q "${patches[@]}")
 run_model "$CARGO_TARGET_DIR/debug/bamako"
 
-# Cargo would take what it has built of an earlier commit at the same URL for this one.
-git clone -q "$checkout" "$SCRATCH/repository"
-cargo install -q --debug --locked --git "file://$SCRATCH/repository" --root "$SCRATCH/installed" bamako-cli
+# In a kept build folder, Cargo takes an earlier commit's libraries for this one's. A harmless setting that follows the
+# commit tells them apart, in the crate on which all our others depend.
+commit=$(git -C "$checkout" rev-parse HEAD)
+cargo install -q --debug --locked --git "file://$checkout" --root "$SCRATCH/installed" bamako-cli \
+    --config "profile.dev.package.bamako-core.codegen-units=$((16#${commit:0:4} + 1))"
 run_model "$SCRATCH/installed/bin/bamako"
 cd "$checkout" && cargo build -q --locked --workspace --bins
