@@ -62,9 +62,8 @@ impl Tensor {
 
     /// Sets all its values.
     pub fn write<T: Value>(&self, values: &[T]) -> Result<()> {
-        check_values(&self.info, values)
-            .map_err(Into::into)
-            .and_then(|()| self.write_bytes(bytemuck::cast_slice(values)))
+        check_values(&self.info, values)?;
+        self.write_bytes(bytemuck::cast_slice(values))
     }
 
     /// Sets all its values from little-endian bytes.
@@ -79,9 +78,8 @@ impl Tensor {
 
     /// Gets all its values.
     pub fn read<T: Value>(&self, values: &mut [T]) -> Result<()> {
-        check_values(&self.info, values)
-            .map_err(Into::into)
-            .and_then(|()| self.read_bytes(bytemuck::cast_slice_mut(values)))
+        check_values(&self.info, values)?;
+        self.read_bytes(bytemuck::cast_slice_mut(values))
     }
 
     /// Gets all its values as little-endian bytes.

@@ -22,13 +22,17 @@ def network():
     return bamako.load(difference("n"), bounds={"n": LENGTH})
 
 
-def test_threads_share_a_network(network):
+def check_calls_from_threads(network, calls, lengths):
     def answers_its_own(number):
-        given = np.full(1 + number % 7, number, np.float32)
+        given = np.full(1 + number % lengths, number, np.float32)
         return np.array_equal(network(given, given)[1], 2 * given)
 
     with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(answers_its_own, range(200)))
+        assert all(pool.map(answers_its_own, range(calls)))
+
+
+def test_threads_share_a_network(network):
+    check_calls_from_threads(network, calls=200, lengths=7)
 
 
 def test_other_threads_run_during_a_call(network):

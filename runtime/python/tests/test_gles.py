@@ -3,13 +3,13 @@
 import asyncio
 import os
 import threading
-from concurrent.futures import ThreadPoolExecutor
 
 import bamako
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from small_models import EDGES, difference, image_negative, model
+from test_concurrency import check_calls_from_threads
 from test_loading import IMAGE, SHAPES, python
 
 ZEROS = np.zeros(1 << 18, np.float32)
@@ -97,12 +97,7 @@ def test_what_it_cannot_do_is_refused_with_the_cause(source, options, cause):
 
 
 def test_threads_share_a_network_and_its_forms(network):
-    def answers_its_own(number):
-        given = np.full(1 + number % 6, number, np.float32)
-        return np.array_equal(network(given, given)[1], 2 * given)
-
-    with ThreadPoolExecutor(4) as pool:
-        assert all(pool.map(answers_its_own, range(60)))
+    check_calls_from_threads(network, calls=60, lengths=6)
 
 
 def test_jobs_outlive_a_network_that_another_thread_drops():
